@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.25)
+project(hotrow VERSION 0.1.0 DESCRIPTION "Correct and fast changes to contended database rows" LANGUAGES CXX)
+
+option(HOTROW_TESTS "Build the tests" OFF)
+
+include(cmake/dependencies.cmake)
+include(cmake/parts.cmake)
+
+add_library(hotrow STATIC)
+add_library(hotrow::hotrow ALIAS hotrow)
+target_compile_features(hotrow PUBLIC cxx_std_20)
+target_include_directories(hotrow PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(hotrow PUBLIC Boost::headers Threads::Threads PRIVATE ${HOTROW_DEPENDENCIES})
+hotrow_add_parts(hotrow src)
+
+if(HOTROW_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,23 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS json url)
+find_package(OpenSSL REQUIRED)
+find_package(SQLite3 3.38 REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_library(CCTZ_LIBRARY cctz REQUIRED)
+pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
+pkg_check_modules(mariadb REQUIRED IMPORTED_TARGET libmariadb)
+pkg_check_modules(pq REQUIRED IMPORTED_TARGET libpq)
+
+set(HOTROW_DEPENDENCIES
+    Boost::json
+    Boost::url
+    OpenSSL::SSL
+    PkgConfig::hiredis
+    PkgConfig::mariadb
+    PkgConfig::pq
+    SQLite::SQLite3
+    spdlog::spdlog
+    tomlplusplus::tomlplusplus
+    ${CCTZ_LIBRARY})

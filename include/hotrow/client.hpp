@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hotrow/config.hpp"
+#include "hotrow/counter.hpp"
+#include "hotrow/stock.hpp"
+
+namespace hotrow {
+
+class Engine;
+
+// One instance of hotrow: its connections, its threads, and its background work such as flushes and expiry.
+// A Client is cheap to copy and safe to use from any thread. It closes when the last copy, and the last Pool
+// or other handle from it, is gone.
+class Client {
+ public:
+  // Connects, holds the config against the live tables, and migrates unless told not to. It blocks.
+  // An error is `invalid_config`, with the cause and the mend.
+  static Result<Client> open(Config config);
+
+  // `not_found` unless the config has that name.
+  Result<Pool> pool(std::string_view name) const;
+  Result<Counter> counter(std::string_view name) const;
+
+  const Config& config() const;
+  // Succeeds if every configured store answers.
+  Call<void> ready() const;
+  // Blocks until what is in flight has ended. Later calls are `unavailable`.
+  void close() const;
+
+  // For the hotrow program; not part of the API.
+  Engine& engine() const { return *engine_; }
+
+ private:
+  explicit Client(std::shared_ptr<Engine> engine) : engine_(std::move(engine)) {}
+
+  std::shared_ptr<Engine> engine_;
+};
+
+struct Finding {
+  enum class Level { ok, warning, error };
+
+  Level level = Level::ok;
+  std::string subject;  // a setting, after its file and line where they are known
+  std::string text;
+  std::string mend;  // empty when ok
+};
+
+// Holds the config against the live tables and Redis, changing nothing. It blocks.
+std::vector<Finding> check(const Config& config);
+
+// Creates or upgrades hotrow's own tables. It blocks.
+Result<void> migrate(const Config& config);
+// The statements that create them, for the configured kind of database. It connects to nothing.
+Result<std::string> migration_script(const Config& config);
+
+}  // namespace hotrow

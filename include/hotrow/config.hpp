@@ -1,0 +1,126 @@
+// The settings of hotrow.toml as structs; docs/configuration.md explains each. An empty string is "not set".
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "hotrow/result.hpp"
+
+namespace hotrow {
+
+// A value for one of your columns. A string such as ":now" is filled in when the row is written.
+using Value = std::variant<bool, std::int64_t, double, std::string>;
+using Values = std::map<std::string, Value>;
+
+inline constexpr Duration forever = Duration::max();
+
+struct ServerConfig {
+  std::string listen = "127.0.0.1:7411";
+  std::string api_key;
+  Duration deadline = std::chrono::seconds(10);  // for every call, from C++ too
+};
+
+struct DatabaseConfig {
+  std::string url;
+  std::string zone = "UTC";
+  bool migrate = true;
+};
+
+struct RedisConfig {
+  std::string url;
+  std::string prefix = "hotrow:";
+  int replicas = 0;
+};
+
+// What pools and workflows both have: a table whose rows hotrow changes, and events about that.
+struct SourceConfig {
+  std::string table;
+  std::vector<std::string> key;
+  std::string where;
+  std::string touch;
+  std::string version;
+  std::vector<std::string> include;
+  Duration retain_events = std::chrono::days(7);
+};
+
+struct StockConfig : SourceConfig {
+  struct Status {
+    std::string column;
+    Value available;
+    Value sold_out;
+  };
+  struct Record {
+    std::string table;
+    Values values;
+    bool keep_on_release = false;
+  };
+
+  // One of three shapes: remaining; on_hand with held; used with capacity.
+  std::string remaining;
+  std::string on_hand;
+  std::string held;
+  std::string used;
+  std::string capacity;
+
+  std::string opens_at;
+  std::string closes_at;
+  std::optional<std::variant<std::int64_t, std::string>> per_user;  // a number or a column
+  std::string sold;
+  std::optional<Status> status;
+  std::optional<Record> record;
+  bool gate = false;
+  Duration retain = forever;
+};
+
+struct CounterConfig {
+  std::string table;
+  std::vector<std::string> key;
+  std::string column;
+  Duration flush_every = std::chrono::seconds(1);
+  std::optional<Duration> once_per;  // may be `forever`
+  std::optional<std::int64_t> floor;
+  std::optional<Values> create;
+};
+
+struct WorkflowConfig : SourceConfig {
+  struct StockStep {
+    enum class Action { confirm, release };
+
+    std::string pool;
+    Action action = Action::release;
+  };
+  struct Action {
+    std::vector<std::string> from;
+    std::string to;
+    std::string where;
+    Values set;
+    std::optional<StockStep> stock;
+  };
+
+  std::string column;
+  Values states;  // name to stored value; when empty, the name is the stored value
+  std::map<std::string, Action> actions;
+};
+
+struct Config {
+  ServerConfig server;
+  std::optional<DatabaseConfig> database;
+  std::optional<RedisConfig> redis;
+  std::map<std::string, StockConfig> stock;
+  std::map<std::string, CounterConfig> counters;
+  std::map<std::string, WorkflowConfig> workflows;
+
+  // Set by load_config. Relative paths start at the file's folder, and messages give a setting's line.
+  std::filesystem::path file;
+  std::map<std::string, int> lines;  // by dotted name, such as "stock.products.key"
+};
+
+// Reads a TOML file. An error is `invalid_config`, with the line and the mend.
+Result<Config> load_config(const std::filesystem::path& file);
+
+}  // namespace hotrow

@@ -1,0 +1,147 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <deque>
+#include <mutex>
+#include <vector>
+
+#include "base/loop.hpp"
+
+namespace hotrow {
+
+// How much of a batch or a queue a request takes up.
+struct Weight {
+  Weight operator+(Weight other) const { return {rows + other.rows, bytes + other.bytes}; }
+  Weight operator-(Weight other) const { return {rows - other.rows, bytes - other.bytes}; }
+  bool exceeds(Weight limit) const { return rows > limit.rows || bytes > limit.bytes; }
+
+  std::size_t rows = 0;
+  std::size_t bytes = 0;
+};
+
+template <class T>
+concept Combinable = requires(const T& request, Error error) {
+  { request.weight() } -> std::same_as<Weight>;
+  { request.deadline } -> std::convertible_to<Deadline>;
+  request.promise.settle(error);
+};
+
+// Requests that arrive while one batch is under way share the next. No timer holds a batch back, so a lone
+// request waits for nobody and batches grow with contention.
+template <Combinable Request>
+class Combiner {
+ public:
+  struct Limits {
+    Weight batch;  // a request that is heavier goes alone
+    Weight queue;  // past it, requests are `overloaded`
+  };
+  // Runs on the loop, one batch at a time. It must see to it that every request is settled.
+  using Run = std::function<Call<void>(std::vector<Request>)>;
+
+  Combiner(Loop& loop, Limits limits, Run run)
+      : loop_(loop),
+        limits_(limits),
+        run_(std::move(run)),
+        reaper_(loop, reap_every, [this] { return reap(); }) {}
+
+  // From any thread.
+  void submit(Request request) {
+    std::unique_lock lock(mutex_);
+    if (closed_ || (queued_ + request.weight()).exceeds(limits_.queue)) {
+      const Error refusal = closed_ ? Error(Code::unavailable, "hotrow is shutting down")
+                                    : Error(Code::overloaded, "too many requests are waiting");
+      lock.unlock();
+      return request.promise.settle(refusal);
+    }
+    queued_ = queued_ + request.weight();
+    queue_.push_back(std::move(request));
+    start(lock);
+  }
+
+  // Puts requests that were accepted earlier back at the head of the queue.
+  void resubmit(std::vector<Request> requests) {
+    if (requests.empty()) return;
+    std::unique_lock lock(mutex_);
+    for (const Request& request : requests) queued_ = queued_ + request.weight();
+    queue_.insert(queue_.begin(), std::move_iterator(requests.begin()), std::move_iterator(requests.end()));
+    start(lock);
+  }
+
+  // Refuses new requests, and ends once the queue is empty and no batch is under way.
+  Call<void> close() {
+    co_await loop_.enter();
+    while (close_and_see_if_running()) co_await idle_.wait();
+    co_return co_await reaper_.close();
+  }
+
+ private:
+  static constexpr auto reap_every = std::chrono::milliseconds(100);
+
+  void start(std::unique_lock<std::mutex>& lock) {
+    if (std::exchange(running_, true)) return;
+    lock.unlock();
+    detach(drain());
+  }
+
+  Call<void> drain() {
+    co_await loop_.yield();  // whatever else arrives in this turn of the loop joins the batch
+    for (auto batch = next_batch(); !batch.empty(); batch = next_batch()) co_await run_(std::move(batch));
+    idle_.notify();
+    co_return done;
+  }
+
+  std::vector<Request> next_batch() {
+    const std::lock_guard lock(mutex_);
+    Weight weight;
+    auto end = queue_.begin();
+    for (; end != queue_.end(); ++end) {
+      if (end != queue_.begin() && (weight + end->weight()).exceeds(limits_.batch)) break;
+      weight = weight + end->weight();
+    }
+    std::vector<Request> batch(std::move_iterator(queue_.begin()), std::move_iterator(end));
+    queue_.erase(queue_.begin(), end);
+    queued_ = queued_ - weight;
+    running_ = !batch.empty();
+    return batch;
+  }
+
+  // A stuck batch must not keep the requests behind it past their deadlines.
+  Call<void> reap() {
+    std::vector<Request> late;
+    std::unique_lock lock(mutex_);
+    for (const auto now = Clock::now(); !queue_.empty() && queue_.front().deadline <= now;
+         queue_.pop_front()) {
+      queued_ = queued_ - queue_.front().weight();
+      late.push_back(std::move(queue_.front()));
+    }
+    lock.unlock();
+    for (const Request& request : late) {
+      request.promise.settle(
+          Error(Code::unavailable, "the deadline passed before the request was attempted"));
+    }
+    return done;
+  }
+
+  bool close_and_see_if_running() {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+    return running_;
+  }
+
+  Loop& loop_;
+  const Limits limits_;
+  const Run run_;
+  Signal idle_;
+
+  std::mutex mutex_;
+  std::deque<Request> queue_;
+  Weight queued_;
+  bool running_ = false;
+  bool closed_ = false;
+
+  Ticker reaper_;
+};
+
+}  // namespace hotrow

@@ -1,0 +1,209 @@
+#include "base/json.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include <boost/json/basic_parser_impl.hpp>
+#include <boost/json/serialize.hpp>
+#include <boost/json/value_stack.hpp>
+#include <fmt/format.h>
+
+#include "base/limits.hpp"
+#include "base/time.hpp"
+
+namespace hotrow::json {
+namespace {
+
+// Starts a raw value. UTF-8 never has this byte, so no user's string can pass for one.
+constexpr char raw_mark = '\xff';
+
+// What Boost's own parser does, but for on_double.
+class ExactBuilder {
+ public:
+  using Text = boost::json::string_view;
+  using Status = boost::json::error_code;
+
+  static constexpr std::size_t max_object_size = Object::max_size();
+  static constexpr std::size_t max_array_size = Array::max_size();
+  static constexpr std::size_t max_key_size = boost::json::string::max_size();
+  static constexpr std::size_t max_string_size = boost::json::string::max_size();
+
+  Value release() { return stack_.release(); }
+
+  bool on_document_begin(Status&) { return stack_.reset(), true; }
+  bool on_document_end(Status&) { return true; }
+  bool on_object_begin(Status&) { return true; }
+  bool on_object_end(std::size_t size, Status&) { return stack_.push_object(size), true; }
+  bool on_array_begin(Status&) { return true; }
+  bool on_array_end(std::size_t size, Status&) { return stack_.push_array(size), true; }
+  bool on_key_part(Text text, std::size_t, Status&) { return stack_.push_chars(text), true; }
+  bool on_key(Text text, std::size_t, Status&) { return stack_.push_key(text), true; }
+  bool on_string_part(Text text, std::size_t, Status&) { return stack_.push_chars(text), true; }
+  bool on_string(Text text, std::size_t, Status&) { return stack_.push_string(text), true; }
+  bool on_number_part(Text text, Status&) { return digits_.append(text), true; }
+  bool on_int64(std::int64_t number, Text, Status&) {
+    return digits_.clear(), stack_.push_int64(number), true;
+  }
+  bool on_uint64(std::uint64_t number, Text, Status&) {
+    return digits_.clear(), stack_.push_uint64(number), true;
+  }
+  bool on_double(double, Text text, Status&) {
+    stack_.push_string(raw_mark + std::exchange(digits_, {}).append(text));
+    return true;
+  }
+  bool on_bool(bool truth, Status&) { return stack_.push_bool(truth), true; }
+  bool on_null(Status&) { return stack_.push_null(), true; }
+  bool on_comment_part(Text, Status&) { return true; }
+  bool on_comment(Text, Status&) { return true; }
+
+ private:
+  boost::json::value_stack stack_;
+  std::string digits_;
+};
+
+void append_string(std::string& out, std::string_view text) {
+  const auto needs_escape = [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; };
+  if (std::ranges::any_of(text, needs_escape)) {
+    out += boost::json::serialize(boost::json::string_view(text));
+  } else {
+    out.append(1, '"').append(text).append(1, '"');
+  }
+}
+
+void close(std::string& out, char bracket) {
+  if (out.back() == ',') out.pop_back();
+  out += bracket;
+}
+
+std::optional<Key::Part> to_key_part(const Value& value) {
+  if (value.is_int64()) return value.get_int64();
+  if (value.is_uint64()) return value.get_uint64();
+  if (const auto text = if_text(value)) return std::string(*text);
+  return std::nullopt;
+}
+
+}  // namespace
+
+Result<Value> parse(std::string_view text, std::string_view what) {
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  boost::json::parse_options options;
+  options.max_depth = limits::nesting;
+  boost::json::basic_parser<ExactBuilder> parser(options);
+  boost::json::error_code error;
+  const std::size_t read = parser.write_some(false, text.data(), text.size(), error);
+  if (!error && read < text.size()) error = boost::json::error::extra_data;
+  if (error == boost::json::error::too_deep) {
+    return Error(Code::too_large,
+                 fmt::format("{} is nested more than {} levels deep", what, limits::nesting));
+  }
+  if (error) {
+    return Error(Code::invalid_request,
+                 fmt::format("{} is not JSON: {} at byte {}", what, error.message(), read));
+  }
+  return Result<Value>(boost::system::in_place_value, parser.handler().release());
+}
+
+void append(std::string& out, const Value& value) {
+  if (const auto* object = value.if_object()) {
+    out += '{';
+    for (const auto& member : *object) {
+      append_string(out, member.key());
+      append(out += ':', member.value());
+      out += ',';
+    }
+    close(out, '}');
+  } else if (const auto* array = value.if_array()) {
+    out += '[';
+    for (const Value& element : *array) {
+      append(out, element);
+      out += ',';
+    }
+    close(out, ']');
+  } else if (const auto text = if_text(value)) {
+    append_string(out, *text);
+  } else if (value.is_string()) {
+    out += std::string_view(value.get_string()).substr(1);
+  } else if (value.is_int64()) {
+    out += fmt::format_int(value.get_int64()).c_str();
+  } else if (value.is_double()) {
+    out += fmt::to_string(value.get_double());
+  } else {
+    out += boost::json::serialize(value);
+  }
+}
+
+std::string write(const Value& value) {
+  std::string out;
+  append(out, value);
+  return out;
+}
+
+Value raw(std::string_view text) { return from(std::string(1, raw_mark).append(text)); }
+
+std::optional<std::string_view> if_text(const Value& value) {
+  if (!value.is_string() || value.get_string().starts_with(raw_mark)) return std::nullopt;
+  return value.get_string();
+}
+
+Result<std::string> check_data(std::string_view text) {
+  const Error too_large(Code::too_large, fmt::format("data is larger than {} KiB", limits::data_bytes >> 10));
+  if (text.size() > limits::body_bytes) return too_large;
+  const auto value = parse(text, "data");
+  if (!value) return value.error();
+  std::string compact = write(*value);
+  if (compact.size() > limits::data_bytes) return too_large;
+  return compact;
+}
+
+bool same(const std::optional<std::string>& a, const std::optional<std::string>& b) {
+  return a == b || (a && b && parse(*a, "data").value() == parse(*b, "data").value());
+}
+
+Value from(const Key& key) {
+  const auto from_part = [](const Key::Part& part) {
+    return std::visit([](const auto& held) { return Value(held); }, part);
+  };
+  if (key.parts().size() == 1) return from_part(key.parts().front());
+  Array parts;
+  for (const Key::Part& part : key.parts()) parts.push_back(from_part(part));
+  return parts;
+}
+
+Value from(Units units) { return units.billionths == 0 ? Value(units.whole) : raw(to_string(units)); }
+
+Value from(Time time) { return from(format_time(time)); }
+
+Result<Key> to_key(const Value& value, std::string_view field) {
+  const auto* array = value.if_array();
+  std::vector<Key::Part> parts;
+  for (const Value& element : array ? std::span(array->data(), array->size()) : std::span(&value, 1)) {
+    auto part = to_key_part(element);
+    if (!part) {
+      return Error(Code::invalid_request,
+                   fmt::format("{} must be an integer, a string, or an array of them", field));
+    }
+    parts.push_back(std::move(*part));
+  }
+  return Key(std::move(parts));
+}
+
+Object from(const Error& error) {
+  Object out{{"code", to_string(error.code)}, {"detail", error.detail}};
+  if (!error.keys.empty()) {
+    Array& keys = out["keys"].emplace_array();
+    for (const Key& key : error.keys) keys.push_back(from(key));
+  }
+  if (!error.items.empty()) {
+    Array& items = out["items"].emplace_array();
+    for (const auto& [key, requested, available] : error.items) {
+      items.push_back(Object{{"key", from(key)}, {"requested", requested}, {"available", from(available)}});
+    }
+  }
+  if (error.code == Code::wrong_state) out["state"] = from(error.state);
+  if (const auto& last = error.last) {
+    out["last"] = Object{{"action", last->action}, {"actor", from(last->actor)}, {"time", from(last->time)}};
+  }
+  return out;
+}
+
+}  // namespace hotrow::json

@@ -1,0 +1,51 @@
+// Boost.JSON's values, read and written so that users' numbers never pass through a double.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <boost/json/value.hpp>
+
+#include "hotrow/result.hpp"
+
+namespace hotrow::json {
+
+using Array = boost::json::array;
+using Object = boost::json::object;
+using Value = boost::json::value;
+
+// Numbers that are not 64-bit integers become raw(), spelled as they came. A byte-order mark is skipped.
+// Errors are `invalid_request` naming `what`, or `too_large` past limits::nesting.
+Result<Value> parse(std::string_view text, std::string_view what);
+
+std::string write(const Value& value);
+void append(std::string& out, const Value& value);
+
+// JSON text that write() copies as it stands. Boost sees a string, so ask if_text(), never if_string().
+Value raw(std::string_view text);
+// The text of a real JSON string.
+std::optional<std::string_view> if_text(const Value& value);
+
+// A user's `data`, checked against its limits and without white space.
+Result<std::string> check_data(std::string_view text);
+// Whether two JSON texts differ in no more than the order of their members.
+bool same(const std::optional<std::string>& a, const std::optional<std::string>& b);
+
+Value from(const Key& key);
+Value from(Units units);
+Value from(Time time);
+inline Value from(std::string_view text) { return boost::json::string(text); }
+inline Value from(const std::string& text) { return boost::json::string(text); }
+template <class T>
+Value from(const std::optional<T>& value) {
+  return value ? from(*value) : Value();
+}
+
+// A number, a string, or an array of them. An error is an `invalid_request` that names `field`.
+Result<Key> to_key(const Value& value, std::string_view field);
+
+// `code`, `detail`, and whichever other members the error has.
+Object from(const Error& error);
+
+}  // namespace hotrow::json

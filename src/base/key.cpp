@@ -1,0 +1,86 @@
+#include "base/key.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include <fmt/core.h>
+
+#include "base/json.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+
+namespace hotrow {
+namespace {
+
+Error bad_key(std::string_view field, std::string_view rule) {
+  return Error(Code::invalid_request, fmt::format("{} must be {}", field, rule));
+}
+
+Result<std::string> canonical_part(const Key::Part& part, KeyType type, std::string_view field) {
+  const auto* text = std::get_if<std::string>(&part);
+  if (type == KeyType::uuid) {
+    if (auto uuid = text ? canonical_uuid(*text) : std::nullopt) return std::move(*uuid);
+    return bad_key(field, "a uuid");
+  }
+  if (const auto* number = std::get_if<std::int64_t>(&part)) return std::to_string(*number);
+  if (const auto* number = std::get_if<std::uint64_t>(&part)) return std::to_string(*number);
+  if (auto error = check_text(field, *text, limits::key_bytes)) return std::move(*error);
+  if (type == KeyType::text) return *text;
+  if (const auto number = parse_integer<std::int64_t>(*text)) return std::to_string(*number);
+  if (const auto number = parse_integer<std::uint64_t>(*text)) return std::to_string(*number);
+  return bad_key(field, "an integer of at most 64 bits");
+}
+
+}  // namespace
+
+std::optional<std::string> canonical_uuid(std::string_view text) {
+  const bool dashed = text.size() == 36;
+  if (!dashed && text.size() != 32) return std::nullopt;
+  std::string uuid = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+  const auto* next = text.begin();
+  for (char& place : uuid) {
+    if (place == '-' && !dashed) continue;
+    const auto c = static_cast<unsigned char>(*next++);
+    if (place == '-' ? c != '-' : !std::isxdigit(c)) return std::nullopt;
+    place = static_cast<char>(std::tolower(c));
+  }
+  return uuid;
+}
+
+Result<RowKey> KeyShape::canonical(const Key& key, std::string_view field) const {
+  if (key.parts().size() != types_.size()) {
+    return bad_key(
+        field, types_.size() == 1 ? "a single value" : fmt::format("an array of {} values", types_.size()));
+  }
+  if (types_.size() == 1) return canonical_part(key.parts().front(), types_.front(), field);
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < types_.size(); ++i) {
+    auto part = canonical_part(key.parts()[i], types_[i], fmt::format("{}[{}]", field, i));
+    if (!part) return part;
+    parts.push_back(*std::move(part));
+  }
+  RowKey joined = join(std::move(parts));
+  if (auto error = check_text(field, joined, limits::key_bytes)) return std::move(*error);
+  return joined;
+}
+
+RowKey KeyShape::join(std::vector<std::string> parts) const {
+  if (types_.size() == 1) return std::move(parts.front());
+  return json::write(json::Array(parts.begin(), parts.end()));
+}
+
+std::vector<std::string> KeyShape::split(const RowKey& key) const {
+  if (types_.size() == 1) return {key};
+  const json::Value array = json::parse(key, "key").value();
+  std::vector<std::string> parts;
+  for (const json::Value& part : array.as_array()) parts.emplace_back(part.as_string());
+  return parts;
+}
+
+Error unknown_keys(std::vector<Key> keys) {
+  Error error(Code::unknown_key, fmt::format("no row has the key {}", json::write(json::from(keys.front()))));
+  error.keys = std::move(keys);
+  return error;
+}
+
+}  // namespace hotrow

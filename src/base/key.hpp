@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hotrow/result.hpp"
+
+namespace hotrow {
+
+// A key in its one spelling, which is also how Redis and our tables store it: an integer in plain decimal, a
+// uuid in lower case with dashes, text as it is, and a composite key as a JSON array of those strings.
+// Two RowKeys can still name one row, where the column's collation ignores case or trailing spaces.
+using RowKey = std::string;
+
+enum class KeyType { integer, text, uuid };
+
+// The types of a table's key columns.
+class KeyShape {
+ public:
+  explicit KeyShape(std::vector<KeyType> types) : types_(std::move(types)) {}
+
+  // An error is an `invalid_request` that names `field`.
+  Result<RowKey> canonical(const Key& key, std::string_view field = "key") const;
+
+  RowKey join(std::vector<std::string> parts) const;
+  std::vector<std::string> split(const RowKey& key) const;
+
+  const std::vector<KeyType>& types() const { return types_; }
+
+ private:
+  std::vector<KeyType> types_;
+};
+
+// Lower case with dashes, from 32 hex digits with or without them.
+std::optional<std::string> canonical_uuid(std::string_view text);
+
+// An `unknown_key` for these keys.
+Error unknown_keys(std::vector<Key> keys);
+
+}  // namespace hotrow

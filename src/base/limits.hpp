@@ -1,0 +1,19 @@
+// What one request may hold, from C++ as over HTTP.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+namespace hotrow::limits {
+
+inline constexpr std::size_t body_bytes = 1U << 20;
+inline constexpr std::size_t data_bytes = 64U << 10;
+inline constexpr std::size_t event_bytes = 900'000;  // Kafka's default limit, less room for the envelope
+inline constexpr std::size_t lines = 5'000;          // also keys in one read
+inline constexpr std::size_t nesting = 32;
+inline constexpr std::size_t id_bytes = 255;    // also a user or an actor
+inline constexpr std::size_t key_bytes = 1024;  // also a lock's name
+inline constexpr std::size_t name_bytes = 64;   // of a pool, counter, workflow, action or job
+inline constexpr std::chrono::days duration{36'500};
+
+}  // namespace hotrow::limits

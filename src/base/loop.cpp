@@ -1,0 +1,85 @@
+#include "base/loop.hpp"
+
+#include <thread>
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+namespace hotrow {
+namespace {
+
+namespace asio = boost::asio;
+
+thread_local const Loop* current_loop = nullptr;
+
+struct Sleep {
+  explicit Sleep(asio::io_context& context) : timer(context) {}
+
+  asio::steady_timer timer;
+  std::optional<std::stop_callback<std::function<void()>>> on_stop;
+};
+
+}  // namespace
+
+void detail::require_blocking_allowed() {
+  if (current_loop) throw std::logic_error("Call::get() would block hotrow's own thread; use then()");
+}
+
+struct Loop::Parts {
+  asio::io_context context{1};
+  asio::executor_work_guard<asio::io_context::executor_type> work{context.get_executor()};
+  std::thread thread;
+};
+
+Loop::Loop() : parts_(std::make_unique<Parts>()) {
+  parts_->thread = std::thread([this] {
+    current_loop = this;
+    parts_->context.run();
+  });
+}
+
+Loop::~Loop() { stop(); }
+
+void Loop::stop() {
+  if (!parts_->thread.joinable()) return;
+  post([this] { parts_->context.stop(); });
+  parts_->thread.join();
+}
+
+void Loop::post(std::function<void()> task) { asio::post(parts_->context, std::move(task)); }
+
+Call<void> Loop::sleep(Clock::duration time, std::stop_token stop) {
+  const Promise<void> promise;
+  post([this, promise, until = Clock::now() + time, stop = std::move(stop)] {
+    const auto state = std::make_shared<Sleep>(context());
+    state->timer.expires_at(until);
+    state->timer.async_wait([state, promise, stop](boost::system::error_code) {
+      promise.settle(stop.stop_requested() ? Error(Code::cancelled, "cancelled") : done);
+    });
+    state->on_stop.emplace(stop, [this, weak = std::weak_ptr(state)] {
+      post([weak] {
+        if (const auto sleeping = weak.lock()) sleeping->timer.cancel();
+      });
+    });
+  });
+  return promise.call();
+}
+
+bool Loop::is_current() const { return current_loop == this; }
+
+asio::io_context& Loop::context() { return parts_->context; }
+
+Ticker::Ticker(Loop& loop, Clock::duration pause, std::function<Call<void>()> tick)
+    : running_(run(loop, pause, std::move(tick))) {}
+
+Call<void> Ticker::run(Loop& loop, Clock::duration pause, std::function<Call<void>()> tick) {
+  co_await loop.enter();
+  while (co_await loop.sleep(pause, stop_.get_token())) co_await tick();
+  co_return done;
+}
+
+Call<void> Ticker::close() { return stop_.request_stop() ? std::move(running_) : Call<void>(done); }
+
+}  // namespace hotrow

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <stop_token>
+
+#include "base/async.hpp"
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace hotrow {
+
+using Clock = std::chrono::steady_clock;
+using Deadline = Clock::time_point;
+
+// The one thread on which a client's sockets, timers and coroutines run, so that their state needs no locks.
+// Its methods may be called from any thread.
+class Loop {
+ public:
+  struct Hop {
+    bool await_ready() const { return !needed; }
+    void await_suspend(std::coroutine_handle<> waiting) const { loop->post(waiting); }
+    void await_resume() const {}
+
+    Loop* loop;
+    bool needed;
+  };
+
+  Loop();
+  ~Loop();
+
+  void post(std::function<void()> task);
+  // Every coroutine that another thread may start begins with `co_await loop.enter()`.
+  Hop enter() { return {.loop = this, .needed = !is_current()}; }
+  // Goes on, on the loop, after whatever is ready to run there now.
+  Hop yield() { return {.loop = this, .needed = true}; }
+  // Ends early, as `cancelled`, when `stop` is requested.
+  Call<void> sleep(Clock::duration time, std::stop_token stop = {});
+
+  bool is_current() const;
+  boost::asio::io_context& context();
+
+  // Ends the thread and drops unfinished work. Close whatever uses the loop first.
+  void stop();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+// Runs `tick` on the loop, again and again, with a pause before each run.
+class Ticker {
+ public:
+  Ticker(Loop& loop, Clock::duration pause, std::function<Call<void>()> tick);
+
+  // Ends once a tick that is under way has. It must have ended before the Ticker is destroyed.
+  Call<void> close();
+
+ private:
+  Call<void> run(Loop& loop, Clock::duration pause, std::function<Call<void>()> tick);
+
+  std::stop_source stop_;
+  Call<void> running_;
+};
+
+}  // namespace hotrow

@@ -1,0 +1,33 @@
+#include "hotrow/result.hpp"
+
+namespace hotrow {
+
+std::string_view to_string(Code code) {
+  switch (code) {
+    case Code::invalid_request: return "invalid_request";
+    case Code::invalid_config: return "invalid_config";
+    case Code::unauthorized: return "unauthorized";
+    case Code::forbidden: return "forbidden";
+    case Code::not_found: return "not_found";
+    case Code::unknown_key: return "unknown_key";
+    case Code::sold_out: return "sold_out";
+    case Code::limit_reached: return "limit_reached";
+    case Code::not_open: return "not_open";
+    case Code::closed: return "closed";
+    case Code::wrong_state: return "wrong_state";
+    case Code::busy: return "busy";
+    case Code::not_held: return "not_held";
+    case Code::gone: return "gone";
+    case Code::too_large: return "too_large";
+    case Code::id_reused: return "id_reused";
+    case Code::rejected: return "rejected";
+    case Code::unavailable: return "unavailable";
+    case Code::overloaded: return "overloaded";
+    case Code::outcome_unknown: return "outcome_unknown";
+    case Code::cancelled: return "cancelled";
+    case Code::fenced: return "fenced";
+  }
+  return {};
+}
+
+}  // namespace hotrow

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace hotrow {
+
+// A setting that cannot work. Whoever holds the Config adds the file and the line.
+struct BadSetting : std::runtime_error {
+  BadSetting(std::string dotted_name, const std::string& problem, std::string how_to_mend)
+      : std::runtime_error(problem), setting(std::move(dotted_name)), mend(std::move(how_to_mend)) {}
+
+  std::string setting;
+  std::string mend;
+};
+
+// A setting's dotted name: `Setting("stock") / "products" / "key"`.
+class Setting {
+ public:
+  explicit Setting(std::string name) : name_(std::move(name)) {}
+
+  Setting operator/(std::string_view child) const { return Setting(name_ + "." + std::string(child)); }
+  const std::string& name() const { return name_; }
+
+  // `problem` is a clause in lower case and `mend` an order, neither with a full stop.
+  [[noreturn]] void refuse(const std::string& problem, std::string mend) const {
+    throw BadSetting(name_, problem, std::move(mend));
+  }
+
+ private:
+  std::string name_;
+};
+
+}  // namespace hotrow

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "base/loop.hpp"
+
+namespace hotrow {
+
+namespace sql {
+class Database;
+}
+namespace redis {
+class Client;
+}
+
+// What a feature runs on. All of it outlives the feature.
+struct Stores {
+  // By when a call that starts now must be answered.
+  Deadline deadline() const { return Clock::now() + patience; }
+
+  Loop& loop;
+  sql::Database* database = nullptr;  // null when not configured
+  redis::Client* redis = nullptr;
+  Duration patience;
+};
+
+}  // namespace hotrow

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "hotrow/time.hpp"
+
+namespace hotrow {
+
+// "250ms", "3s", "15m", "1h" or "7d", up to limits::duration.
+std::optional<Duration> parse_duration(std::string_view text);
+
+// RFC 3339 in UTC, with milliseconds.
+std::string format_time(Time time);
+
+// Our own tables keep times as milliseconds since the Unix epoch.
+inline std::int64_t to_ms(Time time) { return time.time_since_epoch().count(); }
+inline Time from_ms(std::int64_t ms) { return Time(Duration(ms)); }
+
+}  // namespace hotrow

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "base/stores.hpp"
+#include "hotrow/config.hpp"
+
+namespace hotrow {
+
+namespace stock {
+class Service;
+}
+namespace counter {
+class Service;
+}
+
+template <class Service>
+using Services = std::map<std::string, std::unique_ptr<Service>, std::less<>>;
+
+// What a Client is a handle to: the stores, and a service for each configured name.
+class Engine {
+ public:
+  explicit Engine(Config settings);
+  ~Engine();
+
+  // Both block. open() throws BadSetting.
+  void open();
+  void close();
+
+  Stores stores();
+
+  const Config config;
+  Loop loop;
+  std::unique_ptr<sql::Database> database;
+  std::unique_ptr<redis::Client> redis;
+  Services<stock::Service> pools;
+  Services<counter::Service> counters;
+
+ private:
+  std::once_flag closed_;
+};
+
+}  // namespace hotrow

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+namespace hotrow::sql {
+
+// A column of a user's table, as the database describes it.
+struct Column {
+  enum class Type {
+    integer,
+    decimal,  // also floating point
+    boolean,
+    text,         // also enums
+    uuid,         // a native uuid type
+    binary_uuid,  // BINARY(16), BYTEA or BLOB
+    instant,      // a date-time that the database knows the zone of
+    local_time,   // a date-time or date without a zone
+    json,
+    other,
+  };
+
+  bool is_number() const { return type == Type::integer || type == Type::decimal; }
+
+  std::string name;
+  std::string quoted;
+  Type type = Type::other;
+  std::string declared;  // the database's name for the type
+  bool is_unsigned = false;
+  bool nullable = true;
+  bool has_default = false;   // or is filled in by the database in some other way
+  bool auto_updated = false;  // MySQL's ON UPDATE CURRENT_TIMESTAMP
+  std::string charset;        // MySQL only
+  std::string collation;      // MySQL only
+};
+
+}  // namespace hotrow::sql

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hotrow/result.hpp"
+#include "sql/dialect.hpp"
+
+namespace hotrow::sql {
+
+// Thrown by a Connection, whose transaction is then over.
+class Failure : public Exception {
+ public:
+  enum class Kind {
+    lost,      // the connection or the server is gone or read-only, and nothing was committed: `unavailable`
+    in_doubt,  // the same, but COMMIT had been sent: `outcome_unknown`
+    conflict,  // a deadlock or a lock wait that ran out, so try again: `unavailable`
+    rejected,  // a constraint, a trigger or an overflow: `rejected`
+    invalid,   // the statement cannot work, as with a missing table or right: `unavailable`
+  };
+
+  Failure(Kind kind, std::string_view message);
+  Kind kind() const { return kind_; }
+
+ private:
+  Kind kind_;
+};
+
+// One row of an answer, as text. It is valid only while it is being read.
+class Row {
+ public:
+  using Cell = std::optional<std::string_view>;
+
+  explicit Row(std::span<const Cell> cells) : cells_(cells) {}
+
+  Cell operator[](std::size_t column) const { return cells_[column]; }
+  std::size_t size() const { return cells_.size(); }
+  // NULL gives an empty string, 0 and false.
+  std::string text(std::size_t column) const { return std::string(cells_[column].value_or("")); }
+  std::int64_t integer(std::size_t column) const;
+  bool truth(std::size_t column) const;
+  // The row without its first columns.
+  Row from(std::size_t column) const { return Row(cells_.subspan(column)); }
+
+ private:
+  std::span<const Cell> cells_;
+};
+
+using OnRow = std::function<void(Row)>;
+
+struct Statement {
+  std::string text;
+  OnRow on_row;
+};
+
+// How long a transaction may wait for a lock, and stand idle before the server ends it. The second is what
+// stops a frozen instance from holding its rows for ever.
+struct Patience {
+  bool operator==(const Patience&) const = default;
+
+  std::chrono::seconds lock_wait{1};
+  std::chrono::seconds idle{5};
+};
+
+// Statements that go to the database in one round trip. The first that fails ends it.
+struct Trip {
+  Trip& add(std::string text, OnRow on_row = {}) {
+    statements.push_back({std::move(text), std::move(on_row)});
+    return *this;
+  }
+
+  std::vector<Statement> statements;
+};
+
+// One session with a database. It blocks, and belongs to one thread at a time.
+// Transactions are READ COMMITTED, so each statement sees what was committed before it.
+class Connection {
+ public:
+  virtual ~Connection() = default;
+
+  // The transaction starts with the next trip, so this costs no round trip.
+  void begin(Patience patience = {}) { beginning_ = patience; }
+  void run(Trip trip);
+  void run(std::string statement, OnRow on_row = {});
+  // Runs `last` and COMMIT in one round trip.
+  void commit(Trip last = {});
+  // Does nothing outside a transaction, and never throws.
+  void rollback();
+
+  // Runs `trip` under a savepoint. If it is `rejected`, that is undone and returned, and the transaction goes
+  // on.
+  std::optional<Failure> attempt(Trip trip);
+
+  virtual const Dialect& dialect() const = 0;
+  // Whether it is worth using again.
+  bool is_usable() const { return !lost_ && !is_closed_by_server(); }
+  // From any thread: makes what is running fail as lost.
+  virtual void interrupt() = 0;
+
+ protected:
+  virtual std::vector<Statement> begin_statements(Patience patience) = 0;
+  // Stops at the first statement that fails, and throws Failure.
+  virtual void send(std::span<const Statement> statements) = 0;
+  virtual bool is_closed_by_server() const = 0;
+
+ private:
+  void send_in_transaction(Trip trip);
+  void abandon(const Failure& failure);
+
+  std::optional<Patience> beginning_;
+  bool in_transaction_ = false;
+  bool lost_ = false;
+};
+
+}  // namespace hotrow::sql

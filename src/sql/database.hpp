@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <type_traits>
+
+#include "base/loop.hpp"
+#include "hotrow/config.hpp"
+#include "sql/connection.hpp"
+#include "sql/values.hpp"
+
+namespace hotrow::sql {
+
+// The drivers block, so SQL runs on a bounded pool of threads, each with a connection while it works.
+class Database {
+ public:
+  // Blocks until the database answers. A relative path starts at `folder`. Throws BadSetting.
+  Database(Loop& loop, const DatabaseConfig& config, const std::filesystem::path& folder);
+  ~Database();
+
+  // Runs `work(Connection&)`, which returns a Result, on one of the threads, and settles on the loop.
+  // What it throws becomes the Error, a transaction that it leaves open is rolled back, and at the deadline
+  // its connection is cut.
+  template <class Work>
+  auto run(Deadline deadline, Work work) {
+    using Outcome = std::invoke_result_t<Work, Connection&>;
+    const Promise<typename Outcome::value_type> promise;
+    const auto outcome = std::make_shared<std::optional<Outcome>>();
+    enqueue(
+        deadline,
+        [outcome, work = std::move(work)](Connection& connection) { outcome->emplace(work(connection)); },
+        [outcome, promise](std::optional<Error> error) {
+          promise.settle(error ? Outcome(std::move(*error)) : std::move(**outcome));
+        });
+    return promise.call();
+  }
+
+  // A connection outside the pool, for work that takes long. It blocks, and throws Failure.
+  std::unique_ptr<Connection> connect() const;
+
+  const Dialect& dialect() const;
+  const Codec& codec() const;
+
+  // Refuses new work, and ends once what was accepted has.
+  Call<void> close();
+
+ private:
+  void enqueue(Deadline deadline, std::function<void(Connection&)> work,
+               std::function<void(std::optional<Error>)> finish);
+
+  class Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace hotrow::sql

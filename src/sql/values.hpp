@@ -1,0 +1,69 @@
+// Values on their way into and out of users' columns.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <cctz/time_zone.h>
+
+#include "base/json.hpp"
+#include "hotrow/config.hpp"
+#include "sql/table.hpp"
+
+namespace hotrow::sql {
+
+// Converts between hotrow's values and a column's, with `zone` for date-times that have none.
+class Codec {
+ public:
+  Codec(Dialect dialect, cctz::time_zone zone) : dialect_(dialect), zone_(zone) {}
+
+  // Literals to store in, or compare with, `column`.
+  std::string literal(const Column& column, const Value& value) const;
+  std::string literal(const Column& column, Time time) const;
+  // For a key's part or a user's text. The database judges whether it fits the column.
+  std::string text_literal(const Column& column, const std::optional<std::string>& text) const;
+
+  // The expression to select, for the functions below to read.
+  std::string selected(const Column& column) const;
+  std::optional<Time> to_time(const Column& column, Row::Cell cell) const;
+  json::Value to_json(const Column& column, Row::Cell cell) const;
+
+ private:
+  Dialect dialect_;
+  cctz::time_zone zone_;
+};
+
+// Configured values for columns, such as { user_id = ":user", created_at = ":now", fee = 0 }.
+class Template {
+ public:
+  // What each placeholder but ":now" stands for; none is NULL.
+  using Fill = std::map<std::string, std::optional<std::string>, std::less<>>;
+
+  struct Entry {
+    Column column;
+    Value value;
+    std::string placeholder;  // empty for a constant
+  };
+
+  // Refuses `setting`, with the mend, for an unknown column or placeholder, or a value of the wrong type.
+  Template(Codec codec, const Table& table, const Setting& setting, const Values& values,
+           const std::vector<std::string>& placeholders);
+
+  // Refuses `setting` if an INSERT of these columns and `others` would miss one that is NOT NULL.
+  void require_complete(const Table& table, const Setting& setting,
+                        const std::vector<Column>& others = {}) const;
+
+  const std::vector<Entry>& entries() const { return entries_; }
+  std::string literal(const Entry& entry, Time now, const Fill& fill = {}) const;
+
+ private:
+  Codec codec_;
+  std::vector<Entry> entries_;
+};
+
+// Refuses `setting` unless `column` can hold `value`.
+void require_fit(const Setting& setting, const Column& column, const Value& value);
+
+}  // namespace hotrow::sql
