@@ -1,0 +1,80 @@
+#include "config/document.hpp"
+
+#include <cerrno>
+#include <cmath>
+#include <cstring>
+#include <fstream>
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include "base/setting.hpp"
+
+namespace hotrow::config {
+namespace {
+
+constexpr std::size_t largest_file = 4U << 20;
+
+std::string read_file(const std::filesystem::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  std::string text(largest_file + 1, '\0');
+  stream.read(text.data(), std::ssize(text));
+  if (!stream.eof()) {
+    const std::string cause =
+        stream ? fmt::format("it is larger than {} MiB", largest_file >> 20) : std::strerror(errno);
+    throw Exception(Code::invalid_config,
+                    fmt::format("{}: cannot be read: {}; name a config file that can", file.string(), cause));
+  }
+  text.resize(static_cast<std::size_t>(stream.gcount()));
+  return text;
+}
+
+// toml++ quotes the text that it stumbled on, which may be part of a secret.
+std::string_view without_input(std::string_view description) {
+  const bool says_expected = description.find(": expected ") != std::string_view::npos;
+  description = description.substr(0, description.find(says_expected ? ", saw " : "'"));
+  return description.substr(0, description.find_last_not_of(": ") + 1);
+}
+
+toml::table parse_toml(const std::filesystem::path& file) {
+  try {
+    return toml::parse(read_file(file));
+  } catch (const toml::parse_error& error) {
+    throw Exception(
+        Code::invalid_config,
+        fmt::format("{}:{}: this is not TOML, at column {} ({}); save the file as UTF-8, give each "
+                    "setting once, and put text in \"quotes\", or in 'quotes' if it has a \\",
+                    file.string(), error.source().begin.line, error.source().begin.column,
+                    without_input(error.description())));
+  }
+}
+
+json::Value convert(const toml::node& node, const std::string& name, std::map<std::string, int>& lines) {
+  if (const auto* table = node.as_table()) {
+    json::Object members;
+    for (const auto& [key, value] : *table) {
+      const std::string dotted = name.empty() ? std::string(key.str()) : (Setting(name) / key.str()).name();
+      lines.emplace(dotted, key.source().begin.line);
+      members.emplace(key.str(), convert(value, dotted, lines));
+    }
+    return members;
+  }
+  if (const auto* array = node.as_array()) {
+    json::Array elements;
+    for (const toml::node& element : *array) elements.push_back(convert(element, name, lines));
+    return elements;
+  }
+  if (const auto* text = node.as_string()) return json::from(text->get());
+  if (const auto* number = node.as_integer()) return number->get();
+  if (const auto* truth = node.as_boolean()) return truth->get();
+  if (const auto* real = node.as_floating_point(); real && std::isfinite(real->get())) return real->get();
+  Setting(name).refuse("no setting takes a bare date, time, inf or nan", "put it in quotes");
+}
+
+}  // namespace
+
+json::Value read_document(const std::filesystem::path& file, std::map<std::string, int>& lines) {
+  return convert(parse_toml(file), "", lines);
+}
+
+}  // namespace hotrow::config

@@ -1,0 +1,41 @@
+// Rules that settings of several sections share. Each refuses its setting, with the mend.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/setting.hpp"
+#include "hotrow/config.hpp"
+
+namespace hotrow::config {
+
+// Of a pool, a counter and the like. It goes into URLs, Redis keys and our tables as it is.
+void require_name(const Setting& setting, std::string_view name);
+// `meaning` completes "set it to ...".
+void require_set(const Setting& setting, std::string_view text, std::string_view meaning);
+void require_distinct(const Setting& setting, const std::vector<std::string>& names);
+// `table` and `key` under `owner`.
+void require_keyed_table(const Setting& owner, std::string_view table, const std::vector<std::string>& key);
+
+void require_positive(const Setting& setting, Duration time);
+void require_positive_or_forever(const Setting& setting, Duration time);
+
+void require_database(const Setting& setting, const Config& config);
+void require_redis(const Setting& setting, const Config& config);
+
+// The mend for a name that is none of `known`.
+std::string suggest(std::string_view typed, const std::vector<std::string>& known);
+
+template <class T>
+void require_known(const Setting& setting, const std::string& name, const std::map<std::string, T>& known,
+                   const std::string& kind) {
+  if (known.contains(name)) return;
+  std::vector<std::string> names;
+  names.reserve(known.size());
+  for (const auto& entry : known) names.push_back(entry.first);
+  setting.refuse("there is no " + kind + " \"" + name + "\"",
+                 names.empty() ? "add that " + kind : suggest(name, names));
+}
+
+}  // namespace hotrow::config

@@ -1,0 +1,29 @@
+// Each section of the file has a source file of its own, which says how to read it and what must hold.
+#pragma once
+
+#include "config/section.hpp"
+
+namespace hotrow::config {
+
+void read(Section& section, ServerConfig& server);
+void validate(const Setting& setting, const ServerConfig& server);
+
+void read(Section& section, DatabaseConfig& database);
+void validate(const Setting& setting, const DatabaseConfig& database);
+
+void read(Section& section, RedisConfig& redis);
+void validate(const Setting& setting, const RedisConfig& redis);
+
+void read_source(Section& section, SourceConfig& source);
+void validate_source(const Config& config, const Setting& setting, const SourceConfig& source);
+
+void read(Section& section, StockConfig& pool);
+void validate(const Config& config, const Setting& setting, const StockConfig& pool);
+
+void read(Section& section, CounterConfig& counter);
+void validate(const Config& config, const Setting& setting, const CounterConfig& counter);
+
+void read(Section& section, WorkflowConfig& workflow);
+void validate(const Config& config, const Setting& setting, const WorkflowConfig& workflow);
+
+}  // namespace hotrow::config

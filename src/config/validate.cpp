@@ -1,0 +1,53 @@
+#include "config/validate.hpp"
+
+#include <fmt/core.h>
+
+#include "config/rules.hpp"
+#include "config/sections.hpp"
+
+namespace hotrow::config {
+namespace {
+
+template <class T>
+void validate_each(const Config& config, const Setting& group, const std::map<std::string, T>& named) {
+  for (const auto& [name, settings] : named) {
+    require_name(group / name, name);
+    validate(config, group / name, settings);
+  }
+}
+
+// "hotrow.toml:12: ", or as much of that as is known.
+std::string place_of(const Config& config, std::string setting) {
+  if (config.file.empty()) return {};
+  while (!config.lines.contains(setting)) {
+    const auto dot = setting.rfind('.');
+    if (dot == std::string::npos) return fmt::format("{}: ", config.file.string());
+    setting.resize(dot);
+  }
+  return fmt::format("{}:{}: ", config.file.string(), config.lines.at(setting));
+}
+
+}  // namespace
+
+void validate(const Config& config) {
+  validate(Setting("server"), config.server);
+  if (config.database) validate(Setting("database"), *config.database);
+  if (config.redis) validate(Setting("redis"), *config.redis);
+  validate_each(config, Setting("stock"), config.stock);
+  validate_each(config, Setting("counters"), config.counters);
+  validate_each(config, Setting("workflows"), config.workflows);
+}
+
+Finding to_finding(const Config& config, const BadSetting& bad) {
+  return {.level = Finding::Level::error,
+          .subject = place_of(config, bad.setting) + bad.setting,
+          .text = bad.what(),
+          .mend = bad.mend};
+}
+
+Error to_error(const Config& config, const BadSetting& bad) {
+  const Finding finding = to_finding(config, bad);
+  return Error(Code::invalid_config, fmt::format("{}: {}; {}", finding.subject, finding.text, finding.mend));
+}
+
+}  // namespace hotrow::config

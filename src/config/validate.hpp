@@ -1,0 +1,17 @@
+// What can be said of a Config without asking a store, whether it came from a file or from structs.
+#pragma once
+
+#include "base/setting.hpp"
+#include "hotrow/client.hpp"
+
+namespace hotrow::config {
+
+// Throws BadSetting for the first setting that cannot work.
+void validate(const Config& config);
+
+// The subject is `file:line: setting`. A setting that the file lacks gets the line of the table around it.
+Finding to_finding(const Config& config, const BadSetting& bad);
+// An `invalid_config` that reads `file:line: setting: problem; mend`.
+Error to_error(const Config& config, const BadSetting& bad);
+
+}  // namespace hotrow::config
