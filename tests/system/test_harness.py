@@ -21,8 +21,9 @@ def test_one_spelling_of_sql_works_everywhere(db):
 def test_a_lost_commit(db, proxy, fault, kept):
     db.execute("CREATE TABLE t (id INT)")
     network = proxy(db)
+    client = Connection(network.url)
     trap = getattr(network, fault)(COMMIT, skip=1)
-    with Connection(network.url) as client, pytest.raises(Connection.Error):
+    with client, pytest.raises(Connection.Error):
         for number in (1, 2, 3):
             client.begin()
             client.insert("t", [(number,)])
