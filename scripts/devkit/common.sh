@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# What every script starts with. Progress goes to stderr, so that stdout belongs to what the script runs.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+
+say() {
+  printf '%s\n' "$@" >&2
+}
+
+# packages_for PURPOSE...: one a line, from packages.txt.
+packages_for() {
+  local purpose packages
+  while read -r purpose packages; do
+    if [[ -n $purpose && " $* " == *" $purpose "* ]]; then tr -s ' ' '\n' <<<"$packages"; fi
+  done <"$root/scripts/packages.txt" | sort -u
+}
+
+is_installed() {
+  [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]]
+}
+
+# install_packages PURPOSE...: installs those that are missing.
+install_packages() {
+  local wanted package missing=() as_root=()
+  [[ -z ${HOTROW_NO_INSTALL:-} ]] || return 0
+  mapfile -t wanted < <(packages_for "$@")
+  if ! command -v apt-get >/dev/null; then
+    say "There is no apt here. If the next steps fail, install what Debian 12 calls:" "  ${wanted[*]}"
+    return
+  fi
+  for package in "${wanted[@]}"; do
+    is_installed "$package" || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  say "Installing ${missing[*]}"
+  ((EUID == 0)) || as_root=(sudo)
+  if ! "${as_root[@]}" "$root/scripts/devkit/apt-install" "${missing[@]}" >&2; then
+    say "Could not install them. As root, run this, which asks before it removes anything (such as libboost-dev):" \
+      "  apt-get install --no-install-recommends ${missing[*]}" \
+      "If your system has them under other names, install those and set HOTROW_NO_INSTALL=1."
+    return 1
+  fi
+}
+
+# configure PRESET [CMAKE_ARGUMENT...]
+configure() {
+  cmake -S "$root" --log-level=WARNING --preset "$@" >/dev/null
+}
+
+# build PRESET [CMAKE_ARGUMENT...]: into build/PRESET. Scripts that start together take turns.
+build() {
+  mkdir -p "$root/build"
+  {
+    flock 9
+    configure "$@"
+    cmake --build "$root/build/$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >&2
+  } 9>"$root/build/$1.lock"
+}
