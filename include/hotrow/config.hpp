@@ -23,6 +23,8 @@ struct ServerConfig {
   std::string listen = "127.0.0.1:7411";
   std::string api_key;
   Duration deadline = std::chrono::seconds(10);  // for every call, from C++ too
+  Duration idle_timeout = std::chrono::seconds(75);
+  Duration transfer_timeout = std::chrono::seconds(30);
 };
 
 struct DatabaseConfig {

@@ -13,6 +13,8 @@ void read(Section& section, ServerConfig& server) {
     if (server.api_key.empty()) entry->setting.refuse("it is empty", "give it a value, or remove it");
   }
   section.field("deadline", server.deadline);
+  section.field("idle_timeout", server.idle_timeout);
+  section.field("transfer_timeout", server.transfer_timeout);
 }
 
 void validate(const Setting& setting, const ServerConfig& server) {
@@ -21,6 +23,8 @@ void validate(const Setting& setting, const ServerConfig& server) {
         .refuse("it cannot be sent as a bearer token", "use printable ASCII, without spaces or line ends");
   }
   require_positive(setting / "deadline", server.deadline);
+  require_positive(setting / "idle_timeout", server.idle_timeout);
+  require_positive(setting / "transfer_timeout", server.transfer_timeout);
 }
 
 }  // namespace hotrow::config
