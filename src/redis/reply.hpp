@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace hotrow::redis {
@@ -11,7 +12,13 @@ struct Reply {
   enum class Type { nil, integer, text, array, error };
 
   bool is_nil() const { return type == Type::nil; }
+  bool is_error() const { return type == Type::error; }
   const Reply& operator[](std::size_t index) const { return elements.at(index); }
+
+  // Of an array of names and values, as HELLO and CONFIG GET give. Empty if there is no such name.
+  std::string_view field(std::string_view name) const;
+  // Of the lines `name:value` that INFO gives. Empty if there is no such name.
+  std::string_view info(std::string_view name) const;
 
   Type type = Type::nil;
   std::int64_t integer = 0;

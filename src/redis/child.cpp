@@ -1,0 +1,145 @@
+#include "redis/child.hpp"
+
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <sstream>
+#include <thread>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/log.hpp"
+
+namespace hotrow::redis {
+namespace {
+
+constexpr const char* socket_name = "redis.sock";
+constexpr const char* log_name = "redis.log";
+// With `appendfsync always` a reply follows the sync, so even SIGKILL loses nothing that was acknowledged.
+constexpr std::array<const char*, 18> server_arguments{
+    "redis-server", "--port",        "0",       "--unixsocket",     socket_name, "--appendonly",
+    "yes",          "--appendfsync", "always",  "--save",           "",          "--maxmemory-policy",
+    "noeviction",   "--loglevel",    "warning", "--unixsocketperm", "600",       nullptr};
+
+constexpr Duration time_to_free_folder{2000};
+constexpr Duration time_to_exit{5000};
+constexpr Duration poll_pause{5};
+constexpr Duration supervision_pause{250};
+
+// The server shares the lock, so after a kill -9 it is held until the old server has gone too.
+bool lock_folder(int folder_fd) {
+  const Deadline deadline = Clock::now() + time_to_free_folder;
+  while (flock(folder_fd, LOCK_EX | LOCK_NB) != 0) {
+    if (Clock::now() > deadline) return false;
+    std::this_thread::sleep_for(poll_pause);
+  }
+  return true;
+}
+
+// Runs between fork and exec, where only system calls are safe.
+[[noreturn]] void become_server(const char* program, int folder_fd, pid_t parent) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent || fchdir(folder_fd) != 0) _exit(1);
+  setsid();  // out of reach of Ctrl-C, which must leave us time to drain
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+
+  constexpr int lock_fd = STDERR_FILENO + 1;
+  dup2(folder_fd, lock_fd);
+  fcntl(lock_fd, F_SETFD, 0);
+  closefrom(lock_fd + 1);
+  dup2(open(log_name, O_WRONLY | O_CREAT | O_APPEND, 0600), STDOUT_FILENO);
+  dup2(STDOUT_FILENO, STDERR_FILENO);
+  execv(program, const_cast<char* const*>(server_arguments.data()));
+  _exit(1);
+}
+
+}  // namespace
+
+std::filesystem::path Child::data_folder(const std::filesystem::path& folder) {
+  return folder / "hotrow-redis";
+}
+
+std::filesystem::path Child::find_program() {
+  const char* const path = std::getenv("PATH");
+  std::istringstream folders(path ? path : "/usr/local/bin:/usr/bin");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    const auto program = std::filesystem::path(folder) / server_arguments.front();
+    if (access(program.c_str(), X_OK) == 0) return std::filesystem::absolute(program);
+  }
+  refuse_url("\"embedded\" needs the program redis-server, which is not on PATH",
+             "install it (on Debian: apt install redis-server), or give the URL of a running Redis");
+}
+
+Child::Child(const std::filesystem::path& folder) : program_(find_program()), data_(data_folder(folder)) {
+  if (mkdir(data_.c_str(), 0700) == 0 || errno == EEXIST) {
+    folder_fd_ = open(data_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  }
+  if (folder_fd_ < 0) {
+    const std::string cause = std::strerror(errno);
+    refuse_url(fmt::format("cannot keep the embedded Redis's data in {}: {}", data_.string(), cause),
+               "put the config in a folder that you can write to, or give the URL of a running Redis");
+  }
+  if (lock_folder(folder_fd_)) return;
+  release();
+  refuse_url(fmt::format("another instance is using the embedded Redis in {}", data_.string()),
+             "stop that one, or give all instances the URL of a shared Redis");
+}
+
+Child::~Child() { release(); }
+
+// A socket's path is limited to about 100 bytes, which the folder's own may exceed.
+Address Child::address() const {
+  return {.host = fmt::format("/proc/self/fd/{}/{}", folder_fd_, socket_name)};
+}
+
+std::filesystem::path Child::log_file() const { return data_ / log_name; }
+
+void Child::start() {
+  const pid_t parent = getpid();
+  pid_ = fork();
+  if (pid_ == 0) become_server(program_.c_str(), folder_fd_, parent);
+}
+
+bool Child::is_running() {
+  if (pid_ > 0 && waitpid(pid_, nullptr, WNOHANG) != 0) pid_ = -1;
+  return pid_ > 0;
+}
+
+Call<void> Child::supervise(Scope& scope) {
+  Backoff backoff(Duration(10'000));
+  while (co_await scope.sleep(supervision_pause)) {
+    if (is_running()) {
+      backoff.reset();
+    } else if (co_await scope.sleep(backoff.next())) {
+      log::warn("the embedded Redis has ended and is started again; its log is {}", log_file().string());
+      start();
+    }
+  }
+  co_return done;
+}
+
+Call<void> Child::stop(Loop& loop) {
+  if (is_running()) kill(pid_, SIGTERM);
+  const Deadline deadline = Clock::now() + time_to_exit;
+  while (is_running() && Clock::now() < deadline) co_await loop.sleep(poll_pause);
+  release();
+  co_return done;
+}
+
+void Child::release() {
+  if (is_running()) {
+    kill(pid_, SIGKILL);
+    waitpid(std::exchange(pid_, -1), nullptr, 0);
+  }
+  if (folder_fd_ >= 0) ::close(std::exchange(folder_fd_, -1));
+}
+
+}  // namespace hotrow::redis

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include <sys/types.h>
+
+#include "redis/scope.hpp"
+#include "redis/url.hpp"
+
+namespace hotrow::redis {
+
+// The server of `url = "embedded"`: a redis-server of our own that dies with this process.
+class Child {
+ public:
+  // Where its data is, for a config in `folder`.
+  static std::filesystem::path data_folder(const std::filesystem::path& folder);
+  // Throws BadSetting if none is installed.
+  static std::filesystem::path find_program();
+
+  // Takes the data folder for itself. It blocks, and throws BadSetting.
+  explicit Child(const std::filesystem::path& folder);
+  Child(const Child&) = delete;
+  ~Child();
+
+  Address address() const;
+  std::filesystem::path log_file() const;
+
+  // The rest is for the loop: the child is killed when the thread that started it ends.
+  void start();
+  bool is_running();
+  // Starts it again whenever it has ended, until the scope closes.
+  Call<void> supervise(Scope& scope);
+  // Also frees the data folder.
+  Call<void> stop(Loop& loop);
+
+ private:
+  void release();
+
+  std::filesystem::path program_;
+  std::filesystem::path data_;
+  int folder_fd_ = -1;
+  pid_t pid_ = -1;
+};
+
+}  // namespace hotrow::redis

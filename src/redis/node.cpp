@@ -1,0 +1,48 @@
+#include "redis/node.hpp"
+
+#include "base/log.hpp"
+
+namespace hotrow::redis {
+
+Node::Node(Scope& scope, Address address, Access access)
+    : scope_(scope),
+      address_(std::move(address)),
+      access_(std::move(access)),
+      connecting_(scope, Error(Code::unavailable, describe(address_, access_) + " did not answer in time")) {}
+
+Call<std::shared_ptr<Link>> Node::link(Deadline deadline) {
+  if (is_linked()) return Result<std::shared_ptr<Link>>(link_);
+  return connecting_.join(deadline, [self = shared_from_this()] { return self->connect(); });
+}
+
+Call<std::shared_ptr<Link>> Node::connect() {
+  if (is_linked()) co_return link_;
+  if (link_) link_->retire("another connection to it broke");
+  if (Clock::now() < next_attempt_) co_await scope_.sleep(next_attempt_ - Clock::now());
+  if (scope_.is_closing()) co_return closed_error();
+  if (retired_) co_return Error(Code::unavailable, describe(address_, access_) + " is no longer a primary");
+  link_ = std::make_shared<Link>(scope_, address_, access_);
+  const Result<void> opened = co_await link_->open();
+  report(opened);
+  if (opened) backoff_.reset();
+  next_attempt_ = Clock::now() + backoff_.next();
+  if (!opened) co_return opened.error();
+  co_return link_;
+}
+
+// Only changes are logged. A server that was never reached is the caller's to report.
+void Node::report(const Result<void>& attempt) {
+  if (attempt && std::exchange(health_, Health::up) == Health::down) {
+    log::info("{} answers again", describe(address_, access_));
+  } else if (!attempt && health_ == Health::up && !scope_.is_closing()) {
+    health_ = Health::down;
+    log::warn("{}", attempt.error().detail);
+  }
+}
+
+void Node::retire() {
+  retired_ = true;
+  if (link_) link_->retire("it is no longer a primary");
+}
+
+}  // namespace hotrow::redis

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+
+#include "redis/link.hpp"
+
+namespace hotrow::redis {
+
+// An address, and a link to it that is made anew when needed.
+class Node : public std::enable_shared_from_this<Node> {
+ public:
+  Node(Scope& scope, Address address, Access access);
+
+  const Address& address() const { return address_; }
+  bool is_linked() const { return link_ && link_->is_open(); }
+  // Fails only if an attempt made after this call does, or at the deadline.
+  Call<std::shared_ptr<Link>> link(Deadline deadline);
+  // For good: the server is no longer a primary.
+  void retire();
+
+ private:
+  Call<std::shared_ptr<Link>> connect();
+  void report(const Result<void>& attempt);
+
+  Scope& scope_;
+  Address address_;
+  Access access_;
+  std::shared_ptr<Link> link_;
+  Rounds<std::shared_ptr<Link>> connecting_;
+  Backoff backoff_{Duration(100)};
+  Deadline next_attempt_;
+  enum class Health { unknown, up, down } health_ = Health::unknown;
+  bool retired_ = false;
+};
+
+}  // namespace hotrow::redis

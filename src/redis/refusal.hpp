@@ -1,0 +1,31 @@
+// What an error reply says about its command.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "redis/url.hpp"
+
+namespace hotrow::redis {
+
+// With all but `none`, the command changed nothing.
+enum class Refusal {
+  none,          // the command itself failed, a script perhaps halfway
+  no_script,     // send its text
+  moved,         // its slot is on another node
+  ask,           // its keys are on another node, while their slot moves
+  passing,       // send it again shortly
+  demoted,       // find the primary again
+  reincarnated,  // from the guard of our own scripts
+  standing,      // sending it again will not help until someone steps in
+};
+
+Refusal classify_error(std::string_view error);
+
+// The user lacks the right to the command, or the server lacks the command.
+bool is_denial(std::string_view error);
+
+// Where a MOVED or an ASK from the node `from` points.
+std::optional<Address> redirect_target(std::string_view error, const Address& from);
+
+}  // namespace hotrow::redis

@@ -1,0 +1,72 @@
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "redis/node.hpp"
+#include "redis/survey.hpp"
+
+namespace hotrow::redis {
+namespace {
+
+// Asks every sentinel, since one that is cut off from the others goes on naming the old primary.
+class SentinelSurvey : public Survey {
+ public:
+  SentinelSurvey(Scope& scope, const Url& url, const std::shared_ptr<Tls>& tls) : name_(url.primary_name) {
+    for (const Address& address : url.addresses) {
+      const Access access{.login = url.sentinel_login,
+                          .tls = tls,
+                          .mode = "sentinel",
+                          .label = "the sentinel at " + to_string(address)};
+      sentinels_.push_back(std::make_shared<Node>(scope, address, access));
+    }
+  }
+
+  Call<Layout> take(Duration patience) override {
+    std::vector<Call<Opinion>> asked;
+    asked.reserve(sentinels_.size());
+    for (const auto& sentinel : sentinels_) asked.push_back(ask(*sentinel, Clock::now() + patience));
+    Result<Opinion> newest = Error();
+    for (Call<Opinion>& call : asked) {
+      Result<Opinion> opinion = co_await std::move(call);
+      if (!newest || (opinion && opinion->epoch > newest->epoch)) newest = std::move(opinion);
+    }
+    if (!newest) co_return Error(Code::unavailable, newest.error().detail);
+    Layout layout(1);
+    layout.front().primary = newest->primary;
+    co_return layout;
+  }
+
+ private:
+  struct Opinion {
+    std::int64_t epoch = 0;  // rises with every failover
+    Address primary;
+  };
+
+  // MASTER has the epoch, but keeps the old address until the last replica has been told of a failover.
+  Call<Opinion> ask(Node& sentinel, Deadline deadline) const {
+    const auto link = (co_await sentinel.link(deadline)).value();
+    const Reply state = (co_await link->ask(Command("SENTINEL").arg("MASTER").arg(name_), deadline)).value();
+    const Command get_address = Command("SENTINEL").arg("GET-MASTER-ADDR-BY-NAME").arg(name_);
+    const Reply address = (co_await link->ask(get_address, deadline)).value();
+    const auto port =
+        address.elements.size() == 2 ? parse_integer<std::uint16_t>(address[1].text) : std::nullopt;
+    if (!port) {
+      co_return Error(Code::unavailable, fmt::format("the sentinel at {} names no primary \"{}\": {}",
+                                                     to_string(sentinel.address()), name_, state.text));
+    }
+    Opinion opinion;
+    opinion.epoch = parse_integer<std::int64_t>(state.field("config-epoch")).value_or(0);
+    opinion.primary = {.host = address[0].text, .port = *port};
+    co_return opinion;
+  }
+
+  std::string name_;
+  std::vector<std::shared_ptr<Node>> sentinels_;
+};
+
+}  // namespace
+
+std::unique_ptr<Survey> sentinel_survey(Scope& scope, const Url& url, const std::shared_ptr<Tls>& tls) {
+  return std::make_unique<SentinelSurvey>(scope, url, tls);
+}
+
+}  // namespace hotrow::redis

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "base/loop.hpp"
+#include "redis/url.hpp"
+
+namespace hotrow::redis {
+
+class Tls;
+
+// Throws BadSetting if a file cannot be used.
+std::shared_ptr<Tls> load_tls(const TlsFiles& files);
+
+// A stream over TCP or a unix socket. It must outlive its calls. Errors are `unavailable`, with the cause.
+class Socket {
+ public:
+  // With `tls`, the server must prove that it is the host connected to.
+  Socket(Loop& loop, Tls* tls);
+  ~Socket();
+
+  Call<void> connect(Address address);
+  Call<std::size_t> read_some(std::span<char> buffer);
+  Call<std::size_t> write(std::string_view bytes);
+  // Fails the calls under way.
+  void close();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace hotrow::redis

@@ -1,0 +1,31 @@
+// The ways to learn which primary has which slots.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "redis/connection.hpp"
+
+namespace hotrow::redis {
+
+struct SlotRange {
+  int first = 0;
+  int last = slot_count - 1;
+  Address primary;
+};
+
+// In the order of the slots. Outside a cluster, one primary has them all.
+using Layout = std::vector<SlotRange>;
+
+class Survey {
+ public:
+  virtual ~Survey() = default;
+
+  // Gives each server that it asks `patience` to answer. One call at a time.
+  virtual Call<Layout> take(Duration patience) = 0;
+};
+
+std::unique_ptr<Survey> sentinel_survey(Scope& scope, const Url& url, const std::shared_ptr<Tls>& tls);
+std::unique_ptr<Survey> cluster_survey(Scope& scope, const Url& url, const std::shared_ptr<Tls>& tls);
+
+}  // namespace hotrow::redis

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "redis/node.hpp"
+#include "redis/survey.hpp"
+
+namespace hotrow::redis {
+
+// Chooses the node for a slot. Under Sentinel or Cluster it surveys twice a second, and before reconnecting,
+// so it leaves a frozen primary as soon as another has been announced.
+class Topology {
+ public:
+  // `label` names a standalone server in messages, if its address should not. Throws BadSetting.
+  Topology(Scope& scope, const Url& url, int replicas, std::string label = {});
+
+  Call<std::shared_ptr<Link>> link(int slot, Deadline deadline);
+  Call<std::shared_ptr<Link>> link(const Address& address, Deadline deadline);
+  // For when a node says that the layout is out of date.
+  Call<void> refresh(Deadline deadline);
+  // As of the last survey.
+  std::set<Address> primaries() const;
+
+ private:
+  const Address* primary_of(int slot) const;
+  const std::shared_ptr<Node>& node_at(const Address& address);
+  Call<std::shared_ptr<Link>> relink(int slot, Deadline deadline);
+  Call<void> survey();
+  Call<void> watch();
+
+  Scope& scope_;
+  Access access_;
+  std::unique_ptr<Survey> survey_;  // null for a standalone server
+  Layout layout_;
+  std::map<Address, std::shared_ptr<Node>> nodes_;
+  Rounds<void> surveying_;
+};
+
+}  // namespace hotrow::redis
