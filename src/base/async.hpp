@@ -5,7 +5,8 @@
 // which makes `(co_await call).value()` the way to pass a failure up.
 //
 // g++ 12 miscompiles some temporaries inside a co_await expression: aggregates with owning members, lambdas
-// that capture owning values, and ternaries that yield strings. Name them first.
+// that capture owning values, and ternaries that yield strings. Name them first. It also miscompiles a
+// co_await in the condition of an if or a while, when the coroutine declares no local variable.
 #pragma once
 
 #include <coroutine>

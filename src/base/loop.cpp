@@ -76,7 +76,8 @@ Ticker::Ticker(Loop& loop, Clock::duration pause, std::function<Call<void>()> ti
 
 Call<void> Ticker::run(Loop& loop, Clock::duration pause, std::function<Call<void>()> tick) {
   co_await loop.enter();
-  while (co_await loop.sleep(pause, stop_.get_token())) co_await tick();
+  const std::stop_token stop = stop_.get_token();
+  while (co_await loop.sleep(pause, stop)) co_await tick();
   co_return done;
 }
 
