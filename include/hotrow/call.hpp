@@ -23,9 +23,13 @@ class Rendezvous {
     if (std::exchange(settled_, true)) return;
     const auto unused = std::exchange(canceller_, nullptr);
     const auto receiver = std::exchange(receiver_, nullptr);
-    if (!receiver) result_.emplace(std::move(result));
-    lock.unlock();
-    if (receiver) receiver(std::move(result));
+    if (receiver) {
+      lock.unlock();
+      receiver(std::move(result));
+    } else {
+      result_.emplace(std::move(result));
+      lock.unlock();
+    }
   }
 
   // Keeps `receiver` for later, or returns false: the result is here to take().

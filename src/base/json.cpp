@@ -146,7 +146,7 @@ std::optional<std::string_view> if_text(const Value& value) {
 }
 
 Result<std::string> check_data(std::string_view text) {
-  const Error too_large(Code::too_large, fmt::format("data is larger than {} KiB", limits::data_bytes >> 10));
+  Error too_large(Code::too_large, fmt::format("data is larger than {} KiB", limits::data_bytes >> 10));
   if (text.size() > limits::body_bytes) return too_large;
   const auto value = parse(text, "data");
   if (!value) return value.error();
