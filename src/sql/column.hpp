@@ -19,7 +19,12 @@ struct Column {
     other,
   };
 
-  bool is_number() const { return type == Type::integer || type == Type::decimal; }
+  bool is_number() const {
+    return type == Type::integer || type == Type::decimal || (loosely_typed && declared.empty());
+  }
+  bool is_time() const {
+    return type == Type::instant || type == Type::local_time || (loosely_typed && type == Type::text);
+  }
 
   std::string name;
   std::string quoted;
@@ -27,10 +32,11 @@ struct Column {
   std::string declared;  // the database's name for the type
   bool is_unsigned = false;
   bool nullable = true;
-  bool has_default = false;   // or is filled in by the database in some other way
-  bool auto_updated = false;  // MySQL's ON UPDATE CURRENT_TIMESTAMP
-  std::string charset;        // MySQL only
-  std::string collation;      // MySQL only
+  bool has_default = false;    // or is filled in by the database in some other way
+  bool auto_updated = false;   // MySQL's ON UPDATE CURRENT_TIMESTAMP
+  bool loosely_typed = false;  // SQLite, where a date-time may be declared TEXT, and a number nothing at all
+  std::string charset;         // MySQL only
+  std::string collation;       // MySQL only
 };
 
 }  // namespace hotrow::sql

@@ -39,10 +39,13 @@ class Database {
   // A connection outside the pool, for work that takes long. It blocks, and throws Failure.
   std::unique_ptr<Connection> connect() const;
 
+  // Whether enough threads are free that one may spend its time waiting for a lock.
+  bool has_spare() const;
+
   const Dialect& dialect() const;
   const Codec& codec() const;
 
-  // Refuses new work, and ends once what was accepted has.
+  // Refuses new work, and ends once what was accepted has. It must have ended before the destructor runs.
   Call<void> close();
 
  private:

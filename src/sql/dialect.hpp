@@ -31,7 +31,7 @@ class Dialect {
   // The database's clock, in milliseconds since the Unix epoch.
   std::string_view now_ms() const;
   // What ends a SELECT that locks its rows. SQLite has one writer, who holds them all.
-  std::string_view lock(Lock how) const;
+  std::string lock(Lock how) const;
   // What ends an INSERT so that a row whose `key` exists has these columns overwritten instead; with no
   // columns it is left as it is. Both lists are like "pool, id".
   std::string on_conflict(std::string_view key, std::string_view overwritten) const;

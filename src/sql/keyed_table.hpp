@@ -36,6 +36,9 @@ class KeyedTable {
   void select(Trip& trip, std::span<const RowKey> keys, std::string_view expressions, Lock lock,
               OnMatch on_match) const;
 
+  // A statement that waits for one row's lock.
+  std::string wait_for(const RowKey& key) const;
+
   // Applies `assignments`, such as "a = a + " + number(0), to each row, which must be named only once.
   // No assignment may read a column that another one writes: MySQL does not promise an order.
   void update(Trip& trip, std::span<const Change> changes, std::string_view assignments) const;
@@ -44,10 +47,15 @@ class KeyedTable {
   std::string text(std::size_t index, const Column& target) const;
 
  private:
+  std::optional<std::vector<std::string>> key_literals(const RowKey& key) const;
+  RowKey read_key(Row row) const;
+
   Dialect dialect_;
   Table table_;
   std::vector<Column> key_;
-  std::string index_;
+  std::string joined_as_;  // the table, with whatever makes the database look rows up by their key
+  std::string key_selected_;
+  std::string match_;
   KeyShape shape_;
 };
 

@@ -29,6 +29,7 @@ struct Table {
   std::vector<Column> columns;
   std::vector<UniqueKey> unique_keys;  // the primary key first
   bool transactional = true;
+  bool without_rowid = false;  // SQLite only
 };
 
 // The tables that can be named without a schema.
@@ -39,5 +40,13 @@ std::optional<Table> describe(Connection& connection, const std::string& name);
 
 // Refuses `setting`, with the mend, unless the table exists and has transactions.
 Table require_table(Connection& connection, const Setting& setting, const std::string& name);
+
+// Refuses `setting` unless the database accepts `condition` as a WHERE clause of this table.
+// Returns an expression that is 1 for the rows that meet it, and 0 for the others.
+std::string require_condition(Connection& connection, const Setting& setting, const Table& table,
+                              const std::string& condition);
+
+// A statement that deletes one of the rows that meet `condition`.
+std::string delete_one(const Dialect& dialect, const Table& table, std::string_view condition);
 
 }  // namespace hotrow::sql

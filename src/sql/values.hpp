@@ -63,6 +63,9 @@ class Template {
   std::vector<Entry> entries_;
 };
 
+// As a column would print it; true and false are 1 and 0.
+std::string to_text(const Value& value);
+
 // Refuses `setting` unless `column` can hold `value`.
 void require_fit(const Setting& setting, const Column& column, const Value& value);
 

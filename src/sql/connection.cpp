@@ -1,0 +1,103 @@
+#include "sql/connection.hpp"
+
+#include "base/text.hpp"
+
+namespace hotrow::sql {
+namespace {
+
+Error to_error(Failure::Kind kind, std::string_view message) {
+  std::string text(message.substr(0, message.find_last_not_of(" \n") + 1));
+  switch (kind) {
+    case Failure::Kind::in_doubt:
+      return Error(Code::outcome_unknown, "the database did not answer COMMIT: " + text);
+    case Failure::Kind::rejected: return Error(Code::rejected, std::move(text));
+    default: return Error(Code::unavailable, std::move(text));
+  }
+}
+
+}  // namespace
+
+Failure::Failure(Kind kind, std::string_view message) : Exception(to_error(kind, message)), kind_(kind) {}
+
+std::int64_t Row::integer(std::size_t column) const {
+  const auto number = parse_integer<std::int64_t>(cells_[column].value_or("0"));
+  if (!number) throw Failure(Failure::Kind::rejected, "'" + text(column) + "' is not an integer of 64 bits");
+  return *number;
+}
+
+bool Row::truth(std::size_t column) const { return cells_[column] == "1" || cells_[column] == "t"; }
+
+void Connection::run(Trip trip) {
+  try {
+    send_in_transaction(std::move(trip));
+  } catch (const Failure& failure) {
+    abandon(failure);
+    throw;
+  }
+}
+
+void Connection::run(std::string statement, OnRow on_row) {
+  run(std::move(Trip().add(std::move(statement), std::move(on_row))));
+}
+
+void Connection::commit(Trip last) {
+  try {
+    run(std::move(last.add("COMMIT")));
+    in_transaction_ = false;
+  } catch (const Failure& failure) {
+    if (failure.kind() == Failure::Kind::lost) throw Failure(Failure::Kind::in_doubt, failure.what());
+    throw;
+  }
+}
+
+void Connection::rollback() {
+  beginning_.reset();
+  if (!std::exchange(in_transaction_, false) || lost_) return;
+  try {
+    send(Trip().add("ROLLBACK").statements);
+  } catch (const Failure&) {
+    lost_ = true;  // closing the connection rolls back too
+  }
+}
+
+std::optional<Failure> Connection::attempt(Trip trip) {
+  trip.statements.insert(trip.statements.begin(), {.text = "SAVEPOINT hotrow_attempt"});
+  try {
+    send_in_transaction(std::move(trip.add("RELEASE SAVEPOINT hotrow_attempt")));
+    return std::nullopt;
+  } catch (const Failure& failure) {
+    if (failure.kind() != Failure::Kind::rejected) {
+      abandon(failure);
+      throw;
+    }
+    run(std::move(
+        Trip().add("ROLLBACK TO SAVEPOINT hotrow_attempt").add("RELEASE SAVEPOINT hotrow_attempt")));
+    return failure;
+  }
+}
+
+void Connection::send_in_transaction(Trip trip) {
+  auto& statements = trip.statements;
+  if (statements.empty()) return;
+  if (lost_) throw Failure(Failure::Kind::lost, "the connection to the database is lost");
+  if (const auto patience = std::exchange(beginning_, std::nullopt)) {
+    const auto opening = begin_statements(*patience);
+    statements.insert(statements.begin(), opening.begin(), opening.end());
+    in_transaction_ = true;
+  }
+  try {
+    send(statements);
+  } catch (const Failure&) {
+    throw;
+  } catch (...) {
+    lost_ = true;  // a reader threw, and left answers unread
+    throw;
+  }
+}
+
+void Connection::abandon(const Failure& failure) {
+  lost_ = lost_ || failure.kind() == Failure::Kind::lost;
+  rollback();
+}
+
+}  // namespace hotrow::sql

@@ -1,0 +1,189 @@
+#include "sql/database.hpp"
+
+#include <condition_variable>
+#include <list>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "sql/driver/driver.hpp"
+
+namespace hotrow::sql {
+namespace {
+
+constexpr std::size_t most_threads = 16;
+constexpr std::size_t most_waiting = 10'000;
+constexpr auto longest_idle = Patience().idle - std::chrono::seconds(1);  // before MySQL closes it on us
+
+cctz::time_zone load_zone(const std::string& name) {
+  cctz::time_zone zone;
+  if (cctz::load_time_zone(name, &zone)) return zone;
+  Setting("database.zone")
+      .refuse(fmt::format("\"{}\" is not a time zone", name), "give an IANA name, such as Asia/Seoul");
+}
+
+}  // namespace
+
+class Database::Parts {
+ public:
+  struct Task {
+    Deadline deadline;
+    std::function<void(Connection&)> work;
+    std::function<void(std::optional<Error>)> finish;  // empty once it has been called
+    Connection* connection = nullptr;                  // while the work runs
+  };
+
+  Parts(Loop& loop, Address target, const std::string& zone)
+      : address(std::move(target)),
+        dialect(address.engine),
+        codec(dialect, load_zone(zone)),
+        loop_(loop),
+        idle_(first_connection()),
+        reaper_(loop, std::chrono::milliseconds(50), [this] { return reap(); }) {}
+
+  void enqueue(Task task) {
+    std::unique_lock lock(mutex_);
+    if (closed_) return finish(task, Error(Code::unavailable, "hotrow is shutting down"));
+    if (waiting_.size() >= most_waiting)
+      return finish(task, Error(Code::overloaded, "too many queries are waiting"));
+    waiting_.push_back(std::move(task));
+    if (threads_.size() < std::min(most_threads, waiting_.size() + running_.size())) {
+      threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
+    }
+    lock.unlock();
+    wake_.notify_one();
+  }
+
+  bool has_spare() const {
+    const std::lock_guard lock(mutex_);
+    return waiting_.size() + running_.size() < most_threads / 2;
+  }
+
+  Call<void> close() {
+    co_await loop_.enter();
+    while (close_and_see_if_busy()) co_await loop_.sleep(std::chrono::milliseconds(5));
+    co_return co_await reaper_.close();
+  }
+
+  const Address address;
+  const Dialect dialect;
+  const Codec codec;
+
+ private:
+  struct Idle {
+    std::unique_ptr<Connection> connection;
+    Clock::time_point since;
+  };
+
+  std::list<Idle> first_connection() const try {
+    std::list<Idle> idle;
+    idle.push_back({open_connection(address), Clock::now()});
+    // SQLite opens any file, and looks into it only now.
+    if (address.engine == Engine::sqlite) idle.back().connection->run("SELECT 1 FROM sqlite_master LIMIT 1");
+    return idle;
+  } catch (const Failure& failure) {
+    Setting("database.url")
+        .refuse(fmt::format("cannot use {}: {}", address.describe(), failure.what()),
+                address.engine == Engine::sqlite
+                    ? "give the path of an existing database file"
+                    : "start the server, or correct the address, user and password");
+  }
+
+  void serve(const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    while (wake_.wait(lock, stop, [&] { return !waiting_.empty(); })) {
+      const auto task = waiting_.begin();
+      running_.splice(running_.end(), waiting_, task);
+      std::unique_ptr<Connection> connection;
+      if (!idle_.empty()) {
+        connection = std::move(idle_.back().connection);
+        idle_.pop_back();
+      }
+      lock.unlock();
+      std::optional<Error> error = perform(*task, connection);
+      lock.lock();
+      if (connection) idle_.push_back({std::move(connection), Clock::now()});
+      finish(*task, std::move(error));
+      running_.erase(task);
+    }
+  }
+
+  std::optional<Error> perform(Task& task, std::unique_ptr<Connection>& connection) {
+    std::optional<Error> error;
+    try {
+      if (!connection || !connection->is_usable()) connection = open_connection(address);
+      if (claim(task, *connection)) task.work(*connection);
+    } catch (...) {
+      error = current_error();
+    }
+    if (connection) connection->rollback();
+    return error;
+  }
+
+  // False if the task's deadline passed while it waited for a connection.
+  bool claim(Task& task, Connection& connection) {
+    const std::lock_guard lock(mutex_);
+    task.connection = &connection;
+    return task.finish != nullptr;
+  }
+
+  void finish(Task& task, std::optional<Error> error) {
+    if (!task.finish) return;
+    loop_.post([finish = std::exchange(task.finish, nullptr), error = std::move(error)] { finish(error); });
+  }
+
+  Call<void> reap() {
+    std::list<Idle> stale;  // closed after the lock is given up
+    const std::lock_guard lock(mutex_);
+    const auto now = Clock::now();
+    for (auto* tasks : {&waiting_, &running_}) {
+      for (Task& task : *tasks) {
+        if (task.deadline > now) continue;
+        task.connection ? task.connection->interrupt()
+                        : finish(task, Error(Code::unavailable, "the database did not answer in time"));
+      }
+    }
+    std::erase_if(waiting_, [](const Task& task) { return !task.finish; });
+    while (!idle_.empty() && now - idle_.front().since > longest_idle)
+      stale.splice(stale.end(), idle_, idle_.begin());
+    return done;
+  }
+
+  bool close_and_see_if_busy() {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+    return !waiting_.empty() || !running_.empty();
+  }
+
+  Loop& loop_;
+  mutable std::mutex mutex_;
+  std::condition_variable_any wake_;
+  std::list<Task> waiting_;
+  std::list<Task> running_;
+  std::list<Idle> idle_;  // the most recently used last
+  bool closed_ = false;
+  Ticker reaper_;
+  std::vector<std::jthread> threads_;
+};
+
+Database::Database(Loop& loop, const DatabaseConfig& config, const std::filesystem::path& folder)
+    : parts_(std::make_unique<Parts>(loop, parse_address(config.url, folder), config.zone)) {}
+
+Database::~Database() = default;
+
+void Database::enqueue(Deadline deadline, std::function<void(Connection&)> work,
+                       std::function<void(std::optional<Error>)> finish) {
+  parts_->enqueue({.deadline = deadline, .work = std::move(work), .finish = std::move(finish)});
+}
+
+std::unique_ptr<Connection> Database::connect() const { return open_connection(parts_->address); }
+
+bool Database::has_spare() const { return parts_->has_spare(); }
+
+const Dialect& Database::dialect() const { return parts_->dialect; }
+
+const Codec& Database::codec() const { return parts_->codec; }
+
+Call<void> Database::close() { return parts_->close(); }
+
+}  // namespace hotrow::sql

@@ -1,0 +1,73 @@
+#include "sql/dialect.hpp"
+
+#include <fmt/core.h>
+
+namespace hotrow::sql {
+namespace {
+
+// `text` between `quote`s, with the quote and `escape` written twice wherever it has them.
+std::string enclose(std::string_view text, char quote, char escape) {
+  std::string out(1, quote);
+  out.reserve(text.size() + 2);
+  for (const char c : text) {
+    if (c == quote || c == escape) out += c;
+    out += c;
+  }
+  return std::move(out += quote);
+}
+
+}  // namespace
+
+std::string Dialect::name(std::string_view identifier) const {
+  const char quote = engine_ == Engine::mysql ? '`' : '"';
+  return enclose(identifier, quote, quote);
+}
+
+std::string Dialect::text(std::string_view value) const {
+  if (engine_ == Engine::sqlite || value.find('\\') == std::string_view::npos)
+    return enclose(value, '\'', '\'');
+  // E'' reads backslashes the same way whatever standard_conforming_strings says.
+  return (engine_ == Engine::postgres ? "E" : "") + enclose(value, '\'', '\\');
+}
+
+std::string Dialect::texts(std::span<const std::string> values) const {
+  std::string list;
+  for (const std::string& value : values) list.append(list.empty() ? "" : ", ").append(text(value));
+  return list;
+}
+
+std::string_view Dialect::now_ms() const {
+  switch (engine_) {
+    case Engine::sqlite: return "CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER)";
+    case Engine::mysql: return "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)";
+    case Engine::postgres: return "CAST(date_part('epoch', statement_timestamp()) * 1000 AS BIGINT)";
+  }
+  return {};
+}
+
+std::string Dialect::lock(Lock how) const {
+  if (how == Lock::none || engine_ == Engine::sqlite) return {};
+  // NO KEY lets callers insert rows whose foreign keys point at ours.
+  return fmt::format(" FOR {}UPDATE{}", engine_ == Engine::postgres ? "NO KEY " : "",
+                     how == Lock::skip ? " SKIP LOCKED" : "");
+}
+
+std::string Dialect::on_conflict(std::string_view key, std::string_view overwritten) const {
+  const bool mysql = engine_ == Engine::mysql;
+  if (overwritten.empty()) {
+    return mysql ? fmt::format(" ON DUPLICATE KEY UPDATE {0} = {0}", key.substr(0, key.find(',')))
+                 : fmt::format(" ON CONFLICT ({}) DO NOTHING", key);
+  }
+  std::string clause =
+      mysql ? " ON DUPLICATE KEY UPDATE " : fmt::format(" ON CONFLICT ({}) DO UPDATE SET ", key);
+  while (true) {
+    const auto comma = overwritten.find(", ");
+    const auto column = overwritten.substr(0, comma);
+    clause += mysql ? fmt::format("{0} = VALUES({0})", column) : fmt::format("{0} = excluded.{0}", column);
+    if (comma == std::string_view::npos) return clause;
+    overwritten.remove_prefix(comma + 2);
+    clause += ", ";
+  }
+}
+
+}  // namespace hotrow::sql

@@ -1,0 +1,68 @@
+#include <boost/url/parse.hpp>
+#include <fmt/core.h>
+
+#include "base/setting.hpp"
+#include "sql/driver/driver.hpp"
+
+namespace hotrow::sql {
+namespace {
+
+// The URL itself is never quoted, since it may hold a password.
+[[noreturn]] void refuse_url(const std::string& problem, std::string mend) {
+  Setting("database.url").refuse(problem, std::move(mend));
+}
+
+constexpr auto url_forms =
+    "write mysql://user:password@host:3306/name, postgresql://user:password@host:5432/name or sqlite:file.db";
+
+Address sqlite_address(std::string_view path, const std::filesystem::path& folder) {
+  if (path.starts_with("//")) path.remove_prefix(2);
+  if (path.empty() || path == ":memory:") refuse_url("SQLite needs a file", "write sqlite:file.db");
+  return {.engine = Engine::sqlite, .database = std::filesystem::absolute(folder / path).lexically_normal()};
+}
+
+Address server_address(Engine engine, std::string_view text) {
+  const auto url = boost::urls::parse_uri(text);
+  // An unescaped / ? or # in a password ends the host early, and would have the rest of it shown as a name.
+  if (!url || !url->has_authority() || url->has_fragment() || url->encoded_path().find('@') != text.npos ||
+      (url->has_port() && url->port_number() == 0) ||
+      (!url->has_userinfo() && url->path().empty() && url->has_query())) {
+    refuse_url("it is not a valid URL",
+               "percent-encode any @ : / ? # % or space in the password, as %40 for @");
+  }
+  Address address{.engine = engine,
+                  .host = url->host_address(),
+                  .port = url->port_number(),
+                  .user = url->user(),
+                  .password = url->password(),
+                  .database = url->path().erase(0, 1)};
+  for (const auto& parameter : url->params()) address.parameters[parameter.key] = parameter.value;
+  if (auto user = address.parameters.extract("user")) address.user = user.mapped();
+  if (auto password = address.parameters.extract("password")) address.password = password.mapped();
+  if (address.database.empty()) refuse_url("it names no database", url_forms);
+  return address;
+}
+
+}  // namespace
+
+Address parse_address(std::string_view url, const std::filesystem::path& folder) {
+  if (url.starts_with("jdbc:")) url.remove_prefix(5);
+  const std::string_view scheme = url.substr(0, url.find(':') + 1);
+  if (scheme == "sqlite:") return sqlite_address(url.substr(scheme.size()), folder);
+  if (scheme == "postgresql:" || scheme == "postgres:") return server_address(Engine::postgres, url);
+  if (scheme != "mysql:" && scheme != "mariadb:")
+    refuse_url("it names no database that hotrow knows", url_forms);
+  Address address = server_address(Engine::mysql, url);
+  for (const auto& [name, value] : address.parameters) {
+    if (name != "socket") refuse_url(fmt::format("the parameter \"{}\" is not supported", name), "remove it");
+  }
+  return address;
+}
+
+std::string Address::describe() const {
+  if (engine == Engine::sqlite) return "the SQLite file " + database;
+  return fmt::format("the {} database \"{}\" at {}{}", engine == Engine::mysql ? "MySQL" : "PostgreSQL",
+                     database, host.empty() ? "localhost" : host, port == 0 ? "" : fmt::format(":{}", port));
+}
+
+}  // namespace hotrow::sql

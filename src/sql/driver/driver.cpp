@@ -1,0 +1,36 @@
+#include "sql/driver/driver.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+namespace hotrow::sql {
+
+std::unique_ptr<Connection> open_connection(const Address& address) {
+  if (address.engine == Engine::sqlite) return open_sqlite(address);
+  return address.engine == Engine::mysql ? open_mysql(address) : open_postgres(address);
+}
+
+std::string join_statements(std::span<const Statement> statements) {
+  std::string text;
+  // The line break ends a comment that a statement may end with.
+  for (const Statement& statement : statements) text.append(text.empty() ? "" : "\n;").append(statement.text);
+  return text;
+}
+
+Socket::Socket(int drivers) : descriptor_(::fcntl(drivers, F_DUPFD_CLOEXEC, 0)) {
+  if (descriptor_ < 0) throw Failure(Failure::Kind::lost, "out of file descriptors");
+  ::fcntl(drivers, F_SETFD, FD_CLOEXEC);  // a child that held it open would keep our locks alive
+}
+
+Socket::~Socket() { ::close(descriptor_); }
+
+bool Socket::is_readable() const {
+  pollfd watched{.fd = descriptor_, .events = POLLIN};
+  return ::poll(&watched, 1, 0) != 0;
+}
+
+void Socket::cut() const { ::shutdown(descriptor_, SHUT_RDWR); }
+
+}  // namespace hotrow::sql

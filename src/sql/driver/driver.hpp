@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "sql/connection.hpp"
+
+namespace hotrow::sql {
+
+// A database URL, taken apart and percent-decoded.
+struct Address {
+  // Safe to show: it has no password.
+  std::string describe() const;
+
+  Engine engine = Engine::sqlite;
+  std::string host;
+  std::uint16_t port = 0;  // 0 for the default
+  std::string user;
+  std::string password;
+  std::string database;  // for SQLite, the file
+  std::map<std::string, std::string> parameters;
+};
+
+// A relative path starts at `folder`. Throws BadSetting.
+Address parse_address(std::string_view url, const std::filesystem::path& folder);
+
+// They block, and throw Failure.
+std::unique_ptr<Connection> open_connection(const Address& address);
+std::unique_ptr<Connection> open_sqlite(const Address& address);
+std::unique_ptr<Connection> open_mysql(const Address& address);
+std::unique_ptr<Connection> open_postgres(const Address& address);
+
+inline constexpr unsigned connect_timeout_s = 5;
+
+// As one query of several statements.
+std::string join_statements(std::span<const Statement> statements);
+
+// Our own handle on a driver's socket, which stays valid whenever the driver closes its own.
+class Socket {
+ public:
+  explicit Socket(int drivers);
+  Socket(const Socket&) = delete;
+  Socket& operator=(const Socket&) = delete;
+  ~Socket();
+
+  // A server that has anything to say to an idle connection is saying goodbye.
+  bool is_readable() const;
+  void cut() const;
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace hotrow::sql

@@ -1,0 +1,129 @@
+#include <algorithm>
+#include <array>
+#include <mutex>
+
+#include <fmt/core.h>
+#include <mysql.h>
+
+#include "sql/driver/driver.hpp"
+
+namespace hotrow::sql {
+namespace {
+
+Failure::Kind classify_mysql(unsigned number, std::string_view state) {
+  // Changed since the snapshot, lock wait timeout, deadlock.
+  constexpr std::array conflicts{1020U, 1205U, 1213U};
+  // Failed in COMMIT, read-only (three ways), killed, shut down or timed out (four ways).
+  constexpr std::array losses{1180U, 1290U, 1792U, 1836U, 1053U, 1317U, 1927U, 4031U};
+  // Under the general state HY000: no default, bad value, SIGNAL, CHECK.
+  constexpr std::array rejections{1364U, 1366U, 1644U, 3819U};
+  const bool from_client = number >= 2000 && number < 3000;
+  if (std::ranges::count(conflicts, number) > 0) return Failure::Kind::conflict;
+  if (from_client || state.starts_with("08") || std::ranges::count(losses, number) > 0)
+    return Failure::Kind::lost;
+  if (std::ranges::count(rejections, number) > 0) return Failure::Kind::rejected;
+  return state.starts_with("42") || state.starts_with("HY") ? Failure::Kind::invalid
+                                                            : Failure::Kind::rejected;
+}
+
+class MysqlConnection final : public Connection {
+ public:
+  explicit MysqlConnection(const Address& address) {
+    const auto socket = address.parameters.find("socket");
+    const bool local = socket != address.parameters.end();
+    const unsigned protocol = local ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
+    const unsigned off = 0;
+    mysql_options(mysql_.get(), MYSQL_OPT_PROTOCOL, &protocol);
+    mysql_options(mysql_.get(), MYSQL_OPT_CONNECT_TIMEOUT, &connect_timeout_s);
+    mysql_options(mysql_.get(), MYSQL_OPT_LOCAL_INFILE, &off);
+    mysql_options(mysql_.get(), MYSQL_SET_CHARSET_NAME, "utf8mb4");
+    if (!mysql_real_connect(mysql_.get(), local ? nullptr : address.host.c_str(), address.user.c_str(),
+                            address.password.c_str(), address.database.c_str(), address.port,
+                            local ? socket->second.c_str() : nullptr, CLIENT_MULTI_STATEMENTS)) {
+      throw Failure(Failure::Kind::lost, mysql_error(mysql_.get()));
+    }
+    socket_.emplace(mysql_get_socket(mysql_.get()));
+    // Strict, so that a number out of range is refused and not clamped. Dialect::text() relies on
+    // backslashes.
+    query(Trip()
+              .add("SET NAMES utf8mb4, autocommit = 1, sql_mode = CONCAT_WS(',', 'STRICT_ALL_TABLES', "
+                   "NULLIF(TRIM(BOTH ',' FROM REPLACE(CONCAT(',', @@sql_mode, ','), "
+                   "',NO_BACKSLASH_ESCAPES,', ',')), ''))")
+              .add("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+              .statements);
+  }
+
+  const Dialect& dialect() const override { return dialect_; }
+  void interrupt() override { socket_->cut(); }
+
+ private:
+  std::vector<Statement> begin_statements(Patience patience) override {
+    if (std::exchange(patience_, patience) == patience) return {{.text = "BEGIN"}};
+    // MySQL has no limit for idle transactions alone, so there it ends idle connections too.
+    const auto* idle = mariadb_connection(mysql_.get()) ? "idle_transaction_timeout" : "wait_timeout";
+    return {{.text = fmt::format("SET innodb_lock_wait_timeout = {0}, lock_wait_timeout = {0}, {1} = {2}",
+                                 patience.lock_wait.count(), idle, patience.idle.count())},
+            {.text = "BEGIN"}};
+  }
+
+  // A trip that would not fit in max_allowed_packet goes in several queries.
+  void send(std::span<const Statement> statements) override {
+    constexpr std::size_t query_bytes = 2U << 20;
+    while (!statements.empty()) {
+      std::size_t count = 0;
+      for (std::size_t bytes = 0; count < statements.size() && bytes < query_bytes; ++count) {
+        bytes += statements[count].text.size();
+      }
+      query(statements.first(count));
+      statements = statements.subspan(count);
+    }
+  }
+
+  bool is_closed_by_server() const override { return socket_->is_readable(); }
+
+  void query(std::span<const Statement> statements) {
+    const std::string text = join_statements(statements);
+    int status = mysql_real_query(mysql_.get(), text.data(), text.size());
+    for (std::size_t i = 0; status == 0; ++i) {
+      read_result(i < statements.size() ? statements[i].on_row : nullptr);
+      if (!mysql_more_results(mysql_.get())) return;
+      status = mysql_next_result(mysql_.get());
+    }
+    fail();
+  }
+
+  void read_result(const OnRow& on_row) {
+    if (mysql_field_count(mysql_.get()) == 0) return;
+    const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(mysql_store_result(mysql_.get()),
+                                                                          mysql_free_result);
+    if (!result) fail();
+    std::vector<Row::Cell> cells(mysql_num_fields(result.get()));
+    while (MYSQL_ROW row = on_row ? mysql_fetch_row(result.get()) : nullptr) {
+      const unsigned long* lengths = mysql_fetch_lengths(result.get());
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        cells[i] = row[i] ? Row::Cell(std::string_view(row[i], lengths[i])) : std::nullopt;
+      }
+      on_row(Row(cells));
+    }
+  }
+
+  [[noreturn]] void fail() const {
+    throw Failure(classify_mysql(mysql_errno(mysql_.get()), mysql_sqlstate(mysql_.get())),
+                  mysql_error(mysql_.get()));
+  }
+
+  static constexpr Dialect dialect_{Engine::mysql};
+  std::unique_ptr<MYSQL, decltype(&mysql_close)> mysql_{mysql_init(nullptr), mysql_close};
+  std::optional<Socket> socket_;
+  std::optional<Patience> patience_;  // what the session is set to
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> open_mysql(const Address& address) {
+  static std::once_flag initialised;
+  std::call_once(initialised, [] { mysql_library_init(0, nullptr, nullptr); });
+  return std::make_unique<MysqlConnection>(address);
+}
+
+}  // namespace hotrow::sql

@@ -1,0 +1,117 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <libpq-fe.h>
+
+#include "sql/driver/driver.hpp"
+
+namespace hotrow::sql {
+namespace {
+
+Failure::Kind classify_postgres(std::string_view state) {
+  const auto among = [&](std::initializer_list<std::string_view> prefixes) {
+    return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return state.starts_with(prefix); });
+  };
+  if (among({"40001", "40P01", "55P03", "57014"})) return Failure::Kind::conflict;
+  if (state.empty() || among({"08", "25006", "25P03", "40003", "53", "57", "58", "XX"}))
+    return Failure::Kind::lost;
+  return among({"0A", "25", "3D", "3F", "42"}) ? Failure::Kind::invalid : Failure::Kind::rejected;
+}
+
+PGconn* connect_postgres(const Address& address) {
+  std::map<std::string, std::string> settings{{"host", address.host},
+                                              {"port", address.port == 0 ? "" : std::to_string(address.port)},
+                                              {"user", address.user},
+                                              {"password", address.password},
+                                              {"dbname", address.database},
+                                              {"connect_timeout", std::to_string(connect_timeout_s)},
+                                              {"fallback_application_name", "hotrow"}};
+  for (const auto& [name, value] : address.parameters) settings[name] = value;
+  settings["client_encoding"] = "UTF8";
+  std::vector<const char*> names;
+  std::vector<const char*> values;
+  for (const auto& [name, value] : settings) {
+    names.push_back(name.c_str());
+    values.push_back(value.c_str());
+  }
+  names.push_back(nullptr);
+  values.push_back(nullptr);
+  return PQconnectdbParams(names.data(), values.data(), 0);
+}
+
+// It sets nothing on the session and prepares nothing, so it works through PgBouncer in transaction mode.
+class PostgresConnection final : public Connection {
+ public:
+  explicit PostgresConnection(const Address& address) : postgres_(connect_postgres(address), PQfinish) {
+    if (PQstatus(postgres_.get()) != CONNECTION_OK) throw lost();
+    PQsetNoticeProcessor(postgres_.get(), [](void*, const char*) {}, nullptr);
+    socket_.emplace(PQsocket(postgres_.get()));
+  }
+
+  const Dialect& dialect() const override { return dialect_; }
+  void interrupt() override { socket_->cut(); }
+
+ private:
+  using Answer = std::unique_ptr<PGresult, decltype(&PQclear)>;
+
+  std::vector<Statement> begin_statements(Patience patience) override {
+    return {{.text = "BEGIN ISOLATION LEVEL READ COMMITTED"},
+            {.text = fmt::format("SET LOCAL lock_timeout = '{}s'", patience.lock_wait.count())},
+            {.text = fmt::format("SET LOCAL idle_in_transaction_session_timeout = '{}s'",
+                                 patience.idle.count())}};
+  }
+
+  void send(std::span<const Statement> statements) override {
+    if (!PQsendQuery(postgres_.get(), join_statements(statements).c_str())) throw lost();
+    std::vector<Answer> answers;
+    while (PGresult* answer = PQgetResult(postgres_.get())) {
+      answers.emplace_back(answer, PQclear);
+      if (!is_complete(answer) && PQresultStatus(answer) != PGRES_FATAL_ERROR)
+        throw lost();  // COPY never ends
+    }
+    for (std::size_t i = 0; i < answers.size(); ++i) {
+      if (!is_complete(answers[i].get())) throw failure(answers[i].get());
+      if (i < statements.size() && statements[i].on_row) read_rows(answers[i].get(), statements[i].on_row);
+    }
+  }
+
+  bool is_closed_by_server() const override { return socket_->is_readable(); }
+
+  static bool is_complete(const PGresult* answer) {
+    return PQresultStatus(answer) == PGRES_COMMAND_OK || PQresultStatus(answer) == PGRES_TUPLES_OK;
+  }
+
+  static void read_rows(const PGresult* answer, const OnRow& on_row) {
+    std::vector<Row::Cell> cells(static_cast<std::size_t>(PQnfields(answer)));
+    for (int row = 0; row < PQntuples(answer); ++row) {
+      for (int column = 0; Row::Cell & cell : cells) {
+        cell = PQgetisnull(answer, row, column) ? Row::Cell() : PQgetvalue(answer, row, column);
+        ++column;
+      }
+      on_row(Row(cells));
+    }
+  }
+
+  Failure failure(const PGresult* answer) const {
+    const char* state = PQresultErrorField(answer, PG_DIAG_SQLSTATE);
+    const char* message = PQresultErrorField(answer, PG_DIAG_MESSAGE_PRIMARY);
+    return state && message ? Failure(classify_postgres(state), message) : lost();
+  }
+
+  Failure lost() const {
+    const std::string_view message = PQerrorMessage(postgres_.get());
+    return Failure(Failure::Kind::lost, message.substr(0, message.find('\n')));
+  }
+
+  static constexpr Dialect dialect_{Engine::postgres};
+  std::unique_ptr<PGconn, decltype(&PQfinish)> postgres_;
+  std::optional<Socket> socket_;
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> open_postgres(const Address& address) {
+  return std::make_unique<PostgresConnection>(address);
+}
+
+}  // namespace hotrow::sql

@@ -1,0 +1,4 @@
+-- The formats that these tables have had. The highest is the present one.
+CREATE TABLE hotrow_schema (
+  version INTEGER NOT NULL PRIMARY KEY
+);
