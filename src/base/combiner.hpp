@@ -8,18 +8,9 @@
 #include <vector>
 
 #include "base/loop.hpp"
+#include "base/weight.hpp"
 
 namespace hotrow {
-
-// How much of a batch or a queue a request takes up.
-struct Weight {
-  Weight operator+(Weight other) const { return {rows + other.rows, bytes + other.bytes}; }
-  Weight operator-(Weight other) const { return {rows - other.rows, bytes - other.bytes}; }
-  bool exceeds(Weight limit) const { return rows > limit.rows || bytes > limit.bytes; }
-
-  std::size_t rows = 0;
-  std::size_t bytes = 0;
-};
 
 template <class T>
 concept Combinable = requires(const T& request, Error error) {
@@ -74,6 +65,11 @@ class Combiner {
     co_await loop_.enter();
     while (close_and_see_if_running()) co_await idle_.wait();
     co_return co_await reaper_.close();
+  }
+
+  bool is_idle() {
+    const std::lock_guard lock(mutex_);
+    return !running_;
   }
 
  private:

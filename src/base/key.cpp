@@ -64,6 +64,20 @@ Result<RowKey> KeyShape::canonical(const Key& key, std::string_view field) const
   return joined;
 }
 
+Result<std::vector<RowKey>> KeyShape::canonical(const std::vector<Key>& keys) const {
+  if (keys.empty()) return bad_key("key", "given at least once");
+  if (keys.size() > limits::lines) {
+    return Error(Code::too_large, fmt::format("there are more than {} keys", limits::lines));
+  }
+  std::vector<RowKey> all;
+  for (const Key& key : keys) {
+    auto one = canonical(key);
+    if (!one) return one.error();
+    all.push_back(*std::move(one));
+  }
+  return all;
+}
+
 RowKey KeyShape::join(std::vector<std::string> parts) const {
   if (types_.size() == 1) return std::move(parts.front());
   return json::write(json::Array(parts.begin(), parts.end()));

@@ -22,6 +22,8 @@ class KeyShape {
 
   // An error is an `invalid_request` that names `field`.
   Result<RowKey> canonical(const Key& key, std::string_view field = "key") const;
+  // The keys of one read: at least one, and at most limits::lines.
+  Result<std::vector<RowKey>> canonical(const std::vector<Key>& keys) const;
 
   RowKey join(std::vector<std::string> parts) const;
   std::vector<std::string> split(const RowKey& key) const;

@@ -58,6 +58,8 @@ class Ticker {
 
   // Ends once a tick that is under way has. It must have ended before the Ticker is destroyed.
   Call<void> close();
+  // For a long tick to ask.
+  bool is_closing() const { return stop_.stop_requested(); }
 
  private:
   Call<void> run(Loop& loop, Clock::duration pause, std::function<Call<void>()> tick);

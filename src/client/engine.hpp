@@ -13,9 +13,6 @@ namespace hotrow {
 namespace stock {
 class Service;
 }
-namespace counter {
-class Service;
-}
 
 template <class Service>
 using Services = std::map<std::string, std::unique_ptr<Service>, std::less<>>;
@@ -26,7 +23,7 @@ class Engine {
   explicit Engine(Config settings);
   ~Engine();
 
-  // Both block. open() throws BadSetting.
+  // Both block. open() throws BadSetting and Exception.
   void open();
   void close();
 
@@ -37,9 +34,10 @@ class Engine {
   std::unique_ptr<sql::Database> database;
   std::unique_ptr<redis::Client> redis;
   Services<stock::Service> pools;
-  Services<counter::Service> counters;
 
  private:
+  void open_tables();
+
   std::once_flag closed_;
 };
 

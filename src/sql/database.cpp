@@ -4,8 +4,6 @@
 #include <list>
 #include <thread>
 
-#include <fmt/core.h>
-
 #include "sql/driver/driver.hpp"
 
 namespace hotrow::sql {
@@ -14,13 +12,6 @@ namespace {
 constexpr std::size_t most_threads = 16;
 constexpr std::size_t most_waiting = 10'000;
 constexpr auto longest_idle = Patience().idle - std::chrono::seconds(1);  // before MySQL closes it on us
-
-cctz::time_zone load_zone(const std::string& name) {
-  cctz::time_zone zone;
-  if (cctz::load_time_zone(name, &zone)) return zone;
-  Setting("database.zone")
-      .refuse(fmt::format("\"{}\" is not a time zone", name), "give an IANA name, such as Asia/Seoul");
-}
 
 }  // namespace
 
@@ -38,7 +29,7 @@ class Database::Parts {
         dialect(address.engine),
         codec(dialect, load_zone(zone)),
         loop_(loop),
-        idle_(first_connection()),
+        idle_(first_connection(address)),
         reaper_(loop, std::chrono::milliseconds(50), [this] { return reap(); }) {}
 
   void enqueue(Task task) {
@@ -75,18 +66,10 @@ class Database::Parts {
     Clock::time_point since;
   };
 
-  std::list<Idle> first_connection() const try {
+  static std::list<Idle> first_connection(const Address& address) {
     std::list<Idle> idle;
-    idle.push_back({open_connection(address), Clock::now()});
-    // SQLite opens any file, and looks into it only now.
-    if (address.engine == Engine::sqlite) idle.back().connection->run("SELECT 1 FROM sqlite_master LIMIT 1");
+    idle.push_back({reach(address), Clock::now()});
     return idle;
-  } catch (const Failure& failure) {
-    Setting("database.url")
-        .refuse(fmt::format("cannot use {}: {}", address.describe(), failure.what()),
-                address.engine == Engine::sqlite
-                    ? "give the path of an existing database file"
-                    : "start the server, or correct the address, user and password");
   }
 
   void serve(const std::stop_token& stop) {

@@ -26,6 +26,13 @@ std::optional<Time> parse_time(std::string text, cctz::time_zone zone) {
 
 }  // namespace
 
+cctz::time_zone load_zone(const std::string& name) {
+  cctz::time_zone zone;
+  if (cctz::load_time_zone(name, &zone)) return zone;
+  Setting("database.zone")
+      .refuse(fmt::format("\"{}\" is not a time zone", name), "give an IANA name, such as Asia/Seoul");
+}
+
 std::string to_text(const Value& value) {
   if (const bool* truth = std::get_if<bool>(&value)) return *truth ? "1" : "0";
   return std::visit([](const auto& held) { return fmt::to_string(held); }, value);

@@ -14,6 +14,9 @@
 
 namespace hotrow::sql {
 
+// The zone of the setting database.zone. Throws BadSetting.
+cctz::time_zone load_zone(const std::string& name);
+
 // Converts between hotrow's values and a column's, with `zone` for date-times that have none.
 class Codec {
  public:

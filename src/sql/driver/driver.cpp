@@ -5,11 +5,26 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/setting.hpp"
+
 namespace hotrow::sql {
 
 std::unique_ptr<Connection> open_connection(const Address& address) {
   if (address.engine == Engine::sqlite) return open_sqlite(address);
   return address.engine == Engine::mysql ? open_mysql(address) : open_postgres(address);
+}
+
+std::unique_ptr<Connection> reach(const Address& address) try {
+  auto connection = open_connection(address);
+  // SQLite opens any file, and looks into it only now.
+  if (address.engine == Engine::sqlite) connection->run("SELECT 1 FROM sqlite_master LIMIT 1");
+  return connection;
+} catch (const Failure& failure) {
+  Setting("database.url")
+      .refuse("cannot use " + address.describe() + ": " + failure.what(),
+              address.engine == Engine::sqlite
+                  ? "give the path of an existing database file"
+                  : "start the server, or correct the address, user and password");
 }
 
 std::string join_statements(std::span<const Statement> statements) {

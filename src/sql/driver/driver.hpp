@@ -26,6 +26,9 @@ struct Address {
 // A relative path starts at `folder`. Throws BadSetting.
 Address parse_address(std::string_view url, const std::filesystem::path& folder);
 
+// The first connection. It blocks, and throws BadSetting.
+std::unique_ptr<Connection> reach(const Address& address);
+
 // They block, and throw Failure.
 std::unique_ptr<Connection> open_connection(const Address& address);
 std::unique_ptr<Connection> open_sqlite(const Address& address);

@@ -57,6 +57,8 @@ class MysqlConnection final : public Connection {
   void interrupt() override { socket_->cut(); }
 
  private:
+  using Answer = std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)>;
+
   std::vector<Statement> begin_statements(Patience patience) override {
     if (std::exchange(patience_, patience) == patience) return {{.text = "BEGIN"}};
     // MySQL has no limit for idle transactions alone, so there it ends idle connections too.
@@ -81,25 +83,26 @@ class MysqlConnection final : public Connection {
 
   bool is_closed_by_server() const override { return socket_->is_readable(); }
 
+  // Every answer is fetched before any is read, so that a reader that throws leaves the connection in step.
   void query(std::span<const Statement> statements) {
     const std::string text = join_statements(statements);
+    std::vector<Answer> answers;
     int status = mysql_real_query(mysql_.get(), text.data(), text.size());
-    for (std::size_t i = 0; status == 0; ++i) {
-      read_result(i < statements.size() ? statements[i].on_row : nullptr);
-      if (!mysql_more_results(mysql_.get())) return;
-      status = mysql_next_result(mysql_.get());
+    for (; status == 0; status = mysql_next_result(mysql_.get())) {
+      const bool has_rows = mysql_field_count(mysql_.get()) > 0;
+      answers.emplace_back(has_rows ? mysql_store_result(mysql_.get()) : nullptr, mysql_free_result);
+      if (has_rows && !answers.back()) fail();
     }
-    fail();
+    if (status > 0) fail();
+    for (std::size_t i = 0; i < std::min(answers.size(), statements.size()); ++i) {
+      if (answers[i] && statements[i].on_row) read_rows(answers[i].get(), statements[i].on_row);
+    }
   }
 
-  void read_result(const OnRow& on_row) {
-    if (mysql_field_count(mysql_.get()) == 0) return;
-    const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(mysql_store_result(mysql_.get()),
-                                                                          mysql_free_result);
-    if (!result) fail();
-    std::vector<Row::Cell> cells(mysql_num_fields(result.get()));
-    while (MYSQL_ROW row = on_row ? mysql_fetch_row(result.get()) : nullptr) {
-      const unsigned long* lengths = mysql_fetch_lengths(result.get());
+  static void read_rows(MYSQL_RES* answer, const OnRow& on_row) {
+    std::vector<Row::Cell> cells(mysql_num_fields(answer));
+    while (MYSQL_ROW row = mysql_fetch_row(answer)) {
+      const unsigned long* lengths = mysql_fetch_lengths(answer);
       for (std::size_t i = 0; i < cells.size(); ++i) {
         cells[i] = row[i] ? Row::Cell(std::string_view(row[i], lengths[i])) : std::nullopt;
       }

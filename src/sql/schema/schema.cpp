@@ -101,6 +101,12 @@ void migrate(Connection& connection) try {
           "let this user create tables, or have the output of `hotrow migrate --print` run by one who can");
 }
 
+void require_migrated(Connection& connection) {
+  if (stored_schema_version(connection) == schema_version) return;
+  Setting("database.migrate")
+      .refuse("hotrow's own tables are missing or out of date", "run `hotrow migrate`");
+}
+
 std::string migration_script(const Dialect& dialect) {
   std::string script;
   for (const std::string& statement : schema_statements(dialect)) script += statement + ";\n\n";

@@ -16,6 +16,9 @@ int stored_schema_version(Connection& connection);
 // Creates or upgrades the tables. Any number of instances may do so at once. Throws BadSetting.
 void migrate(Connection& connection);
 
+// Throws BadSetting unless the tables have our format.
+void require_migrated(Connection& connection);
+
 // What migrate() runs on an empty database, as a script.
 std::string migration_script(const Dialect& dialect);
 

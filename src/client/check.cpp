@@ -1,0 +1,85 @@
+#include <fmt/core.h>
+
+#include "client/engine.hpp"
+#include "client/guard.hpp"
+#include "config/validate.hpp"
+#include "redis/client.hpp"
+#include "sql/driver/driver.hpp"
+#include "sql/schema/schema.hpp"
+#include "stock/binding.hpp"
+
+namespace hotrow {
+namespace {
+
+// Goes on after an error, so that one run reports every section.
+class Checkup {
+ public:
+  explicit Checkup(const Config& config) : config_(config), folder_(config.file.parent_path()) {}
+
+  std::vector<Finding> run() {
+    if (const auto bad = guard([&] { config::validate(config_); }))
+      return {config::to_finding(config_, *bad)};
+    if (config_.database) check_database();
+    if (config_.redis) check_redis();
+    return std::move(findings_);
+  }
+
+ private:
+  // `step` returns what to say when all is well.
+  template <class Step>
+  bool examine(const std::string& subject, const Step& step) {
+    const auto bad = guard([&] { findings_.push_back({.subject = subject, .text = step()}); });
+    if (bad) findings_.push_back(config::to_finding(config_, *bad));
+    return !bad;
+  }
+
+  void check_database() {
+    const bool reached = examine("database", [&] {
+      const auto address = sql::parse_address(config_.database->url, folder_);
+      codec_.emplace(sql::Dialect(address.engine), sql::load_zone(config_.database->zone));
+      connection_ = sql::reach(address);
+      return "reached " + address.describe();
+    });
+    if (!reached) return;
+    examine("database", [&] {
+      if (!config_.database->migrate) sql::require_migrated(*connection_);
+      return sql::stored_schema_version(*connection_) == sql::schema_version
+                 ? "hotrow's own tables are up to date"
+                 : "hotrow's own tables will be created when it starts";
+    });
+    check_bindings<stock::Binding>("stock", config_.stock);
+  }
+
+  template <class Binding, class Settings>
+  void check_bindings(std::string_view kind, const std::map<std::string, Settings>& section) {
+    for (const auto& entry : section) {
+      examine(fmt::format("{}.{}", kind, entry.first), [&] {
+        const Binding binding(*connection_, *codec_, entry.first, entry.second);
+        return fmt::format("fits the table \"{}\"", entry.second.table);
+      });
+    }
+  }
+
+  void check_redis() {
+    if (config_.redis->url == "embedded") return;
+    examine("redis", [&] {
+      Loop loop;
+      redis::Client client(loop, *config_.redis, folder_);
+      client.close().get();
+      loop.stop();
+      return "reached";
+    });
+  }
+
+  const Config& config_;
+  const std::filesystem::path folder_;
+  std::unique_ptr<sql::Connection> connection_;
+  std::optional<sql::Codec> codec_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+std::vector<Finding> check(const Config& config) { return Checkup(config).run(); }
+
+}  // namespace hotrow

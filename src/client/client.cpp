@@ -1,0 +1,66 @@
+#include "hotrow/client.hpp"
+
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "client/engine.hpp"
+#include "client/guard.hpp"
+#include "config/validate.hpp"
+#include "redis/client.hpp"
+#include "sql/database.hpp"
+
+namespace hotrow {
+namespace {
+
+// A callback may drop the last handle, and the loop cannot wait for itself to end.
+void destroy(Engine* engine) {
+  if (!engine->loop.is_current()) return delete engine;
+  std::thread([engine] { delete engine; }).detach();
+}
+
+// A handle keeps the whole engine alive.
+template <class Handle, class Service>
+Result<Handle> find_handle(const std::shared_ptr<Engine>& engine, const Services<Service>& services,
+                           std::string_view kind, std::string_view name) {
+  const auto found = services.find(name);
+  if (found == services.end())
+    return Error(Code::not_found, fmt::format("there is no {} named \"{}\"", kind, name));
+  return Handle(std::shared_ptr<Service>(engine, found->second.get()));
+}
+
+Call<void> ping(Stores stores) {
+  const Deadline deadline = std::min(stores.deadline(), Clock::now() + std::chrono::seconds(2));
+  if (stores.database) {
+    const auto answer = co_await stores.database->run(deadline, [](sql::Connection& connection) {
+      connection.run("SELECT version FROM hotrow_schema");
+      return done;
+    });
+    if (!answer) co_return Error(Code::unavailable, "the database: " + answer.error().detail);
+  }
+  if (stores.redis) {
+    const auto answer = co_await stores.redis->send(redis::Command("PING"), deadline);
+    if (!answer) co_return Error(Code::unavailable, "Redis: " + answer.error().detail);
+  }
+  co_return done;
+}
+
+}  // namespace
+
+Result<Client> Client::open(Config config) {
+  const std::shared_ptr<Engine> engine(new Engine(std::move(config)), destroy);
+  if (const auto bad = guard([&] { engine->open(); })) return config::to_error(engine->config, *bad);
+  return Client(engine);
+}
+
+Result<Pool> Client::pool(std::string_view name) const {
+  return find_handle<Pool>(engine_, engine_->pools, "pool", name);
+}
+
+const Config& Client::config() const { return engine_->config; }
+
+Call<void> Client::ready() const { return ping(engine_->stores()); }
+
+void Client::close() const { engine_->close(); }
+
+}  // namespace hotrow

@@ -1,0 +1,73 @@
+#include "client/engine.hpp"
+
+#include "config/validate.hpp"
+#include "event/outbox.hpp"
+#include "redis/client.hpp"
+#include "sql/database.hpp"
+#include "sql/schema/schema.hpp"
+#include "stock/service.hpp"
+
+namespace hotrow {
+namespace {
+
+template <class Binding, class Settings>
+std::vector<Binding> bind_each(const std::map<std::string, Settings>& section, sql::Connection& connection,
+                               const sql::Codec& codec) {
+  std::vector<Binding> bindings;
+  bindings.reserve(section.size());
+  for (const auto& [name, settings] : section) bindings.emplace_back(connection, codec, name, settings);
+  return bindings;
+}
+
+template <class Service>
+void close_each(const Services<Service>& services) {
+  std::vector<Call<void>> closing;
+  for (const auto& [name, service] : services) closing.push_back(service->close());
+  for (Call<void>& call : closing) call.get();
+}
+
+}  // namespace
+
+Engine::Engine(Config settings) : config(std::move(settings)) {}
+
+Engine::~Engine() {
+  close();
+  loop.stop();
+}
+
+void Engine::open() {
+  config::validate(config);
+  const auto folder = config.file.parent_path();
+  if (config.database) database = std::make_unique<sql::Database>(loop, *config.database, folder);
+  if (config.redis) redis = std::make_unique<redis::Client>(loop, *config.redis, folder);
+  if (database) open_tables();
+}
+
+void Engine::open_tables() {
+  const auto connection = database->connect();
+  // Bound first, so that a config for some other database leaves no tables in this one.
+  auto pool_bindings = bind_each<stock::Binding>(config.stock, *connection, database->codec());
+
+  config.database->migrate ? sql::migrate(*connection) : sql::require_migrated(*connection);
+
+  for (stock::Binding& binding : pool_bindings) {
+    event::register_source(*connection, binding.source);
+    auto& service = pools[binding.name];
+    service = std::make_unique<stock::Service>(stores(), std::move(binding));
+  }
+}
+
+// Each closes before what it uses.
+void Engine::close() {
+  std::call_once(closed_, [this] {
+    close_each(pools);
+    if (redis) redis->close().get();
+    if (database) database->close().get();
+  });
+}
+
+Stores Engine::stores() {
+  return {.loop = loop, .database = database.get(), .redis = redis.get(), .patience = config.server.deadline};
+}
+
+}  // namespace hotrow

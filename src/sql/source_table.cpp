@@ -1,0 +1,43 @@
+#include "sql/source_table.hpp"
+
+#include <fmt/core.h>
+
+namespace hotrow::sql {
+
+SourceTable::SourceTable(Connection& connection, const Codec& codec, const Setting& section, const SourceConfig& config)
+    : KeyedTable(connection, section, config.table, config.key),
+      codec_(codec),
+      listed_(require_condition(connection, section / "where", table(), config.where)) {
+  for (const Column& column : key_columns()) claim(section / "key", column);
+  for (const std::string& name : config.include) {
+    included_ += ", " + codec.selected(include_.emplace_back(table().column(section / "include", name)));
+  }
+  if (!config.touch.empty()) {
+    claim(section / "touch", touch_.emplace(table().time_column(section / "touch", config.touch)));
+  }
+  if (!config.version.empty()) {
+    claim(section / "version", version_.emplace(table().number_column(section / "version", config.version)));
+  }
+}
+
+std::string SourceTable::read_included(Row row) const {
+  if (include_.empty()) return {};
+  json::Object object;
+  for (std::size_t i = 0; i < include_.size(); ++i) object[include_[i].name] = codec_.to_json(include_[i], row[i]);
+  return json::write(std::move(object));
+}
+
+std::string SourceTable::stamps(Time now) const {
+  std::string assignments;
+  if (touch_) assignments += fmt::format(", {} = {}", touch_->quoted, codec_.literal(*touch_, now));
+  if (version_) assignments += fmt::format(", {0} = COALESCE({0}, 0) + 1", version_->quoted);
+  return assignments;
+}
+
+void SourceTable::claim(const Setting& setting, const Column& column) {
+  const auto [holder, is_new] = claims_.emplace(column.name, setting.name());
+  if (is_new) return;
+  setting.refuse(fmt::format("column \"{}\" is already used by {}", column.name, holder->second), "name another column");
+}
+
+}  // namespace hotrow::sql

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sql/keyed_table.hpp"
+#include "sql/values.hpp"
+
+namespace hotrow::sql {
+
+// A KeyedTable with the settings that pools and workflows share: where, touch, version and include.
+class SourceTable : public KeyedTable {
+ public:
+  // Throws BadSetting.
+  SourceTable(Connection& connection, const Codec& codec, const Setting& section, const SourceConfig& config);
+
+  const Codec& codec() const { return codec_; }
+
+  // An expression that is 1 for the rows that meet `where`.
+  const std::string& listed() const { return listed_; }
+
+  // The `include` columns, each after a comma, and the JSON object of them; both empty without any.
+  const std::string& included() const { return included_; }
+  std::string read_included(Row row) const;
+
+  // The assignments that every change makes, each after a comma.
+  std::string stamps(Time now) const;
+
+  // Refuses `setting` if the key, or another setting of the section, has the column already.
+  void claim(const Setting& setting, const Column& column);
+
+ private:
+  Codec codec_;
+  std::string listed_;
+  std::vector<Column> include_;
+  std::string included_;
+  std::optional<Column> touch_;
+  std::optional<Column> version_;
+  std::map<std::string, std::string> claims_;  // column to setting
+};
+
+}  // namespace hotrow::sql

@@ -1,0 +1,95 @@
+// The rules for changing a reservation: confirm, extend, release, and settling.
+#include "stock/answers.hpp"
+#include "stock/rules.hpp"
+
+namespace hotrow::stock {
+namespace {
+
+Reservation conclude(Shelf& shelf, Shelf::Slot& slot, Entry::State state) {
+  slot.changed = true;
+  slot.entry.state = state;
+  if (state != Entry::State::expired) slot.entry.time = shelf.now;
+  Reservation answer = to_reservation(slot.entry);
+  shelf.events.push_back(event_of(answer, state));
+  return answer;
+}
+
+Reservation confirm_hold(Shelf& shelf, Shelf::Slot& slot) {
+  shelf.move_units(slot.entry, {.held = -1, .sold = 1});
+  shelf.recorded.push_back(&slot.entry);
+  return conclude(shelf, slot, Entry::State::confirmed);
+}
+
+Reservation end_hold(Shelf& shelf, Shelf::Slot& slot, Entry::State state) {
+  shelf.move_units(slot.entry, {.held = -1});
+  shelf.count_for_user(slot.entry, -1);
+  return conclude(shelf, slot, state);
+}
+
+Reservation undo_sale(Shelf& shelf, Shelf::Slot& slot) {
+  shelf.move_units(slot.entry, {.sold = -1});
+  if (!shelf.keeps_record) {
+    shelf.count_for_user(slot.entry, -1);
+    if (std::erase(shelf.recorded, &slot.entry) == 0) shelf.unrecorded.push_back(&slot.entry);
+  }
+  return conclude(shelf, slot, Entry::State::released);
+}
+
+bool is_overdue(const Shelf& shelf, const Entry& entry) { return entry.is_held() && entry.time <= shelf.now; }
+
+// Whether the request will move units, and so needs the reservation's rows.
+bool moves_units(const Shelf& shelf, const Entry& entry, const Request& request) {
+  if (entry.state == Entry::State::claimed || is_overdue(shelf, entry)) return true;
+  if (request.kind == Request::Kind::confirm) return entry.is_held();
+  return request.kind == Request::Kind::release && (entry.is_held() || entry.state == Entry::State::confirmed);
+}
+
+Result<Reservation> confirm(Shelf& shelf, Shelf::Slot& slot) {
+  if (slot.entry.is_held()) return confirm_hold(shelf, slot);
+  if (slot.entry.state == Entry::State::confirmed) return replay_of(slot.entry);
+  return wrong_state(slot.entry);
+}
+
+Result<Reservation> extend(const Shelf& shelf, Shelf::Slot& slot, Duration hold) {
+  if (!slot.entry.is_held()) return wrong_state(slot.entry);
+  slot.changed = true;
+  slot.entry.time = shelf.now + hold;
+  return to_reservation(slot.entry);
+}
+
+Result<Reservation> release(Shelf& shelf, Shelf::Slot& slot, std::optional<Reservation::State> expect) {
+  if (slot.entry.state == Entry::State::released) return replay_of(slot.entry);
+  if (expect && expect != shown_state(slot.entry)) return wrong_state(slot.entry);
+  if (slot.entry.state == Entry::State::expired) return to_reservation(slot.entry);
+  return slot.entry.is_held() ? end_hold(shelf, slot, Entry::State::released) : undo_sale(shelf, slot);
+}
+
+Decision amend(Shelf& shelf, Shelf::Slot& slot, const Request& request) {
+  const Entry& entry = slot.entry;
+  if (entry.state == Entry::State::restocked) return id_reused();
+  if (slot.locked_elsewhere) return Obstacle{Obstacle::Kind::reservation, entry.id};
+  if (moves_units(shelf, entry, request)) {
+    if (auto obstacle = shelf.locked_item(entry)) return *obstacle;
+    if (auto refusal = shelf.check_overflow(entry)) return *refusal;
+  }
+  if (entry.state == Entry::State::claimed) confirm_hold(shelf, slot);
+  if (is_overdue(shelf, entry)) end_hold(shelf, slot, Entry::State::expired);
+  switch (request.kind) {
+    case Request::Kind::confirm: return confirm(shelf, slot);
+    case Request::Kind::extend: return extend(shelf, slot, *request.hold);
+    case Request::Kind::release: return release(shelf, slot, request.expect);
+    default: return to_reservation(entry);
+  }
+}
+
+}  // namespace
+
+Decision decide_amendment(Shelf& shelf, const Request& request) {
+  const auto slot = shelf.slots.find(request.id);
+  if (slot != shelf.slots.end()) return amend(shelf, slot->second, request);
+  if (request.kind != Request::Kind::release) return unknown_reservation();
+  // The empty entry refuses the reserve, should it arrive after all.
+  return conclude(shelf, shelf.slots[request.id] = {.entry = {.id = request.id}, .is_new = true}, Entry::State::released);
+}
+
+}  // namespace hotrow::stock

@@ -1,0 +1,33 @@
+#include "stock/answers.hpp"
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "stock/json.hpp"
+
+namespace hotrow::stock {
+
+Error wrong_state(const Entry& entry) {
+  Error error(Code::wrong_state, fmt::format("the reservation is {}", hotrow::to_string(shown_state(entry))));
+  error.state = hotrow::to_string(shown_state(entry));
+  return error;
+}
+
+Error id_reused() { return Error(Code::id_reused, "this id was used for a different request"); }
+
+Error unknown_reservation() { return Error(Code::not_found, "there is no reservation with this id"); }
+
+Reservation replay_of(const Entry& entry) {
+  Reservation reservation = to_reservation(entry);
+  reservation.replayed = true;
+  return reservation;
+}
+
+event::Draft event_of(const Reservation& answer, Entry::State state) {
+  constexpr std::array types{"reservation.held", "reservation.confirmed", "reservation.released", "reservation.expired"};
+  if (state == Entry::State::restocked) return {"stock.restocked", answer.id, json::write(to_json(to_restocked(answer)))};
+  return {types.at(static_cast<std::size_t>(answer.state)), answer.id, json::write(to_json(answer))};
+}
+
+}  // namespace hotrow::stock

@@ -1,0 +1,16 @@
+// What the rules say, to the caller and to the outbox.
+#pragma once
+
+#include "event/event.hpp"
+#include "stock/entry.hpp"
+
+namespace hotrow::stock {
+
+Error wrong_state(const Entry& entry);
+Error id_reused();
+Error unknown_reservation();
+
+Reservation replay_of(const Entry& entry);
+event::Draft event_of(const Reservation& answer, Entry::State state);
+
+}  // namespace hotrow::stock

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sql/source_table.hpp"
+#include "stock/record.hpp"
+#include "stock/shelf.hpp"
+
+namespace hotrow::stock {
+
+// A pool's settings, held against the user's live table: how its rows become Items, and Movements its columns.
+class Binding {
+ public:
+  using OnItem = std::function<void(std::size_t index, RowKey row_key, Item item)>;
+
+  // Changes nothing. Throws BadSetting.
+  Binding(sql::Connection& connection, const sql::Codec& codec, std::string pool, const StockConfig& settings);
+
+  const sql::SourceTable& table() const { return table_; }
+  const std::optional<Record>& record() const { return record_; }
+  Shelf empty_shelf() const;
+
+  void select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock, OnItem on_item) const;
+  void update(sql::Trip& trip, const std::map<RowKey, Item>& items, Time now) const;
+
+  const std::string name;
+  const std::string source;
+  const StockConfig config;
+
+ private:
+  // A column that follows units: it changes by `weights` times what moved.
+  struct Count {
+    sql::Column column;
+    Movement weights;
+  };
+
+  void bind_counts(const Setting& section);
+  void bind_status(const Setting& setting);
+  Item read_item(sql::Row row) const;
+
+  sql::SourceTable table_;
+  std::vector<Count> counts_;  // what there is, what has been taken of it unless `remaining`, then `sold`
+  std::optional<sql::Column> opens_at_;
+  std::optional<sql::Column> closes_at_;
+  std::string selected_;
+  std::string assignments_;
+  std::optional<Record> record_;
+};
+
+}  // namespace hotrow::stock

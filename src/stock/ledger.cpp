@@ -1,0 +1,92 @@
+#include "stock/ledger.hpp"
+
+#include <set>
+
+#include <fmt/format.h>
+
+#include "base/time.hpp"
+#include "sql/insert.hpp"
+
+namespace hotrow::stock {
+
+std::string Ledger::with_ids(std::span<const std::string> ids) const {
+  return fmt::format("hotrow_reservation WHERE id IN ({}) AND pool = {}", dialect_.texts(ids), pool_);
+}
+
+void Ledger::select(sql::Trip& trip, std::span<const std::string> ids, sql::Lock lock,
+                    std::function<void(Entry)> on_entry) const {
+  if (ids.empty()) return;
+  trip.add("SELECT id, state, time_ms, body FROM " + with_ids(ids) + dialect_.lock(lock),
+           [on_entry = std::move(on_entry)](sql::Row row) {
+             auto entry = to_entry(row.text(0), *row[1], from_ms(row.integer(2)), *row[3]);
+             if (!entry)
+               throw sql::Failure(sql::Failure::Kind::rejected,
+                                  "the reservation has the unknown state " + row.text(1));
+             on_entry(std::move(*entry));
+           });
+}
+
+std::string Ledger::wait_for(const std::string& id) const {
+  return "SELECT 1 FROM " + with_ids({&id, 1}) + dialect_.lock(sql::Lock::wait);
+}
+
+void Ledger::select_allowances(sql::Trip& trip, Shelf& shelf) const {
+  // A statement for each row would grow with the batch; this one may fetch pairs that nobody asked for.
+  std::set<std::string> users;
+  std::set<RowKey> rows;
+  for (const auto& [who, allowance] : shelf.allowances) {
+    users.insert(dialect_.text(who.first));
+    rows.insert(dialect_.text(who.second));
+  }
+  if (users.empty()) return;
+  trip.add(fmt::format("SELECT user_id, row_key, units FROM hotrow_allowance "
+                       "WHERE user_id IN ({}) AND row_key IN ({}) AND pool = {}",
+                       fmt::join(users, ","), fmt::join(rows, ","), pool_),
+           [&shelf](sql::Row row) { shelf.allowances[{row.text(0), row.text(1)}].units = row.integer(2); });
+}
+
+void Ledger::save(sql::Trip& trip, const Shelf& shelf) const {
+  constexpr auto into = "hotrow_reservation (id, pool, state, time_ms, body)";
+  sql::Insert added(into);
+  sql::Insert changed(into, dialect_.on_conflict("id, pool", "state, time_ms"));
+  for (const auto& [id, slot] : shelf.slots) {
+    if (!slot.is_new && !slot.changed) continue;
+    const Entry& entry = slot.entry;
+    (slot.is_new ? added : changed)
+        .row(fmt::format("{},{},'{}',{},{}", dialect_.text(id), pool_, to_string(entry.state),
+                         to_ms(entry.time), dialect_.text(to_body(entry))));
+  }
+  sql::Insert allowances("hotrow_allowance (user_id, row_key, pool, units)",
+                         dialect_.on_conflict("user_id, row_key, pool", "units"));
+  for (const auto& [who, allowance] : shelf.allowances) {
+    if (!allowance.changed) continue;
+    allowances.row(fmt::format("{},{},{},{}", dialect_.text(who.first), dialect_.text(who.second), pool_,
+                               allowance.units));
+  }
+  for (sql::Insert* insert : {&added, &changed, &allowances}) insert->add_to(trip);
+}
+
+std::vector<std::string> Ledger::unsettled(sql::Connection& connection, std::size_t limit) const {
+  std::vector<std::string> ids;
+  connection.run(
+      fmt::format("SELECT id FROM hotrow_reservation WHERE state = 'claimed' AND pool = {0} UNION ALL "
+                  "SELECT id FROM hotrow_reservation "
+                  "WHERE state IN ('held', 'unclaimable') AND pool = {0} AND time_ms <= {1} LIMIT {2}",
+                  pool_, dialect_.now_ms(), limit),
+      [&](sql::Row row) { ids.push_back(row.text(0)); });
+  return ids;
+}
+
+std::size_t Ledger::forget(sql::Connection& connection, Duration retain, std::size_t limit) const {
+  std::vector<std::string> ids;
+  connection.begin();
+  connection.run(fmt::format("SELECT id FROM hotrow_reservation "
+                             "WHERE state IN ('confirmed', 'released', 'expired', 'restocked') "
+                             "AND pool = {} AND time_ms < {} - {} LIMIT {}{}",
+                             pool_, dialect_.now_ms(), retain.count(), limit, dialect_.lock(sql::Lock::skip)),
+                 [&](sql::Row row) { ids.push_back(row.text(0)); });
+  if (!ids.empty()) connection.commit(std::move(sql::Trip().add("DELETE FROM " + with_ids(ids))));
+  return ids.size();
+}
+
+}  // namespace hotrow::stock

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/key.hpp"
+#include "base/weight.hpp"
+#include "hotrow/stock.hpp"
+
+namespace hotrow::stock {
+
+// A line of a request. No two lines of one have the same `canonical`.
+struct Wanted {
+  Key key;
+  RowKey canonical;
+  std::int64_t quantity = 0;
+};
+
+// A change to a pool that has passed validation.
+struct Request {
+  enum class Kind {
+    reserve,
+    restock,
+    confirm,
+    extend,
+    release,
+    settle,  // expires an overdue hold, or finishes a claimed one
+  };
+
+  // Whether it changes a reservation that exists, as opposed to bringing a new id.
+  bool amends() const { return kind != Kind::reserve && kind != Kind::restock; }
+
+  Weight weight() const {
+    Weight total{.rows = std::max<std::size_t>(lines.size(), 1), .bytes = id.size() + (data ? data->size() : 0)};
+    for (const Wanted& line : lines) total.bytes += 2 * line.canonical.size();
+    return total;
+  }
+
+  Kind kind = Kind::reserve;
+  std::string id;
+  std::vector<Wanted> lines;
+  std::optional<std::string> user;
+  std::optional<Duration> hold;
+  std::optional<std::string> data;
+  std::optional<Reservation::State> expect;
+};
+
+}  // namespace hotrow::stock

@@ -1,0 +1,152 @@
+// The rules for a request that brings its own id: reserve and restock.
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/json.hpp"
+#include "base/limits.hpp"
+#include "stock/answers.hpp"
+#include "stock/rules.hpp"
+
+namespace hotrow::stock {
+namespace {
+
+using Refusal = std::optional<Error>;
+
+// One item for each row that the database matched, however many spellings of its key the request has.
+std::vector<Entry::Item> match_items(const Shelf& shelf, const Request& request) {
+  std::vector<Entry::Item> items;
+  std::unordered_map<std::string_view, std::size_t> places;
+  for (const Wanted& line : request.lines) {
+    const RowKey& row_key = shelf.matches.at(line.canonical);
+    const auto [place, is_new] = places.emplace(row_key, items.size());
+    if (is_new) items.push_back({.key = line.key, .row_key = row_key, .row = shelf.items.at(row_key).included});
+    items[place->second].quantity += line.quantity;
+    if (line.canonical != row_key) items[place->second].aliases.push_back(line.canonical);
+  }
+  return items;
+}
+
+template <class Predicate>
+Refusal refuse_keys(Shelf& shelf, const Entry& entry, Code code, const char* detail, Predicate is_refused) {
+  std::vector<Key> keys;
+  for (const Entry::Item& line : entry.items) {
+    if (is_refused(shelf.items.at(line.row_key), line)) keys.push_back(line.key);
+  }
+  if (keys.empty()) return std::nullopt;
+  Error error(code, detail);
+  error.keys = std::move(keys);
+  return error;
+}
+
+Refusal check_known(Shelf& shelf, const Request& request) {
+  std::vector<Key> keys;
+  for (const Wanted& line : request.lines) {
+    const Item* item = shelf.find(line.canonical);
+    if (!item || !item->listed) keys.push_back(line.key);
+  }
+  return keys.empty() ? Refusal() : unknown_keys(std::move(keys));
+}
+
+Refusal check_window(Shelf& shelf, const Entry& entry) {
+  const auto is_over = [&](const Item& item, const auto&) { return item.closes_at && *item.closes_at <= shelf.now; };
+  const auto is_early = [&](const Item& item, const auto&) { return item.opens_at && shelf.now < *item.opens_at; };
+  if (auto refusal = refuse_keys(shelf, entry, Code::closed, "the sale has ended", is_over)) return refusal;
+  return refuse_keys(shelf, entry, Code::not_open, "the sale has not begun", is_early);
+}
+
+Refusal check_user_limit(Shelf& shelf, const Entry& entry) {
+  return refuse_keys(shelf, entry, Code::limit_reached, "the order would take the user past the limit",
+                     [&](const Item& item, const Entry::Item& line) {
+                       if (!item.per_user) return false;
+                       const std::int64_t has = shelf.allowances[{*entry.user, line.row_key}].units;
+                       return *item.per_user < has || *item.per_user - has < line.quantity;
+                     });
+}
+
+Refusal check_available(const Shelf& shelf, const Entry& entry) {
+  std::vector<Shortage> shortages;
+  for (const Entry::Item& line : entry.items) {
+    const auto& available = shelf.items.at(line.row_key).available;
+    if (available && *available < line.quantity) shortages.push_back({line.key, line.quantity, *available});
+  }
+  if (shortages.empty()) return std::nullopt;
+  Error error(Code::sold_out, "there is too little stock");
+  error.items = std::move(shortages);
+  return error;
+}
+
+// Stores a new entry with its event.
+Result<Reservation> admit(Shelf& shelf, Entry entry, Movement each) {
+  if (auto refusal = shelf.check_overflow(entry)) return *refusal;
+  Reservation answer = to_reservation(entry);
+  event::Draft event = event_of(answer, entry.state);
+  if (event.data.size() > limits::event_bytes) {
+    return Error(Code::too_large, fmt::format("the request's event would exceed {} bytes", limits::event_bytes));
+  }
+  shelf.events.push_back(std::move(event));
+  const Entry& stored = (shelf.slots[answer.id] = {.entry = std::move(entry), .is_new = true}).entry;
+  shelf.move_units(stored, each);
+  shelf.count_for_user(stored, 1);
+  if (stored.state == Entry::State::confirmed) shelf.recorded.push_back(&stored);
+  return answer;
+}
+
+// Takes every line of the order or none.
+Result<Reservation> reserve(Shelf& shelf, Entry entry) {
+  if (auto refusal = check_window(shelf, entry)) return *refusal;
+  if (auto refusal = check_user_limit(shelf, entry)) return *refusal;
+  if (auto refusal = check_available(shelf, entry)) return *refusal;
+  if (!entry.hold) return admit(shelf, std::move(entry), {.sold = 1});
+  entry.state = shelf.has_record ? Entry::State::unclaimable : Entry::State::held;
+  entry.time += *entry.hold;
+  return admit(shelf, std::move(entry), {.held = 1});
+}
+
+Decision decide_new(Shelf& shelf, const Request& request) {
+  if (auto refusal = check_known(shelf, request)) return *refusal;
+  Entry entry{.id = request.id,
+              .state = request.kind == Request::Kind::restock ? Entry::State::restocked : Entry::State::confirmed,
+              .time = shelf.now,
+              .items = match_items(shelf, request),
+              .user = request.user,
+              .hold = request.hold,
+              .data = request.data};
+  if (auto obstacle = shelf.locked_item(entry)) return *obstacle;
+  if (entry.state == Entry::State::restocked) return admit(shelf, std::move(entry), {.stocked = 1});
+  return reserve(shelf, std::move(entry));
+}
+
+bool asks_for_same_items(const Shelf& shelf, const Entry& entry, const Request& request) {
+  std::unordered_map<std::string_view, std::int64_t> balance;
+  std::unordered_map<std::string_view, std::string_view> rows;  // as matched then, for a row may be gone by now
+  for (const Entry::Item& item : entry.items) {
+    balance[item.row_key] = item.quantity;
+    rows[item.row_key] = item.row_key;
+    for (const RowKey& alias : item.aliases) rows[alias] = item.row_key;
+  }
+  for (const Wanted& line : request.lines) {
+    const auto now = shelf.matches.find(line.canonical);
+    const auto then = rows.try_emplace(line.canonical, now == shelf.matches.end() ? line.canonical : now->second).first;
+    balance[then->second] -= line.quantity;
+  }
+  return std::ranges::all_of(balance, [](const auto& row) { return row.second == 0; });
+}
+
+Result<Reservation> replay(const Shelf& shelf, const Entry& entry, const Request& request) {
+  if ((entry.state == Entry::State::restocked) != (request.kind == Request::Kind::restock)) return id_reused();
+  if (entry.items.empty()) return wrong_state(entry);  // released before it arrived
+  const bool same = entry.user == request.user && entry.hold == request.hold && json::same(entry.data, request.data);
+  if (!same || !asks_for_same_items(shelf, entry, request)) return id_reused();
+  if (entry.state == Entry::State::released || entry.state == Entry::State::expired) return wrong_state(entry);
+  return replay_of(entry);
+}
+
+}  // namespace
+
+Decision decide_order(Shelf& shelf, const Request& request) {
+  const auto slot = shelf.slots.find(request.id);
+  return slot == shelf.slots.end() ? decide_new(shelf, request) : replay(shelf, slot->second.entry, request);
+}
+
+}  // namespace hotrow::stock

@@ -1,0 +1,22 @@
+// The rules of stock. They are pure: no socket, and no clock but the shelf's.
+#pragma once
+
+#include <variant>
+
+#include "stock/request.hpp"
+#include "stock/shelf.hpp"
+
+namespace hotrow::stock {
+
+using Decision = std::variant<Obstacle, Result<Reservation>>;
+
+Decision decide_order(Shelf& shelf, const Request& request);
+Decision decide_amendment(Shelf& shelf, const Request& request);
+
+// Applies the request to the shelf, or leaves it as it was. The one exception: a hold that is overdue or
+// claimed is settled first, whatever then becomes of the request.
+inline Decision decide(Shelf& shelf, const Request& request) {
+  return request.amends() ? decide_amendment(shelf, request) : decide_order(shelf, request);
+}
+
+}  // namespace hotrow::stock

@@ -1,0 +1,123 @@
+#include "stock/service.hpp"
+
+#include "base/crash.hpp"
+#include "base/text.hpp"
+#include "stock/answers.hpp"
+#include "stock/batch.hpp"
+#include "stock/validate.hpp"
+
+namespace hotrow::stock {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::vector<sql::Verdict<Reservation>> transact(sql::Connection& connection, const Binding& binding,
+                                                std::span<const Request* const> requests) {
+  Batch batch(connection, binding);
+  batch.load(requests);
+  std::vector<sql::Verdict<Reservation>> verdicts;
+  verdicts.reserve(requests.size());
+  for (const Request* request : requests) verdicts.push_back(batch.decide(*request));
+  sql::Trip writes;
+  batch.save(writes);
+  if (writes.statements.empty()) {
+    connection.rollback();
+    return verdicts;
+  }
+  crash_point("stock.before_commit");
+  connection.commit(std::move(writes));
+  crash_point("stock.after_commit");
+  return verdicts;
+}
+
+Result<std::vector<Level>> read_levels(sql::Connection& connection, const Binding& binding,
+                                       const std::vector<Key>& keys, const std::vector<RowKey>& canonical) {
+  std::vector<std::optional<Item>> items(keys.size());
+  sql::Trip trip;
+  binding.select(trip, canonical, sql::Lock::none,
+                 [&](std::size_t index, const RowKey&, Item item) { items[index] = std::move(item); });
+  connection.run(std::move(trip));
+  std::vector<Level> levels;
+  std::vector<Key> unknown;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    items[i] && items[i]->listed ? levels.push_back({keys[i], items[i]->available}) : unknown.push_back(keys[i]);
+  }
+  if (!unknown.empty()) return unknown_keys(std::move(unknown));
+  return levels;
+}
+
+}  // namespace
+
+Service::Service(Stores stores, Binding binding)
+    : stores_(stores),
+      binding_(std::move(binding)),
+      ledger_(stores.database->dialect(), binding_.name),
+      changes_(stores, [this](sql::Connection& connection, auto requests) { return transact(connection, binding_, requests); }),
+      settler_(stores.loop, 500ms, [this] { return settle_holds(); }),
+      forgetter_(stores.loop, std::clamp<Duration>(binding_.config.retain / 2, 500ms, 1min),
+                 [this] { return forget_finished(); }) {}
+
+Call<Reservation> Service::change(Request request, std::vector<Line> items) {
+  auto valid = validate(std::move(request), std::move(items), binding_.table().shape(), binding_.config.per_user.has_value());
+  if (!valid) return valid.error();
+  return changes_.submit(*std::move(valid), stores_.deadline());
+}
+
+Call<Reservation> Service::reservation(std::string id) {
+  if (auto error = check_id("id", id)) return *error;
+  return stores_.database->run(stores_.deadline(), [this, id = std::move(id)](sql::Connection& connection) {
+    Result<Reservation> found = unknown_reservation();
+    sql::Trip trip;
+    ledger_.select(trip, {&id, 1}, sql::Lock::none, [&](const Entry& entry) {
+      if (entry.state != Entry::State::restocked) found = to_reservation(entry);
+    });
+    connection.run(std::move(trip));
+    return found;
+  });
+}
+
+Call<std::vector<Level>> Service::levels(std::vector<Key> keys) {
+  auto canonical = binding_.table().shape().canonical(keys);
+  if (!canonical) return canonical.error();
+  return stores_.database->run(
+      stores_.deadline(), [this, keys = std::move(keys), canonical = *std::move(canonical)](sql::Connection& connection) {
+        return read_levels(connection, binding_, keys, canonical);
+      });
+}
+
+// Every instance does this. It does not wait for the verdicts, since a hold's row may be locked for long.
+Call<void> Service::settle_holds() {
+  const std::size_t limit = settling_.size() + 10'000;
+  const auto ids = co_await stores_.database->run(stores_.deadline(), [&](sql::Connection& connection) {
+    return Result<std::vector<std::string>>(ledger_.unsettled(connection, limit));
+  });
+  for (const std::string& id : ids.value()) {
+    if (!settling_.insert(id).second) continue;
+    changes_.submit({.kind = Request::Kind::settle, .id = id}, stores_.deadline())
+        .then([this, id](const Result<Reservation>& result) {
+          settling_.erase(id);
+          if (result || result.error().code != Code::rejected) return;
+          log::warn("{}: cannot settle the hold \"{}\": {}", binding_.source, id, result.error().detail);
+        });
+  }
+  co_return done;
+}
+
+Call<void> Service::forget_finished() {
+  constexpr std::size_t limit = 990;
+  const auto forget = [&](sql::Connection& connection) {
+    return Result<std::size_t>(ledger_.forget(connection, binding_.config.retain, limit));
+  };
+  for (bool more = binding_.config.retain != forever; more && !forgetter_.is_closing();) {
+    more = (co_await stores_.database->run(stores_.deadline(), forget)).value() == limit;
+  }
+  co_return done;
+}
+
+Call<void> Service::close() {
+  co_await settler_.close();
+  co_await forgetter_.close();
+  co_return co_await changes_.close();
+}
+
+}  // namespace hotrow::stock

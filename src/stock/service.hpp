@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "sql/group_commit.hpp"
+#include "stock/binding.hpp"
+#include "stock/ledger.hpp"
+#include "stock/request.hpp"
+
+namespace hotrow::stock {
+
+// One pool at work: its queue of changes, its reads, and the chores of expiry and retention.
+class Service {
+ public:
+  Service(Stores stores, Binding binding);
+
+  // All from any thread.
+  Call<Reservation> change(Request request, std::vector<Line> items = {});
+  Call<Reservation> reservation(std::string id);
+  Call<std::vector<Level>> levels(std::vector<Key> keys);
+  Call<void> close();
+
+  const Binding& binding() const { return binding_; }
+
+ private:
+  Call<void> settle_holds();
+  Call<void> forget_finished();
+
+  const Stores stores_;
+  const Binding binding_;
+  const Ledger ledger_;
+  sql::GroupCommit<Request, Reservation> changes_;
+  std::unordered_set<std::string> settling_;  // ids that settle_holds() has submitted
+  Ticker settler_;
+  Ticker forgetter_;
+};
+
+}  // namespace hotrow::stock

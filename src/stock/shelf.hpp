@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "event/event.hpp"
+#include "stock/entry.hpp"
+
+namespace hotrow::stock {
+
+// What has happened to a row's units, whichever columns keep them.
+struct Movement {
+  bool operator==(const Movement&) const = default;
+
+  std::int64_t held = 0;
+  std::int64_t sold = 0;
+  std::int64_t stocked = 0;
+};
+
+// A row of the user's table.
+struct Item {
+  enum class Status { unchanged, available, sold_out };
+
+  std::optional<Units> available;  // none when unlimited
+  std::int64_t largest = 0;        // of its counts, to see an overflow coming
+  bool listed = true;              // it meets `where`
+  bool locked_elsewhere = false;   // then it can be read, but not changed
+  std::optional<Time> opens_at;
+  std::optional<Time> closes_at;
+  std::optional<std::int64_t> per_user;
+  std::string included;
+
+  Movement moved;
+  Status status = Status::unchanged;
+};
+
+// What a request needs that someone else has locked.
+struct Obstacle {
+  enum class Kind { item, reservation };
+
+  Kind kind = Kind::item;
+  std::string key;
+};
+
+// All that a batch has loaded, and what it has decided since. The rules read and change nothing else.
+struct Shelf {
+  struct Slot {
+    Entry entry;
+    bool locked_elsewhere = false;
+    bool is_new = false;
+    bool changed = false;
+  };
+
+  struct Allowance {
+    std::int64_t units = 0;
+    bool changed = false;
+  };
+  using UserAndRow = std::pair<std::string, RowKey>;
+
+  // The row that the database matched to a key, if any.
+  Item* find(const RowKey& key);
+  std::optional<Obstacle> locked_item(const Entry& entry);
+
+  // No count may leave 64 bits: SQLite would turn it into a float without a word.
+  std::optional<Error> check_overflow(const Entry& entry);
+  // `each` is what happens to one unit. A row that has since been deleted is skipped.
+  void move_units(const Entry& entry, Movement each);
+  void count_for_user(const Entry& entry, std::int64_t each);
+
+  // The pool's settings.
+  bool limits_users = false;
+  bool has_record = false;
+  bool keeps_record = false;  // and the user's count, on release
+
+  Time now;
+  std::unordered_map<RowKey, RowKey> matches;  // a key that was asked for, to its row's own
+  std::map<RowKey, Item> items;
+  std::unordered_map<std::string, Slot> slots;  // by id
+  std::map<UserAndRow, Allowance> allowances;
+
+  // Entries whose `record` rows are to be deleted, and then those whose rows are to be inserted.
+  std::vector<const Entry*> unrecorded;
+  std::vector<const Entry*> recorded;
+  std::vector<event::Draft> events;
+};
+
+}  // namespace hotrow::stock
