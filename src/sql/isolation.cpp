@@ -1,0 +1,40 @@
+#include "sql/isolation.hpp"
+
+namespace hotrow::sql {
+namespace {
+
+Trip snapshot_opening(Engine engine) {
+  Trip trip;
+  switch (engine) {
+    case Engine::sqlite: return trip.add("BEGIN");
+    case Engine::mysql: return trip.add("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ").add("BEGIN");
+    case Engine::postgres: return trip.add("BEGIN ISOLATION LEVEL REPEATABLE READ");
+  }
+  return trip;
+}
+
+}  // namespace
+
+void run_in_snapshot(Connection& connection, Trip reads) try {
+  Trip trip = snapshot_opening(connection.dialect().engine());
+  for (Statement& read : reads.statements) trip.statements.push_back(std::move(read));
+  connection.run(std::move(trip.add("COMMIT")));
+} catch (const Failure& failure) {
+  if (failure.kind() != Failure::Kind::lost) connection.run("ROLLBACK");
+  throw;
+}
+
+Trip without_waiting(const Dialect& dialect, Trip writes) {
+  auto& statements = writes.statements;
+  if (dialect.engine() == Engine::postgres && !statements.empty()) {
+    statements.insert(statements.begin(), {.text = "SET LOCAL lock_timeout = '10ms'"});
+  } else if (dialect.engine() == Engine::mysql) {
+    // Only MariaDB reads this comment.
+    for (Statement& write : statements) {
+      write.text.insert(0, "/*M! SET STATEMENT innodb_lock_wait_timeout = 0 FOR */ ");
+    }
+  }
+  return writes;
+}
+
+}  // namespace hotrow::sql

@@ -1,0 +1,15 @@
+// Trips that keep out of the way of other transactions.
+#pragma once
+
+#include "sql/connection.hpp"
+
+namespace hotrow::sql {
+
+// Runs reads, outside any transaction of the caller's, so that they all see the database at one moment.
+void run_in_snapshot(Connection& connection, Trip reads);
+
+// Makes writes fail as a conflict, rather than wait, where a foreign key or a trigger meets a locked row.
+// They must run in a transaction. MySQL, unlike MariaDB, cannot do so and waits as usual.
+Trip without_waiting(const Dialect& dialect, Trip writes);
+
+}  // namespace hotrow::sql
