@@ -55,8 +55,8 @@ struct Count {
 // Counts of rows.
 struct Flushed {
   std::int64_t rows = 0;
-  std::int64_t deferred = 0;  // locked or rejecting: kept in SQL and tried again
-  std::int64_t dropped = 0;   // lost to a missing row, the floor or an overflow
+  std::int64_t deferred = 0;  // locked, full or rejecting: kept in SQL and tried again
+  std::int64_t dropped = 0;   // lost to a missing row, the floor or a deferred count past 64 bits
 };
 
 // A count in one column. Adds gather in Redis and reach the column exactly once.
@@ -67,9 +67,9 @@ class Counter {
 
   Call<Added> add(Key key, std::int64_t by = 1) const;
   Call<Added> add(Add add) const;
-  // Stored plus pending.
+  // Stored plus pending. A key with no row is `unknown_key`, unless the counter creates rows.
   Call<std::vector<Count>> values(std::vector<Key> keys) const;
-  // Ends once every add acknowledged before this call is in SQL.
+  // Ends once every add acknowledged before this call is in SQL. The deadline is for each step, not the whole.
   Call<Flushed> flush() const;
 
  private:

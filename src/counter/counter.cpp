@@ -1,0 +1,46 @@
+#include "hotrow/counter.hpp"
+
+#include <fmt/core.h>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "counter/service.hpp"
+
+namespace hotrow {
+
+Call<Added> Counter::add(Key key, std::int64_t by) const {
+  return add(std::move(Add(std::move(key)).by(by)));
+}
+
+Call<Added> Counter::add(Add add) const {
+  auto key = service_->binding.shape().canonical(add.key_);
+  if (!key) return key.error();
+  counter::Increment increment{.key = *std::move(key), .amount = add.by_};
+  if (add.user_) {
+    if (auto error = check_id("user", *add.user_)) return std::move(*error);
+    if (service_->binding.config().once_per) increment.user = std::move(*add.user_);
+  }
+  if (add.id_) {
+    if (auto error = check_id("id", *add.id_)) return std::move(*error);
+    increment.id = std::move(*add.id_);
+  }
+  return service_->writer.add(std::move(increment));
+}
+
+Call<std::vector<Count>> Counter::values(std::vector<Key> keys) const {
+  if (keys.size() > limits::lines) {
+    return Error(Code::too_large, fmt::format("a read may have at most {} keys", limits::lines));
+  }
+  std::vector<RowKey> row_keys;
+  row_keys.reserve(keys.size());
+  for (const Key& key : keys) {
+    auto row_key = service_->binding.shape().canonical(key);
+    if (!row_key) return row_key.error();
+    row_keys.push_back(*std::move(row_key));
+  }
+  return service_->reader.values(std::move(keys), std::move(row_keys));
+}
+
+Call<Flushed> Counter::flush() const { return service_->flusher.flush(); }
+
+}  // namespace hotrow

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/combiner.hpp"
+#include "base/stores.hpp"
+#include "counter/buffer.hpp"
+#include "counter/transfer.hpp"
+
+namespace hotrow::counter {
+
+// Moves counts from Redis to SQL, on a timer and on request: seal, transfer, drop. Any step may be repeated or
+// come late, so instances need no leader. Each step has its own deadline, and a long flush none as a whole.
+class Flusher {
+ public:
+  Flusher(Stores stores, const Binding& binding, Buffer& buffer);
+
+  // From any thread.
+  Call<Flushed> flush() { return submit(Cause::request); }
+  // Flushes for the last time, for no longer than one deadline.
+  Call<void> close();
+
+ private:
+  enum class Cause { timer, request };
+  struct Request {
+    static Weight weight() { return {.rows = 1}; }
+
+    Cause cause;
+    Deadline deadline = Deadline::max();
+    Promise<Flushed> promise;
+  };
+
+  Call<Flushed> submit(Cause cause);
+  Call<void> tick();
+  Call<void> run(std::vector<Request> requests);
+  Call<Flushed> flush_all(Cause cause);
+  Call<Flushed> drain_redis();
+  Call<Flushed> retry_deferred();
+  Call<Transfer::Outcome> transfer(std::span<const Entry> entries);
+  // Applies the entries, or sets them aside if there is a `refusal`.
+  Call<Transfer::Outcome> transact(std::span<const Entry> entries, std::optional<std::string> refusal);
+  Deadline step_deadline() const { return std::min(stores_.deadline(), closing_); }
+
+  const Stores stores_;
+  const Binding& binding_;
+  Buffer& buffer_;
+  Deadline closing_ = Deadline::max();
+  bool is_failing_ = false;
+
+  // When the timer retries deferred counts.
+  bool has_deferred_ = false;
+  Deadline rest_until_;
+  Deadline look_at_;
+
+  Combiner<Request> flushes_;
+  Ticker timer_;
+};
+
+}  // namespace hotrow::counter

@@ -1,0 +1,101 @@
+#include "counter/reader.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "counter/ledger.hpp"
+#include "sql/database.hpp"
+#include "sql/isolation.hpp"
+
+namespace hotrow::counter {
+
+Reader::Reader(Stores stores, const Binding& binding, Buffer& buffer)
+    : stores_(stores),
+      binding_(binding),
+      buffer_(buffer),
+      reads_(stores.loop,
+             {.batch = {.rows = 2000, .bytes = 1U << 20}, .queue = {.rows = 200'000, .bytes = 16U << 20}},
+             [this](std::vector<Request> requests) { return run(std::move(requests)); }) {}
+
+Call<std::vector<Count>> Reader::values(std::vector<Key> keys, std::vector<RowKey> row_keys) {
+  Request request{.keys = std::move(keys), .row_keys = std::move(row_keys), .deadline = stores_.deadline()};
+  for (const RowKey& key : request.row_keys) request.bytes += key.size();
+  auto call = request.promise.call();
+  reads_.submit(std::move(request));
+  return call;
+}
+
+Call<void> Reader::run(std::vector<Request> requests) {
+  const auto together = co_await find(requests);
+  // A key that the database rejects, such as a value that is not in an enum, fails only its own request.
+  const bool apart = !together && together.error().code == Code::rejected && requests.size() > 1;
+  for (const Request& request : requests) {
+    const auto answer = [&](const Result<Found>& found) {
+      request.promise.settle(found ? request.answer(*found) : found.error());
+    };
+    if (apart) {
+      answer(co_await find(std::span(&request, 1)));
+    } else {
+      answer(together);
+    }
+  }
+  co_return done;
+}
+
+Call<Reader::Found> Reader::find(std::span<const Request> requests) {
+  const Deadline deadline = requests.front().deadline;
+  std::set<std::string_view> distinct;
+  for (const Request& request : requests) distinct.insert(request.row_keys.begin(), request.row_keys.end());
+  const std::vector<RowKey> keys(distinct.begin(), distinct.end());
+
+  std::vector<Entry> entries;
+  for (std::span<const RowKey> rest = keys; !rest.empty();) {
+    const auto some = rest.first(std::min(rest.size(), Buffer::keys_per_script));
+    auto read = (co_await buffer_.read(some, deadline)).value();
+    std::ranges::move(read, std::back_inserter(entries));
+    rest = rest.subspan(some.size());
+  }
+  co_return co_await stores_.database->run(deadline, [&](sql::Connection& connection) -> Result<Found> {
+    return add_stored(connection, keys, entries);
+  });
+}
+
+Reader::Found Reader::add_stored(sql::Connection& connection, std::span<const RowKey> keys,
+                                 std::span<const Entry> entries) const {
+  const CounterConfig& config = binding_.config();
+  const Ledger ledger(connection.dialect(), binding_.name());
+  Found found;
+  Applied applied;
+  DeferredCounts deferred;
+  if (config.create) {
+    for (const RowKey& key : keys) found[key] = 0;
+  }
+  sql::Trip trip;
+  binding_.select(trip, keys, sql::Lock::none,
+                  [&](std::size_t index, const Due::Row& row) { found[keys[index]] = row.stored; });
+  ledger.read_applied(trip, entries, applied);
+  ledger.read_deferred(trip, keys, deferred);
+  sql::run_in_snapshot(connection, std::move(trip));
+
+  for (const auto& [key, pending] : pending_counts(entries, applied, deferred)) {
+    const auto row = found.find(key);
+    if (row != found.end()) row->second = shown_value(row->second, pending, config.floor);
+  }
+  return found;
+}
+
+Result<std::vector<Count>> Reader::Request::answer(const Found& found) const {
+  std::vector<Count> counts;
+  std::vector<Key> unknown;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (const auto row = found.find(row_keys[i]); row != found.end()) {
+      counts.push_back({keys[i], row->second});
+    } else {
+      unknown.push_back(keys[i]);
+    }
+  }
+  if (!unknown.empty()) return unknown_keys(std::move(unknown));
+  return counts;
+}
+
+}  // namespace hotrow::counter

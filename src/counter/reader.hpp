@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "base/combiner.hpp"
+#include "base/stores.hpp"
+#include "counter/binding.hpp"
+#include "counter/buffer.hpp"
+#include "hotrow/counter.hpp"
+
+namespace hotrow::counter {
+
+// Reads stored plus pending. Redis comes first and SQL second, at one moment, so an entry that a flush moves
+// in between is seen in both, and SQL says to leave it out.
+class Reader {
+ public:
+  Reader(Stores stores, const Binding& binding, Buffer& buffer);
+
+  // From any thread. `row_keys` are `keys` in their one spelling.
+  Call<std::vector<Count>> values(std::vector<Key> keys, std::vector<RowKey> row_keys);
+  Call<void> close() { return reads_.close(); }
+
+ private:
+  // A key that has no row is absent, unless the counter creates rows.
+  using Found = std::unordered_map<RowKey, std::int64_t>;
+
+  struct Request {
+    Weight weight() const { return {keys.size() + 1, bytes}; }
+    Result<std::vector<Count>> answer(const Found& found) const;
+
+    std::vector<Key> keys;
+    std::vector<RowKey> row_keys;
+    std::size_t bytes = 0;
+    Deadline deadline;
+    Promise<std::vector<Count>> promise;
+  };
+
+  Call<void> run(std::vector<Request> requests);
+  Call<Found> find(std::span<const Request> requests);
+  Found add_stored(sql::Connection& connection, std::span<const RowKey> keys,
+                   std::span<const Entry> entries) const;
+
+  const Stores stores_;
+  const Binding& binding_;
+  Buffer& buffer_;
+  Combiner<Request> reads_;
+};
+
+}  // namespace hotrow::counter

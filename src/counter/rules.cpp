@@ -1,0 +1,90 @@
+#include "counter/rules.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+namespace hotrow::counter {
+namespace {
+
+std::int64_t saturate(Sum sum) {
+  using Limits = std::numeric_limits<std::int64_t>;
+  return static_cast<std::int64_t>(std::clamp<Sum>(sum, Limits::min(), Limits::max()));
+}
+
+bool fits(Sum sum) { return saturate(sum) == sum; }
+
+// A negative amount never raises a column that someone else has left below the floor.
+Sum after_adding(std::int64_t stored, Sum amount, Floor floor) {
+  if (!floor || amount == 0) return stored + amount;
+  return std::max<Sum>(stored + amount, amount < 0 ? std::min(*floor, stored) : *floor);
+}
+
+void defer(Plan& plan, const Due& due, std::string reason) {
+  const std::int64_t kept = saturate(due.amount);
+  if (kept != due.amount) plan.drops.push_back({due.key, due.amount - kept, "the count passed 64 bits"});
+  plan.deferred[due.key] = {kept, std::move(reason)};
+}
+
+// `spellings` all name `row`. Returns what to add to it, or nothing if they have to wait.
+std::optional<std::int64_t> settle_row(Plan& plan, const Due::Row& row, std::span<const Due* const> spellings,
+                                       Floor floor) {
+  Sum amount = 0;
+  for (const Due* due : spellings) amount += due->amount;
+  const Sum value = after_adding(row.stored, amount, floor);
+  const Sum change = value - row.stored;
+  if (!fits(value) || !fits(change)) {
+    for (const Due* due : spellings) defer(plan, *due, "the column would pass 64 bits");
+    return std::nullopt;
+  }
+  if (amount < 0 && change != amount) plan.drops.push_back({row.key, amount - change, "the floor was reached"});
+  return saturate(change);
+}
+
+void settle_missing(Plan& plan, const Due& due, Floor floor, bool create) {
+  if (!create) {
+    plan.drops.push_back({due.key, due.amount, "no row has that key"});
+    plan.missing.push_back(due.key);
+  } else if (const auto value = settle_row(plan, {.key = due.key}, std::array{&due}, floor)) {
+    plan.inserts.push_back({due.key, std::max(*value, floor.value_or(*value))});
+  }
+}
+
+}  // namespace
+
+std::map<RowKey, Sum> pending_counts(std::span<const Entry> entries, const Applied& applied,
+                                     const DeferredCounts& deferred) {
+  std::map<RowKey, Sum> pending;
+  for (const auto& [key, count] : deferred) pending[key] = count.amount;
+  for (const Entry& entry : entries) {
+    const auto highest = applied.find(entry.id.epoch);
+    if (highest == applied.end() || entry.id.position > highest->second) pending[entry.key] += entry.amount;
+  }
+  std::erase_if(pending, [](const auto& count) { return count.second == 0; });
+  return pending;
+}
+
+std::int64_t shown_value(std::int64_t stored, Sum pending, Floor floor) {
+  return saturate(after_adding(stored, pending, floor));
+}
+
+Plan plan_flush(std::span<const Due> dues, Floor floor, bool create) {
+  Plan plan;
+  std::map<std::string_view, std::vector<const Due*>> by_row;
+  for (const Due& due : dues) {
+    if (due.row) {
+      by_row[due.row->key].push_back(&due);
+    } else if (!due.obstacle.empty()) {
+      defer(plan, due, due.obstacle);
+    } else {
+      settle_missing(plan, due, floor, create);
+    }
+  }
+  for (const auto& [key, spellings] : by_row) {
+    const auto change = settle_row(plan, *spellings.front()->row, spellings, floor).value_or(0);
+    if (change != 0) plan.updates.push_back({RowKey(key), change});
+  }
+  return plan;
+}
+
+}  // namespace hotrow::counter

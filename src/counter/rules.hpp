@@ -1,0 +1,63 @@
+// What pending counts do to a column. Nothing here touches a store.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "counter/entry.hpp"
+
+namespace hotrow::counter {
+
+// Sums of 64-bit amounts, which cannot overflow.
+__extension__ using Sum = __int128;
+using Floor = std::optional<std::int64_t>;
+
+// By key: deferred counts, plus the entries that SQL has not applied.
+std::map<RowKey, Sum> pending_counts(std::span<const Entry> entries, const Applied& applied,
+                                     const DeferredCounts& deferred);
+
+// What a read shows: the column as a flush would leave it, within 64 bits.
+std::int64_t shown_value(std::int64_t stored, Sum pending, Floor floor);
+
+// A key's pending count, and what a flush has found in the user's table.
+struct Due {
+  struct Row {
+    RowKey key;  // as the row spells it
+    std::int64_t stored = 0;
+  };
+
+  RowKey key;
+  Sum amount = 0;
+  std::optional<Row> row;  // if we hold its lock
+  std::string obstacle;    // why the count must wait; with neither this nor a row, the row is missing
+};
+
+struct Plan {
+  struct Write {
+    bool operator==(const Write&) const = default;
+
+    RowKey key;
+    std::int64_t amount = 0;
+  };
+  struct Drop {
+    RowKey key;
+    Sum amount = 0;
+    std::string_view reason;
+  };
+
+  std::vector<Write> updates;  // each row once
+  std::vector<Write> inserts;
+  DeferredCounts deferred;
+  std::vector<Drop> drops;
+  std::vector<RowKey> missing;  // the keys dropped for want of a row
+};
+
+// Every unit of `dues` is written, deferred or dropped.
+Plan plan_flush(std::span<const Due> dues, Floor floor, bool create);
+
+}  // namespace hotrow::counter

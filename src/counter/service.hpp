@@ -1,0 +1,27 @@
+#pragma once
+
+#include "base/stores.hpp"
+#include "counter/binding.hpp"
+#include "counter/buffer.hpp"
+#include "counter/flusher.hpp"
+#include "counter/reader.hpp"
+#include "counter/writer.hpp"
+
+namespace hotrow::counter {
+
+// One counter at work: what a Counter is a handle to.
+class Service {
+ public:
+  Service(Stores stores, Binding bound);
+
+  // Finishes the adds and reads that it has accepted, and then flushes if the stores answer.
+  Call<void> close();
+
+  const Binding binding;
+  Buffer buffer;
+  Writer writer;
+  Reader reader;
+  Flusher flusher;
+};
+
+}  // namespace hotrow::counter

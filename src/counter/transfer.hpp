@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "counter/binding.hpp"
+#include "counter/ledger.hpp"
+#include "hotrow/counter.hpp"
+
+namespace hotrow::counter {
+
+// One transaction of a flush. It adds entries, and the deferred counts of their keys, to the user's rows, and
+// records how far their epoch is applied. Running it twice changes nothing more. It blocks.
+class Transfer {
+ public:
+  struct Outcome {
+    Flushed flushed;
+    std::int64_t applied = 0;     // the highest position of the entries' epoch that SQL now has
+    std::vector<RowKey> missing;  // keys that were dropped for want of a row
+  };
+
+  // `entries` are the oldest of one epoch, in order. Entries with no id stand for their keys' deferred counts.
+  Transfer(sql::Connection& connection, const Binding& binding, std::span<const Entry> entries);
+
+  // Errors, after which nothing or everything has been done:
+  //   busy      try again: another flusher is at work, or COMMIT went unanswered
+  //   rejected  one of the rows is to blame
+  Result<Outcome> apply();
+  // Defers the counts without touching the user's table.
+  Result<Outcome> set_aside(const std::string& reason);
+
+ private:
+  Result<Outcome> run(const std::string& obstacle);
+  std::vector<Due> claim();
+  void find_rows(std::vector<Due>& dues);
+  void write_rows(const Plan& plan);
+  Outcome commit(Plan plan);
+  void report(const Plan& plan) const;
+
+  sql::Connection& connection_;
+  const Binding& binding_;
+  const Ledger ledger_;
+  const std::span<const Entry> entries_;
+
+  // As they were when we took the counter's lock.
+  Time now_;
+  Applied applied_;
+  DeferredCounts deferred_;
+};
+
+}  // namespace hotrow::counter

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/combiner.hpp"
+#include "base/stores.hpp"
+#include "counter/buffer.hpp"
+#include "hotrow/counter.hpp"
+
+namespace hotrow::counter {
+
+// Takes adds to Redis. Its scripts are numbered and go one at a time, so one whose reply is lost can be sent
+// again and still counts once.
+class Writer {
+ public:
+  Writer(Stores stores, Buffer& buffer);
+
+  // From any thread.
+  Call<Added> add(Increment increment);
+  Call<void> close() { return adds_.close(); }
+
+ private:
+  struct Request {
+    Weight weight() const { return {1, increment.key.size() + increment.user.size() + increment.id.size()}; }
+
+    Increment increment;
+    Deadline deadline;
+    Promise<Added> promise;
+  };
+
+  Call<void> run(std::vector<Request> requests);
+  // These two give a Buffer::Verdict for each increment.
+  Call<std::string> send(std::span<const Increment> increments, Deadline deadline);
+  Call<std::string> resend(std::span<const Increment> increments, Error lost, Deadline deadline);
+
+  const Stores stores_;
+  Buffer& buffer_;
+  std::optional<Buffer::Enrolment> enrolment_;
+  std::int64_t sequence_ = 0;
+  Combiner<Request> adds_;
+};
+
+}  // namespace hotrow::counter
