@@ -3,6 +3,7 @@
 #include "client/engine.hpp"
 #include "client/guard.hpp"
 #include "config/validate.hpp"
+#include "counter/binding.hpp"
 #include "redis/client.hpp"
 #include "sql/driver/driver.hpp"
 #include "sql/schema/schema.hpp"
@@ -48,6 +49,7 @@ class Checkup {
                  : "hotrow's own tables will be created when it starts";
     });
     check_bindings<stock::Binding>("stock", config_.stock);
+    check_bindings<counter::Binding>("counters", config_.counters);
   }
 
   template <class Binding, class Settings>

@@ -57,6 +57,10 @@ Result<Pool> Client::pool(std::string_view name) const {
   return find_handle<Pool>(engine_, engine_->pools, "pool", name);
 }
 
+Result<Counter> Client::counter(std::string_view name) const {
+  return find_handle<Counter>(engine_, engine_->counters, "counter", name);
+}
+
 const Config& Client::config() const { return engine_->config; }
 
 Call<void> Client::ready() const { return ping(engine_->stores()); }

@@ -1,6 +1,7 @@
 #include "client/engine.hpp"
 
 #include "config/validate.hpp"
+#include "counter/service.hpp"
 #include "event/outbox.hpp"
 #include "redis/client.hpp"
 #include "sql/database.hpp"
@@ -47,6 +48,7 @@ void Engine::open_tables() {
   const auto connection = database->connect();
   // Bound first, so that a config for some other database leaves no tables in this one.
   auto pool_bindings = bind_each<stock::Binding>(config.stock, *connection, database->codec());
+  auto counter_bindings = bind_each<counter::Binding>(config.counters, *connection, database->codec());
 
   config.database->migrate ? sql::migrate(*connection) : sql::require_migrated(*connection);
 
@@ -55,12 +57,17 @@ void Engine::open_tables() {
     auto& service = pools[binding.name];
     service = std::make_unique<stock::Service>(stores(), std::move(binding));
   }
+  for (counter::Binding& binding : counter_bindings) {
+    auto& service = counters[binding.name()];
+    service = std::make_unique<counter::Service>(stores(), std::move(binding));
+  }
 }
 
 // Each closes before what it uses.
 void Engine::close() {
   std::call_once(closed_, [this] {
     close_each(pools);
+    close_each(counters);
     if (redis) redis->close().get();
     if (database) database->close().get();
   });

@@ -10,6 +10,9 @@
 
 namespace hotrow {
 
+namespace counter {
+class Service;
+}
 namespace stock {
 class Service;
 }
@@ -34,6 +37,7 @@ class Engine {
   std::unique_ptr<sql::Database> database;
   std::unique_ptr<redis::Client> redis;
   Services<stock::Service> pools;
+  Services<counter::Service> counters;
 
  private:
   void open_tables();
