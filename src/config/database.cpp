@@ -11,7 +11,7 @@ void read(Section& section, DatabaseConfig& database) {
 
 void validate(const Setting& setting, const DatabaseConfig& database) {
   require_set(setting / "url", database.url, "mysql://..., postgresql://... or sqlite:FILE");
-  require_set(setting / "zone", database.zone, "a time zone such as \"UTC\" or \"Asia/Seoul\"");
+  require_set(setting / "zone", database.zone, "a time zone such as UTC or Asia/Seoul");
 }
 
 }  // namespace hotrow::config

@@ -75,7 +75,7 @@ void read(const Entry& entry, T& out) {
 
 template <class T>
 void read(const Entry& entry, std::optional<T>& out) {
-  read(entry, out.emplace());
+  read(entry, out.emplace(T{}));
 }
 
 // A table whose names are the user's.
