@@ -13,6 +13,16 @@ target_include_directories(hotrow PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
 target_link_libraries(hotrow PUBLIC Boost::headers Threads::Threads PRIVATE ${HOTROW_DEPENDENCIES})
 hotrow_add_parts(hotrow src)
 
+add_library(hotrow_http STATIC)
+hotrow_add_parts(hotrow_http app/http)
+target_link_libraries(hotrow_http PUBLIC hotrow)
+
+find_package(CLI11 REQUIRED)
+add_executable(hotrow_program)
+hotrow_add_parts(hotrow_program app/cli CLI11::CLI11)
+target_link_libraries(hotrow_program PRIVATE hotrow_http)
+set_target_properties(hotrow_program PROPERTIES OUTPUT_NAME hotrow)
+
 if(HOTROW_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace CLI {
+class App;
+}
+
+namespace hotrow::cli {
+
+// Runs a command, once its flags are parsed, and gives the exit status. An exception that it throws is
+// printed, and the status is 1.
+using Action = std::function<int()>;
+
+// One source file each. They describe themselves and their flags to `command`.
+Action demo_command(CLI::App& command);
+Action serve_command(CLI::App& command);
+Action check_command(CLI::App& command);
+Action migrate_command(CLI::App& command);
+
+// Flags that several commands have. What they return gives the value after parsing.
+std::function<std::string()> config_flag(CLI::App& command);
+std::function<std::optional<std::string>()> listen_flag(CLI::App& command);
+
+}  // namespace hotrow::cli

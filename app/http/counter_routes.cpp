@@ -1,0 +1,53 @@
+#include "app/http/query.hpp"
+#include "app/http/route.hpp"
+
+namespace hotrow::http {
+namespace {
+
+Counter counter_of(const Client& client, const Request& request) {
+  return client.counter(request.name).value();
+}
+
+Call<Response> add(const Client& client, const Request& request) {
+  const Counter counter = counter_of(client, request);
+  const Body body(request, {"key", "by", "user", "id"});
+  Add addition(body["key"].key());
+  if (const auto by = body.find("by")) addition.by(by->integer());
+  if (const auto user = body.find("user")) addition.user(user->id());
+  if (const auto id = body.find("id")) addition.id(id->id());
+  return transform(counter.add(std::move(addition)), [](Added added) {
+    return Response{.body = added.counted ? "{\"counted\":true}\n" : "{\"counted\":false}\n"};
+  });
+}
+
+Call<Response> values(const Client& client, const Request& request) {
+  const Counter counter = counter_of(client, request);
+  auto keys = Query(request, {"key"}).keys(client.config().counters.at(request.name).key);
+  return transform(counter.values(std::move(keys)), [](const std::vector<Count>& counts) {
+    json::Array list;
+    for (const auto& [key, value] : counts)
+      list.push_back(json::Object{{"key", json::from(key)}, {"value", value}});
+    return ok(json::Object{{"values", std::move(list)}});
+  });
+}
+
+Call<Response> flush(const Client& client, const Request& request) {
+  const Counter counter = counter_of(client, request);
+  const Body empty(request, {});
+  return transform(counter.flush(), [](Flushed flushed) {
+    return ok(
+        json::Object{{"rows", flushed.rows}, {"deferred", flushed.deferred}, {"dropped", flushed.dropped}});
+  });
+}
+
+}  // namespace
+
+Routes counter_routes() {
+  return {
+      {"POST", "/v1/counters/{name}/add", add},
+      {"GET", "/v1/counters/{name}/values", values},
+      {"POST", "/v1/counters/{name}/flush", flush},
+  };
+}
+
+}  // namespace hotrow::http

@@ -1,0 +1,17 @@
+#include "app/http/route.hpp"
+
+namespace hotrow::http {
+
+Routes all_routes() {
+  Routes all;
+  for (const Routes& routes : {
+           stock_routes(),
+           counter_routes(),
+           health_routes(),
+       }) {
+    all.insert(all.end(), routes.begin(), routes.end());
+  }
+  return all;
+}
+
+}  // namespace hotrow::http

@@ -1,0 +1,141 @@
+#include "app/http/server/connection.hpp"
+
+#include <utility>
+
+namespace hotrow::http {
+namespace {
+
+constexpr std::size_t read_bytes = 4U << 10;
+// Requests past the first size share the second, so that many large ones at once cannot exhaust memory.
+constexpr std::size_t small_request_bytes = 16U << 10;
+constexpr std::size_t large_requests_bytes = 64U << 20;
+
+}  // namespace
+
+auto Connection::read_some() { return stream_.read_some(input_.prepare(read_bytes)); }
+
+Call<void> Connection::run() {
+  Next next = Next::keep_alive;
+  while (next == Next::keep_alive) {
+    enter(Phase::idle);
+    if (watching_) {
+      co_await end_watch();
+    } else if (input_.size() == 0) {
+      keep(co_await read_some());
+    }
+    if (input_.size() == 0) break;
+    const Result<Next> exchanged = co_await exchange();
+    next = exchanged ? *exchanged : Next::close;
+    hold(0);
+  }
+  stream_.cancel();
+  if (watching_) co_await end_watch();
+  if (next == Next::linger) co_await linger();
+  co_return done;
+}
+
+void Connection::check(Clock::time_point now) {
+  if (phase_ != Phase::handling) {
+    if (now - since_ > (phase_ == Phase::idle ? site_.idle_timeout : site_.transfer_timeout))
+      stream_.cancel();
+  } else if (site_.closing && cancel_route_) {
+    std::exchange(cancel_route_, nullptr)();
+  }
+}
+
+Call<Connection::Next> Connection::exchange() {
+  RequestParser parser;
+  Result<Router::Admission> admission = co_await receive(parser);
+  if (!admission) co_return Next::close;
+
+  enter(Phase::handling);
+  Response response;
+  if (const auto* route = std::get_if<const Route*>(&*admission)) {
+    Result<Response> answer = co_await start(**route, parser.request());
+    co_await site_.loop.yield();  // lets whoever settled a batch start the next before we write
+    cancel_route_ = nullptr;
+    response = answer ? *std::move(answer) : problem(answer.error());
+  } else {
+    response = std::get<Response>(*std::move(admission));
+  }
+
+  enter(Phase::transferring);
+  const bool keep_alive = parser.is_done() && parser.keep_alive() && !site_.closing;
+  const std::string bytes = serialize(parser.request(), response, site_.date, keep_alive);
+  if (!hung_up_) hung_up_ = co_await stream_.write(bytes) == 0;
+  if (!hung_up_) co_return keep_alive ? Next::keep_alive : Next::linger;
+  if (response.on_undelivered) response.on_undelivered();
+  co_return Next::close;
+}
+
+Call<Router::Admission> Connection::receive(RequestParser& parser) {
+  enter(Phase::transferring);
+  Request& request = parser.request();
+  std::optional<Router::Admission> admission;
+  for (bool invited = false;;) {
+    if (const auto error = parser.consume(input_)) co_return problem(*error);
+    if (!admission && parser.is_header_done()) admission = site_.router.admit(request);
+    if (parser.is_done() || (admission && std::holds_alternative<Response>(*admission))) break;
+    if (!hold(input_.size() + request.target.size() + request.body.size())) {
+      co_return problem(Error(Code::overloaded, "too many large requests are under way"));
+    }
+    if (admission && parser.expects_continue() && !std::exchange(invited, true)) {
+      co_await stream_.write("HTTP/1.1 100 Continue\r\n\r\n");
+    }
+    const bool got_more = keep(co_await read_some());
+    if (!got_more) co_return Error(Code::cancelled, "the request was cut short");
+  }
+  if (input_.capacity() > small_request_bytes) input_.shrink_to_fit();
+  co_return std::move(*admission);
+}
+
+Call<Response> Connection::start(const Route& route, const Request& request) {
+  Call<Response> call = site_.router.answer(route, request);
+  if (route.waits) {
+    cancel_route_ = call.canceller();
+    if (input_.size() == 0) watching_ = watch();
+  }
+  return call;
+}
+
+Call<void> Connection::watch() {
+  const bool got_more = keep(co_await read_some());
+  if (!got_more && phase_ == Phase::handling) {
+    hung_up_ = true;
+    if (cancel_route_) std::exchange(cancel_route_, nullptr)();
+  }
+  co_return done;
+}
+
+Call<void> Connection::end_watch() { return *std::exchange(watching_, std::nullopt); }
+
+// Closing with input unread would reset the connection, and the caller could lose the answer.
+Call<void> Connection::linger() {
+  stream_.end_writing();
+  input_.clear();
+  // A caller that never pauses leaves check() no read to cancel.
+  while (Clock::now() - since_ < site_.transfer_timeout) {
+    const std::size_t discarded = co_await read_some();
+    if (discarded == 0) break;
+  }
+  co_return done;
+}
+
+bool Connection::keep(std::size_t bytes_read) {
+  input_.commit(bytes_read);
+  return bytes_read > 0;
+}
+
+bool Connection::hold(std::size_t bytes) {
+  if (bytes <= small_request_bytes) bytes = 0;
+  site_.held_bytes = site_.held_bytes - held_bytes_ + bytes;
+  held_bytes_ = bytes;
+  return bytes == 0 || site_.held_bytes <= large_requests_bytes;
+}
+
+void Connection::enter(Phase phase) {
+  phase_ = phase;
+  since_ = Clock::now();
+}
+
+}  // namespace hotrow::http

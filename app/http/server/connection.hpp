@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "app/http/router.hpp"
+#include "app/http/server/stream.hpp"
+#include "app/http/server/wire.hpp"
+#include "base/loop.hpp"
+
+namespace hotrow::http {
+
+// What a server's connections share.
+struct Site {
+  Loop& loop;
+  Router router;
+  Duration idle_timeout;
+  Duration transfer_timeout;
+  std::string date = http_date();
+  std::size_t held_bytes = 0;  // of large requests
+  bool closing = false;
+};
+
+// One caller's requests, answered one at a time. It has no timer: the server calls check() now and then.
+class Connection {
+ public:
+  Connection(Site& site, Socket socket) : site_(site), stream_(std::move(socket)) {}
+
+  // Ends when the caller has gone, timed out or been sent away.
+  Call<void> run();
+  // Cuts what has taken too long, and at shutdown cancels a route that waits.
+  void check(Clock::time_point now);
+
+ private:
+  enum class Phase { idle, transferring, handling };
+  enum class Next { keep_alive, linger, close };
+
+  Call<Next> exchange();
+  // Fails if the request never arrived whole.
+  Call<Router::Admission> receive(RequestParser& parser);
+  Call<Response> start(const Route& route, const Request& request);
+  Call<void> watch();
+  Call<void> end_watch();
+  Call<void> linger();
+
+  auto read_some();
+  bool keep(std::size_t bytes_read);
+  bool hold(std::size_t bytes);
+  void enter(Phase phase);
+
+  Site& site_;
+  Stream stream_;
+  beast::flat_buffer input_;
+  std::size_t held_bytes_ = 0;
+  Phase phase_ = Phase::idle;
+  Clock::time_point since_;
+
+  // While a route waits, the next read is already under way, to notice if the caller hangs up.
+  std::optional<Call<void>> watching_;
+  std::function<void()> cancel_route_;
+  bool hung_up_ = false;
+};
+
+}  // namespace hotrow::http

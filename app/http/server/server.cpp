@@ -1,0 +1,133 @@
+#include "app/http/server/server.hpp"
+
+#include <algorithm>
+#include <list>
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include "app/http/server/connection.hpp"
+#include "app/http/server/listener.hpp"
+#include "base/log.hpp"
+#include "client/engine.hpp"
+
+namespace hotrow::http {
+namespace {
+
+constexpr Duration sweep_every{100};
+// At shutdown, a busy caller gets the time to send one more request and hear that it is the last.
+constexpr Duration closing_idle_timeout{100};
+constexpr Duration closing_transfer_timeout{2000};
+
+// Leaves descriptors for the database and Redis, so that a crowd of callers cannot cut us off from them.
+std::size_t most_connections() {
+  constexpr rlim_t spare = 256;
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  return descriptors.rlim_cur - std::min(spare, descriptors.rlim_cur / 2);
+}
+
+std::string url_of(const asio::ip::tcp::endpoint& endpoint) {
+  const std::string host = endpoint.address().to_string();
+  return fmt::format("http://{}:{}", endpoint.address().is_v6() ? "[" + host + "]" : host, endpoint.port());
+}
+
+}  // namespace
+
+class Server::Parts {
+ public:
+  Parts(Client client, const Routes& routes)
+      : client_(std::move(client)),
+        site_{.loop = client_.engine().loop,
+              .router = Router(client_, routes),
+              .idle_timeout = client_.config().server.idle_timeout,
+              .transfer_timeout = client_.config().server.transfer_timeout},
+        acceptor_(open_listener(site_.loop.context(), client_.config().server)),
+        url_(url_of(acceptor_.local_endpoint())),
+        sweeper_(site_.loop, sweep_every, [this] { return sweep(); }),
+        accepting_(accept_all()) {}
+
+  const std::string& url() const { return url_; }
+
+  Call<void> close() {
+    co_await site_.loop.enter();
+    site_.closing = true;
+    site_.idle_timeout = std::min(site_.idle_timeout, closing_idle_timeout);
+    site_.transfer_timeout = std::min(site_.transfer_timeout, closing_transfer_timeout);
+    acceptor_.close();
+    departed_.notify();
+    co_await std::move(accepting_);
+    while (!connections_.empty()) co_await departed_.wait();
+    co_await sweeper_.close();
+    co_await site_.loop.yield();  // whatever woke us must be off the stack before we are destroyed
+    co_return done;
+  }
+
+ private:
+  Call<void> accept_all() {
+    co_await site_.loop.yield();
+    while (!site_.closing) {
+      if (connections_.size() >= most_connections()) {
+        complain(fmt::format("{} are open, which is all that ulimit -n allows", connections_.size()));
+        co_await departed_.wait();
+        continue;
+      }
+      const Result<void> accepted = co_await accept_one();
+      if (!accepted && !site_.closing) {
+        complain(accepted.error().detail);
+        co_await site_.loop.sleep(sweep_every);
+      }
+    }
+    co_return done;
+  }
+
+  Call<void> accept_one() {
+    const Promise<void> promise;
+    acceptor_.async_accept([this, promise](const boost::system::error_code& error, Socket socket) {
+      if (error) return promise.settle(Error(Code::unavailable, error.message()));
+      detach(serve(std::move(socket)));
+      promise.settle(done);
+    });
+    return promise.call();
+  }
+
+  Call<void> serve(Socket socket) {
+    const auto connection = connections_.emplace(connections_.end(), site_, std::move(socket));
+    co_await connection->run();
+    connections_.erase(connection);
+    departed_.notify();
+    co_return done;
+  }
+
+  Call<void> sweep() {
+    site_.date = http_date();
+    const auto now = Clock::now();
+    for (Connection& connection : connections_) connection.check(now);
+    return done;
+  }
+
+  void complain(std::string_view cause) {
+    if (Clock::now() < quiet_until_) return;
+    quiet_until_ = Clock::now() + std::chrono::minutes(1);
+    log::warn("new connections have to wait: {}", cause);
+  }
+
+  const Client client_;
+  Site site_;
+  Acceptor acceptor_;
+  const std::string url_;
+  std::list<Connection> connections_;
+  Signal departed_;
+  Clock::time_point quiet_until_;
+  Ticker sweeper_;
+  Call<void> accepting_;
+};
+
+Server::Server(Client client, const Routes& routes)
+    : parts_(std::make_unique<Parts>(std::move(client), routes)) {}
+
+Server::~Server() { parts_->close().get(); }
+
+const std::string& Server::url() const { return parts_->url(); }
+
+}  // namespace hotrow::http

@@ -1,0 +1,29 @@
+// HTTP/1.1 on a client's own loop. Beast and Asio stay in this folder, since they are slow to compile.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "app/http/route.hpp"
+
+namespace hotrow::http {
+
+// Throws BadSetting if `listen` is no address, or is open to other machines without an API key.
+void check_listen(const ServerConfig& config);
+
+class Server {
+ public:
+  // Listens as the client's config says, and serves from then on. Throws BadSetting.
+  Server(Client client, const Routes& routes);
+  // Stops accepting, and blocks until every request that has arrived is answered.
+  ~Server();
+
+  // Such as "http://127.0.0.1:7411", with the port that it got.
+  const std::string& url() const;
+
+ private:
+  class Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace hotrow::http

@@ -1,0 +1,55 @@
+// HTTP/1.1 as bytes, without I/O.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/basic_parser.hpp>
+
+#include "app/http/message.hpp"
+
+namespace hotrow::http {
+
+namespace beast = boost::beast;
+
+// Parses one request, keeping only the headers that a Request has.
+class RequestParser final : public beast::http::basic_parser<true> {
+ public:
+  RequestParser();
+
+  // Takes from `input` as much as belongs to this request. After an error the connection is of no more use.
+  std::optional<Error> consume(beast::flat_buffer& input);
+
+  Request& request() { return request_; }
+  bool expects_continue() const { return expects_continue_; }
+
+ private:
+  using Text = beast::string_view;
+  using Status = beast::error_code;
+
+  void on_request_impl(beast::http::verb, Text method, Text target, int, Status&) override;
+  void on_field_impl(beast::http::field name, Text, Text value, Status& status) override;
+  std::size_t on_body_impl(Text bytes, Status&) override;
+  std::size_t on_chunk_body_impl(std::uint64_t, Text bytes, Status& status) override;
+
+  void on_response_impl(int, Text, int, Status&) override {}
+  void on_header_impl(Status&) override {}
+  void on_body_init_impl(const boost::optional<std::uint64_t>&, Status&) override {}
+  void on_chunk_header_impl(std::uint64_t, Text, Status&) override {}
+  void on_finish_impl(Status&) override {}
+
+  Request request_;
+  bool expects_continue_ = false;
+};
+
+// The whole answer to `request`, for one write.
+std::string serialize(const Request& request, const Response& response, std::string_view date,
+                      bool keep_alive);
+
+// The time, as the Date header has it.
+std::string http_date();
+
+}  // namespace hotrow::http
