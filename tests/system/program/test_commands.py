@@ -1,0 +1,145 @@
+import re
+import signal
+from urllib.parse import quote, urlsplit
+
+import pytest
+
+from devkit.process import Port
+from harness import eventually
+
+on_sqlite = pytest.mark.databases("sqlite")
+
+
+def failure(done, status=1):
+    assert done.returncode == status
+    return done.stdout + done.stderr
+
+
+def test_help_and_version(hotrow):
+    assert re.fullmatch(r"hotrow \d+\.\d+\.\d+\n", hotrow.run("--version").stdout)
+    overview = hotrow.run("--help")
+    assert overview.returncode == 0
+    for command, flag in [("demo", "--dir"), ("serve", "--listen"), ("check", "--config"), ("migrate", "--print")]:
+        assert command in overview.stdout
+        assert flag in hotrow.run(command, "--help").stdout
+    assert failure(hotrow.run(), status=2).strip() == overview.stdout.strip()
+
+
+def test_a_slip_gets_the_nearest_name(hotrow):
+    for arguments, message in [
+        (["srve", "--listen", "x"], 'unknown command "srve"; did you mean "serve"?'),
+        (["--verison"], 'did you mean "--version"?'),
+        (["serve", "--confg=x"], 'unknown flag "--confg"; did you mean "--config"?'),
+        (["check", "shop.toml"], 'unknown argument "shop.toml"'),
+        (["serve", "--config"], "--config"),
+    ]:
+        assert message in failure(hotrow.run(*arguments), status=2)
+
+
+def test_a_wrong_config_stops_every_command_with_its_line(hotrow):
+    for command in ["serve", "check", "migrate"]:
+        assert "hotrow.toml: cannot be read" in failure(hotrow.run(command))
+        message = failure(hotrow.run(command, config='\n[database]\nulr = "sqlite:x"'))
+        assert '.toml:3: database.ulr: unknown setting; did you mean "url"?' in message
+
+
+def test_no_message_shows_a_password(hotrow):
+    nobody = Port()
+    place = f"127.0.0.1:{nobody.number}"
+    for config in [
+        f'database.url = "mysql://app:hunter2@{place}/shop"',
+        f'database.url = "postgresql://app:${{PASSWORD}}@{place}/shop"',
+        f'database.url = "mysql://app:a@hunter2@{place}/shop"',
+        f'database.url = "oracle://app:hunter2@{place}/shop"',
+        f'database.url = "mysql://app:hunter2@{place}/shop',
+        f'redis.url = "redis://:hunter2@{place}"',
+        "server.api_key = trhunter2",
+    ]:
+        for command in ["serve", "check"]:
+            message = failure(hotrow.run(command, config=config, env={"PASSWORD": "%@/hunter2"}))
+            assert ".toml:1: " in message and "hunter" not in message
+    nobody.close()
+
+
+def test_a_password_from_the_environment_may_hold_anything(hotrow, start_redis):
+    password = "p@ss:%41/?#& +"
+    redis = start_redis()
+    redis.client.execute_command("ACL", "SETUSER", "shop", "on", f">{password}", "~*", "&*", "+@all")
+    config = f'[redis]\nurl = "redis://shop:${{PASSWORD}}@{urlsplit(redis.url).netloc}"'
+    hotrow.serve(config, env={"PASSWORD": password}).get("/readyz").ok()
+    failure(hotrow.run("serve", config=config, env={"PASSWORD": quote(password)}))
+
+
+def test_an_address_that_cannot_be_used_says_what_to_do(hotrow):
+    taken = urlsplit(hotrow.serve("").url).netloc
+    for address, mend in [(taken, "stop the program that has the port"), ("7411", "write it like 127.0.0.1:7411")]:
+        assert re.search(f"--listen: .*; {mend}", failure(hotrow.run("serve", "--listen", address, config="")))
+    for command in ["serve", "check"]:
+        message = failure(hotrow.run(command, config='[server]\nlisten = "0.0.0.0:0"'))
+        assert ".toml:2: server.listen" in message and "set api_key" in message
+
+
+@on_sqlite
+def test_paths_start_at_the_config_file(hotrow, db, tmp_path):
+    (tmp_path / "etc").mkdir()
+    (tmp_path / "etc/my.toml").write_bytes(b'\xef\xbb\xbf[database]\r\nurl = "sqlite:../shop.db"\r\n')
+    assert hotrow.run("migrate", "--config", "etc/my.toml").returncode == 0
+    assert "hotrow_reservation" in db.tables()
+
+
+def test_only_migrate_creates_tables(hotrow, shop_config, db):
+    assert "stock.products" in hotrow.run("check", config=shop_config).stdout
+    assert "CREATE TABLE" in hotrow.run("migrate", "--print", config=shop_config).stdout
+    assert db.tables() == ["product"]
+    assert hotrow.run("migrate", config=shop_config).returncode == 0
+    assert "hotrow_reservation" in db.tables()
+    assert hotrow.run("check", config=shop_config).returncode == 0
+
+
+@on_sqlite
+def test_check_reports_each_error_with_its_mend(hotrow, shop_config):
+    report = failure(hotrow.run("check", config=shop_config.replace('"stock"', '"stok"').replace('"views"', '"vews"')))
+    assert re.search(r'error .*\.toml:\d+: stock.products.remaining: .*\n.*"stock"', report)
+    assert re.search(r'error .*\.toml:\d+: counters.views.column: .*\n.*"views"', report)
+
+
+@on_sqlite
+def test_readyz_follows_the_stores_and_healthz_does_not(hotrow, redis, proxy, db):
+    link = proxy(redis)
+    instance = hotrow.serve(db.config + link.config)
+    instance.get("/readyz").ok()
+    link.go_down()
+    instance.get("/readyz").problem(503, "unavailable")
+    instance.get("/healthz").ok()
+    link.heal()
+    eventually(lambda: instance.get("/readyz").ok())
+
+
+def test_sigterm_finishes_what_is_in_flight(shop, db, wire):
+    admin = db.transaction()
+    admin.execute("UPDATE product SET views = 1")
+    order = '{{"id": "{}", "items": [{{"key": 1}}]}}'.format
+    buyers = [wire(shop).post("/v1/stock/products/reserve", order(i)) for i in range(20)]
+    idle, half_sent = wire(shop), wire(shop).send("GET /hea")
+    wire(shop).send("GET /healthz HTTP/1.1\r\n\r\n").answer().ok()  # so all before it have been accepted
+
+    shop.send_signal(signal.SIGTERM)
+    assert idle.is_closed_by_server()
+    with pytest.raises(ConnectionRefusedError):
+        wire(shop)
+    admin.commit()
+    for buyer in buyers:
+        answer = buyer.answer()
+        assert (answer.ok()["state"], answer.headers["Connection"]) == ("confirmed", "close")
+        buyer.close()
+    assert shop.wait() == 0
+    assert half_sent.is_closed_by_server()
+    assert db.value("SELECT stock FROM product") == 80
+
+
+@on_sqlite
+def test_callers_that_hang_up_early_do_no_harm(shop, wire):
+    for _ in range(20):
+        wire(shop).send("GET /v1/stock/products/levels?key=1 HTTP/1.1\r\n\r\n" * 3).close()
+    shop.get("/healthz").ok()
+    assert shop.stop(signal.SIGINT) == 0
