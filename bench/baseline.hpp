@@ -1,0 +1,28 @@
+// Hand-written SQL that does for each request what hotrow does: a guarded UPDATE, a reservation row and an
+// outbox row, in one durable transaction. It uses hotrow's drivers, from a thread for each connection.
+#pragma once
+
+#include <cstdint>
+
+#include "bench/recorder.hpp"
+#include "sql/dialect.hpp"
+
+namespace hotrow::bench {
+
+enum class Baseline {
+  a,  // five statements, the way applications write it
+  b,  // one round trip: a procedure on MariaDB, a prepared CTE on PostgreSQL
+};
+
+// Each request takes a unit of one of the first `keys` products.
+Measurement measure_baseline(Baseline baseline, sql::Engine engine, int connections, std::int64_t keys,
+                             Seconds time);
+
+struct BestPool {
+  int connections = 0;
+  Measurement measurement;  // its latencies leave out the wait for a connection
+};
+
+BestPool find_best_pool(Baseline baseline, sql::Engine engine, std::int64_t keys, Seconds time);
+
+}  // namespace hotrow::bench

@@ -1,0 +1,92 @@
+#include "bench/http_load.hpp"
+
+#include <array>
+#include <cstdlib>
+#include <span>
+#include <stdexcept>
+
+#include <fmt/core.h>
+#include <netinet/in.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+
+namespace hotrow::bench {
+namespace {
+
+Descriptor connect_to_loopback(std::uint16_t port) {
+  Descriptor client(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"));
+  const sockaddr_in address{
+      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  checked(connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), "connect");
+  return client;
+}
+
+bool is_whole(const std::string& answer) {
+  constexpr std::string_view header = "\r\nContent-Length:";
+  const auto head_size = answer.find("\r\n\r\n");
+  if (head_size == std::string::npos) return false;
+  const auto length_at = answer.find(header);
+  if (length_at > head_size) throw std::runtime_error("an answer has no Content-Length: " + answer);
+  return answer.size() >= head_size + 4 + std::strtoul(&answer[length_at + header.size()], nullptr, 10);
+}
+
+std::span<epoll_event> wait_for_answers(const Descriptor& epoll, std::span<epoll_event> room) {
+  constexpr int patience_ms = 60'000;
+  const int count = epoll_wait(epoll.get(), room.data(), static_cast<int>(room.size()), patience_ms);
+  if (count == 0) throw std::runtime_error("the service has stopped answering");
+  return room.first(count < 0 && errno == EINTR ? 0 : checked(count, "epoll_wait"));
+}
+
+}  // namespace
+
+std::string http_get(std::string_view path) {
+  return fmt::format("GET {} HTTP/1.1\r\nHost: localhost\r\n\r\n", path);
+}
+
+std::string http_post(std::string_view path, std::string_view body) {
+  return fmt::format("POST {} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n{}", path, body.size(),
+                     body);
+}
+
+void HttpLoad::Connection::send(std::string_view request) {
+  answer.clear();
+  sent = Clock::now();
+  checked(::send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL), "send");
+}
+
+bool HttpLoad::Connection::receive() {
+  std::array<char, 4096> buffer;
+  const auto size = checked(recv(socket.get(), buffer.data(), buffer.size(), 0), "recv");
+  if (size == 0) throw std::runtime_error("the service closed a connection");
+  return is_whole(answer.append(buffer.data(), size));
+}
+
+HttpLoad::HttpLoad(std::uint16_t port, int connections)
+    : epoll_(checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create")) {
+  for (int i = 0; i < connections; ++i) {
+    connections_.push_back({.socket = connect_to_loopback(port)});
+    epoll_event event{.events = EPOLLIN, .data = {.u32 = static_cast<std::uint32_t>(i)}};
+    checked(epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, connections_.back().socket.get(), &event), "epoll_ctl");
+  }
+}
+
+Measurement HttpLoad::run(Seconds time, const Request& request) {
+  Recorder recorder(time);
+  std::vector<epoll_event> events(connections_.size());
+  for (auto& connection : connections_) connection.send(request());
+  for (auto in_flight = connections_.size(); in_flight > 0;) {
+    for (const auto& event : wait_for_answers(epoll_, events)) {
+      auto& connection = connections_[event.data.u32];
+      if (!connection.receive()) continue;
+      if (!connection.answer.starts_with("HTTP/1.1 200")) recorder.failed(connection.answer);
+      if (recorder.succeeded(connection.sent, Clock::now())) {
+        connection.send(request());
+      } else {
+        --in_flight;
+      }
+    }
+  }
+  return recorder.finish();
+}
+
+}  // namespace hotrow::bench

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "bench/recorder.hpp"
+#include "bench/system.hpp"
+
+namespace hotrow::bench {
+
+// The bytes of a request.
+std::string http_get(std::string_view path);
+std::string http_post(std::string_view path, std::string_view body);
+
+// Keep-alive connections to a loopback port, each with one request in flight. It shares the cores with what
+// it measures, so it is one thread on bare epoll, and makes two system calls a request.
+class HttpLoad {
+ public:
+  using Request = std::function<std::string()>;
+
+  HttpLoad(std::uint16_t port, int connections);
+
+  // Throws at an answer that is not 200. The connections stay open for another run.
+  Measurement run(Seconds time, const Request& request);
+
+ private:
+  struct Connection {
+    void send(std::string_view request);
+    // Returns whether the answer is whole.
+    bool receive();
+
+    Descriptor socket;
+    Clock::time_point sent;
+    std::string answer;
+  };
+
+  Descriptor epoll_;
+  std::vector<Connection> connections_;
+};
+
+}  // namespace hotrow::bench

@@ -1,0 +1,47 @@
+#include "bench/load.hpp"
+
+#include <exception>
+#include <random>
+#include <thread>
+#include <vector>
+
+#include <fmt/core.h>
+
+namespace hotrow::bench {
+namespace {
+
+std::uint64_t random_bits() {
+  thread_local std::mt19937_64 generator(std::random_device{}());
+  return generator();
+}
+
+void repeat(Recorder& recorder, const std::function<void(int)>& request, int thread) try {
+  Clock::time_point sent;
+  do {
+    sent = Clock::now();
+    request(thread);
+  } while (recorder.succeeded(sent, Clock::now()));
+} catch (const std::exception& error) {
+  recorder.failed(error.what());
+}
+
+}  // namespace
+
+std::string random_id() { return fmt::format("{:016x}{:016x}", random_bits(), random_bits()); }
+
+std::int64_t random_key(std::int64_t keys) {
+  return 1 + static_cast<std::int64_t>(random_bits() >> 1) % keys;
+}
+
+Measurement load_from_threads(int threads, Seconds time, const std::function<void(int)>& request) {
+  Recorder recorder(time);
+  std::vector<std::jthread> running;
+  running.reserve(threads);
+  for (int thread = 0; thread < threads; ++thread) {
+    running.emplace_back(repeat, std::ref(recorder), std::cref(request), thread);
+  }
+  running.clear();
+  return recorder.finish();
+}
+
+}  // namespace hotrow::bench

@@ -1,0 +1,79 @@
+// Reservations of one hot row, and of a row that nobody else wants, beside hand-written SQL.
+#include <array>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "bench/baseline.hpp"
+#include "bench/http_load.hpp"
+#include "bench/load.hpp"
+#include "bench/report.hpp"
+#include "bench/shop.hpp"
+
+namespace hotrow::bench {
+namespace {
+
+constexpr std::array stock_servers{std::pair{sql::Engine::mysql, "MariaDB"},
+                                   std::pair{sql::Engine::postgres, "PostgreSQL"}};
+
+Measurement reserve_over_http(sql::Engine engine, int in_flight, Seconds time) {
+  const Shop shop(engine);
+  const Service service(shop);
+  const auto measurement = HttpLoad(service.port(), in_flight).run(time, [] { return reserve_request(1); });
+  shop.confirm_reserved(measurement.successes);
+  return measurement;
+}
+
+// A lone request blocks a plain thread, as A's does.
+Measurement reserve_in_process(sql::Engine engine, int in_flight, Seconds time) {
+  const Shop shop(engine);
+  const auto pool = shop.open().pool("products").value();
+  const auto reserve = [&] { return pool.reserve(std::move(Order(random_id()).item(1))); };
+  const auto measurement = in_flight == 1 ? load_from_threads(1, time, [&](int) { reserve().get().value(); })
+                                          : load_with_calls(in_flight, time, reserve);
+  shop.confirm_reserved(measurement.successes);
+  return measurement;
+}
+
+Measurement report_best_pool(Baseline baseline, std::string_view label, sql::Engine engine, Seconds time) {
+  const auto best = find_best_pool(baseline, engine, 1, time);
+  print_row(fmt::format("{}, at its best pool size of {}", label, best.connections), best.measurement);
+  return best.measurement;
+}
+
+void run_hot_row(const Options& options) {
+  for (const auto& [engine, server] : stock_servers) {
+    print_heading(fmt::format("One hot row on {}", server));
+    const auto a = report_best_pool(Baseline::a, "A: five statements", engine, options.time);
+    const auto b = report_best_pool(Baseline::b, "B: one round trip", engine, options.time);
+    const auto report = [&](std::string_view label, const Measurement& ours, Target target) {
+      print_row(label, ours);
+      print_figure(ours.per_second / a.per_second, "times A's rate", target);
+      print_figure(ours.per_second / b.per_second, "times B's rate");
+    };
+    report("hotrow over HTTP, 256 in flight", reserve_over_http(engine, 256, options.time), at_least(5));
+    report("hotrow in process, 4,096 in flight", reserve_in_process(engine, 4096, options.time),
+           at_least(10));
+  }
+}
+
+void run_lone(const Options& options) {
+  for (const auto& [engine, server] : stock_servers) {
+    print_heading(fmt::format("A lone request on {}", server));
+    const auto a = measure_baseline(Baseline::a, engine, 1, 1, options.time);
+    print_row("A: five statements", a);
+    print_row("B: one round trip", measure_baseline(Baseline::b, engine, 1, 1, options.time));
+    const auto report = [&](std::string_view label, const Measurement& ours) {
+      print_row(label, ours);
+      print_figure(ours.p50_ms / a.p50_ms, "times A's p50", at_most(1.5));
+    };
+    report("hotrow in process", reserve_in_process(engine, 1, options.time));
+    report("hotrow over HTTP", reserve_over_http(engine, 1, options.time));
+  }
+}
+
+const Benchmark hot_row_benchmark("stock", run_hot_row);
+const Benchmark lone_benchmark("lone", run_lone);
+
+}  // namespace
+}  // namespace hotrow::bench
