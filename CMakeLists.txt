@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(hotrow VERSION 0.1.0 DESCRIPTION "Correct and fast changes to contended database rows" LANGUAGES CXX)
 
 option(HOTROW_TESTS "Build the tests" OFF)
+option(HOTROW_BENCH "Build the benchmarks" OFF)
 
 include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
@@ -26,4 +27,8 @@ set_target_properties(hotrow_program PROPERTIES OUTPUT_NAME hotrow)
 if(HOTROW_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(HOTROW_BENCH)
+  add_subdirectory(bench)
 endif()
