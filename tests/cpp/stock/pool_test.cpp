@@ -1,0 +1,94 @@
+#include <thread>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/use_future.hpp>
+
+#include "hotrow/hotrow.hpp"
+#include "tests/cpp/support/each_database.hpp"
+
+namespace hotrow {
+namespace {
+
+namespace asio = boost::asio;
+using namespace std::chrono_literals;
+
+class StockApi : public support::EachDatabase {
+ protected:
+  Client open() {
+    db.execute("CREATE TABLE product (id BIGINT PRIMARY KEY, stock INT)");
+    db.execute("INSERT INTO product VALUES (7, 100)");
+    StockConfig& products = config.stock["products"];
+    products.table = "product";
+    products.key = {"id"};
+    products.remaining = "stock";
+    config.redis.reset();
+    return Client::open(config).value();
+  }
+
+  std::int64_t left() const { return db.integer("SELECT stock FROM product"); }
+};
+HOTROW_ON_EACH_DATABASE(StockApi);
+
+asio::awaitable<Reservation> check_out(Pool products) {
+  const std::string id = "an order whose id is too long to be stored in place";
+  const auto held = co_await products.reserve(Order(id).item(7, 2).user("u5").hold(10min).data("[1.10, 2]"));
+  EXPECT_EQ(held.value().state, Reservation::State::held);
+  const auto refused = co_await products.reserve(Order("greedy").item("7", 99));
+  EXPECT_EQ(refused.error().items.at(0).available, 98);
+  co_return (co_await products.confirm(id)).value();
+}
+
+TEST_P(StockApi, WorksFromACoroutine) {
+  asio::io_context context;
+  auto future = asio::co_spawn(context, check_out(open().pool("products").value()), asio::use_future);
+  context.run();
+  const Reservation confirmed = future.get();
+  EXPECT_EQ(confirmed.state, Reservation::State::confirmed);
+  EXPECT_EQ(confirmed.data, "[1.10,2]");
+  EXPECT_EQ(left(), 98);
+}
+
+TEST_P(StockApi, ThreadsThatBlockGetExactlyTheStock) {
+  const Pool products = open().pool("products").value();
+  std::atomic<int> taken = 0;
+  {
+    std::vector<std::jthread> buyers;
+    buyers.reserve(8);
+    for (int buyer = 0; buyer < 8; ++buyer) {
+      buyers.emplace_back([&, buyer] {
+        for (int n = 0; n < 20; ++n) taken += products.reserve(Order(std::to_string(buyer * 100 + n)).item(7)).get().has_value();
+      });
+    }
+  }
+  EXPECT_EQ(taken, 100);
+  EXPECT_EQ(products.restock(Delivery("more").item(7, 5)).get().value().items.at(0).quantity, 5);
+  EXPECT_EQ(products.levels({7}).get().value().at(0).available, 5);
+}
+
+TEST_P(StockApi, ClosingFinishesWhatIsInFlightAndRefusesTheRest) {
+  const Client client = open();
+  const Pool products = client.pool("products").value();
+  std::vector<Call<Reservation>> calls;
+  calls.reserve(60);
+  for (int n = 0; n < 60; ++n) calls.push_back(products.reserve(Order(std::to_string(n)).item(7)));
+  client.close();
+  EXPECT_EQ(left(), 40);
+  for (auto& call : calls) EXPECT_TRUE(call.get().has_value());
+  EXPECT_EQ(products.reserve(Order("late").item(7)).get().error().code, Code::unavailable);
+  EXPECT_EQ(products.levels({7}).get().error().code, Code::unavailable);
+}
+
+TEST_P(StockApi, RefusesWhatJsonCouldNotHaveCarried) {
+  const Client client = open();
+  EXPECT_EQ(client.pool("product").error().code, Code::not_found);
+  const Pool products = client.pool("products").value();
+  for (const Order& order : {Order("\xff").item(7), Order(std::string("a\0b", 3)).item(7), Order("a").item(7).data("{"),
+                             Order("a").item(7).hold(Duration::max()), Order("a").item(7, INT64_MAX).item(7)}) {
+    EXPECT_EQ(products.reserve(order).get().error().code, Code::invalid_request);
+  }
+  EXPECT_EQ(left(), 100);
+}
+
+}  // namespace
+}  // namespace hotrow
