@@ -14,20 +14,20 @@ Reservation conclude(Shelf& shelf, Shelf::Slot& slot, Entry::State state) {
   return answer;
 }
 
-Reservation confirm_hold(Shelf& shelf, Shelf::Slot& slot) {
-  shelf.move_units(slot.entry, {.held = -1, .sold = 1});
+Result<Reservation> confirm_hold(Shelf& shelf, Shelf::Slot& slot) {
+  if (auto refusal = shelf.move_units(slot.entry, {.held = -1, .sold = 1})) return *refusal;
   shelf.recorded.push_back(&slot.entry);
   return conclude(shelf, slot, Entry::State::confirmed);
 }
 
-Reservation end_hold(Shelf& shelf, Shelf::Slot& slot, Entry::State state) {
-  shelf.move_units(slot.entry, {.held = -1});
+Result<Reservation> end_hold(Shelf& shelf, Shelf::Slot& slot, Entry::State state) {
+  if (auto refusal = shelf.move_units(slot.entry, {.held = -1})) return *refusal;
   shelf.count_for_user(slot.entry, -1);
   return conclude(shelf, slot, state);
 }
 
-Reservation undo_sale(Shelf& shelf, Shelf::Slot& slot) {
-  shelf.move_units(slot.entry, {.sold = -1});
+Result<Reservation> undo_sale(Shelf& shelf, Shelf::Slot& slot) {
+  if (auto refusal = shelf.move_units(slot.entry, {.sold = -1})) return *refusal;
   if (!shelf.keeps_record) {
     shelf.count_for_user(slot.entry, -1);
     if (std::erase(shelf.recorded, &slot.entry) == 0) shelf.unrecorded.push_back(&slot.entry);
@@ -41,7 +41,8 @@ bool is_overdue(const Shelf& shelf, const Entry& entry) { return entry.is_held()
 bool moves_units(const Shelf& shelf, const Entry& entry, const Request& request) {
   if (entry.state == Entry::State::claimed || is_overdue(shelf, entry)) return true;
   if (request.kind == Request::Kind::confirm) return entry.is_held();
-  return request.kind == Request::Kind::release && (entry.is_held() || entry.state == Entry::State::confirmed);
+  return request.kind == Request::Kind::release &&
+         (entry.is_held() || entry.state == Entry::State::confirmed);
 }
 
 Result<Reservation> confirm(Shelf& shelf, Shelf::Slot& slot) {
@@ -68,12 +69,13 @@ Decision amend(Shelf& shelf, Shelf::Slot& slot, const Request& request) {
   const Entry& entry = slot.entry;
   if (entry.state == Entry::State::restocked) return id_reused();
   if (slot.locked_elsewhere) return Obstacle{Obstacle::Kind::reservation, entry.id};
-  if (moves_units(shelf, entry, request)) {
-    if (auto obstacle = shelf.locked_item(entry)) return *obstacle;
-    if (auto refusal = shelf.check_overflow(entry)) return *refusal;
+  if (auto obstacle = shelf.locked_item(entry); obstacle && moves_units(shelf, entry, request))
+    return *obstacle;
+  if (entry.state == Entry::State::claimed || is_overdue(shelf, entry)) {
+    const auto settled =
+        entry.is_held() ? end_hold(shelf, slot, Entry::State::expired) : confirm_hold(shelf, slot);
+    if (!settled) return settled;
   }
-  if (entry.state == Entry::State::claimed) confirm_hold(shelf, slot);
-  if (is_overdue(shelf, entry)) end_hold(shelf, slot, Entry::State::expired);
   switch (request.kind) {
     case Request::Kind::confirm: return confirm(shelf, slot);
     case Request::Kind::extend: return extend(shelf, slot, *request.hold);
@@ -89,7 +91,8 @@ Decision decide_amendment(Shelf& shelf, const Request& request) {
   if (slot != shelf.slots.end()) return amend(shelf, slot->second, request);
   if (request.kind != Request::Kind::release) return unknown_reservation();
   // The empty entry refuses the reserve, should it arrive after all.
-  return conclude(shelf, shelf.slots[request.id] = {.entry = {.id = request.id}, .is_new = true}, Entry::State::released);
+  return conclude(shelf, shelf.slots[request.id] = {.entry = {.id = request.id}, .is_new = true},
+                  Entry::State::released);
 }
 
 }  // namespace hotrow::stock

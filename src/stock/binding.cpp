@@ -1,8 +1,5 @@
 #include "stock/binding.hpp"
 
-#include <algorithm>
-#include <limits>
-
 #include <fmt/core.h>
 
 #include "base/units.hpp"
@@ -15,7 +12,8 @@ Units read_units(sql::Row::Cell cell) { return cell ? parse_units(*cell).value_o
 
 }  // namespace
 
-Binding::Binding(sql::Connection& connection, const sql::Codec& codec, std::string pool, const StockConfig& settings)
+Binding::Binding(sql::Connection& connection, const sql::Codec& codec, std::string pool,
+                 const StockConfig& settings)
     : name(std::move(pool)),
       source("stock/" + name),
       config(settings),
@@ -23,7 +21,8 @@ Binding::Binding(sql::Connection& connection, const sql::Codec& codec, std::stri
   const Setting section = Setting("stock") / name;
   const sql::Table& described = table_.table();
   const auto bound = [&](std::optional<sql::Column>& column, const char* setting, const std::string& named) {
-    return named.empty() ? "NULL" : codec.selected(column.emplace(described.time_column(section / setting, named)));
+    return named.empty() ? "NULL"
+                         : codec.selected(column.emplace(described.time_column(section / setting, named)));
   };
   std::string per_user = "NULL";
   if (config.per_user) {
@@ -45,11 +44,12 @@ void Binding::bind_counts(const Setting& section) {
     const sql::Column& column = table_.table().number_column(section / setting, named);
     table_.claim(section / setting, column);
     // A NULL capacity is unlimited, and stays so.
-    const std::string before = &named == &config.capacity ? column.quoted : "COALESCE(" + column.quoted + ", 0)";
-    assignments_ += fmt::format("{}{} = {} + {}", counts_.empty() ? "" : ", ", column.quoted, before,
-                                sql::KeyedTable::number(counts_.size()));
+    const std::string before =
+        &named == &config.capacity ? column.quoted : "COALESCE(" + column.quoted + ", 0)";
+    assignments_ += fmt::format("{}{} = {} + {}", weights_.empty() ? "" : ", ", column.quoted, before,
+                                sql::KeyedTable::number(weights_.size()));
     selected_ += ", " + column.quoted;
-    counts_.push_back({column, weights});
+    weights_.push_back(weights);
   };
   follow("remaining", config.remaining, {.held = -1, .sold = -1, .stocked = 1});
   follow("on_hand", config.on_hand, {.sold = -1, .stocked = 1});
@@ -66,13 +66,15 @@ void Binding::bind_status(const Setting& setting) {
   sql::require_fit(setting / "sold_out", column, config.status->sold_out);
   assignments_ += fmt::format(
       ", {0} = CASE WHEN {1} = {4} AND {0} = {3} THEN {2} WHEN {1} = {5} AND {0} = {2} THEN {3} ELSE {0} END",
-      column.quoted, sql::KeyedTable::number(counts_.size()), table_.codec().literal(column, config.status->available),
+      column.quoted, sql::KeyedTable::number(weights_.size()),
+      table_.codec().literal(column, config.status->available),
       table_.codec().literal(column, config.status->sold_out), static_cast<int>(Item::Status::available),
       static_cast<int>(Item::Status::sold_out));
 }
 
 Shelf Binding::empty_shelf() const {
-  return {.limits_users = config.per_user.has_value(),
+  return {.weights = weights_,
+          .limits_users = config.per_user.has_value(),
           .has_record = record_.has_value(),
           .keeps_record = config.record && config.record->keep_on_release};
 }
@@ -86,14 +88,14 @@ void Binding::select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lo
 
 Item Binding::read_item(sql::Row row) const {
   const sql::Row counts = row.from(4);
-  Item item{.listed = row.truth(0), .included = table_.read_included(counts.from(counts_.size()))};
+  Item item{.listed = row.truth(0), .included = table_.read_included(counts.from(weights_.size()))};
   if (opens_at_) item.opens_at = table_.codec().to_time(*opens_at_, row[1]);
   if (closes_at_) item.closes_at = table_.codec().to_time(*closes_at_, row[2]);
   if (row[3]) item.per_user = read_units(row[3]).whole;
   if (counts[0] || config.capacity.empty()) {
     item.available = read_units(counts[0]) - (config.remaining.empty() ? read_units(counts[1]) : 0);
   }
-  for (std::size_t i = 0; i < counts_.size(); ++i) item.largest = std::max(item.largest, read_units(counts[i]).whole);
+  for (std::size_t i = 0; i < weights_.size(); ++i) item.counts.push_back(read_units(counts[i]).whole);
   return item;
 }
 
@@ -102,8 +104,9 @@ void Binding::update(sql::Trip& trip, const std::map<RowKey, Item>& items, Time 
   for (const auto& [row_key, item] : items) {
     if (item.moved == Movement() && item.status == Item::Status::unchanged) continue;
     auto& numbers = changes.emplace_back(sql::KeyedTable::Change{.row_key = row_key}).numbers;
-    for (const auto& [column, each] : counts_) {
-      numbers.push_back(each.held * item.moved.held + each.sold * item.moved.sold + each.stocked * item.moved.stocked);
+    for (const Movement& each : weights_) {
+      numbers.push_back(each.held * item.moved.held + each.sold * item.moved.sold +
+                        each.stocked * item.moved.stocked);
     }
     if (config.status) numbers.push_back(static_cast<int>(item.status));
   }

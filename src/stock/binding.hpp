@@ -13,13 +13,15 @@
 
 namespace hotrow::stock {
 
-// A pool's settings, held against the user's live table: how its rows become Items, and Movements its columns.
+// A pool's settings, held against the user's live table: how its rows become Items, and Movements its
+// columns.
 class Binding {
  public:
   using OnItem = std::function<void(std::size_t index, RowKey row_key, Item item)>;
 
   // Changes nothing. Throws BadSetting.
-  Binding(sql::Connection& connection, const sql::Codec& codec, std::string pool, const StockConfig& settings);
+  Binding(sql::Connection& connection, const sql::Codec& codec, std::string pool,
+          const StockConfig& settings);
 
   const sql::SourceTable& table() const { return table_; }
   const std::optional<Record>& record() const { return record_; }
@@ -33,18 +35,13 @@ class Binding {
   const StockConfig config;
 
  private:
-  // A column that follows units: it changes by `weights` times what moved.
-  struct Count {
-    sql::Column column;
-    Movement weights;
-  };
-
   void bind_counts(const Setting& section);
   void bind_status(const Setting& setting);
   Item read_item(sql::Row row) const;
 
   sql::SourceTable table_;
-  std::vector<Count> counts_;  // what there is, what has been taken of it unless `remaining`, then `sold`
+  // For each column that follows units: what there is, what has been taken of it unless `remaining`, `sold`.
+  std::vector<Movement> weights_;
   std::optional<sql::Column> opens_at_;
   std::optional<sql::Column> closes_at_;
   std::string selected_;

@@ -20,7 +20,8 @@ std::vector<Entry::Item> match_items(const Shelf& shelf, const Request& request)
   for (const Wanted& line : request.lines) {
     const RowKey& row_key = shelf.matches.at(line.canonical);
     const auto [place, is_new] = places.emplace(row_key, items.size());
-    if (is_new) items.push_back({.key = line.key, .row_key = row_key, .row = shelf.items.at(row_key).included});
+    if (is_new)
+      items.push_back({.key = line.key, .row_key = row_key, .row = shelf.items.at(row_key).included});
     items[place->second].quantity += line.quantity;
     if (line.canonical != row_key) items[place->second].aliases.push_back(line.canonical);
   }
@@ -49,8 +50,12 @@ Refusal check_known(Shelf& shelf, const Request& request) {
 }
 
 Refusal check_window(Shelf& shelf, const Entry& entry) {
-  const auto is_over = [&](const Item& item, const auto&) { return item.closes_at && *item.closes_at <= shelf.now; };
-  const auto is_early = [&](const Item& item, const auto&) { return item.opens_at && shelf.now < *item.opens_at; };
+  const auto is_over = [&](const Item& item, const auto&) {
+    return item.closes_at && *item.closes_at <= shelf.now;
+  };
+  const auto is_early = [&](const Item& item, const auto&) {
+    return item.opens_at && shelf.now < *item.opens_at;
+  };
   if (auto refusal = refuse_keys(shelf, entry, Code::closed, "the sale has ended", is_over)) return refusal;
   return refuse_keys(shelf, entry, Code::not_open, "the sale has not begun", is_early);
 }
@@ -78,15 +83,15 @@ Refusal check_available(const Shelf& shelf, const Entry& entry) {
 
 // Stores a new entry with its event.
 Result<Reservation> admit(Shelf& shelf, Entry entry, Movement each) {
-  if (auto refusal = shelf.check_overflow(entry)) return *refusal;
   Reservation answer = to_reservation(entry);
   event::Draft event = event_of(answer, entry.state);
   if (event.data.size() > limits::event_bytes) {
-    return Error(Code::too_large, fmt::format("the request's event would exceed {} bytes", limits::event_bytes));
+    return Error(Code::too_large,
+                 fmt::format("the request's event would exceed {} bytes", limits::event_bytes));
   }
+  if (auto refusal = shelf.move_units(entry, each)) return *refusal;
   shelf.events.push_back(std::move(event));
   const Entry& stored = (shelf.slots[answer.id] = {.entry = std::move(entry), .is_new = true}).entry;
-  shelf.move_units(stored, each);
   shelf.count_for_user(stored, 1);
   if (stored.state == Entry::State::confirmed) shelf.recorded.push_back(&stored);
   return answer;
@@ -105,13 +110,14 @@ Result<Reservation> reserve(Shelf& shelf, Entry entry) {
 
 Decision decide_new(Shelf& shelf, const Request& request) {
   if (auto refusal = check_known(shelf, request)) return *refusal;
-  Entry entry{.id = request.id,
-              .state = request.kind == Request::Kind::restock ? Entry::State::restocked : Entry::State::confirmed,
-              .time = shelf.now,
-              .items = match_items(shelf, request),
-              .user = request.user,
-              .hold = request.hold,
-              .data = request.data};
+  Entry entry{
+      .id = request.id,
+      .state = request.kind == Request::Kind::restock ? Entry::State::restocked : Entry::State::confirmed,
+      .time = shelf.now,
+      .items = match_items(shelf, request),
+      .user = request.user,
+      .hold = request.hold,
+      .data = request.data};
   if (auto obstacle = shelf.locked_item(entry)) return *obstacle;
   if (entry.state == Entry::State::restocked) return admit(shelf, std::move(entry), {.stocked = 1});
   return reserve(shelf, std::move(entry));
@@ -119,7 +125,8 @@ Decision decide_new(Shelf& shelf, const Request& request) {
 
 bool asks_for_same_items(const Shelf& shelf, const Entry& entry, const Request& request) {
   std::unordered_map<std::string_view, std::int64_t> balance;
-  std::unordered_map<std::string_view, std::string_view> rows;  // as matched then, for a row may be gone by now
+  std::unordered_map<std::string_view, std::string_view>
+      rows;  // as matched then, for a row may be gone by now
   for (const Entry::Item& item : entry.items) {
     balance[item.row_key] = item.quantity;
     rows[item.row_key] = item.row_key;
@@ -127,18 +134,22 @@ bool asks_for_same_items(const Shelf& shelf, const Entry& entry, const Request& 
   }
   for (const Wanted& line : request.lines) {
     const auto now = shelf.matches.find(line.canonical);
-    const auto then = rows.try_emplace(line.canonical, now == shelf.matches.end() ? line.canonical : now->second).first;
+    const auto then =
+        rows.try_emplace(line.canonical, now == shelf.matches.end() ? line.canonical : now->second).first;
     balance[then->second] -= line.quantity;
   }
   return std::ranges::all_of(balance, [](const auto& row) { return row.second == 0; });
 }
 
 Result<Reservation> replay(const Shelf& shelf, const Entry& entry, const Request& request) {
-  if ((entry.state == Entry::State::restocked) != (request.kind == Request::Kind::restock)) return id_reused();
+  if ((entry.state == Entry::State::restocked) != (request.kind == Request::Kind::restock))
+    return id_reused();
   if (entry.items.empty()) return wrong_state(entry);  // released before it arrived
-  const bool same = entry.user == request.user && entry.hold == request.hold && json::same(entry.data, request.data);
+  const bool same =
+      entry.user == request.user && entry.hold == request.hold && json::same(entry.data, request.data);
   if (!same || !asks_for_same_items(shelf, entry, request)) return id_reused();
-  if (entry.state == Entry::State::released || entry.state == Entry::State::expired) return wrong_state(entry);
+  if (entry.state == Entry::State::released || entry.state == Entry::State::expired)
+    return wrong_state(entry);
   return replay_of(entry);
 }
 

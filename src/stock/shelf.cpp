@@ -1,9 +1,38 @@
 #include "stock/shelf.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+#include <span>
+
+#include "base/units.hpp"
 
 namespace hotrow::stock {
+namespace {
+
+bool overflows(const Item& item, std::span<const Movement> weights, Movement each, std::int64_t quantity) {
+  __extension__ using Wide = __int128;
+  const auto is_too_wide = [](Wide number) { return number != static_cast<std::int64_t>(number); };
+  const Wide held = Wide{each.held} * quantity + item.moved.held;
+  const Wide sold = Wide{each.sold} * quantity + item.moved.sold;
+  const Wide stocked = Wide{each.stocked} * quantity + item.moved.stocked;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    const Wide change = weights[i].held * held + weights[i].sold * sold + weights[i].stocked * stocked;
+    if (is_too_wide(change) || is_too_wide(change + item.counts[i])) return true;
+  }
+  return is_too_wide(held) || is_too_wide(sold) || is_too_wide(stocked) || is_too_wide(held + sold);
+}
+
+void apply(Item& item, Movement each, std::int64_t quantity) {
+  item.moved.held += each.held * quantity;
+  item.moved.sold += each.sold * quantity;
+  item.moved.stocked += each.stocked * quantity;
+  if (!item.available) return;
+  const bool had_any = *item.available >= 1;
+  item.available = *item.available - (each.held + each.sold - each.stocked) * quantity;
+  if (had_any != (*item.available >= 1))
+    item.status = had_any ? Item::Status::sold_out : Item::Status::available;
+}
+
+}  // namespace
 
 Item* Shelf::find(const RowKey& key) {
   const auto match = matches.find(key);
@@ -15,23 +44,22 @@ std::optional<Obstacle> Shelf::locked_item(const Entry& entry) {
   std::optional<Obstacle> lowest;
   for (const Entry::Item& line : entry.items) {
     const Item* item = find(line.row_key);
-    if (item && item->locked_elsewhere && (!lowest || line.row_key < lowest->key)) lowest = {.key = line.row_key};
+    if (item && item->locked_elsewhere && (!lowest || line.row_key < lowest->key))
+      lowest = {.key = line.row_key};
   }
   return lowest;
 }
 
-void Shelf::move_units(const Entry& entry, Movement each) {
+std::optional<Error> Shelf::move_units(const Entry& entry, Movement each) {
   for (const Entry::Item& line : entry.items) {
-    Item* item = find(line.row_key);
-    if (!item) continue;
-    item->moved.held += each.held * line.quantity;
-    item->moved.sold += each.sold * line.quantity;
-    item->moved.stocked += each.stocked * line.quantity;
-    if (!item->available) continue;
-    const bool had_any = *item->available >= 1;
-    item->available->whole += (each.stocked - each.held - each.sold) * line.quantity;
-    if (had_any != (*item->available >= 1)) item->status = had_any ? Item::Status::sold_out : Item::Status::available;
+    const Item* item = find(line.row_key);
+    if (item && overflows(*item, weights, each, line.quantity))
+      return Error(Code::rejected, "a count would exceed 64 bits");
   }
+  for (const Entry::Item& line : entry.items) {
+    if (Item* item = find(line.row_key)) apply(*item, each, line.quantity);
+  }
+  return std::nullopt;
 }
 
 void Shelf::count_for_user(const Entry& entry, std::int64_t each) {
@@ -41,19 +69,6 @@ void Shelf::count_for_user(const Entry& entry, std::int64_t each) {
     // An order from before the pool had a limit was never counted.
     allowance = {.units = std::max<std::int64_t>(allowance.units + each * line.quantity, 0), .changed = true};
   }
-}
-
-std::optional<Error> Shelf::check_overflow(const Entry& entry) {
-  for (const Entry::Item& line : entry.items) {
-    const Item* item = find(line.row_key);
-    if (!item) continue;
-    const auto& [held, sold, stocked] = item->moved;
-    std::int64_t bound = item->largest;
-    for (const std::int64_t more : {line.quantity, std::abs(held), std::abs(sold), stocked}) {
-      if (__builtin_add_overflow(bound, more, &bound)) return Error(Code::rejected, "a count would exceed 64 bits");
-    }
-  }
-  return std::nullopt;
 }
 
 }  // namespace hotrow::stock

@@ -25,10 +25,10 @@ struct Movement {
 struct Item {
   enum class Status { unchanged, available, sold_out };
 
-  std::optional<Units> available;  // none when unlimited
-  std::int64_t largest = 0;        // of its counts, to see an overflow coming
-  bool listed = true;              // it meets `where`
-  bool locked_elsewhere = false;   // then it can be read, but not changed
+  std::optional<Units> available;    // none when unlimited
+  std::vector<std::int64_t> counts;  // of the columns that follow units, as they were loaded
+  bool listed = true;                // it meets `where`
+  bool locked_elsewhere = false;     // then it can be read, but not changed
   std::optional<Time> opens_at;
   std::optional<Time> closes_at;
   std::optional<std::int64_t> per_user;
@@ -65,13 +65,13 @@ struct Shelf {
   Item* find(const RowKey& key);
   std::optional<Obstacle> locked_item(const Entry& entry);
 
-  // No count may leave 64 bits: SQLite would turn it into a float without a word.
-  std::optional<Error> check_overflow(const Entry& entry);
   // `each` is what happens to one unit. A row that has since been deleted is skipped.
-  void move_units(const Entry& entry, Movement each);
+  // It moves nothing if a count would leave 64 bits, which SQLite would turn into a float without a word.
+  [[nodiscard]] std::optional<Error> move_units(const Entry& entry, Movement each);
   void count_for_user(const Entry& entry, std::int64_t each);
 
   // The pool's settings.
+  std::vector<Movement> weights;  // for each of an Item's counts, how much a moved unit adds to it
   bool limits_users = false;
   bool has_record = false;
   bool keeps_record = false;  // and the user's count, on release

@@ -46,26 +46,33 @@ struct Model {
   std::int64_t users_units(const std::optional<std::string>& user, const RowKey& row) const {
     std::int64_t sum = 0;
     for (const auto& [id, order] : orders) {
-      const bool counts = (order.state != "released" && order.state != "expired") || (order.was_sold && initial.keeps_record);
-      if (counts && order.request.user == user && order.quantities.contains(row)) sum += order.quantities.at(row);
+      const bool counts =
+          (order.state != "released" && order.state != "expired") || (order.was_sold && initial.keeps_record);
+      if (counts && order.request.user == user && order.quantities.contains(row))
+        sum += order.quantities.at(row);
     }
     return sum;
   }
 
   std::optional<std::string> refusal(const Request& request, const Quantities& quantities) const {
     const auto any = [&](auto is) {
-      return std::ranges::any_of(quantities, [&](const auto& line) { return is(initial.items.at(line.first), line); });
+      return std::ranges::any_of(quantities,
+                                 [&](const auto& line) { return is(initial.items.at(line.first), line); });
     };
-    if (quantities.contains("x") || any([](const Item& item, auto) { return !item.listed; })) return "unknown_key";
+    if (quantities.contains("x") || any([](const Item& item, auto) { return !item.listed; }))
+      return "unknown_key";
     if (request.kind == Kind::restock) return std::nullopt;
-    if (any([&](const Item& item, auto) { return now >= item.closes_at.value_or(Time::max()); })) return "closed";
-    if (any([&](const Item& item, auto) { return now < item.opens_at.value_or(Time::min()); })) return "not_open";
+    if (any([&](const Item& item, auto) { return now >= item.closes_at.value_or(Time::max()); }))
+      return "closed";
+    if (any([&](const Item& item, auto) { return now < item.opens_at.value_or(Time::min()); }))
+      return "not_open";
     if (any([&](const Item& item, auto line) {
           return item.per_user && users_units(request.user, line.first) + line.second > *item.per_user;
         })) {
       return "limit_reached";
     }
-    if (any([&](const Item&, auto line) { return available(line.first).value_or(99) < line.second; })) return "sold_out";
+    if (any([&](const Item&, auto line) { return available(line.first).value_or(99) < line.second; }))
+      return "sold_out";
     return std::nullopt;
   }
 
@@ -82,7 +89,8 @@ struct Model {
     if (const auto known = orders.find(request.id); known != orders.end()) {
       const auto& [first, asked, state, deadline, was_sold] = known->second;
       if (asked.empty() && request.kind == Kind::reserve) return "wrong_state";
-      if (first.kind != request.kind || asked != quantities || first.user != request.user || first.hold != request.hold) {
+      if (first.kind != request.kind || asked != quantities || first.user != request.user ||
+          first.hold != request.hold) {
         return "id_reused";
       }
       if (state == "released" || state == "expired") return "wrong_state";
@@ -107,7 +115,8 @@ struct Model {
       if (request.expect && hotrow::to_string(*request.expect) != order.state) return "wrong_state";
       return order.state == "expired" ? "expired" : move(order, "released");
     }
-    if (order.state != "held") return order.state == "confirmed" && request.kind == Kind::confirm ? "confirmed again" : "wrong_state";
+    if (order.state != "held")
+      return order.state == "confirmed" && request.kind == Kind::confirm ? "confirmed again" : "wrong_state";
     if (request.kind == Kind::confirm) return move(order, "confirmed");
     order.deadline = now + *request.hold;
     return "held";
@@ -140,12 +149,15 @@ Shelf any_shelf() {
 Request any_request(const Model& model) {
   constexpr std::array kinds{Kind::reserve, Kind::reserve, Kind::reserve, Kind::restock,
                              Kind::confirm, Kind::extend,  Kind::release, Kind::settle};
-  Request request{.kind = kinds.at(pick(0, 7)), .id = std::to_string(pick(0, static_cast<int>(model.orders.size()) + 1))};
+  Request request{.kind = kinds.at(pick(0, 7)),
+                  .id = std::to_string(pick(0, static_cast<int>(model.orders.size()) + 1))};
   const auto known = model.orders.find(request.id);
   if (known != model.orders.end() && !request.amends() && one_in(2)) return known->second.request;
-  if (request.kind == Kind::extend || (request.kind == Kind::reserve && one_in(2))) request.hold = Duration(pick(1, 8));
+  if (request.kind == Kind::extend || (request.kind == Kind::reserve && one_in(2)))
+    request.hold = Duration(pick(1, 8));
   if (request.kind == Kind::reserve) request.user = one_in(2) ? "ann" : "bob";
-  if (request.kind == Kind::release && one_in(3)) request.expect = static_cast<Reservation::State>(pick(0, 1));
+  if (request.kind == Kind::release && one_in(3))
+    request.expect = static_cast<Reservation::State>(pick(0, 1));
   while (!request.amends() && request.lines.empty()) {
     for (const RowKey& key : spellings) {
       if (one_in(key == "x" ? 30 : 3)) request.lines.push_back({key, key, pick(1, 3)});
@@ -193,7 +205,8 @@ void run_against_model(std::set<std::string>& seen) {
     const Request request = any_request(model);
     if (const auto slot = shelf.slots.find(request.id); slot != shelf.slots.end() && one_in(4)) {
       if (slot->second.entry.state == Entry::State::held) slot->second.entry.state = Entry::State::claimed;
-      if (model.orders[request.id].state == "held" && !shelf.has_record) model.orders[request.id].state = "claimed";
+      if (model.orders[request.id].state == "held" && !shelf.has_record)
+        model.orders[request.id].state = "claimed";
     }
     const std::string expected = request.amends() ? model.amend(request) : model.take(request);
     RC_ASSERT(outcome(decide(shelf, request)) == expected);
@@ -204,7 +217,8 @@ void run_against_model(std::set<std::string>& seen) {
     shelf.now = model.now += Duration(pick(0, 4));
   }
   for (const auto& [id, order] : model.orders) {
-    RC_ASSERT(records.count(id) == (order.state == "confirmed" || (order.was_sold && shelf.keeps_record) ? 1U : 0U));
+    RC_ASSERT(records.count(id) ==
+              (order.state == "confirmed" || (order.was_sold && shelf.keeps_record) ? 1U : 0U));
   }
   std::vector<std::string> events;
   for (const auto& event : shelf.events) events.push_back(event.subject + " " + std::string(event.type));
@@ -218,9 +232,10 @@ TEST(StockRules, AgreeWithTheModel) {
   std::ostringstream report;
   rc::detail::printResultMessage(result, report);
   EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << report.str();
-  EXPECT_EQ(seen, (std::set<std::string>{"closed", "confirmed", "confirmed again", "expired", "held", "held again", "id_reused",
-                                         "limit_reached", "not_found", "not_open", "released", "released again", "sold_out",
-                                         "unknown_key", "wrong_state"}));
+  EXPECT_EQ(seen,
+            (std::set<std::string>{"closed", "confirmed", "confirmed again", "expired", "held", "held again",
+                                   "id_reused", "limit_reached", "not_found", "not_open", "released",
+                                   "released again", "sold_out", "unknown_key", "wrong_state"}));
 }
 
 }  // namespace

@@ -57,7 +57,8 @@ TEST_P(StockApi, ThreadsThatBlockGetExactlyTheStock) {
     buyers.reserve(8);
     for (int buyer = 0; buyer < 8; ++buyer) {
       buyers.emplace_back([&, buyer] {
-        for (int n = 0; n < 20; ++n) taken += products.reserve(Order(std::to_string(buyer * 100 + n)).item(7)).get().has_value();
+        for (int n = 0; n < 20; ++n)
+          taken += products.reserve(Order(std::to_string(buyer * 100 + n)).item(7)).get().has_value();
       });
     }
   }
@@ -83,8 +84,9 @@ TEST_P(StockApi, RefusesWhatJsonCouldNotHaveCarried) {
   const Client client = open();
   EXPECT_EQ(client.pool("product").error().code, Code::not_found);
   const Pool products = client.pool("products").value();
-  for (const Order& order : {Order("\xff").item(7), Order(std::string("a\0b", 3)).item(7), Order("a").item(7).data("{"),
-                             Order("a").item(7).hold(Duration::max()), Order("a").item(7, INT64_MAX).item(7)}) {
+  for (const Order& order :
+       {Order("\xff").item(7), Order(std::string("a\0b", 3)).item(7), Order("a").item(7).data("{"),
+        Order("a").item(7).hold(Duration::max()), Order("a").item(7, INT64_MAX).item(7)}) {
     EXPECT_EQ(products.reserve(order).get().error().code, Code::invalid_request);
   }
   EXPECT_EQ(left(), 100);

@@ -1,7 +1,5 @@
 """Promise S2 through crashes and lost replies, and starting up."""
 
-import signal
-
 import pytest
 from harness import NoAnswer, concurrently, eventually, in_background
 from harness.shop import PRODUCTS, Pool, create_products, outbox, stock_levels
@@ -75,11 +73,11 @@ def test_the_server_ends_the_transaction_of_a_frozen_instance(pool, hotrow, db, 
     locking = network.delay_reply(rb"hotrow_source WHERE", 2)
     order = in_background(lambda: Pool(frozen).reserve({1: 1}, id="frozen"))
     locking.wait()
-    frozen.send_signal(signal.SIGSTOP)
+    frozen.freeze()
     try:
         eventually(lambda: pool.reserve({1: 1}, id="other").code == "ok")
     finally:
-        frozen.send_signal(signal.SIGCONT)
+        frozen.thaw()
     assert order.result().code in ("ok", "unavailable", "outcome_unknown")
     pool.reserve({1: 1}, id="frozen").ok()
     assert stock_levels(db)[1] == 8
