@@ -35,12 +35,8 @@ Call<void> Connection::run() {
 }
 
 void Connection::check(Clock::time_point now) {
-  if (phase_ != Phase::handling) {
-    if (now - since_ > (phase_ == Phase::idle ? site_.idle_timeout : site_.transfer_timeout))
-      stream_.cancel();
-  } else if (site_.closing && cancel_route_) {
-    std::exchange(cancel_route_, nullptr)();
-  }
+  if (is_late(now)) stream_.cancel();
+  if (site_.closing && cancel_route_) std::exchange(cancel_route_, nullptr)();
 }
 
 Call<Connection::Next> Connection::exchange() {
@@ -76,6 +72,7 @@ Call<Router::Admission> Connection::receive(RequestParser& parser) {
     if (const auto error = parser.consume(input_)) co_return problem(*error);
     if (!admission && parser.is_header_done()) admission = site_.router.admit(request);
     if (parser.is_done() || (admission && std::holds_alternative<Response>(*admission))) break;
+    if (is_late(Clock::now())) co_return Error(Code::cancelled, "the request took too long");
     if (!hold(input_.size() + request.target.size() + request.body.size())) {
       co_return problem(Error(Code::overloaded, "too many large requests are under way"));
     }
@@ -113,8 +110,7 @@ Call<void> Connection::end_watch() { return *std::exchange(watching_, std::nullo
 Call<void> Connection::linger() {
   stream_.end_writing();
   input_.clear();
-  // A caller that never pauses leaves check() no read to cancel.
-  while (Clock::now() - since_ < site_.transfer_timeout) {
+  while (!is_late(Clock::now())) {
     const std::size_t discarded = co_await read_some();
     if (discarded == 0) break;
   }
@@ -131,6 +127,12 @@ bool Connection::hold(std::size_t bytes) {
   site_.held_bytes = site_.held_bytes - held_bytes_ + bytes;
   held_bytes_ = bytes;
   return bytes == 0 || site_.held_bytes <= large_requests_bytes;
+}
+
+// Loops that read ask this too, since a caller that never pauses leaves check() no read to cancel.
+bool Connection::is_late(Clock::time_point now) const {
+  if (phase_ == Phase::handling) return false;
+  return now - since_ > (phase_ == Phase::idle ? site_.idle_timeout : site_.transfer_timeout);
 }
 
 void Connection::enter(Phase phase) {

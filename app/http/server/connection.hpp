@@ -46,8 +46,11 @@ class Connection {
   Call<void> linger();
 
   auto read_some();
+  // Adds what was read to the input. False if that is nothing, so the caller has gone.
   bool keep(std::size_t bytes_read);
+  // Declares the size of the request so far. False if the server has no room for it.
   bool hold(std::size_t bytes);
+  bool is_late(Clock::time_point now) const;
   void enter(Phase phase);
 
   Site& site_;
