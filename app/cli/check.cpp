@@ -23,6 +23,10 @@ std::vector<Finding> findings_of(const Config& config) {
   std::vector<Finding> findings = check(config);
   try {
     http::check_listen(config.server);
+    if (!config.database && !config.redis) {
+      Setting("database")
+          .refuse("there is no store, so nothing to serve", "add a [database] or a [redis] section");
+    }
   } catch (const BadSetting& bad) {
     findings.insert(findings.begin(), config::to_finding(config, bad));
   }

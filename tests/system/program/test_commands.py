@@ -103,6 +103,10 @@ def test_check_reports_each_error_with_its_mend(hotrow, shop_config):
     assert re.search(r'error .*\.toml:\d+: counters.views.column: .*\n.*"views"', report)
 
 
+def test_check_does_not_pass_an_empty_file(hotrow):
+    assert "nothing to serve" in failure(hotrow.run("check", config=""))
+
+
 @on_sqlite
 def test_readyz_follows_the_stores_and_healthz_does_not(hotrow, redis, proxy, db):
     link = proxy(redis)
