@@ -1,10 +1,11 @@
+#include "redis/check.hpp"
+
 #include <fmt/core.h>
 
 #include "client/engine.hpp"
 #include "client/guard.hpp"
 #include "config/validate.hpp"
 #include "counter/binding.hpp"
-#include "redis/client.hpp"
 #include "sql/driver/driver.hpp"
 #include "sql/schema/schema.hpp"
 #include "stock/binding.hpp"
@@ -63,14 +64,14 @@ class Checkup {
   }
 
   void check_redis() {
-    if (config_.redis->url == "embedded") return;
-    examine("redis", [&] {
+    const auto bad = guard([&] {
       Loop loop;
-      redis::Client client(loop, *config_.redis, folder_);
-      client.close().get();
-      loop.stop();
-      return "reached";
+      for (Finding& finding : redis::check(loop, *config_.redis, folder_)) {
+        finding.subject = config::place_of(config_, finding.subject) + finding.subject;
+        findings_.push_back(std::move(finding));
+      }
     });
+    if (bad) findings_.push_back(config::to_finding(config_, *bad));
   }
 
   const Config& config_;

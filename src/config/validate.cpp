@@ -16,17 +16,6 @@ void validate_each(const Config& config, const Setting& group, const std::map<st
   }
 }
 
-// "hotrow.toml:12: ", or as much of that as is known.
-std::string place_of(const Config& config, std::string setting) {
-  if (config.file.empty()) return {};
-  while (!config.lines.contains(setting)) {
-    const auto dot = setting.rfind('.');
-    if (dot == std::string::npos) return fmt::format("{}: ", config.file.string());
-    setting.resize(dot);
-  }
-  return fmt::format("{}:{}: ", config.file.string(), config.lines.at(setting));
-}
-
 }  // namespace
 
 void validate(const Config& config) {
@@ -36,6 +25,16 @@ void validate(const Config& config) {
   validate_each(config, Setting("stock"), config.stock);
   validate_each(config, Setting("counters"), config.counters);
   validate_each(config, Setting("workflows"), config.workflows);
+}
+
+std::string place_of(const Config& config, std::string setting) {
+  if (config.file.empty()) return {};
+  while (!config.lines.contains(setting)) {
+    const auto dot = setting.rfind('.');
+    if (dot == std::string::npos) return fmt::format("{}: ", config.file.string());
+    setting.resize(dot);
+  }
+  return fmt::format("{}:{}: ", config.file.string(), config.lines.at(setting));
 }
 
 Finding to_finding(const Config& config, const BadSetting& bad) {

@@ -9,7 +9,10 @@ namespace hotrow::config {
 // Throws BadSetting for the first setting that cannot work.
 void validate(const Config& config);
 
-// The subject is `file:line: setting`. A setting that the file lacks gets the line of the table around it.
+// "hotrow.toml:12: ", or as much of that as is known. A setting that the file lacks gets the line of the
+// table around it.
+std::string place_of(const Config& config, std::string setting);
+// The subject is `file:line: setting`.
 Finding to_finding(const Config& config, const BadSetting& bad);
 // An `invalid_config` that reads `file:line: setting: problem; mend`.
 Error to_error(const Config& config, const BadSetting& bad);

@@ -12,7 +12,13 @@ class Alarm {
  public:
   Alarm(Loop& loop, std::function<void()> ring) : loop_(loop), ring_(std::move(ring)) {}
   Alarm(const Alarm&) = delete;
-  ~Alarm() { stop_.request_stop(); }
+  ~Alarm() { disable(); }
+
+  // For good, so that it may then be destroyed on any thread.
+  void disable() {
+    set_for_ = Deadline::min();
+    stop_.request_stop();
+  }
 
   void ring_by(Deadline deadline) {
     if (deadline >= set_for_) return;

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "base/log.hpp"
+#include "base/setting.hpp"
 
 namespace hotrow::redis {
 namespace {
@@ -22,15 +23,38 @@ namespace {
 constexpr const char* socket_name = "redis.sock";
 constexpr const char* log_name = "redis.log";
 // With `appendfsync always` a reply follows the sync, so even SIGKILL loses nothing that was acknowledged.
-constexpr std::array<const char*, 18> server_arguments{
-    "redis-server", "--port",        "0",       "--unixsocket",     socket_name, "--appendonly",
-    "yes",          "--appendfsync", "always",  "--save",           "",          "--maxmemory-policy",
-    "noeviction",   "--loglevel",    "warning", "--unixsocketperm", "600",       nullptr};
+constexpr auto server_arguments = std::to_array<const char*>({"redis-server",                      //
+                                                              "--port", "0",                       //
+                                                              "--unixsocket", socket_name,         //
+                                                              "--unixsocketperm", "600",           //
+                                                              "--appendonly", "yes",               //
+                                                              "--appendfsync", "always",           //
+                                                              "--save", "",                        //
+                                                              "--maxmemory-policy", "noeviction",  //
+                                                              "--loglevel", "warning",             //
+                                                              nullptr});
 
 constexpr Duration time_to_free_folder{2000};
 constexpr Duration time_to_exit{5000};
 constexpr Duration poll_pause{5};
 constexpr Duration supervision_pause{250};
+
+std::filesystem::path find_server_program() {
+  const char* const path = std::getenv("PATH");
+  std::istringstream folders(path ? path : "/usr/local/bin:/usr/bin");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    const auto program = std::filesystem::path(folder) / server_arguments.front();
+    if (access(program.c_str(), X_OK) == 0) return std::filesystem::absolute(program);
+  }
+  refuse_url("\"embedded\" needs the program redis-server, which is not on PATH",
+             "install it (on Debian: apt install redis-server), or give the URL of a running Redis");
+}
+
+[[noreturn]] void refuse_data_folder(const std::filesystem::path& data, int cause) {
+  refuse_url(
+      fmt::format("cannot keep the embedded Redis's data in {}: {}", data.string(), std::strerror(cause)),
+      "put the config in a folder that you can write to, or give the URL of a running Redis");
+}
 
 // The server shares the lock, so after a kill -9 it is held until the old server has gone too.
 bool lock_folder(int folder_fd) {
@@ -67,26 +91,22 @@ std::filesystem::path Child::data_folder(const std::filesystem::path& folder) {
   return folder / "hotrow-redis";
 }
 
-std::filesystem::path Child::find_program() {
-  const char* const path = std::getenv("PATH");
-  std::istringstream folders(path ? path : "/usr/local/bin:/usr/bin");
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    const auto program = std::filesystem::path(folder) / server_arguments.front();
-    if (access(program.c_str(), X_OK) == 0) return std::filesystem::absolute(program);
+void Child::check(const RedisConfig& config, const std::filesystem::path& folder) {
+  if (config.replicas > 0) {
+    Setting("redis.replicas").refuse("the embedded Redis has no replicas", "leave this setting out");
   }
-  refuse_url("\"embedded\" needs the program redis-server, which is not on PATH",
-             "install it (on Debian: apt install redis-server), or give the URL of a running Redis");
+  find_server_program();
+  const std::filesystem::path data = data_folder(folder);
+  if (access((data / ".").c_str(), W_OK) == 0) return;
+  if (errno != ENOENT || access((folder / ".").c_str(), W_OK) != 0) refuse_data_folder(data, errno);
 }
 
-Child::Child(const std::filesystem::path& folder) : program_(find_program()), data_(data_folder(folder)) {
-  if (mkdir(data_.c_str(), 0700) == 0 || errno == EEXIST) {
-    folder_fd_ = open(data_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  }
-  if (folder_fd_ < 0) {
-    const std::string cause = std::strerror(errno);
-    refuse_url(fmt::format("cannot keep the embedded Redis's data in {}: {}", data_.string(), cause),
-               "put the config in a folder that you can write to, or give the URL of a running Redis");
-  }
+Child::Child(const RedisConfig& config, const std::filesystem::path& folder)
+    : program_(find_server_program()), data_(data_folder(folder)) {
+  check(config, folder);
+  if (mkdir(data_.c_str(), 0700) != 0 && errno != EEXIST) refuse_data_folder(data_, errno);
+  folder_fd_ = open(data_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder_fd_ < 0) refuse_data_folder(data_, errno);
   if (lock_folder(folder_fd_)) return;
   release();
   refuse_url(fmt::format("another instance is using the embedded Redis in {}", data_.string()),

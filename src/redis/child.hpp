@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "hotrow/config.hpp"
 #include "redis/scope.hpp"
 #include "redis/url.hpp"
 
@@ -15,11 +16,11 @@ class Child {
  public:
   // Where its data is, for a config in `folder`.
   static std::filesystem::path data_folder(const std::filesystem::path& folder);
-  // Throws BadSetting if none is installed.
-  static std::filesystem::path find_program();
+  // Throws BadSetting if it could not be started there. It creates nothing.
+  static void check(const RedisConfig& config, const std::filesystem::path& folder);
 
   // Takes the data folder for itself. It blocks, and throws BadSetting.
-  explicit Child(const std::filesystem::path& folder);
+  Child(const RedisConfig& config, const std::filesystem::path& folder);
   Child(const Child&) = delete;
   ~Child();
 

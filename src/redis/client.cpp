@@ -1,5 +1,7 @@
 #include "redis/client.hpp"
 
+#include "base/log.hpp"
+#include "redis/check.hpp"
 #include "redis/child.hpp"
 #include "redis/dispatcher.hpp"
 #include "redis/listening.hpp"
@@ -18,15 +20,18 @@ class Client::Parts {
       : prefix(config.prefix),
         kind(url.kind),
         scope(loop),
-        child(kind == Url::Kind::embedded ? std::make_unique<Child>(folder) : nullptr),
+        child(kind == Url::Kind::embedded ? std::make_unique<Child>(config, folder) : nullptr),
         topology(scope, child ? Url{.addresses = {child->address()}} : std::move(url), config.replicas,
                  child ? "the embedded Redis" : ""),
         dispatcher(scope, topology) {}
 
   Call<void> reach() {
     co_await scope.loop().enter();
-    const auto link = co_await topology.link(0, Clock::now() + time_to_reach);
-    co_return link ? done : link.error();
+    const Deadline deadline = Clock::now() + time_to_reach;
+    const auto link = (co_await topology.link(0, deadline)).value();
+    const Reply info = (co_await link->ask(Command("INFO").arg("memory"), deadline)).value();
+    if (const auto finding = check_eviction("Redis", info)) log::warn("{}; {}", finding->text, finding->mend);
+    co_return done;
   }
 
   // Loading its data takes as long as it takes.
@@ -70,8 +75,8 @@ Client::Client(Loop& loop, const RedisConfig& config, const std::filesystem::pat
   const Result<void> ready = (parts_->child ? parts_->start_child() : parts_->reach()).get();
   if (ready) return;
   close().get().value();
-  refuse_url(ready.error().detail, parts_->child ? "see why in " + parts_->child->log_file().string()
-                                                 : "start Redis, or correct the URL");
+  if (!parts_->child) refuse_unreachable(ready.error());
+  refuse_url(ready.error().detail, "see why in " + parts_->child->log_file().string());
 }
 
 Client::~Client() = default;

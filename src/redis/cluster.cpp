@@ -1,4 +1,5 @@
 #include <set>
+#include <span>
 
 #include <fmt/core.h>
 
@@ -14,66 +15,80 @@ Address read_cluster_node(const Reply& node, const Address& asked) {
   return {.host = host.empty() ? asked.host : host, .port = static_cast<std::uint16_t>(node[1].integer)};
 }
 
+// Each range of CLUSTER SLOTS is its first slot, its last, its primary and its replicas.
+Layout read_cluster_layout(const Reply& slots, const Address& asked) {
+  Layout layout;
+  for (const Reply& range : slots.elements) {
+    layout.push_back({.first = static_cast<int>(range[0].integer),
+                      .last = static_cast<int>(range[1].integer),
+                      .primary = read_cluster_node(range[2], asked)});
+  }
+  std::ranges::sort(layout, {}, &SlotRange::first);
+  return layout;
+}
+
+std::set<Address> read_cluster_members(const Reply& slots, const Address& asked) {
+  std::set<Address> members;
+  for (const Reply& range : slots.elements) {
+    for (const Reply& node : std::span(range.elements).subspan(2))
+      members.insert(read_cluster_node(node, asked));
+  }
+  return members;
+}
+
 // Keeps asking one node, over a link of its own, until that fails; then tries the others.
 class ClusterSurvey : public Survey {
  public:
   ClusterSurvey(Scope& scope, const Url& url, const std::shared_ptr<Tls>& tls)
-      : scope_(scope), access_{.login = url.login, .tls = tls, .mode = "cluster"}, seeds_(url.addresses) {}
+      : scope_(scope), access_{.login = url.login, .tls = tls, .mode = "cluster"}, seeds_(url.addresses) {
+    enlist({});
+  }
 
   Call<Layout> take(Duration patience) override {
-    Result<Layout> layout = Error();
-    for (const Address& address : candidates()) {
-      if (!informant_ || informant_->address() != address) {
-        if (informant_) informant_->retire();
-        informant_ = std::make_shared<Node>(scope_, address, access_);
+    std::string problem;
+    for (std::size_t tried = 0; tried < informants_.size(); ++tried) {
+      const Address address = informants_.front()->address();
+      const Result<Reply> slots = co_await ask(informants_.front(), Clock::now() + patience);
+      if (slots) {
+        enlist(read_cluster_members(*slots, address));
+        co_return read_cluster_layout(*slots, address);
       }
-      layout = co_await ask(Clock::now() + patience);
-      if (layout) co_return layout;
+      problem = slots.error().detail;
+      std::ranges::rotate(informants_, informants_.begin() + 1);
     }
-    co_return Error(Code::unavailable, layout.error().detail);
+    co_return Error(Code::unavailable, problem);
   }
 
  private:
-  std::vector<Address> candidates() const {
-    std::set<Address> all = members_;
-    all.insert(seeds_.begin(), seeds_.end());
-    std::vector<Address> ordered(all.begin(), all.end());
-    if (informant_) std::ranges::rotate(ordered, std::ranges::find(ordered, informant_->address()));
-    return ordered;
-  }
-
   // A node that is cut off from the rest knows that it is, but not what has changed since.
-  Call<Layout> ask(Deadline deadline) {
-    const auto link = (co_await informant_->link(deadline)).value();
+  Call<Reply> ask(std::shared_ptr<Node> informant, Deadline deadline) const {
+    const auto link = (co_await informant->link(deadline)).value();
     const Reply state = (co_await link->ask(Command("CLUSTER").arg("INFO"), deadline)).value();
-    const Reply slots = (co_await link->ask(Command("CLUSTER").arg("SLOTS"), deadline)).value();
-    if (state.info("cluster_state") != "fail" && !slots.elements.empty())
-      co_return learn(slots, link->address());
+    Reply slots = (co_await link->ask(Command("CLUSTER").arg("SLOTS"), deadline)).value();
+    if (state.info("cluster_state") != "fail" && !slots.elements.empty()) co_return slots;
     const std::string cause = slots.is_error() ? slots.text : "it says that the cluster is down";
     co_return Error(Code::unavailable,
                     fmt::format("cannot use {}: {}", describe(link->address(), access_), cause));
   }
 
-  // Each range is its first slot, its last, its primary and its replicas.
-  Layout learn(const Reply& slots, const Address& asked) {
-    Layout layout;
-    members_.clear();
-    for (const Reply& range : slots.elements) {
-      layout.push_back({.first = static_cast<int>(range[0].integer),
-                        .last = static_cast<int>(range[1].integer),
-                        .primary = read_cluster_node(range[2], asked)});
-      for (std::size_t i = 2; i < range.elements.size(); ++i)
-        members_.insert(read_cluster_node(range[i], asked));
+  // The informants become the seeds and `members`. Those that stay keep their order.
+  void enlist(std::set<Address> members) {
+    members.insert(seeds_.begin(), seeds_.end());
+    for (auto& informant : std::exchange(informants_, {})) {
+      if (members.erase(informant->address()) > 0) {
+        informants_.push_back(std::move(informant));
+      } else {
+        informant->retire();
+      }
     }
-    std::ranges::sort(layout, {}, &SlotRange::first);
-    return layout;
+    for (const Address& address : members)
+      informants_.push_back(std::make_shared<Node>(scope_, address, access_));
   }
 
   Scope& scope_;
   Access access_;
   std::vector<Address> seeds_;
-  std::set<Address> members_;
-  std::shared_ptr<Node> informant_;
+  std::vector<std::shared_ptr<Node>> informants_;
 };
 
 }  // namespace

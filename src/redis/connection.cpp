@@ -170,6 +170,7 @@ void Connection::close(std::string_view reason) {
   if (state_ == State::closed) return;
   const auto self = shared_from_this();
   socket_.close();
+  alarm_.disable();
   stop_sending(State::closed, reason);
   for (const Pending& sent : std::exchange(pending_, {})) sent.promise.settle(failure(Code::outcome_unknown));
   if (listener_.closed) listener_.closed();

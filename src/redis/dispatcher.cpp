@@ -74,7 +74,9 @@ Call<Reply> Dispatcher::attempt_until_settled(Request& request) {
     const Error error = reply ? refusal_error(reply->text) : reply.error();
     if (reply && !prepare_retry(request, reply->text)) co_return error;
     const Duration pause = backoff.next();
-    if (Clock::now() + pause >= request.deadline || !co_await scope_.sleep(pause)) co_return error;
+    const bool too_late =
+        Clock::now() + 2 * pause >= request.deadline;  // a last-moment try would end unknown
+    if (too_late || !co_await scope_.sleep(pause)) co_return error;
   }
 }
 

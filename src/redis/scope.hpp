@@ -28,7 +28,9 @@ class Scope {
     work.then([this](const Result<void>&) { end(); });
   }
 
+  // From any thread.
   Call<void> close() {
+    co_await loop_.enter();
     stop_.request_stop();
     if (running_ > 0) co_await idle_.wait();
     co_await loop_.yield();  // out of the stack of whatever ended last

@@ -160,4 +160,6 @@ void refuse_url(const std::string& problem, std::string mend) {
   Setting("redis.url").refuse(problem, std::move(mend));
 }
 
+void refuse_unreachable(const Error& cause) { refuse_url(cause.detail, "start Redis, or correct the URL"); }
+
 }  // namespace hotrow::redis

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "hotrow/result.hpp"
+
 namespace hotrow::redis {
 
 struct Address {
@@ -49,5 +51,6 @@ struct Url {
 Url parse_url(std::string_view text, const std::filesystem::path& folder);
 
 [[noreturn]] void refuse_url(const std::string& problem, std::string mend);
+[[noreturn]] void refuse_unreachable(const Error& cause);
 
 }  // namespace hotrow::redis

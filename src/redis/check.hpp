@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "base/loop.hpp"
+#include "hotrow/client.hpp"
+#include "redis/reply.hpp"
+
+namespace hotrow::redis {
+
+// Asks every primary about whatever would break a promise, and changes nothing: an embedded server is neither
+// started nor asked. A subject is a setting's dotted name. It blocks, and throws BadSetting as Client does.
+std::vector<Finding> check(Loop& loop, const RedisConfig& config, const std::filesystem::path& folder);
+
+// A warning, if the INFO of the server called `name` shows that it may evict keys.
+std::optional<Finding> check_eviction(const std::string& name, const Reply& info);
+
+}  // namespace hotrow::redis
