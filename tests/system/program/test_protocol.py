@@ -1,6 +1,5 @@
 """HTTP itself: framing, limits, timeouts, and who may call."""
 
-import os
 import resource
 import select
 import time
@@ -154,18 +153,14 @@ def test_a_caller_that_never_reads_is_cut_off(hotrow, wire):
             caller.send(f"GET /{'a' * 10_000} HTTP/1.1\r\n\r\n")
 
 
-@pytest.mark.parametrize("complaint", ["all that ulimit -n allows", "Too many open files"])
-def test_a_crowd_beyond_the_descriptor_limit_waits_its_turn(hotrow, wire, complaint):
+def test_a_crowd_waits_its_turn_before_it_can_take_every_descriptor(hotrow, wire):
     bare = hotrow.serve("")
-    wire(bare).send(HEALTHZ).answer().ok()
-    limit = 64 if "ulimit" in complaint else len(os.listdir(f"/proc/{bare.pid}/fd")) + 1
-    resource.prlimit(bare.pid, resource.RLIMIT_NOFILE, (limit, 1000))
-    crowd = [wire(bare).send(HEALTHZ) for _ in range(50 if "ulimit" in complaint else 5)]
-    bare.wait_for_log(complaint)
+    resource.prlimit(bare.pid, resource.RLIMIT_NOFILE, (64, 64))
+    crowd = [wire(bare).send(HEALTHZ) for _ in range(100)]
+    bare.wait_for_log("all that ulimit -n allows")
     for caller in crowd:
         caller.answer().ok()
         caller.close()
-    resource.prlimit(bare.pid, resource.RLIMIT_NOFILE, (1000, 1000))
 
 
 def test_the_api_key_guards_all_but_healthz_and_readyz(hotrow, shop_config, db):

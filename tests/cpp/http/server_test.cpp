@@ -1,4 +1,8 @@
-// What the server does for a route that waits. The rest of HTTP is tested through the program.
+// What cannot be brought about from outside. The rest of HTTP is tested through the program.
+#include "app/http/server/server.hpp"
+
+#include <atomic>
+#include <cerrno>
 #include <future>
 #include <optional>
 
@@ -7,8 +11,18 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "app/http/server/server.hpp"
 #include "client/engine.hpp"
+
+static std::atomic<int> accepts_to_fail = 0;
+
+// Takes the place of libc's. Really running out of descriptors would break UBSan, whose checks need a pipe.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" int accept(int listener, sockaddr* address, socklen_t* size) {
+  if (accepts_to_fail == 0) return accept4(listener, address, size, 0);
+  --accepts_to_fail;
+  errno = EMFILE;
+  return -1;
+}
 
 namespace hotrow::http {
 namespace {
@@ -44,6 +58,17 @@ class Caller {
   int socket_ = socket(AF_INET, SOCK_STREAM, 0);
 };
 
+Config any_port() { return {.server = {.listen = "127.0.0.1:0"}}; }
+
+TEST(HttpServer, AcceptsAgainAfterRunningOutOfDescriptors) {
+  accepts_to_fail = 3;
+  const Server server(Client::open(any_port()).value(), health_routes());
+  const Caller caller(server.url());
+  caller.get("/healthz");
+  EXPECT_THAT(caller.answer(), HasSubstr("200 OK"));
+  EXPECT_EQ(accepts_to_fail, 0);
+}
+
 class Happening {
  public:
   void happen() { promise_.set_value(); }
@@ -63,8 +88,6 @@ class WaitingRoute : public testing::Test {
     current->arrived.happen();
     return current->promise.call();
   }
-
-  static Config any_port() { return {.server = {.listen = "127.0.0.1:0"}}; }
 
   static Routes routes() {
     Routes all = health_routes();
