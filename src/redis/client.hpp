@@ -31,7 +31,7 @@ class Client {
 
   // Names the history of the server that holds `key`. It changes whenever that server may have lost writes,
   // as after a restart or a failover: its run id and replication id. If INFO is denied, it changes with every
-  // reconnect and differs between clients. Settled on the loop, as a rule without a round trip.
+  // reconnect and differs between clients. It costs a round trip.
   Call<std::string> incarnation(std::string_view key, Deadline deadline);
   // As send(), but `unavailable` without having run if the server is no longer that incarnation.
   // Only a script notices a change that left the connection open; incarnation() then gives the new one.

@@ -54,7 +54,7 @@ Script::Script(std::string_view text)
       guarded_sha_(sha1_hex(guarded_text_)) {}
 
 Command& Command::key(std::string_view name) {
-  if (key_count_++ == 0) slot_ = slot_of(name);
+  if (key_count_++ == 0) first_key_ = name;
   return arg(name);
 }
 

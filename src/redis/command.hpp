@@ -45,17 +45,17 @@ class Command {
 
   // Appends the command as Redis reads it.
   void encode(std::string& out, Form form) const;
-  int slot() const { return slot_; }
+  const std::string& first_key() const { return first_key_; }
   std::size_t bytes() const { return words_.size(); }
   bool is_replicated() const { return replicated_; }
 
  private:
   const Script* script_ = nullptr;
   std::string name_;
+  std::string first_key_;
   std::string words_;  // keys and arguments, encoded
   std::size_t word_count_ = 0;
   std::size_t key_count_ = 0;
-  int slot_ = 0;
   bool replicated_ = false;
 };
 

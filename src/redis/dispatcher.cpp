@@ -9,6 +9,14 @@ constexpr std::size_t most_commands = 65'536;
 constexpr std::size_t most_command_bytes = 64U << 20;
 constexpr Duration longest_retry_pause{100};
 
+// While a slot moves, only a command can find out which of its two nodes has a key.
+Command probe_for(std::string_view key) { return Command("EXISTS").key(key); }
+
+bool is_redirect(const Result<Reply>& reply) {
+  const Refusal refusal = reply && reply->is_error() ? classify_error(reply->text) : Refusal::none;
+  return refusal == Refusal::moved || refusal == Refusal::ask;
+}
+
 Error refusal_error(const std::string& error) {
   if (classify_error(error) == Refusal::none) return {Code::rejected, error};
   return {Code::unavailable, "Redis refused the command: " + error};
@@ -22,19 +30,11 @@ Call<Reply> Dispatcher::send(Command command, std::optional<std::string> incarna
   co_return co_await deliver(request);
 }
 
-// While a slot moves, only a command can find out which of its two nodes has the key.
 Call<std::string> Dispatcher::incarnation(std::string key, Deadline deadline) {
   co_await scope_.loop().enter();
-  if (scope_.is_closing()) co_return closed_error();
-  if (const int slot = slot_of(key); !moving_[slot]) {
-    const auto link = co_await topology_.link(slot, deadline);
-    if (!link) co_return link.error();
-    co_return (*link)->incarnation();
-  }
-  Request probe{.command = Command("EXISTS").key(key), .deadline = deadline};
+  Request probe{.command = probe_for(key), .deadline = deadline};
   const Result<Reply> reply = co_await deliver(probe);
   if (!reply) co_return Error(Code::unavailable, reply.error().detail);
-  if (!probe.asking) moving_.reset(probe.command.slot());
   co_return probe.link->incarnation();
 }
 
@@ -58,25 +58,29 @@ Call<Reply> Dispatcher::attempt_until_settled(Request& request) {
   Backoff backoff(longest_retry_pause);
   for (;;) {
     auto linking = request.redirect ? topology_.link(*request.redirect, request.deadline)
-                                    : topology_.link(request.command.slot(), request.deadline);
+                                    : topology_.link(slot_of(request.command.first_key()), request.deadline);
     auto link = co_await std::move(linking);
     if (!link) co_return link.error();
     request.link = *std::move(link);
-    if (request.incarnation && request.incarnation != request.link->incarnation()) {
+
+    // Another incarnation must not run the command, but it may point to the node that should.
+    const bool foreign = request.incarnation && request.incarnation != request.link->incarnation();
+    std::optional<Command> probe;
+    if (foreign) probe = probe_for(request.command.first_key());
+    const Command& command = foreign ? *probe : request.command;
+    const Link::Options options{.asking = request.asking, .guarded = request.incarnation.has_value()};
+    Result<Reply> reply = co_await request.link->run(command, request.deadline, options);
+    if (foreign && !is_redirect(reply)) {
       co_return Error(Code::unavailable, "Redis has restarted or failed over");
     }
-
-    const Link::Options options{.asking = request.asking, .guarded = request.incarnation.has_value()};
-    Result<Reply> reply = co_await request.link->run(request.command, request.deadline, options);
     if (reply ? !reply->is_error() : reply.error().code != Code::unavailable) co_return reply;
 
     // It did not run: it was refused, or its connection was given up before it was sent.
     const Error error = reply ? refusal_error(reply->text) : reply.error();
     if (reply && !prepare_retry(request, reply->text)) co_return error;
     const Duration pause = backoff.next();
-    const bool too_late =
-        Clock::now() + 2 * pause >= request.deadline;  // a last-moment try would end unknown
-    if (too_late || !co_await scope_.sleep(pause)) co_return error;
+    if (Clock::now() + 2 * pause >= request.deadline) co_return error;  // a late try would end unknown
+    if (!co_await scope_.sleep(pause)) co_return error;
   }
 }
 
@@ -87,7 +91,6 @@ bool Dispatcher::prepare_retry(Request& request, const std::string& error) {
   switch (refusal) {
     case Refusal::moved: detach(topology_.refresh(Deadline::max())); [[fallthrough]];
     case Refusal::ask:
-      moving_[request.command.slot()] = request.asking;
       request.redirect = redirect_target(error, request.link->address());
       return request.redirect.has_value();
     case Refusal::demoted:

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bitset>
 #include <optional>
 #include <string>
 
@@ -34,7 +33,6 @@ class Dispatcher {
   Topology& topology_;
   std::size_t commands_ = 0;
   std::size_t bytes_ = 0;
-  std::bitset<slot_count> moving_;  // slots for which the last redirect was an ASK
 };
 
 }  // namespace hotrow::redis
