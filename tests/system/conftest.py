@@ -15,7 +15,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from devkit import servers  # noqa: E402
-from harness import Database, Hotrow, Proxy, RedisSpace, shared_url  # noqa: E402
+from harness import Certificate, Database, Hotrow, Proxy, RedisSpace, deployments, shared_url  # noqa: E402
 
 
 def pytest_generate_tests(metafunc):
@@ -74,6 +74,20 @@ def start_redis(resources):
 @pytest.fixture
 def private_redis(start_redis):
     return start_redis()
+
+
+@pytest.fixture
+def deploy(resources):
+    """deploy(Cluster()) starts one of harness.deployments."""
+    return resources.enter_context
+
+
+@pytest.fixture(params=["UnixSocket", "AclUser", "Tls", "Replicated", "Sentinel", "Cluster"])
+def deployment(request, deploy, tmp_path):
+    """The test runs once on each way to run Redis, other than the plain one of `redis`."""
+    if request.param == "Tls":
+        return deploy(deployments.Standalone(Certificate(tmp_path / "redis.pem")))
+    return deploy(getattr(deployments, request.param)())
 
 
 @pytest.fixture

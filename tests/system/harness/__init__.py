@@ -1,5 +1,6 @@
 """What whole-system tests are written with. conftest.py makes fixtures of it."""
 
+from harness.certificate import Certificate
 from harness.database import Connection, Database
 from harness.http import Http, NoAnswer, Response
 from harness.program import Hotrow, Instance
@@ -10,6 +11,7 @@ from harness.waiting import concurrently, eventually, in_background
 
 __all__ = [
     "COMMIT",
+    "Certificate",
     "Connection",
     "Database",
     "Hotrow",
