@@ -145,14 +145,20 @@ std::optional<std::string_view> if_text(const Value& value) {
   return value.get_string();
 }
 
-Result<std::string> check_data(std::string_view text) {
-  Error too_large(Code::too_large, fmt::format("data is larger than {} KiB", limits::data_bytes >> 10));
-  if (text.size() > limits::body_bytes) return too_large;
-  const auto value = parse(text, "data");
-  if (!value) return value.error();
-  std::string compact = write(*value);
-  if (compact.size() > limits::data_bytes) return too_large;
-  return compact;
+std::optional<Error> normalise_data(std::optional<std::string>& data) {
+  if (!data) return std::nullopt;
+  if (data->size() <= limits::body_bytes) {
+    const auto value = parse(*data, "data");
+    if (!value) return value.error();
+    data = value->is_null() ? std::nullopt : std::optional(write(*value));
+  }
+  if (!data || data->size() <= limits::data_bytes) return std::nullopt;
+  return Error(Code::too_large, fmt::format("data is larger than {} KiB", limits::data_bytes >> 10));
+}
+
+std::optional<std::string> text_member(const Object& object, std::string_view name) {
+  const Value* member = object.if_contains(name);
+  return member && member->is_string() ? std::optional<std::string>(member->get_string()) : std::nullopt;
 }
 
 bool same(const std::optional<std::string>& a, const std::optional<std::string>& b) {

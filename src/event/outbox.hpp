@@ -25,6 +25,7 @@ class Outbox {
   void lock(sql::Trip& trip);
   // Once that trip has run.
   Time now() const;
+  std::int64_t last_id() const { return last_id_; }
 
   void append(sql::Trip& trip, std::span<const Draft> events);
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/combiner.hpp"
+#include "base/crash.hpp"
 #include "base/log.hpp"
 #include "base/stores.hpp"
 #include "sql/database.hpp"
@@ -24,11 +25,14 @@ namespace hotrow::sql {
 template <class Request, class Answer>
 class GroupCommit {
  public:
-  // Decides the requests in order and commits, in a transaction that has begun. Throws Failure.
-  using Transact = std::function<std::vector<Verdict<Answer>>(Connection&, std::span<const Request* const>)>;
+  // Decides the requests in order, in a transaction that has begun, and says what to commit. Throws Failure.
+  using Transact =
+      std::function<std::vector<Verdict<Answer>>(Connection&, std::span<const Request* const>, Trip& writes)>;
 
-  GroupCommit(Stores stores, Transact transact)
+  // `feature` names the crash points, such as "stock.before_commit".
+  GroupCommit(Stores stores, std::string feature, Transact transact)
       : stores_(stores),
+        feature_(std::move(feature)),
         transact_(std::move(transact)),
         combiner_(stores.loop, limits, [this](Tickets batch) { return commit(std::move(batch)); }),
         reviewer_(stores.loop, std::chrono::milliseconds(100), [this] { return review_parked(); }) {}
@@ -97,7 +101,9 @@ class GroupCommit {
     requests.reserve(tickets.size());
     for (const Ticket& ticket : tickets) requests.push_back(ticket.request.get());
     try {
-      auto verdicts = transact_(connection, requests);
+      Trip writes;
+      auto verdicts = transact_(connection, requests, writes);
+      writes.statements.empty() ? connection.rollback() : write(connection, std::move(writes));
       for (std::size_t i = 0; i < tickets.size(); ++i) tickets[i].verdict = std::move(verdicts[i]);
     } catch (const Failure& failure) {
       connection.rollback();
@@ -107,6 +113,12 @@ class GroupCommit {
         decide(connection, half);
       }
     }
+  }
+
+  void write(Connection& connection, Trip writes) const {
+    crash_point(feature_ + ".before_commit");
+    connection.commit(std::move(writes));
+    crash_point(feature_ + ".after_commit");
   }
 
   static void fail(std::span<Ticket> tickets, const Failure& failure) {
@@ -208,6 +220,7 @@ class GroupCommit {
   }
 
   const Stores stores_;
+  const std::string feature_;
   const Transact transact_;
 
   std::mutex mutex_;                     // waiters take their requests on SQL threads

@@ -4,7 +4,8 @@
 
 namespace hotrow::sql {
 
-SourceTable::SourceTable(Connection& connection, const Codec& codec, const Setting& section, const SourceConfig& config)
+SourceTable::SourceTable(Connection& connection, const Codec& codec, const Setting& section,
+                         const SourceConfig& config)
     : KeyedTable(connection, section, config.table, config.key),
       codec_(codec),
       listed_(require_condition(connection, section / "where", table(), config.where)) {
@@ -23,7 +24,8 @@ SourceTable::SourceTable(Connection& connection, const Codec& codec, const Setti
 std::string SourceTable::read_included(Row row) const {
   if (include_.empty()) return {};
   json::Object object;
-  for (std::size_t i = 0; i < include_.size(); ++i) object[include_[i].name] = codec_.to_json(include_[i], row[i]);
+  for (std::size_t i = 0; i < include_.size(); ++i)
+    object[include_[i].name] = codec_.to_json(include_[i], row[i]);
   return json::write(std::move(object));
 }
 
@@ -35,9 +37,15 @@ std::string SourceTable::stamps(Time now) const {
 }
 
 void SourceTable::claim(const Setting& setting, const Column& column) {
-  const auto [holder, is_new] = claims_.emplace(column.name, setting.name());
-  if (is_new) return;
-  setting.refuse(fmt::format("column \"{}\" is already used by {}", column.name, holder->second), "name another column");
+  require_unclaimed(setting, column);
+  claims_[column.name] = setting.name();
+}
+
+void SourceTable::require_unclaimed(const Setting& setting, const Column& column) const {
+  const auto holder = claims_.find(column.name);
+  if (holder == claims_.end()) return;
+  setting.refuse(fmt::format("column \"{}\" is already used by {}", column.name, holder->second),
+                 "name another column");
 }
 
 }  // namespace hotrow::sql

@@ -28,6 +28,8 @@ class SourceTable : public KeyedTable {
   std::string stamps(Time now) const;
 
   // Refuses `setting` if the key, or another setting of the section, has the column already.
+  void require_unclaimed(const Setting& setting, const Column& column) const;
+  // The same, and from now on `setting` has it.
   void claim(const Setting& setting, const Column& column);
 
  private:

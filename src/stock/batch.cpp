@@ -94,6 +94,11 @@ void Batch::list_allowances(std::span<const Request* const> requests) {
   }
 }
 
+bool Batch::has_reservation(const std::string& id) const {
+  const auto slot = shelf_.slots.find(id);
+  return slot != shelf_.slots.end() && slot->second.entry.state != Entry::State::restocked;
+}
+
 sql::Verdict<Reservation> Batch::decide(const Request& request) {
   Decision decision = stock::decide(shelf_, request);
   const auto* obstacle = std::get_if<Obstacle>(&decision);

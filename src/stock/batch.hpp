@@ -19,7 +19,7 @@ class Batch {
 
   // Locks the sequence row, and then whatever the requests need that nobody else has locked.
   void load(std::span<const Request* const> requests);
-  bool knows(const std::string& id) const { return shelf_.slots.contains(id); }
+  bool has_reservation(const std::string& id) const;
   sql::Verdict<Reservation> decide(const Request& request);
   void save(sql::Trip& trip);
 

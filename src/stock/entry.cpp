@@ -27,17 +27,12 @@ json::Value item_to_body(const Entry::Item& item) {
   return stored;
 }
 
-std::optional<std::string> text_member(const json::Object& object, std::string_view name) {
-  const json::Value* member = object.if_contains(name);
-  return member ? std::optional<std::string>(member->as_string()) : std::nullopt;
-}
-
 Entry::Item item_from_body(const json::Object& stored) {
-  const auto row_key = text_member(stored, "row_key");
+  const auto row_key = json::text_member(stored, "row_key");
   Entry::Item item{.key = json::to_key(stored.at("key"), "key").value(),
                    .row_key = row_key ? *row_key : implied_row_key(stored.at("key")).value(),
                    .quantity = stored.at("quantity").as_int64(),
-                   .row = text_member(stored, "row").value_or("")};
+                   .row = json::text_member(stored, "row").value_or("")};
   if (const json::Value* aliases = stored.if_contains("aliases")) {
     for (const json::Value& alias : aliases->as_array()) item.aliases.emplace_back(alias.as_string());
   }
@@ -87,8 +82,8 @@ std::optional<Entry> to_entry(std::string id, std::string_view state, Time time,
   Entry entry{.id = std::move(id),
               .state = static_cast<Entry::State>(known - entry_states.begin()),
               .time = time,
-              .user = text_member(stored, "user"),
-              .data = text_member(stored, "data")};
+              .user = json::text_member(stored, "user"),
+              .data = json::text_member(stored, "data")};
   if (const json::Value* hold = stored.if_contains("hold_ms")) entry.hold = Duration(hold->as_int64());
   for (const json::Value& item : stored.at("items").as_array())
     entry.items.push_back(item_from_body(item.as_object()));

@@ -1,10 +1,7 @@
 // The rules for a request that brings its own id: reserve and restock.
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "base/json.hpp"
-#include "base/limits.hpp"
 #include "stock/answers.hpp"
 #include "stock/rules.hpp"
 
@@ -85,10 +82,7 @@ Refusal check_available(const Shelf& shelf, const Entry& entry) {
 Result<Reservation> admit(Shelf& shelf, Entry entry, Movement each) {
   Reservation answer = to_reservation(entry);
   event::Draft event = event_of(answer, entry.state);
-  if (event.data.size() > limits::event_bytes) {
-    return Error(Code::too_large,
-                 fmt::format("the request's event would exceed {} bytes", limits::event_bytes));
-  }
+  if (auto refusal = event.check_size()) return *refusal;
   if (auto refusal = shelf.move_units(entry, each)) return *refusal;
   shelf.events.push_back(std::move(event));
   const Entry& stored = (shelf.slots[answer.id] = {.entry = std::move(entry), .is_new = true}).entry;

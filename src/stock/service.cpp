@@ -1,6 +1,5 @@
 #include "stock/service.hpp"
 
-#include "base/crash.hpp"
 #include "base/text.hpp"
 #include "stock/answers.hpp"
 #include "stock/batch.hpp"
@@ -12,21 +11,13 @@ namespace {
 using namespace std::chrono_literals;
 
 std::vector<sql::Verdict<Reservation>> transact(sql::Connection& connection, const Binding& binding,
-                                                std::span<const Request* const> requests) {
+                                                std::span<const Request* const> requests, sql::Trip& writes) {
   Batch batch(connection, binding);
   batch.load(requests);
   std::vector<sql::Verdict<Reservation>> verdicts;
   verdicts.reserve(requests.size());
   for (const Request* request : requests) verdicts.push_back(batch.decide(*request));
-  sql::Trip writes;
   batch.save(writes);
-  if (writes.statements.empty()) {
-    connection.rollback();
-    return verdicts;
-  }
-  crash_point("stock.before_commit");
-  connection.commit(std::move(writes));
-  crash_point("stock.after_commit");
   return verdicts;
 }
 
@@ -40,7 +31,8 @@ Result<std::vector<Level>> read_levels(sql::Connection& connection, const Bindin
   std::vector<Level> levels;
   std::vector<Key> unknown;
   for (std::size_t i = 0; i < keys.size(); ++i) {
-    items[i] && items[i]->listed ? levels.push_back({keys[i], items[i]->available}) : unknown.push_back(keys[i]);
+    items[i] && items[i]->listed ? levels.push_back({keys[i], items[i]->available})
+                                 : unknown.push_back(keys[i]);
   }
   if (!unknown.empty()) return unknown_keys(std::move(unknown));
   return levels;
@@ -52,13 +44,17 @@ Service::Service(Stores stores, Binding binding)
     : stores_(stores),
       binding_(std::move(binding)),
       ledger_(stores.database->dialect(), binding_.name),
-      changes_(stores, [this](sql::Connection& connection, auto requests) { return transact(connection, binding_, requests); }),
+      changes_(stores, "stock",
+               [this](auto& connection, auto requests, auto& writes) {
+                 return transact(connection, binding_, requests, writes);
+               }),
       settler_(stores.loop, 500ms, [this] { return settle_holds(); }),
       forgetter_(stores.loop, std::clamp<Duration>(binding_.config.retain / 2, 500ms, 1min),
                  [this] { return forget_finished(); }) {}
 
 Call<Reservation> Service::change(Request request, std::vector<Line> items) {
-  auto valid = validate(std::move(request), std::move(items), binding_.table().shape(), binding_.config.per_user.has_value());
+  auto valid = validate(std::move(request), std::move(items), binding_.table().shape(),
+                        binding_.config.per_user.has_value());
   if (!valid) return valid.error();
   return changes_.submit(*std::move(valid), stores_.deadline());
 }
@@ -80,7 +76,8 @@ Call<std::vector<Level>> Service::levels(std::vector<Key> keys) {
   auto canonical = binding_.table().shape().canonical(keys);
   if (!canonical) return canonical.error();
   return stores_.database->run(
-      stores_.deadline(), [this, keys = std::move(keys), canonical = *std::move(canonical)](sql::Connection& connection) {
+      stores_.deadline(),
+      [this, keys = std::move(keys), canonical = *std::move(canonical)](sql::Connection& connection) {
         return read_levels(connection, binding_, keys, canonical);
       });
 }

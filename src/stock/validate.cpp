@@ -24,7 +24,8 @@ Result<std::vector<Wanted>> to_wanted(std::vector<Line> items, const KeyShape& s
   for (std::size_t i = 0; i < items.size(); ++i) {
     auto canonical = shape.canonical(items[i].key);
     if (!canonical) return invalid(fmt::format("items[{}].{}", i, canonical.error().detail));
-    if (items[i].quantity <= 0) return invalid(fmt::format("items[{}].quantity must be a positive integer", i));
+    if (items[i].quantity <= 0)
+      return invalid(fmt::format("items[{}].quantity must be a positive integer", i));
     if (__builtin_add_overflow(total, items[i].quantity, &total)) {
       return invalid(fmt::format("items[{}].quantity takes the total past 64 bits", i));
     }
@@ -46,11 +47,7 @@ Result<Request> validate(Request request, std::vector<Line> items, const KeyShap
   if (request.hold && (*request.hold <= Duration::zero() || *request.hold > limits::duration)) {
     return invalid(fmt::format("hold_ms must be positive, and at most {} days", limits::duration.count()));
   }
-  if (request.data) {
-    auto data = json::check_data(*request.data);
-    if (!data) return data.error();
-    request.data = *data == "null" ? std::nullopt : std::optional(*std::move(data));
-  }
+  if (auto error = json::normalise_data(request.data)) return *error;
   if (request.amends()) return request;
   auto lines = to_wanted(std::move(items), shape);
   if (!lines) return lines.error();
