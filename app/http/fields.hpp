@@ -55,6 +55,11 @@ class Body {
 
   std::optional<Field> find(std::string_view member) const { return root().find(member); }
   Field operator[](std::string_view member) const { return root()[member]; }
+  // For the rare member whose null means something.
+  bool has_null(std::string_view member) const {
+    const json::Value* value = value_.as_object().if_contains(member);
+    return value && value->is_null();
+  }
 
  private:
   Field root() const { return {value_, ""}; }

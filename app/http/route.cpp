@@ -6,6 +6,7 @@ Routes all_routes() {
   Routes all;
   for (const Routes& routes : {
            stock_routes(),
+           workflow_routes(),
            counter_routes(),
            health_routes(),
        }) {

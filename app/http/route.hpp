@@ -25,6 +25,7 @@ using Routes = std::vector<Route>;
 
 // One source file each.
 Routes stock_routes();
+Routes workflow_routes();
 Routes counter_routes();
 Routes health_routes();
 

@@ -8,6 +8,7 @@
 #include "hotrow/config.hpp"
 #include "hotrow/counter.hpp"
 #include "hotrow/stock.hpp"
+#include "hotrow/workflow.hpp"
 
 namespace hotrow {
 
@@ -24,6 +25,7 @@ class Client {
 
   // `not_found` unless the config has that name.
   Result<Pool> pool(std::string_view name) const;
+  Result<Workflow> workflow(std::string_view name) const;
   Result<Counter> counter(std::string_view name) const;
 
   const Config& config() const;

@@ -9,6 +9,7 @@
 #include "sql/driver/driver.hpp"
 #include "sql/schema/schema.hpp"
 #include "stock/binding.hpp"
+#include "workflow/binding.hpp"
 
 namespace hotrow {
 namespace {
@@ -50,6 +51,7 @@ class Checkup {
                  : "hotrow's own tables will be created when it starts";
     });
     check_bindings<stock::Binding>("stock", config_.stock);
+    check_bindings<workflow::Binding>("workflows", config_.workflows);
     check_bindings<counter::Binding>("counters", config_.counters);
   }
 

@@ -57,6 +57,10 @@ Result<Pool> Client::pool(std::string_view name) const {
   return find_handle<Pool>(engine_, engine_->pools, "pool", name);
 }
 
+Result<Workflow> Client::workflow(std::string_view name) const {
+  return find_handle<Workflow>(engine_, engine_->workflows, "workflow", name);
+}
+
 Result<Counter> Client::counter(std::string_view name) const {
   return find_handle<Counter>(engine_, engine_->counters, "counter", name);
 }

@@ -7,6 +7,7 @@
 #include "sql/database.hpp"
 #include "sql/schema/schema.hpp"
 #include "stock/service.hpp"
+#include "workflow/service.hpp"
 
 namespace hotrow {
 namespace {
@@ -49,6 +50,7 @@ void Engine::open_tables() {
   // Bound first, so that a config for some other database leaves no tables in this one.
   auto pool_bindings = bind_each<stock::Binding>(config.stock, *connection, database->codec());
   auto counter_bindings = bind_each<counter::Binding>(config.counters, *connection, database->codec());
+  auto workflow_bindings = bind_each<workflow::Binding>(config.workflows, *connection, database->codec());
 
   config.database->migrate ? sql::migrate(*connection) : sql::require_migrated(*connection);
 
@@ -56,6 +58,13 @@ void Engine::open_tables() {
     event::register_source(*connection, binding.source);
     auto& service = pools[binding.name];
     service = std::make_unique<stock::Service>(stores(), std::move(binding));
+  }
+  workflow::Pools bound_pools;
+  for (const auto& [name, pool] : pools) bound_pools[name] = &pool->binding();
+  for (workflow::Binding& binding : workflow_bindings) {
+    event::register_source(*connection, binding.source);
+    auto& service = workflows[binding.name];
+    service = std::make_unique<workflow::Service>(stores(), std::move(binding), bound_pools);
   }
   for (counter::Binding& binding : counter_bindings) {
     auto& service = counters[binding.name()];
@@ -66,6 +75,7 @@ void Engine::open_tables() {
 // Each closes before what it uses.
 void Engine::close() {
   std::call_once(closed_, [this] {
+    close_each(workflows);
     close_each(pools);
     close_each(counters);
     if (redis) redis->close().get();

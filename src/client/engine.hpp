@@ -10,6 +10,9 @@
 
 namespace hotrow {
 
+namespace workflow {
+class Service;
+}
 namespace counter {
 class Service;
 }
@@ -37,6 +40,7 @@ class Engine {
   std::unique_ptr<sql::Database> database;
   std::unique_ptr<redis::Client> redis;
   Services<stock::Service> pools;
+  Services<workflow::Service> workflows;
   Services<counter::Service> counters;
 
  private:

@@ -16,6 +16,17 @@
 
 namespace hotrow::sql {
 
+// The usual Transact: `batch` loads what the requests need, decides each in memory, and says what to write.
+template <class Batch, class Request>
+auto transact(Batch batch, std::span<const Request* const> requests, Trip& writes) {
+  batch.load(requests);
+  std::vector<decltype(batch.decide(*requests.front()))> verdicts;
+  verdicts.reserve(requests.size());
+  for (const Request* request : requests) verdicts.push_back(batch.decide(*request));
+  batch.save(writes);
+  return verdicts;
+}
+
 // Commits a Combiner's batches, each as one transaction, so that one request's trouble stays its own:
 //
 // - A batch that the database rejects is halved until the guilty request stands alone.

@@ -36,6 +36,18 @@ std::string SourceTable::stamps(Time now) const {
   return assignments;
 }
 
+std::string SourceTable::require_literal(Connection& connection, const Setting& setting, const Column& column,
+                                         const Value& value) const {
+  require_fit(setting, column, value);
+  std::string literal = codec_.literal(column, value);
+  try {
+    require_condition(connection, setting, table(), column.quoted + " = " + literal);
+  } catch (const BadSetting& bad) {
+    setting.refuse(bad.what(), fmt::format("give a value that column \"{}\" can hold", column.name));
+  }
+  return literal;
+}
+
 void SourceTable::claim(const Setting& setting, const Column& column) {
   require_unclaimed(setting, column);
   claims_[column.name] = setting.name();

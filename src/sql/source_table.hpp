@@ -27,6 +27,10 @@ class SourceTable : public KeyedTable {
   // The assignments that every change makes, each after a comma.
   std::string stamps(Time now) const;
 
+  // The literal for `value`. Refuses `setting` unless the database can compare it with `column`.
+  std::string require_literal(Connection& connection, const Setting& setting, const Column& column,
+                              const Value& value) const;
+
   // Refuses `setting` if the key, or another setting of the section, has the column already.
   void require_unclaimed(const Setting& setting, const Column& column) const;
   // The same, and from now on `setting` has it.

@@ -1,7 +1,5 @@
 #include "stock/batch.hpp"
 
-#include <algorithm>
-
 #include "stock/rules.hpp"
 
 namespace hotrow::stock {
@@ -18,7 +16,7 @@ void Batch::load(std::span<const Request* const> requests) {
   for (const Request* request : requests) {
     for (const Wanted& line : request->lines) keys.push_back(line.canonical);
   }
-  keys = unmatched(std::move(keys));
+  keys = shelf_.items.unmatched(std::move(keys));
   sql::Trip trip;
   outbox_.lock(trip);
   select_entries(trip, requests);
@@ -32,12 +30,12 @@ void Batch::load(std::span<const Request* const> requests) {
     if (slot == shelf_.slots.end()) continue;
     for (const Entry::Item& item : slot->second.entry.items) keys.push_back(item.row_key);
   }
-  keys = unmatched(std::move(keys));
+  keys = shelf_.items.unmatched(std::move(keys));
   select_items(trip, keys, sql::Lock::skip);
   connection_.run(std::exchange(trip, {}));
 
   // A row that SKIP LOCKED left out and a plain read finds is locked by someone else.
-  keys = unmatched(std::move(keys));
+  keys = shelf_.items.unmatched(std::move(keys));
   select_items(trip, keys, sql::Lock::none);
   if (shelf_.limits_users) {
     list_allowances(requests);
@@ -67,26 +65,15 @@ void Batch::select_entries(sql::Trip& trip, std::span<const Request* const> requ
 void Batch::select_items(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock) {
   binding_.select(trip, keys, lock, [this, keys, lock](std::size_t index, const RowKey& row_key, Item item) {
     item.locked_elsewhere = lock == sql::Lock::none;
-    shelf_.items.try_emplace(row_key, std::move(item));
-    shelf_.matches[keys[index]] = row_key;
-    shelf_.matches[row_key] = row_key;
+    shelf_.items.add(keys[index], row_key, std::move(item));
   });
-}
-
-// Each once, and in order.
-std::vector<RowKey> Batch::unmatched(std::vector<RowKey> keys) const {
-  std::erase_if(keys, [&](const RowKey& key) { return shelf_.matches.contains(key); });
-  std::ranges::sort(keys);
-  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
-  return keys;
 }
 
 void Batch::list_allowances(std::span<const Request* const> requests) {
   for (const Request* request : requests) {
-    for (const Wanted& line : request->lines) {
-      const auto match = shelf_.matches.find(line.canonical);
-      if (request->user && match != shelf_.matches.end()) shelf_.allowances[{*request->user, match->second}];
-    }
+    if (!request->user) continue;
+    for (const Wanted& line : request->lines)
+      shelf_.allowances[{*request->user, shelf_.items.own_key(line.canonical)}];
   }
   for (const auto& [id, slot] : shelf_.slots) {
     if (!slot.entry.user) continue;
@@ -108,7 +95,7 @@ sql::Verdict<Reservation> Batch::decide(const Request& request) {
 }
 
 void Batch::save(sql::Trip& trip) {
-  binding_.update(trip, shelf_.items, shelf_.now);
+  binding_.update(trip, shelf_.items.all(), shelf_.now);
   if (const auto& record = binding_.record()) {
     record->erase(trip, shelf_.unrecorded);
     record->insert(trip, shelf_.recorded, shelf_.now);

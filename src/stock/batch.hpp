@@ -26,7 +26,6 @@ class Batch {
  private:
   void select_entries(sql::Trip& trip, std::span<const Request* const> requests);
   void select_items(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock);
-  std::vector<RowKey> unmatched(std::vector<RowKey> keys) const;
   void list_allowances(std::span<const Request* const> requests);
 
   sql::Connection& connection_;

@@ -34,7 +34,7 @@ Binding::Binding(sql::Connection& connection, const sql::Codec& codec, std::stri
                           bound(closes_at_, "closes_at", config.closes_at), per_user);
   bind_counts(section);
   selected_ += table_.included();
-  if (config.status) bind_status(section / "status");
+  if (config.status) bind_status(connection, section / "status");
   if (config.record) record_.emplace(connection, table_, section / "record", *config.record);
 }
 
@@ -59,17 +59,17 @@ void Binding::bind_counts(const Setting& section) {
   follow("sold", config.sold, {.sold = 1});
 }
 
-void Binding::bind_status(const Setting& setting) {
+void Binding::bind_status(sql::Connection& connection, const Setting& setting) {
   const sql::Column& column = table_.table().column(setting / "column", config.status->column);
   table_.claim(setting / "column", column);
-  sql::require_fit(setting / "available", column, config.status->available);
-  sql::require_fit(setting / "sold_out", column, config.status->sold_out);
+  const auto available =
+      table_.require_literal(connection, setting / "available", column, config.status->available);
+  const auto sold_out =
+      table_.require_literal(connection, setting / "sold_out", column, config.status->sold_out);
   assignments_ += fmt::format(
       ", {0} = CASE WHEN {1} = {4} AND {0} = {3} THEN {2} WHEN {1} = {5} AND {0} = {2} THEN {3} ELSE {0} END",
-      column.quoted, sql::KeyedTable::number(weights_.size()),
-      table_.codec().literal(column, config.status->available),
-      table_.codec().literal(column, config.status->sold_out), static_cast<int>(Item::Status::available),
-      static_cast<int>(Item::Status::sold_out));
+      column.quoted, sql::KeyedTable::number(weights_.size()), available, sold_out,
+      static_cast<int>(Item::Status::available), static_cast<int>(Item::Status::sold_out));
 }
 
 Shelf Binding::empty_shelf() const {

@@ -36,7 +36,7 @@ class Binding {
 
  private:
   void bind_counts(const Setting& section);
-  void bind_status(const Setting& setting);
+  void bind_status(sql::Connection& connection, const Setting& setting);
   Item read_item(sql::Row row) const;
 
   sql::SourceTable table_;

@@ -11,14 +11,14 @@ namespace {
 using Refusal = std::optional<Error>;
 
 // One item for each row that the database matched, however many spellings of its key the request has.
-std::vector<Entry::Item> match_items(const Shelf& shelf, const Request& request) {
+std::vector<Entry::Item> match_items(Shelf& shelf, const Request& request) {
   std::vector<Entry::Item> items;
   std::unordered_map<std::string_view, std::size_t> places;
   for (const Wanted& line : request.lines) {
-    const RowKey& row_key = shelf.matches.at(line.canonical);
+    const RowKey& row_key = shelf.items.own_key(line.canonical);
     const auto [place, is_new] = places.emplace(row_key, items.size());
     if (is_new)
-      items.push_back({.key = line.key, .row_key = row_key, .row = shelf.items.at(row_key).included});
+      items.push_back({.key = line.key, .row_key = row_key, .row = shelf.items.find(row_key)->included});
     items[place->second].quantity += line.quantity;
     if (line.canonical != row_key) items[place->second].aliases.push_back(line.canonical);
   }
@@ -29,7 +29,7 @@ template <class Predicate>
 Refusal refuse_keys(Shelf& shelf, const Entry& entry, Code code, const char* detail, Predicate is_refused) {
   std::vector<Key> keys;
   for (const Entry::Item& line : entry.items) {
-    if (is_refused(shelf.items.at(line.row_key), line)) keys.push_back(line.key);
+    if (is_refused(*shelf.items.find(line.row_key), line)) keys.push_back(line.key);
   }
   if (keys.empty()) return std::nullopt;
   Error error(code, detail);
@@ -40,7 +40,7 @@ Refusal refuse_keys(Shelf& shelf, const Entry& entry, Code code, const char* det
 Refusal check_known(Shelf& shelf, const Request& request) {
   std::vector<Key> keys;
   for (const Wanted& line : request.lines) {
-    const Item* item = shelf.find(line.canonical);
+    const Item* item = shelf.items.find(line.canonical);
     if (!item || !item->listed) keys.push_back(line.key);
   }
   return keys.empty() ? Refusal() : unknown_keys(std::move(keys));
@@ -66,10 +66,10 @@ Refusal check_user_limit(Shelf& shelf, const Entry& entry) {
                      });
 }
 
-Refusal check_available(const Shelf& shelf, const Entry& entry) {
+Refusal check_available(Shelf& shelf, const Entry& entry) {
   std::vector<Shortage> shortages;
   for (const Entry::Item& line : entry.items) {
-    const auto& available = shelf.items.at(line.row_key).available;
+    const auto& available = shelf.items.find(line.row_key)->available;
     if (available && *available < line.quantity) shortages.push_back({line.key, line.quantity, *available});
   }
   if (shortages.empty()) return std::nullopt;
@@ -127,9 +127,7 @@ bool asks_for_same_items(const Shelf& shelf, const Entry& entry, const Request& 
     for (const RowKey& alias : item.aliases) rows[alias] = item.row_key;
   }
   for (const Wanted& line : request.lines) {
-    const auto now = shelf.matches.find(line.canonical);
-    const auto then =
-        rows.try_emplace(line.canonical, now == shelf.matches.end() ? line.canonical : now->second).first;
+    const auto then = rows.try_emplace(line.canonical, shelf.items.own_key(line.canonical)).first;
     balance[then->second] -= line.quantity;
   }
   return std::ranges::all_of(balance, [](const auto& row) { return row.second == 0; });

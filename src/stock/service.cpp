@@ -10,17 +10,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::vector<sql::Verdict<Reservation>> transact(sql::Connection& connection, const Binding& binding,
-                                                std::span<const Request* const> requests, sql::Trip& writes) {
-  Batch batch(connection, binding);
-  batch.load(requests);
-  std::vector<sql::Verdict<Reservation>> verdicts;
-  verdicts.reserve(requests.size());
-  for (const Request* request : requests) verdicts.push_back(batch.decide(*request));
-  batch.save(writes);
-  return verdicts;
-}
-
 Result<std::vector<Level>> read_levels(sql::Connection& connection, const Binding& binding,
                                        const std::vector<Key>& keys, const std::vector<RowKey>& canonical) {
   std::vector<std::optional<Item>> items(keys.size());
@@ -46,7 +35,7 @@ Service::Service(Stores stores, Binding binding)
       ledger_(stores.database->dialect(), binding_.name),
       changes_(stores, "stock",
                [this](auto& connection, auto requests, auto& writes) {
-                 return transact(connection, binding_, requests, writes);
+                 return sql::transact(Batch(connection, binding_), requests, writes);
                }),
       settler_(stores.loop, 500ms, [this] { return settle_holds(); }),
       forgetter_(stores.loop, std::clamp<Duration>(binding_.config.retain / 2, 500ms, 1min),

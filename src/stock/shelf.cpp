@@ -34,16 +34,11 @@ void apply(Item& item, Movement each, std::int64_t quantity) {
 
 }  // namespace
 
-Item* Shelf::find(const RowKey& key) {
-  const auto match = matches.find(key);
-  return match == matches.end() ? nullptr : &items.at(match->second);
-}
-
 // The lowest, so that instances which need the same rows wait for the same one.
 std::optional<Obstacle> Shelf::locked_item(const Entry& entry) {
   std::optional<Obstacle> lowest;
   for (const Entry::Item& line : entry.items) {
-    const Item* item = find(line.row_key);
+    const Item* item = items.find(line.row_key);
     if (item && item->locked_elsewhere && (!lowest || line.row_key < lowest->key))
       lowest = {.key = line.row_key};
   }
@@ -52,12 +47,12 @@ std::optional<Obstacle> Shelf::locked_item(const Entry& entry) {
 
 std::optional<Error> Shelf::move_units(const Entry& entry, Movement each) {
   for (const Entry::Item& line : entry.items) {
-    const Item* item = find(line.row_key);
+    const Item* item = items.find(line.row_key);
     if (item && overflows(*item, weights, each, line.quantity))
       return Error(Code::rejected, "a count would exceed 64 bits");
   }
   for (const Entry::Item& line : entry.items) {
-    if (Item* item = find(line.row_key)) apply(*item, each, line.quantity);
+    if (Item* item = items.find(line.row_key)) apply(*item, each, line.quantity);
   }
   return std::nullopt;
 }

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/matched_rows.hpp"
 #include "event/event.hpp"
 #include "stock/entry.hpp"
 
@@ -61,8 +62,6 @@ struct Shelf {
   };
   using UserAndRow = std::pair<std::string, RowKey>;
 
-  // The row that the database matched to a key, if any.
-  Item* find(const RowKey& key);
   std::optional<Obstacle> locked_item(const Entry& entry);
 
   // `each` is what happens to one unit. A row that has since been deleted is skipped.
@@ -77,8 +76,7 @@ struct Shelf {
   bool keeps_record = false;  // and the user's count, on release
 
   Time now;
-  std::unordered_map<RowKey, RowKey> matches;  // a key that was asked for, to its row's own
-  std::map<RowKey, Item> items;
+  MatchedRows<Item> items;
   std::unordered_map<std::string, Slot> slots;  // by id
   std::map<UserAndRow, Allowance> allowances;
 

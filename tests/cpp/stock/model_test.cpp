@@ -38,7 +38,7 @@ struct Model {
   }
 
   std::optional<std::int64_t> available(const RowKey& row) const {
-    const auto& start = initial.items.at(row).available;
+    const auto& start = initial.items.all().at(row).available;
     if (!start) return std::nullopt;
     return start->whole + units(row, {"restocked"}) - units(row, {"held", "claimed", "confirmed"});
   }
@@ -56,8 +56,8 @@ struct Model {
 
   std::optional<std::string> refusal(const Request& request, const Quantities& quantities) const {
     const auto any = [&](auto is) {
-      return std::ranges::any_of(quantities,
-                                 [&](const auto& line) { return is(initial.items.at(line.first), line); });
+      return std::ranges::any_of(
+          quantities, [&](const auto& line) { return is(initial.items.all().at(line.first), line); });
     };
     if (quantities.contains("x") || any([](const Item& item, auto) { return !item.listed; }))
       return "unknown_key";
@@ -136,12 +136,12 @@ Shelf any_shelf() {
   shelf.keeps_record = shelf.has_record && one_in(2);
   for (const RowKey& key : spellings) {
     if (key == "x") continue;
-    shelf.matches[key] = row_of(key);
-    Item& item = shelf.items[row_of(key)] = {.listed = !one_in(20)};
+    Item item{.listed = !one_in(20)};
     if (!one_in(8)) item.available = Units(pick(-1, 9), one_in(4) ? 500'000'000 : 0);
     if (one_in(6)) item.opens_at = from_ms(pick(0, 10));
     if (one_in(6)) item.closes_at = from_ms(pick(5, 30));
     if (shelf.limits_users && !one_in(5)) item.per_user = pick(0, 5);
+    shelf.items.add(key, row_of(key), item);
   }
   return shelf;
 }
@@ -173,7 +173,7 @@ std::string outcome(const Decision& decision) {
 }
 
 void assert_same_counts(Shelf& shelf, const Model& model) {
-  for (const auto& [row, item] : shelf.items) {
+  for (const auto& [row, item] : shelf.items.all()) {
     RC_ASSERT(item.available.value_or(99).whole == model.available(row).value_or(99));
     RC_ASSERT(item.moved.held == model.units(row, {"held", "claimed"}));
     RC_ASSERT(item.moved.sold == model.units(row, {"confirmed"}));

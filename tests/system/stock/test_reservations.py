@@ -40,7 +40,12 @@ def test_an_id_takes_stock_once(pool, db):
     first = pool.reserve({1: 2, 2: 1}, id="a", data={"x": 1, "y": 2.50}).ok()
     again = pool.reserve({"2": 1, "01": 1, 1: 1}, id="a", data={"y": 2.50, "x": 1}).ok()
     assert again == first | {"replayed": True}
-    for items, other in [({1: 2}, {}), ({1: 2, 2: 2}, {}), ({1: 2, 2: 1}, {"user": "u"}), ({1: 2, 2: 1}, {"hold_ms": 9})]:
+    for items, other in [
+        ({1: 2}, {}),
+        ({1: 2, 2: 2}, {}),
+        ({1: 2, 2: 1}, {"user": "u"}),
+        ({1: 2, 2: 1}, {"hold_ms": 9}),
+    ]:
         pool.reserve(items, id="a", data={"x": 1, "y": 2.50}, **other).problem(422, "id_reused")
     pool.reserve({1: 2, 2: 1}, id="a").problem(422, "id_reused")
     pool.restock({1: 2, 2: 1}, id="a").problem(422, "id_reused")

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+
+#include "event/outbox.hpp"
+#include "stock/batch.hpp"
+#include "workflow/binding.hpp"
+#include "workflow/journal.hpp"
+
+namespace hotrow::workflow {
+
+// The pools that actions name.
+using Pools = std::map<std::string, const stock::Binding*>;
+
+// A workflow's transaction, with a stock::Batch for each pool that its requests touch: load, decide, save.
+class Batch {
+ public:
+  Batch(sql::Connection& connection, const Binding& binding, const Pools& pools);
+
+  void load(std::span<const Request* const> requests);
+  sql::Verdict<Applied> decide(const Request& request);
+  void save(sql::Trip& trip);
+
+ private:
+  void select_subjects(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock);
+  void load_pools(std::span<const Request* const> requests);
+  sql::Verdict<Reservation> take_stock_step(const Request& request);
+
+  sql::Connection& connection_;
+  const Binding& binding_;
+  const Pools& pools_;
+  Journal journal_;
+  event::Outbox outbox_;
+  Board board_;
+  std::map<std::string, stock::Batch> stock_;
+};
+
+}  // namespace hotrow::workflow

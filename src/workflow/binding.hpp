@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sql/source_table.hpp"
+#include "workflow/rules.hpp"
+
+namespace hotrow::workflow {
+
+// A workflow's settings, held against the user's live table: how its rows become Subjects, and Steps updates.
+class Binding {
+ public:
+  using OnSubject = std::function<void(std::size_t index, RowKey row_key, Subject subject)>;
+
+  // Changes nothing. Throws BadSetting.
+  Binding(sql::Connection& connection, const sql::Codec& codec, std::string workflow,
+          const WorkflowConfig& settings);
+
+  const sql::SourceTable& table() const { return table_; }
+
+  void select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock, OnSubject on_subject) const;
+  // One statement for each action. No row may have two steps.
+  void update(sql::Trip& trip, std::span<const Step> steps, Time now) const;
+
+  const std::string name;
+  const std::string source;
+  const WorkflowConfig config;
+
+ private:
+  void bind_states(sql::Connection& connection, const Setting& section);
+  void bind_action(sql::Connection& connection, const Setting& setting, const std::string& action);
+  std::string assignments(const std::string& action, Time now) const;
+  Subject read_subject(sql::Row row) const;
+
+  sql::SourceTable table_;
+  sql::Column column_;
+  std::map<std::string, std::string> literals_;  // by state
+  std::map<std::string, sql::Template> sets_;    // by action
+  std::string selected_;
+};
+
+}  // namespace hotrow::workflow

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "sql/connection.hpp"
+#include "workflow/step.hpp"
+
+namespace hotrow::workflow {
+
+// A workflow's rows in hotrow_transition.
+class Journal {
+ public:
+  using OnStep = std::function<void(Step)>;
+
+  Journal(const sql::Dialect& dialect, const std::string& workflow)
+      : dialect_(dialect), workflow_(dialect.text(workflow)) {}
+
+  void select_by_id(sql::Trip& trip, std::span<const std::string> ids, OnStep on_step) const;
+  // The latest step of each row.
+  void select_last(sql::Trip& trip, std::span<const RowKey> rows, OnStep on_step) const;
+  // Oldest first.
+  void select_all(sql::Trip& trip, const RowKey& row, OnStep on_step) const;
+
+  // The steps are numbered as their events are, from `last_event_id` + 1.
+  void append(sql::Trip& trip, std::span<const Step> steps, std::int64_t last_event_id) const;
+
+ private:
+  void select(sql::Trip& trip, std::string_view condition, OnStep on_step) const;
+
+  const sql::Dialect& dialect_;
+  std::string workflow_;  // as a literal
+};
+
+}  // namespace hotrow::workflow

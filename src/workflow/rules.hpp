@@ -1,0 +1,58 @@
+// The rules of workflows. They are pure: no socket, and no clock but the board's.
+#pragma once
+
+#include <functional>
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include "base/matched_rows.hpp"
+#include "base/weight.hpp"
+#include "event/event.hpp"
+#include "hotrow/config.hpp"
+#include "hotrow/stock.hpp"
+#include "sql/verdict.hpp"
+#include "workflow/step.hpp"
+
+namespace hotrow::workflow {
+
+// A transition that has passed validation. `reservation` is set exactly when there is a stock step to take.
+struct Request : Asked {
+  Weight weight() const { return {.rows = 1, .bytes = 2 * canonical.size() + (data ? data->size() : 0)}; }
+
+  RowKey canonical;
+  const WorkflowConfig::Action* rule = nullptr;
+};
+
+// A row of the user's table.
+struct Subject {
+  std::optional<std::string> state;  // its name, or else what the column holds
+  bool state_is_named = false;
+  bool listed = true;                   // it meets the workflow's `where`
+  std::set<std::string> failed_guards;  // actions whose `where` it does not meet
+  std::string included;
+  std::optional<sql::Postponed> locked_elsewhere;
+
+  std::optional<Applied> last;
+  bool changed = false;
+};
+
+// All that a batch has loaded, and what it has decided since.
+struct Board {
+  Time now;
+  MatchedRows<Subject> subjects;
+  std::unordered_map<std::string, Step> steps;  // by id
+
+  std::vector<Step> applied;
+  std::vector<event::Draft> events;
+};
+
+// Whether the row as it stands lets the request through.
+bool permits(const Subject& subject, const Request& request);
+
+// Applies the request to the board, or leaves it as it was. `take_stock_step` is asked last, when nothing
+// else can refuse the request any more.
+sql::Verdict<Applied> decide(Board& board, const Request& request,
+                             const std::function<sql::Verdict<Reservation>()>& take_stock_step);
+
+}  // namespace hotrow::workflow

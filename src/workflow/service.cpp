@@ -1,0 +1,88 @@
+#include "workflow/service.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace hotrow::workflow {
+namespace {
+
+// The journal is read second, so it never lacks the step that led to the state.
+Result<History> read_history(sql::Connection& connection, const Binding& binding, const Key& key,
+                             const RowKey& canonical) {
+  History history;
+  std::optional<RowKey> own_key;
+  sql::Trip trip;
+  binding.select(trip, {&canonical, 1}, sql::Lock::none,
+                 [&](std::size_t, RowKey row_key, const Subject& subject) {
+                   if (subject.listed) own_key = std::move(row_key);
+                   history.state = subject.state;
+                 });
+  connection.run(std::exchange(trip, {}));
+  if (!own_key) return unknown_keys({key});
+  Journal(connection.dialect(), binding.name).select_all(trip, *own_key, [&](Step step) {
+    history.transitions.push_back(std::move(step.applied));
+  });
+  connection.run(std::move(trip));
+  return history;
+}
+
+}  // namespace
+
+Service::Service(Stores stores, Binding binding, Pools pools)
+    : stores_(stores),
+      binding_(std::move(binding)),
+      pools_(std::move(pools)),
+      transitions_(stores, "workflow", [this](auto& connection, auto requests, auto& writes) {
+        return sql::transact(Batch(connection, binding_, pools_), requests, writes);
+      }) {}
+
+Result<Request> Service::validate(Asked asked) const {
+  const auto action = binding_.config.actions.find(asked.action);
+  if (action == binding_.config.actions.end()) {
+    return Error(Code::not_found, fmt::format("the workflow has no action named \"{}\"", asked.action));
+  }
+  for (const auto& [field, text] :
+       {std::pair("id", &asked.id), std::pair("actor", &asked.actor), std::pair("expect", &asked.expect),
+        std::pair("reservation", &asked.reservation)}) {
+    if (auto error = *text ? check_id(field, **text) : std::nullopt) return *error;
+  }
+  if (const Values& states = binding_.config.states;
+      asked.expect && !states.empty() && !states.contains(*asked.expect)) {
+    return Error(Code::invalid_request, "expect must be one of the workflow's states");
+  }
+  if (auto error = json::normalise_data(asked.data)) return *error;
+  auto canonical = binding_.table().shape().canonical(asked.key);
+  if (!canonical) return canonical.error();
+  const bool has_stock_step = action->second.stock && !asked.skips_stock;
+  asked.reservation = has_stock_step ? std::optional(asked.reservation.value_or(*canonical)) : std::nullopt;
+  return Request{std::move(asked), *std::move(canonical), &action->second};
+}
+
+Call<Applied> Service::apply(Asked asked) {
+  auto request = validate(std::move(asked));
+  if (!request) return request.error();
+  return transitions_.submit(*std::move(request), stores_.deadline());
+}
+
+Call<History> Service::history(Key key) {
+  auto canonical = binding_.table().shape().canonical(key);
+  if (!canonical) return canonical.error();
+  return stores_.database->run(
+      stores_.deadline(),
+      [this, key = std::move(key), canonical = *std::move(canonical)](sql::Connection& connection) {
+        return read_history(connection, binding_, key, canonical);
+      });
+}
+
+}  // namespace hotrow::workflow
+
+namespace hotrow {
+
+Call<Applied> Workflow::apply(Transition transition) const {
+  return service_->apply(std::move(transition.asked_));
+}
+
+Call<History> Workflow::history(Key key) const { return service_->history(std::move(key)); }
+
+}  // namespace hotrow

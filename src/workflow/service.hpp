@@ -1,0 +1,28 @@
+#pragma once
+
+#include "sql/group_commit.hpp"
+#include "workflow/batch.hpp"
+
+namespace hotrow::workflow {
+
+// One workflow at work.
+class Service {
+ public:
+  // The pools outlive it.
+  Service(Stores stores, Binding binding, Pools pools);
+
+  // All from any thread.
+  Call<Applied> apply(Asked asked);
+  Call<History> history(Key key);
+  Call<void> close() { return transitions_.close(); }
+
+ private:
+  Result<Request> validate(Asked asked) const;
+
+  const Stores stores_;
+  const Binding binding_;
+  const Pools pools_;
+  sql::GroupCommit<Request, Applied> transitions_;
+};
+
+}  // namespace hotrow::workflow
