@@ -12,11 +12,12 @@ void register_source(sql::Connection& connection, const std::string& source) {
   const sql::Dialect& dialect = connection.dialect();
   bool exists = false;
   // Asked first, because the INSERT would queue for a row that another instance is using.
-  connection.run("SELECT 1 FROM hotrow_source WHERE source = " + dialect.text(source), [&](sql::Row) { exists = true; });
+  connection.run("SELECT 1 FROM hotrow_source WHERE source = " + dialect.text(source),
+                 [&](sql::Row) { exists = true; });
   if (exists) return;
   connection.begin({.lock_wait = std::chrono::seconds(10)});
-  connection.run(fmt::format("INSERT INTO hotrow_source (source, last_id) VALUES ({}, 0){}", dialect.text(source),
-                             dialect.on_conflict("source", "")));
+  connection.run(fmt::format("INSERT INTO hotrow_source (source, last_id) VALUES ({}, 0){}",
+                             dialect.text(source), dialect.on_conflict("source", "")));
   connection.commit();
 }
 
@@ -31,7 +32,8 @@ void Outbox::lock(sql::Trip& trip) {
 
 Time Outbox::now() const {
   if (now_) return *now_;
-  throw sql::Failure(sql::Failure::Kind::invalid, "hotrow_source has lost the row of " + source_ + ": restart hotrow");
+  throw sql::Failure(sql::Failure::Kind::invalid,
+                     "hotrow_source has lost the row of " + source_ + ": restart hotrow");
 }
 
 void Outbox::append(sql::Trip& trip, std::span<const Draft> events) {
@@ -43,14 +45,16 @@ void Outbox::append(sql::Trip& trip, std::span<const Draft> events) {
     std::string lines;
     for (; !events.empty() && lines.size() < row_bytes; events = events.subspan(1), ++last_id_) {
       const Draft& event = events.front();
-      json::append(lines.append(R"({"type":")").append(event.type).append(R"(","subject":)"), json::from(event.subject));
+      json::append(lines.append(R"({"type":")").append(event.type).append(R"(","subject":)"),
+                   json::from(event.subject));
       lines.append(R"(,"data":)").append(event.data).append("}\n");
     }
     insert.row(fmt::format("{}, {}, {}, {}, {}", dialect_.text(source_), first_id, last_id_, to_ms(now()),
                            dialect_.text(lines)));
   }
   insert.add_to(trip);
-  trip.add(fmt::format("UPDATE hotrow_source SET last_id = {} WHERE source = {}", last_id_, dialect_.text(source_)));
+  trip.add(fmt::format("UPDATE hotrow_source SET last_id = {} WHERE source = {}", last_id_,
+                       dialect_.text(source_)));
 }
 
 }  // namespace hotrow::event

@@ -25,8 +25,10 @@ Reservation replay_of(const Entry& entry) {
 }
 
 event::Draft event_of(const Reservation& answer, Entry::State state) {
-  constexpr std::array types{"reservation.held", "reservation.confirmed", "reservation.released", "reservation.expired"};
-  if (state == Entry::State::restocked) return {"stock.restocked", answer.id, json::write(to_json(to_restocked(answer)))};
+  constexpr std::array types{"reservation.held", "reservation.confirmed", "reservation.released",
+                             "reservation.expired"};
+  if (state == Entry::State::restocked)
+    return {"stock.restocked", answer.id, json::write(to_json(to_restocked(answer)))};
   return {types.at(static_cast<std::size_t>(answer.state)), answer.id, json::write(to_json(answer))};
 }
 

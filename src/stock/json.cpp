@@ -21,7 +21,9 @@ json::Array items_to_json(const std::vector<Line>& lines) {
 
 }  // namespace
 
-std::string_view to_string(Reservation::State state) { return shown_states.at(static_cast<std::size_t>(state)); }
+std::string_view to_string(Reservation::State state) {
+  return shown_states.at(static_cast<std::size_t>(state));
+}
 
 std::optional<Reservation::State> stock::parse_state(std::string_view name) {
   const auto* const known = std::ranges::find(shown_states, name);

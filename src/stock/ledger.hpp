@@ -12,7 +12,8 @@ namespace hotrow::stock {
 // A pool's rows in our own tables: its entries, and its users' allowances.
 class Ledger {
  public:
-  Ledger(const sql::Dialect& dialect, const std::string& pool) : dialect_(dialect), pool_(dialect.text(pool)) {}
+  Ledger(const sql::Dialect& dialect, const std::string& pool)
+      : dialect_(dialect), pool_(dialect.text(pool)) {}
 
   void select(sql::Trip& trip, std::span<const std::string> ids, sql::Lock lock,
               std::function<void(Entry)> on_entry) const;

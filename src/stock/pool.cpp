@@ -6,9 +6,12 @@ using Kind = stock::Request::Kind;
 
 Call<Reservation> Pool::reserve(Order order) const {
   auto& [id, items, user, hold, data] = order.fields_;
-  return service_->change(
-      {.kind = Kind::reserve, .id = std::move(id), .user = std::move(user), .hold = hold, .data = std::move(data)},
-      std::move(items));
+  return service_->change({.kind = Kind::reserve,
+                           .id = std::move(id),
+                           .user = std::move(user),
+                           .hold = hold,
+                           .data = std::move(data)},
+                          std::move(items));
 }
 
 Call<Reservation> Pool::confirm(std::string id) const {
@@ -24,12 +27,15 @@ Call<Reservation> Pool::release(std::string id, std::optional<Reservation::State
 }
 
 Call<Restocked> Pool::restock(Delivery delivery) const {
-  return transform(service_->change({.kind = Kind::restock, .id = std::move(delivery.id_)}, std::move(delivery.items_)),
-                   stock::to_restocked);
+  return transform(
+      service_->change({.kind = Kind::restock, .id = std::move(delivery.id_)}, std::move(delivery.items_)),
+      stock::to_restocked);
 }
 
 Call<Reservation> Pool::reservation(std::string id) const { return service_->reservation(std::move(id)); }
 
-Call<std::vector<Level>> Pool::levels(std::vector<Key> keys) const { return service_->levels(std::move(keys)); }
+Call<std::vector<Level>> Pool::levels(std::vector<Key> keys) const {
+  return service_->levels(std::move(keys));
+}
 
 }  // namespace hotrow

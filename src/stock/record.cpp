@@ -28,9 +28,11 @@ Record::Record(sql::Connection& connection, const sql::SourceTable& pool, const 
       shape_(pool.shape()),
       key_placeholders_(key_placeholders(pool)),
       table_(sql::require_table(connection, setting / "table", config.table)),
-      values_(pool.codec(), table_, setting / "values", config.values, with_line_placeholders(key_placeholders_)) {
+      values_(pool.codec(), table_, setting / "values", config.values,
+              with_line_placeholders(key_placeholders_)) {
   values_.require_complete(table_, setting / "values");
-  const bool has_key = has(":key") || std::ranges::all_of(key_placeholders_, [&](const auto& name) { return has(name); });
+  const bool has_key =
+      has(":key") || std::ranges::all_of(key_placeholders_, [&](const auto& name) { return has(name); });
   if (config.keep_on_release || has(":id") || (has_key && has(":user"))) return;
   (setting / "values")
       .refuse("a release could not find these rows to delete them",
@@ -42,8 +44,10 @@ bool Record::has(std::string_view placeholder) const {
 }
 
 sql::Template::Fill Record::fill(const Entry& entry, const Entry::Item& item) const {
-  sql::Template::Fill values{
-      {":id", entry.id}, {":user", entry.user}, {":quantity", std::to_string(item.quantity)}, {":key", item.row_key}};
+  sql::Template::Fill values{{":id", entry.id},
+                             {":user", entry.user},
+                             {":quantity", std::to_string(item.quantity)},
+                             {":key", item.row_key}};
   const std::vector<std::string> parts = shape_.split(item.row_key);
   for (std::size_t i = 0; i < parts.size(); ++i) values[key_placeholders_[i]] = parts[i];
   return values;

@@ -33,7 +33,8 @@ struct Request {
   bool amends() const { return kind != Kind::reserve && kind != Kind::restock; }
 
   Weight weight() const {
-    Weight total{.rows = std::max<std::size_t>(lines.size(), 1), .bytes = id.size() + (data ? data->size() : 0)};
+    Weight total{.rows = std::max<std::size_t>(lines.size(), 1),
+                 .bytes = id.size() + (data ? data->size() : 0)};
     for (const Wanted& line : lines) total.bytes += 2 * line.canonical.size();
     return total;
   }

@@ -46,6 +46,8 @@ class SqliteConnection final : public Connection {
 
   void execute(const Statement& statement) {
     if (interrupted_) throw Failure(Failure::Kind::lost, "the deadline passed");
+    // Some errors, and a trigger's RAISE(ROLLBACK), have rolled back already.
+    if (statement.text == "ROLLBACK" && sqlite3_get_autocommit(db_.get())) return;
     sqlite3_stmt* prepared = nullptr;
     int status = sqlite3_prepare_v2(db_.get(), statement.text.c_str(), -1, &prepared, nullptr);
     const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> owner(prepared, sqlite3_finalize);

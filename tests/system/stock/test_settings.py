@@ -36,7 +36,7 @@ def test_check_reports_each_mistake_and_changes_nothing(hotrow, db):
     assert checked.returncode == 1
     report = checked.stdout + checked.stderr
     for n, (_, setting, mend) in enumerate(MISTAKES):
-        about_it = report.split(f".m{n}.")[1].split(".toml:")[0]
+        about_it = report.split(f".m{n}.", 1)[1].split(".toml:")[0]
         assert about_it.split(":")[0].endswith(setting) and mend in about_it, about_it
 
     refused = hotrow.run("serve", config=db.config + MISTAKES[1][0])
