@@ -22,7 +22,7 @@ local function gather(key, amount)
     error(sum)
   end
   state.tail = state.tail + 1
-  local position = tostring(state.tail)
+  local position = state.text(state.tail)
   redis.call('HSET', hash, 'tail', position, 'e:' .. position, state.epoch .. ' ' .. key, 'a:' .. position,
     amount, 'k:' .. key, positions and positions .. ' ' .. position or position)
   return true

@@ -15,9 +15,8 @@ namespace hotrow::counter {
 // It belongs to the loop.
 class Buffer {
  public:
-  // Every script is bounded by one of these, to a few milliseconds.
-  static constexpr std::size_t adds_per_script = 250;
-  static constexpr std::size_t keys_per_script = 500;
+  // What bounds the time for which a script blocks Redis.
+  static constexpr std::size_t keys_per_script = 250;
 
   // A writer's place in an epoch, on one incarnation of the server.
   struct Enrolment {

@@ -4,10 +4,11 @@
 local last = math.min(tonumber(ARGV[2]), state.sealed, state.dropped + ARGV[3])
 local dropped = state.dropped
 for position = state.dropped + 1, last do
-  local epoch, key = state.entry(position)
+  local at = state.text(position)
+  local epoch, key = state.entry(at)
   if epoch ~= ARGV[1] then break end
   local newer = string.match(redis.call('HGET', hash, 'k:' .. key), ' (.*)')
-  redis.call('HDEL', hash, 'e:' .. position, 'a:' .. position, 'k:' .. key)
+  redis.call('HDEL', hash, 'e:' .. at, 'a:' .. at, 'k:' .. key)
   if newer then redis.call('HSET', hash, 'k:' .. key, newer) end
   dropped = position
 end

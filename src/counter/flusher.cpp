@@ -11,8 +11,9 @@ namespace hotrow::counter {
 namespace {
 
 constexpr auto busy_pause = std::chrono::milliseconds(10);
-// How often to look for counts that another instance deferred, since it may be gone.
-constexpr auto look_every = std::chrono::seconds(5);
+// How often to look for counts that another instance deferred, since it may be gone. Any longer, and each
+// look would need a new connection.
+constexpr auto look_every = std::chrono::seconds(3);
 // Counts that never get through may take up only a tenth of the time.
 constexpr int rest_factor = 9;
 
@@ -50,7 +51,8 @@ Call<void> Flusher::tick() {
   const auto flushed = co_await submit(Cause::timer);
   const bool was_failing = std::exchange(is_failing_, !flushed);
   if (!flushed && !was_failing) {
-    log::warn("counter {}: cannot flush, so counts stay pending: {}", binding_.name(), flushed.error().detail);
+    log::warn("counter {}: cannot flush, so counts stay pending: {}", binding_.name(),
+              flushed.error().detail);
   }
   if (flushed && was_failing) log::info("counter {}: flushing again", binding_.name());
   co_return done;
@@ -101,7 +103,8 @@ Call<Flushed> Flusher::retry_deferred() {
   Flushed total;
   std::optional<RowKey> after;
   const auto next_keys = [&](sql::Connection& connection) -> Result<std::vector<RowKey>> {
-    return Ledger(connection.dialect(), binding_.name()).deferred_keys(connection, after, Buffer::keys_per_script);
+    return Ledger(connection.dialect(), binding_.name())
+        .deferred_keys(connection, after, Buffer::keys_per_script);
   };
   for (bool more = true; more;) {
     const auto keys = (co_await stores_.database->run(step_deadline(), next_keys)).value();
@@ -117,8 +120,8 @@ Call<Flushed> Flusher::retry_deferred() {
   co_return total;
 }
 
-// Halves what the database rejects until the guilty entry stands alone, and sets that one aside. Each half has
-// a transaction of its own, since some constraints are checked only at COMMIT.
+// Halves what the database rejects until the guilty entry stands alone, and sets that one aside. Each half
+// has a transaction of its own, since some constraints are checked only at COMMIT.
 Call<Transfer::Outcome> Flusher::transfer(std::span<const Entry> entries) {
   auto outcome = co_await transact(entries, std::nullopt);
   if (outcome || outcome.error().code != Code::rejected) co_return outcome;
@@ -133,7 +136,8 @@ Call<Transfer::Outcome> Flusher::transfer(std::span<const Entry> entries) {
   co_return both;
 }
 
-Call<Transfer::Outcome> Flusher::transact(std::span<const Entry> entries, std::optional<std::string> refusal) {
+Call<Transfer::Outcome> Flusher::transact(std::span<const Entry> entries,
+                                          std::optional<std::string> refusal) {
   const auto work = [&](sql::Connection& connection) {
     Transfer transfer(connection, binding_, entries);
     return refusal ? transfer.set_aside(*refusal) : transfer.apply();

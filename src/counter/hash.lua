@@ -26,7 +26,12 @@ function state.is_behind(applied_epoch, applied_position)
   return state.epoch == applied_epoch and state.sealed < tonumber(applied_position)
 end
 
--- The epoch, key and amount at a position.
+-- A position as fields have it. This is faster than tostring, which formats a double.
+function state.text(position)
+  return string.format('%d', position)
+end
+
+-- The epoch, key and amount at a position, given as text.
 function state.entry(position)
   local fields = redis.call('HMGET', hash, 'e:' .. position, 'a:' .. position)
   local epoch, key = string.match(fields[1], '^(%x+) (.*)$')

@@ -6,10 +6,10 @@
 local last = math.min(state.sealed > state.dropped and state.sealed or state.tail, state.dropped + ARGV[1])
 if last == state.dropped then return { 0, {} } end
 
-local first_epoch = state.entry(state.dropped + 1)
+local first_epoch = state.entry(state.text(state.dropped + 1))
 local entries = {}
 for position = state.dropped + 1, last do
-  local epoch, key, amount = state.entry(position)
+  local epoch, key, amount = state.entry(state.text(position))
   if epoch ~= first_epoch then break end
   entries[#entries + 1] = { position, key, amount, epoch }
 end

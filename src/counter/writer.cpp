@@ -1,11 +1,14 @@
 #include "counter/writer.hpp"
 
+#include <algorithm>
+
 #include "counter/merger.hpp"
 
 namespace hotrow::counter {
 namespace {
 
 constexpr auto resend_pause = std::chrono::milliseconds(20);
+constexpr int most_tries = 4;  // a slot that moves can end one enrolment and cut the next one short
 
 Result<Added> to_added(char verdict) {
   if (Buffer::Verdict{verdict} == Buffer::Verdict::overflow) {
@@ -30,44 +33,48 @@ Call<Added> Writer::add(Increment increment) {
   return call;
 }
 
-// Each script takes the next requests that merge into as many adds as a script may have.
 Call<void> Writer::run(std::vector<Request> requests) {
-  for (std::span<const Request> rest = requests; !rest.empty();) {
-    Merger merger;
-    std::vector<std::size_t> places;
-    while (places.size() < rest.size() && merger.merged().size() < Buffer::adds_per_script) {
-      places.push_back(merger.add(rest[places.size()].increment));
-    }
-    const auto verdicts = co_await send(merger.merged(), rest.front().deadline);
-    for (std::size_t i = 0; i < places.size(); ++i) {
-      rest[i].promise.settle(verdicts ? to_added((*verdicts)[places[i]]) : verdicts.error());
-    }
-    rest = rest.subspan(places.size());
+  Merger merger;
+  for (Request& request : requests) request.place = merger.add(request.increment);
+
+  std::vector<Result<std::string>> by_script;
+  for (std::span<const Increment> rest = merger.merged(); !rest.empty();) {
+    const auto some = rest.first(std::min(rest.size(), Buffer::keys_per_script));
+    by_script.push_back(co_await send(some, requests.front().deadline));
+    rest = rest.subspan(some.size());
+  }
+  for (const Request& request : requests) {
+    const auto& verdicts = by_script[request.place / Buffer::keys_per_script];
+    request.promise.settle(verdicts ? to_added((*verdicts)[request.place % Buffer::keys_per_script])
+                                    : verdicts.error());
   }
   co_return done;
 }
 
 Call<std::string> Writer::send(std::span<const Increment> increments, Deadline deadline) {
   ++sequence_;
-  while (Clock::now() < deadline) {
-    const bool is_fresh = !enrolment_;
-    if (is_fresh) {
-      auto joined = co_await buffer_.join(deadline);
-      if (!joined) co_return Error(Code::unavailable, joined.error().detail);
-      enrolment_ = *std::move(joined);
-    }
-    auto verdicts = co_await buffer_.add(*enrolment_, sequence_, increments, deadline);
-    if (verdicts && !verdicts->empty()) co_return verdicts;
-    if (!verdicts) {
-      const Error error = verdicts.error();
-      if (error.code == Code::outcome_unknown) co_return co_await resend(increments, error, deadline);
-      // Redis does not undo the start of a script that fails.
-      if (error.code == Code::rejected) co_return Error(Code::outcome_unknown, error.detail);
-      if (is_fresh) co_return error;
-    }
-    enrolment_.reset();  // nothing was done, and it may be that Redis has changed since we joined
+  Result<std::string> verdicts = Error(Code::unavailable, "the deadline passed before the add was attempted");
+  for (int tries = 0; tries < most_tries && Clock::now() < deadline; ++tries) {
+    verdicts = co_await attempt(increments, deadline);
+    if (verdicts || verdicts.error().code != Code::unavailable) break;
+    enrolment_.reset();  // nothing was done, perhaps because Redis has changed since we joined
   }
-  co_return Error(Code::unavailable, "the deadline passed before the add was attempted");
+  co_return verdicts;
+}
+
+Call<std::string> Writer::attempt(std::span<const Increment> increments, Deadline deadline) {
+  if (!enrolment_) {
+    auto joined = co_await buffer_.join(deadline);
+    if (!joined) co_return Error(Code::unavailable, joined.error().detail);
+    enrolment_ = *std::move(joined);
+  }
+  auto verdicts = co_await buffer_.add(*enrolment_, sequence_, increments, deadline);
+  if (verdicts && verdicts->empty()) co_return Error(Code::unavailable, "Redis has started a new epoch");
+  if (verdicts) co_return verdicts;
+  const Error error = verdicts.error();
+  if (error.code == Code::outcome_unknown) co_return co_await resend(increments, error, deadline);
+  // Redis does not undo the start of a script that fails.
+  co_return error.code == Code::rejected ? Error(Code::outcome_unknown, error.detail) : error;
 }
 
 // Only under the same enrolment: a Redis that has lost writes no longer knows whether the script ran.

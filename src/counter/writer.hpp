@@ -28,11 +28,13 @@ class Writer {
     Increment increment;
     Deadline deadline;
     Promise<Added> promise;
+    std::size_t place = 0;  // among its batch's merged increments
   };
 
   Call<void> run(std::vector<Request> requests);
-  // These two give a Buffer::Verdict for each increment.
+  // These give a Buffer::Verdict for each increment.
   Call<std::string> send(std::span<const Increment> increments, Deadline deadline);
+  Call<std::string> attempt(std::span<const Increment> increments, Deadline deadline);
   Call<std::string> resend(std::span<const Increment> increments, Error lost, Deadline deadline);
 
   const Stores stores_;
