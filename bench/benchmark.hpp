@@ -11,7 +11,7 @@ using Seconds = std::chrono::duration<double>;
 
 struct Options {
   Seconds time{3};                    // of each measurement
-  std::int64_t requests = 1'000'000;  // over which memory is watched
+  std::int64_t requests = 1'000'000;  // over which memory is watched, and the rows of the larger flush
 };
 
 // A benchmark is one file that ends with `const Benchmark stock("stock", run_stock);`.
