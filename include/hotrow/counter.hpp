@@ -69,7 +69,7 @@ class Counter {
   Call<Added> add(Add add) const;
   // Stored plus pending. A key with no row is `unknown_key`, unless the counter creates rows.
   Call<std::vector<Count>> values(std::vector<Key> keys) const;
-  // Ends once every add acknowledged before this call is in SQL. The deadline is for each step, not the whole.
+  // Ends once every add acknowledged before this call is in SQL. Each step has its own deadline.
   Call<Flushed> flush() const;
 
  private:

@@ -57,7 +57,8 @@ void Binding::select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lo
 void Binding::update(sql::Trip& trip, std::span<const Plan::Write> writes) const {
   std::vector<sql::KeyedTable::Change> changes;
   changes.reserve(writes.size());
-  for (const Plan::Write& write : writes) changes.push_back({.row_key = write.key, .numbers = {write.amount}});
+  for (const Plan::Write& write : writes)
+    changes.push_back({.row_key = write.key, .numbers = {write.amount}});
   table_.update(trip, changes, assignments());
 }
 

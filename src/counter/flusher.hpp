@@ -11,8 +11,8 @@
 
 namespace hotrow::counter {
 
-// Moves counts from Redis to SQL, on a timer and on request: seal, transfer, drop. Any step may be repeated or
-// come late, so instances need no leader. Each step has its own deadline, and a long flush none as a whole.
+// Moves counts from Redis to SQL, on a timer and on request: seal, transfer, drop. Any step may be repeated
+// or come late, so instances need no leader. Each step has a deadline, and a flush as a whole has none.
 class Flusher {
  public:
   Flusher(Stores stores, const Binding& binding, Buffer& buffer);

@@ -18,7 +18,8 @@ void Ledger::lock(sql::Trip& trip, Time& now) const {
 
 void Ledger::count_drops(sql::Trip& trip, std::size_t drops) const {
   if (drops == 0) return;
-  trip.add(fmt::format("UPDATE hotrow_counter SET dropped = dropped + {} WHERE counter = {}", drops, counter_));
+  trip.add(
+      fmt::format("UPDATE hotrow_counter SET dropped = dropped + {} WHERE counter = {}", drops, counter_));
 }
 
 void Ledger::read_applied(sql::Trip& trip, std::span<const Entry> entries, Applied& applied) const {
@@ -60,8 +61,8 @@ void Ledger::write_deferred(sql::Trip& trip, const DeferredCounts& before,
                      dialect_.on_conflict("counter, row_key", "amount, reason"));
   for (const auto& [key, count] : after) {
     if (const auto old = before.find(key); old != before.end() && old->second == count) continue;
-    insert.row(
-        fmt::format("{}, {}, {}, {}", counter_, dialect_.text(key), count.amount, dialect_.text(count.reason)));
+    insert.row(fmt::format("{}, {}, {}, {}", counter_, dialect_.text(key), count.amount,
+                           dialect_.text(count.reason)));
   }
   insert.add_to(trip);
 }
@@ -70,8 +71,9 @@ std::vector<RowKey> Ledger::deferred_keys(sql::Connection& connection, const std
                                           std::size_t limit) const {
   std::vector<RowKey> keys;
   connection.run(
-      fmt::format("SELECT row_key FROM hotrow_counter_deferred WHERE counter = {}{} ORDER BY row_key LIMIT {}",
-                  counter_, after ? " AND row_key > " + dialect_.text(*after) : "", limit),
+      fmt::format(
+          "SELECT row_key FROM hotrow_counter_deferred WHERE counter = {}{} ORDER BY row_key LIMIT {}",
+          counter_, after ? " AND row_key > " + dialect_.text(*after) : "", limit),
       [&keys](sql::Row row) { keys.push_back(row.text(0)); });
   return keys;
 }

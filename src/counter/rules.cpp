@@ -37,7 +37,8 @@ std::optional<std::int64_t> settle_row(Plan& plan, const Due::Row& row, std::spa
     for (const Due* due : spellings) defer(plan, *due, "the column would pass 64 bits");
     return std::nullopt;
   }
-  if (amount < 0 && change != amount) plan.drops.push_back({row.key, amount - change, "the floor was reached"});
+  if (amount < 0 && change != amount)
+    plan.drops.push_back({row.key, amount - change, "the floor was reached"});
   return saturate(change);
 }
 

@@ -106,8 +106,10 @@ Transfer::Outcome Transfer::commit(Plan plan) {
 
 // One line for each reason, and none for a count that was deferred already.
 void Transfer::report(const Plan& plan) const {
-  std::map<std::pair<std::string_view, std::string_view>, std::vector<std::pair<std::string_view, Sum>>> lines;
-  for (const Plan::Drop& drop : plan.drops) lines[{"dropped", drop.reason}].emplace_back(drop.key, drop.amount);
+  std::map<std::pair<std::string_view, std::string_view>, std::vector<std::pair<std::string_view, Sum>>>
+      lines;
+  for (const Plan::Drop& drop : plan.drops)
+    lines[{"dropped", drop.reason}].emplace_back(drop.key, drop.amount);
   for (const auto& [key, count] : plan.deferred) {
     if (!deferred_.contains(key)) lines[{"deferred", count.reason}].emplace_back(key, count.amount);
   }

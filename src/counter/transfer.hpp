@@ -21,7 +21,7 @@ class Transfer {
     std::vector<RowKey> missing;  // keys that were dropped for want of a row
   };
 
-  // `entries` are the oldest of one epoch, in order. Entries with no id stand for their keys' deferred counts.
+  // `entries` are the oldest of one epoch, in order. With no ids they stand for their keys' deferred counts.
   Transfer(sql::Connection& connection, const Binding& binding, std::span<const Entry> entries);
 
   // Errors, after which nothing or everything has been done:

@@ -106,7 +106,7 @@ TEST(CounterRules, EveryUnitIsWrittenDeferredOrDropped) {
 }
 
 TEST(CounterMerger, SumsOnlyIncrementsThatNeedNoVerdictOfTheirOwn) {
-  const std::vector<Increment> increments{{"a", 1},    {"b", 1},         {"a", -3}, {"a", 1, "user"},
+  const std::vector<Increment> increments{{"a", 1},    {"b", 1},           {"a", -3}, {"a", 1, "user"},
                                           {"a", most}, {"a", 1, "", "id"}, {"a", 7}};
   Merger merger;
   std::vector<std::size_t> places;

@@ -107,7 +107,8 @@ def test_more_deferred_counts_than_one_batch_holds(bare_site):
 
 
 def serve_side_table(site, checked=""):
-    site.db.execute(f"CREATE TABLE stats (id BIGINT PRIMARY KEY, views INT, FOREIGN KEY (id) REFERENCES post (id){checked})")
+    parent = f"FOREIGN KEY (id) REFERENCES post (id){checked}"
+    site.db.execute(f"CREATE TABLE stats (id BIGINT PRIMARY KEY, views INT, {parent})")
     return site.serve(table='"stats"', create="{}")
 
 
