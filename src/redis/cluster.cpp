@@ -39,7 +39,7 @@ std::set<Address> read_cluster_members(const Reply& slots, const Address& asked)
 // Keeps asking one node, over a link of its own, until that fails; then tries the others.
 class ClusterSurvey : public Survey {
  public:
-  ClusterSurvey(Scope& scope, const Url& url, const std::shared_ptr<Tls>& tls)
+  ClusterSurvey(Scope& scope, const Url& url, const std::shared_ptr<net::Tls>& tls)
       : scope_(scope), access_{.login = url.login, .tls = tls, .mode = "cluster"}, seeds_(url.addresses) {
     enlist({});
   }
@@ -93,7 +93,7 @@ class ClusterSurvey : public Survey {
 
 }  // namespace
 
-std::unique_ptr<Survey> cluster_survey(Scope& scope, const Url& url, const std::shared_ptr<Tls>& tls) {
+std::unique_ptr<Survey> cluster_survey(Scope& scope, const Url& url, const std::shared_ptr<net::Tls>& tls) {
   return std::make_unique<ClusterSurvey>(scope, url, tls);
 }
 

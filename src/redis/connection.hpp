@@ -7,18 +7,19 @@
 #include <stop_token>
 #include <string>
 
+#include "net/socket.hpp"
 #include "redis/alarm.hpp"
 #include "redis/command.hpp"
 #include "redis/reader.hpp"
 #include "redis/scope.hpp"
-#include "redis/socket.hpp"
+#include "redis/url.hpp"
 
 namespace hotrow::redis {
 
 // How to connect to a kind of server, and what to expect of it.
 struct Access {
   Login login;
-  std::shared_ptr<Tls> tls;
+  std::shared_ptr<net::Tls> tls;
   std::string mode;  // as HELLO gives it
   bool must_be_primary = false;
   int replicas = 0;
@@ -74,7 +75,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Scope& scope_;
   Address address_;
   Access access_;
-  Socket socket_;
+  net::Socket socket_;
   Reader reader_;
   Listener listener_;
   State state_ = State::fresh;

@@ -10,7 +10,8 @@ namespace {
 // Asks every sentinel, since one that is cut off from the others goes on naming the old primary.
 class SentinelSurvey : public Survey {
  public:
-  SentinelSurvey(Scope& scope, const Url& url, const std::shared_ptr<Tls>& tls) : name_(url.primary_name) {
+  SentinelSurvey(Scope& scope, const Url& url, const std::shared_ptr<net::Tls>& tls)
+      : name_(url.primary_name) {
     for (const Address& address : url.addresses) {
       const Access access{.login = url.sentinel_login,
                           .tls = tls,
@@ -65,7 +66,7 @@ class SentinelSurvey : public Survey {
 
 }  // namespace
 
-std::unique_ptr<Survey> sentinel_survey(Scope& scope, const Url& url, const std::shared_ptr<Tls>& tls) {
+std::unique_ptr<Survey> sentinel_survey(Scope& scope, const Url& url, const std::shared_ptr<net::Tls>& tls) {
   return std::make_unique<SentinelSurvey>(scope, url, tls);
 }
 

@@ -25,7 +25,7 @@ class Survey {
   virtual Call<Layout> take(Duration patience) = 0;
 };
 
-std::unique_ptr<Survey> sentinel_survey(Scope& scope, const Url& url, const std::shared_ptr<Tls>& tls);
-std::unique_ptr<Survey> cluster_survey(Scope& scope, const Url& url, const std::shared_ptr<Tls>& tls);
+std::unique_ptr<Survey> sentinel_survey(Scope& scope, const Url& url, const std::shared_ptr<net::Tls>& tls);
+std::unique_ptr<Survey> cluster_survey(Scope& scope, const Url& url, const std::shared_ptr<net::Tls>& tls);
 
 }  // namespace hotrow::redis

@@ -11,12 +11,18 @@ constexpr Duration survey_pause{500};
 constexpr Duration survey_patience{500};
 constexpr Duration first_survey_patience{3500};
 
+std::shared_ptr<net::Tls> tls_from(const net::TlsFiles& files) {
+  const auto tls = net::load_tls(files);
+  if (!tls) refuse_url(tls.error().detail, "point the URL's ca, certificate and key parameters at PEM files");
+  return *tls;
+}
+
 }  // namespace
 
 Topology::Topology(Scope& scope, const Url& url, int replicas, std::string label)
     : scope_(scope),
       access_{.login = url.login,
-              .tls = url.tls ? load_tls(*url.tls) : nullptr,
+              .tls = url.tls ? tls_from(*url.tls) : nullptr,
               .mode = url.kind == Url::Kind::cluster ? "cluster" : "standalone",
               .must_be_primary = true,
               .replicas = replicas,

@@ -139,12 +139,6 @@ Url parse_network(const Scheme& scheme, std::string_view text, const std::filesy
 
 }  // namespace
 
-std::string to_string(const Address& address) {
-  if (address.is_unix()) return address.host;
-  if (address.host.find(':') != std::string::npos) return fmt::format("[{}]:{}", address.host, address.port);
-  return fmt::format("{}:{}", address.host, address.port);
-}
-
 Url parse_url(std::string_view text, const std::filesystem::path& folder) {
   if (text == "embedded") return {.kind = Url::Kind::embedded};
   if (text.starts_with(unix_scheme)) return parse_unix(text, folder);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <compare>
-#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -9,30 +7,16 @@
 #include <vector>
 
 #include "hotrow/result.hpp"
+#include "net/address.hpp"
 
 namespace hotrow::redis {
 
-struct Address {
-  bool is_unix() const { return port == 0; }
-  bool operator==(const Address&) const = default;
-  std::strong_ordering operator<=>(const Address&) const = default;
-
-  std::string host;  // or the path of a unix socket
-  std::uint16_t port = 0;
-};
-
-std::string to_string(const Address& address);
+using net::Address;
 
 struct Login {
   std::string user;
   std::string password;
   int database = 0;
-};
-
-struct TlsFiles {
-  std::filesystem::path ca;  // when empty, the system's authorities
-  std::filesystem::path certificate;
-  std::filesystem::path key;
 };
 
 struct Url {
@@ -41,7 +25,7 @@ struct Url {
   Kind kind = Kind::standalone;
   std::vector<Address> addresses;  // the server, the sentinels, or some of the cluster's nodes
   Login login;
-  std::optional<TlsFiles> tls;
+  std::optional<net::TlsFiles> tls;
   std::string primary_name;  // under which the sentinels know it
   Login sentinel_login;
 };

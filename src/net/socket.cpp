@@ -1,4 +1,4 @@
-#include "redis/socket.hpp"
+#include "net/socket.hpp"
 
 #include <optional>
 #include <vector>
@@ -16,7 +16,7 @@
 #include <netinet/tcp.h>
 #include <sys/un.h>
 
-namespace hotrow::redis {
+namespace hotrow::net {
 
 namespace asio = boost::asio;
 
@@ -51,15 +51,13 @@ auto settling(Promise<T> promise) {
   };
 }
 
-void require_loaded(const error_code& error, std::string_view parameter, const std::filesystem::path& file) {
-  if (!error) return;
-  refuse_url(fmt::format("cannot load {}: {}", file.string(), error.message()),
-             fmt::format("point the URL's {} parameter at a PEM file", parameter));
+Error load_error(const std::filesystem::path& file, const error_code& error) {
+  return {Code::invalid_config, fmt::format("cannot load {}: {}", file.string(), error.message())};
 }
 
 }  // namespace
 
-std::shared_ptr<Tls> load_tls(const TlsFiles& files) {
+Result<std::shared_ptr<Tls>> load_tls(const TlsFiles& files) {
   auto tls = std::make_shared<Tls>();
   asio::ssl::context& context = tls->context;
   SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
@@ -67,14 +65,14 @@ std::shared_ptr<Tls> load_tls(const TlsFiles& files) {
   error_code error;
   if (files.ca.empty()) {
     context.set_default_verify_paths();
-  } else {
-    require_loaded(context.load_verify_file(files.ca, error), "ca", files.ca);
+  } else if (context.load_verify_file(files.ca, error)) {
+    return load_error(files.ca, error);
   }
   if (files.certificate.empty() && files.key.empty()) return tls;
+  if (context.use_certificate_chain_file(files.certificate, error))
+    return load_error(files.certificate, error);
   const std::filesystem::path& key = files.key.empty() ? files.certificate : files.key;
-  require_loaded(context.use_certificate_chain_file(files.certificate, error), "certificate",
-                 files.certificate);
-  require_loaded(context.use_private_key_file(key, asio::ssl::context::pem, error), "key", key);
+  if (context.use_private_key_file(key, asio::ssl::context::pem, error)) return load_error(key, error);
   return tls;
 }
 
@@ -178,4 +176,4 @@ void Socket::close() {
   std::ignore = parts_->plain.close(ignored);
 }
 
-}  // namespace hotrow::redis
+}  // namespace hotrow::net

@@ -5,14 +5,14 @@
 #include <string_view>
 
 #include "base/loop.hpp"
-#include "redis/url.hpp"
+#include "net/address.hpp"
 
-namespace hotrow::redis {
+namespace hotrow::net {
 
 class Tls;
 
-// Throws BadSetting if a file cannot be used.
-std::shared_ptr<Tls> load_tls(const TlsFiles& files);
+// Fails only for a file that cannot be used.
+Result<std::shared_ptr<Tls>> load_tls(const TlsFiles& files);
 
 // A stream over TCP or a unix socket. It must outlive its calls. Errors are `unavailable`, with the cause.
 class Socket {
@@ -32,4 +32,4 @@ class Socket {
   std::unique_ptr<Parts> parts_;
 };
 
-}  // namespace hotrow::redis
+}  // namespace hotrow::net

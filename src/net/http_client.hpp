@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "base/loop.hpp"
+#include "net/endpoint.hpp"
+
+namespace hotrow::net {
+
+class Tls;
+
+struct HttpRequest {
+  Endpoint endpoint;
+  std::string method = "POST";
+  std::string content_type = "application/json";  // unless the endpoint's headers have one
+  std::string body;
+  std::size_t response_limit = 64U << 10;  // of the body, in bytes; what lies beyond is not read
+};
+
+struct HttpResponse {
+  bool is_success() const { return status / 100 == 2; }
+
+  int status = 0;
+  std::string body;
+  bool truncated = false;  // at the request's limit
+};
+
+// HTTP/1.1, with a connection for each request. It follows no redirect and resends nothing. An HTTPS server
+// must prove its name to the system's authorities, or to those in SSL_CERT_FILE. For the loop's thread.
+class HttpClient {
+ public:
+  explicit HttpClient(Loop& loop) : loop_(loop) {}
+
+  // Any status is a response. An error is `unavailable` if nothing was sent and else `outcome_unknown`, or
+  // `cancelled` after the call's canceller, which hangs up. It tells no more of the endpoint than its
+  // address.
+  Call<HttpResponse> send(HttpRequest request, Deadline deadline);
+
+ private:
+  Loop& loop_;
+  std::shared_ptr<Tls> tls_;  // loaded on first use, since reading the authorities is slow
+};
+
+}  // namespace hotrow::net

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "net/http_client.hpp"
+
+namespace hotrow::net {
+
+// Makes a response of the bytes that arrive. Interim responses, such as 100 Continue, are skipped.
+class ResponseReader {
+ public:
+  explicit ResponseReader(const HttpRequest& request);
+  ~ResponseReader();
+
+  // Whether the response is now complete. An error says what is wrong with the bytes.
+  Result<bool> feed(std::string_view bytes);
+  // Whether it is complete if no more comes, as is one that states no length.
+  bool may_end() const;
+  HttpResponse take();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace hotrow::net
