@@ -12,9 +12,6 @@ class Script {
  public:
   explicit Script(std::string_view text);
 
-  std::string_view text() const { return text_; }
-  const std::string& sha() const { return sha_; }
-
  private:
   friend class Command;
 

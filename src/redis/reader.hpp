@@ -7,7 +7,7 @@
 #include "hotrow/result.hpp"
 #include "redis/reply.hpp"
 
-struct redisReader;
+struct redisReader;  // NOLINT(readability-identifier-naming): hiredis names it
 
 namespace hotrow::redis {
 

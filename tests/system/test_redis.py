@@ -81,8 +81,10 @@ class Load:
         return self
 
     def __exit__(self, *exception):
-        self.wait_for_progress()
-        self._stopping.set()
+        try:
+            self.wait_for_progress()
+        finally:
+            self._stopping.set()
         for caller in self._callers:
             caller.result()
 
@@ -263,9 +265,9 @@ class TestSentinel:
         assert "refused the user or the password" in refusal(hotrow, board + at(url + "hunter2"))
         instance = hotrow.serve(board + redis.config_for(url + "two"))
         with Load([instance]) as load:
-            redis.sentinels[0].call("SENTINEL", "FAILOVER", "shop")
+            redis.sentinels[-1].call("SENTINEL", "FAILOVER", "shop")
             instance.wait_for_log("is now a primary")
-            new = eventually(lambda: next((node for node in redis.nodes[1:] if node.is_primary), None))
+            new = redis.primary(hash_of(redis))
             redis.nodes[0].call("REPLICAOF", "127.0.0.1", new.port)  # sooner than the sentinels would
         assert flushed(instance, db) == len(load.acknowledged)
 

@@ -18,7 +18,7 @@ class EmbeddedRedis : public testing::Test {
     client.emplace(loop, RedisConfig{.url = "embedded"}, folder);
   }
 
-  ~EmbeddedRedis() override {
+  void TearDown() override {
     if (other) other->close().get().value();
     client->close().get().value();
     std::filesystem::remove_all(folder);
