@@ -96,6 +96,9 @@ class Connection {
   // on.
   std::optional<Failure> attempt(Trip trip);
 
+  // The rows that the last statement inserted, matched or deleted, if it was one that does that.
+  std::int64_t affected_rows() const { return affected_rows_; }
+
   virtual const Dialect& dialect() const = 0;
   // Whether it is worth using again.
   bool is_usable() const { return !lost_ && !is_closed_by_server(); }
@@ -107,12 +110,14 @@ class Connection {
   // Stops at the first statement that fails, and throws Failure.
   virtual void send(std::span<const Statement> statements) = 0;
   virtual bool is_closed_by_server() const = 0;
+  void note_affected_rows(std::int64_t count) { affected_rows_ = count; }
 
  private:
   void send_in_transaction(Trip trip);
   void abandon(const Failure& failure);
 
   std::optional<Patience> beginning_;
+  std::int64_t affected_rows_ = 0;
   bool in_transaction_ = false;
   bool lost_ = false;
 };

@@ -39,7 +39,7 @@ class MysqlConnection final : public Connection {
     mysql_options(mysql_.get(), MYSQL_SET_CHARSET_NAME, "utf8mb4");
     if (!mysql_real_connect(mysql_.get(), local ? nullptr : address.host.c_str(), address.user.c_str(),
                             address.password.c_str(), address.database.c_str(), address.port,
-                            local ? socket->second.c_str() : nullptr, CLIENT_MULTI_STATEMENTS)) {
+                            local ? socket->second.c_str() : nullptr, CLIENT_MULTI_STATEMENTS | CLIENT_FOUND_ROWS)) {
       throw Failure(Failure::Kind::lost, mysql_error(mysql_.get()));
     }
     socket_.emplace(mysql_get_socket(mysql_.get()));
@@ -92,6 +92,7 @@ class MysqlConnection final : public Connection {
       const bool has_rows = mysql_field_count(mysql_.get()) > 0;
       answers.emplace_back(has_rows ? mysql_store_result(mysql_.get()) : nullptr, mysql_free_result);
       if (has_rows && !answers.back()) fail();
+      note_affected_rows(static_cast<std::int64_t>(mysql_affected_rows(mysql_.get())));
     }
     if (status > 0) fail();
     for (std::size_t i = 0; i < std::min(answers.size(), statements.size()); ++i) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <libpq-fe.h>
 
+#include "base/text.hpp"
 #include "sql/driver/driver.hpp"
 
 namespace hotrow::sql {
@@ -71,6 +72,7 @@ class PostgresConnection final : public Connection {
     }
     for (std::size_t i = 0; i < answers.size(); ++i) {
       if (!is_complete(answers[i].get())) throw failure(answers[i].get());
+      note_affected_rows(parse_integer<std::int64_t>(PQcmdTuples(answers[i].get())).value_or(0));
       if (i < statements.size() && statements[i].on_row) read_rows(answers[i].get(), statements[i].on_row);
     }
   }

@@ -53,11 +53,14 @@ class SqliteConnection final : public Connection {
     const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> owner(prepared, sqlite3_finalize);
     if (status != SQLITE_OK) fail(status);
     std::vector<Row::Cell> cells(static_cast<std::size_t>(sqlite3_column_count(prepared)));
+    const std::int64_t changes_before = sqlite3_total_changes64(db_.get());
     while ((status = sqlite3_step(prepared)) == SQLITE_ROW) {
       for (int i = 0; Row::Cell & cell : cells) cell = read_cell(prepared, i++);
       if (statement.on_row) statement.on_row(Row(cells));
     }
     if (status != SQLITE_DONE) fail(status);
+    // After any other kind of statement, SQLite still gives the count of an earlier one.
+    note_affected_rows(sqlite3_total_changes64(db_.get()) == changes_before ? 0 : sqlite3_changes64(db_.get()));
   }
 
   static Row::Cell read_cell(sqlite3_stmt* prepared, int column) {
