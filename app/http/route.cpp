@@ -8,6 +8,7 @@ Routes all_routes() {
            stock_routes(),
            workflow_routes(),
            counter_routes(),
+           lock_routes(),
            health_routes(),
        }) {
     all.insert(all.end(), routes.begin(), routes.end());

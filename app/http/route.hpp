@@ -27,6 +27,7 @@ using Routes = std::vector<Route>;
 Routes stock_routes();
 Routes workflow_routes();
 Routes counter_routes();
+Routes lock_routes();
 Routes health_routes();
 
 Routes all_routes();

@@ -7,7 +7,9 @@
 
 #include "hotrow/config.hpp"
 #include "hotrow/counter.hpp"
+#include "hotrow/mutex.hpp"
 #include "hotrow/stock.hpp"
+#include "hotrow/transaction.hpp"
 #include "hotrow/workflow.hpp"
 
 namespace hotrow {
@@ -28,6 +30,20 @@ class Client {
   Result<Workflow> workflow(std::string_view name) const;
   Result<Counter> counter(std::string_view name) const;
 
+  // Fails as `busy` when the wait runs out, `unavailable` without Redis, or `cancelled`.
+  Call<Lease> lock(std::string_view name, LockOptions options = {}) const;
+  // Locks, runs `body(Transaction&)` on another thread, commits, and only then unlocks. The body returns void
+  // or a Result; an Error or an exception rolls back. It is `fenced` if the lease was lost or its token is
+  // stale.
+  template <class Body>
+  auto with_lock(std::string_view name, LockOptions options, Body body) const {
+    return detail::with_body(std::move(body),
+                             [&](detail::AnyBody any) { return run_fenced(name, options, std::move(any)); });
+  }
+  // Throws Exception if the config has no Redis.
+  Mutex mutex(std::string_view name, Duration watchdog = LockOptions().watchdog) const;
+  Call<LockStatus> lock_status(std::string_view name) const;
+
   const Config& config() const;
   // Succeeds if every configured store answers.
   Call<void> ready() const;
@@ -39,6 +55,7 @@ class Client {
 
  private:
   explicit Client(std::shared_ptr<Engine> engine) : engine_(std::move(engine)) {}
+  Call<void> run_fenced(std::string_view name, LockOptions options, detail::AnyBody body) const;
 
   std::shared_ptr<Engine> engine_;
 };

@@ -39,6 +39,10 @@ struct RedisConfig {
   int replicas = 0;
 };
 
+struct LocksConfig {
+  bool redisson = false;
+};
+
 // What pools and workflows both have: a table whose rows hotrow changes, and events about that.
 struct SourceConfig {
   std::string table;
@@ -113,6 +117,7 @@ struct Config {
   ServerConfig server;
   std::optional<DatabaseConfig> database;
   std::optional<RedisConfig> redis;
+  LocksConfig locks;
   std::map<std::string, StockConfig> stock;
   std::map<std::string, CounterConfig> counters;
   std::map<std::string, WorkflowConfig> workflows;

@@ -3,6 +3,7 @@
 #include "config/validate.hpp"
 #include "counter/service.hpp"
 #include "event/outbox.hpp"
+#include "lock/service.hpp"
 #include "redis/client.hpp"
 #include "sql/database.hpp"
 #include "sql/schema/schema.hpp"
@@ -42,6 +43,8 @@ void Engine::open() {
   const auto folder = config.file.parent_path();
   if (config.database) database = std::make_unique<sql::Database>(loop, *config.database, folder);
   if (config.redis) redis = std::make_unique<redis::Client>(loop, *config.redis, folder);
+  if (redis) locks = std::make_unique<lock::Service>(stores(), config);
+  if (redis && database) fenced_database = std::make_unique<sql::Database>(loop, *config.database, folder);
   if (database) open_tables();
 }
 
@@ -75,6 +78,8 @@ void Engine::open_tables() {
 // Each closes before what it uses.
 void Engine::close() {
   std::call_once(closed_, [this] {
+    if (fenced_database) fenced_database->close().get();
+    if (locks) locks->close().get();
     close_each(workflows);
     close_each(pools);
     close_each(counters);

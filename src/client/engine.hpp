@@ -16,6 +16,9 @@ class Service;
 namespace counter {
 class Service;
 }
+namespace lock {
+class Service;
+}
 namespace stock {
 class Service;
 }
@@ -38,7 +41,9 @@ class Engine {
   const Config config;
   Loop loop;
   std::unique_ptr<sql::Database> database;
+  std::unique_ptr<sql::Database> fenced_database;  // with_lock's own threads, since a body may take long
   std::unique_ptr<redis::Client> redis;
+  std::unique_ptr<lock::Service> locks;
   Services<stock::Service> pools;
   Services<workflow::Service> workflows;
   Services<counter::Service> counters;

@@ -9,6 +9,7 @@ void read(Section& section, Config& config) {
   section.field("server", config.server);
   section.field("database", config.database);
   section.field("redis", config.redis);
+  section.field("locks", config.locks);
   section.field("stock", config.stock);
   section.field("counters", config.counters);
   section.field("workflows", config.workflows);

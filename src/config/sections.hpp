@@ -14,6 +14,9 @@ void validate(const Setting& setting, const DatabaseConfig& database);
 void read(Section& section, RedisConfig& redis);
 void validate(const Setting& setting, const RedisConfig& redis);
 
+void read(Section& section, LocksConfig& locks);
+void validate(const Config& config, const Setting& setting, const LocksConfig& locks);
+
 void read_source(Section& section, SourceConfig& source);
 void validate_source(const Config& config, const Setting& setting, const SourceConfig& source);
 

@@ -22,6 +22,7 @@ void validate(const Config& config) {
   validate(Setting("server"), config.server);
   if (config.database) validate(Setting("database"), *config.database);
   if (config.redis) validate(Setting("redis"), *config.redis);
+  validate(config, Setting("locks"), config.locks);
   validate_each(config, Setting("stock"), config.stock);
   validate_each(config, Setting("counters"), config.counters);
   validate_each(config, Setting("workflows"), config.workflows);

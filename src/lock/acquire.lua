@@ -1,0 +1,62 @@
+-- Takes the lock, claims it if it was offered, or keeps the caller's place in the queue. It can be repeated.
+-- ARGV: the lease in ms; the request's id, or ''; for how many ms the caller's client counts as present; and 1
+--       to stay in the queue or 0 to leave it.
+-- Returns one of
+--   granted, the owner, the token, and the ms that the lease has left
+--   queued, the time in ms, the ms after which the lock may be free without a message, and 1 if the place is new
+--   busy
+--   id_reused
+--@include queue.lua
+local lease, id, presence, stays = ARGV[5], ARGV[6], ARGV[7], ARGV[8] == '1'
+
+local function granted(token)
+  redis.call('HSET', grants, 'lease:' .. owner, lease)
+  if id ~= '' then redis.call('HSET', grants, 'id:' .. owner, id, 'owner:' .. id, owner) end
+  return { 'granted', owner, token, tonumber(lease) }
+end
+
+if redis.call('EXISTS', lock, grants, queue, yielded or lock) == 0 then return granted(give(owner, mode, lease)) end
+
+local function claim()
+  local token = token_of(owner, mode)
+  if not token then return nil end
+  set_lease(owner, mode, lease)
+  return granted(token)
+end
+
+-- The answer when an earlier request with this id holds the lock.
+local function replay()
+  local first = id ~= '' and redis.call('HGET', grants, 'owner:' .. id)
+  if not first or first == owner then return nil end
+  local token = token_of(first, mode)
+  if not token and not token_of(first, mode == 'read' and 'write' or 'read') then return nil end
+  withdraw()
+  if not token then return { 'id_reused' } end
+  redis.call('HSET', grants, 'replayed:' .. first, '1')
+  local left = mode == 'write' and redis.call('PTTL', lock) or redis.call('ZSCORE', readers, first) - now
+  return { 'granted', first, token, left }
+end
+
+local function enqueue()
+  local added = redis.call('ZADD', queue, 'NX', digits(now_us), mode .. ' ' .. owner)
+  if redis.call('ZADD', clients, digits(now + presence), owner:match('^%x+')) == 1 then
+    redis.call('ZREMRANGEBYSCORE', clients, '-inf', digits(now))
+  end
+  redis.call('PEXPIRE', queue, presence)
+  redis.call('PEXPIRE', clients, presence)
+  return added
+end
+
+local answer = replay() or claim()
+if answer then return answer end
+
+local state = current_state()
+local added = enqueue()
+if state ~= 'write' then
+  state = serve(state)
+  answer = claim()
+  if answer then return answer end
+end
+if stays then return { 'queued', now, state == 'free' and javas_turn_left() or redis.call('PTTL', lock), added } end
+withdraw()
+return { 'busy' }

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "redis/alarm.hpp"
+
+namespace hotrow::lock {
+
+// Many timers on one of the system's. Most are cancelled long before they are due, and here that is cheap.
+// For the loop only.
+class Agenda {
+ public:
+  // Calls its action at the time last set, unless it is cleared or destroyed first.
+  class Timer {
+   public:
+    Timer(Agenda& agenda, std::function<void()> action) : agenda_(agenda), action_(std::move(action)) {}
+    Timer(const Timer&) = delete;
+    ~Timer() { clear(); }
+
+    void set(Deadline time) {
+      clear();
+      place_ = agenda_.timers_.emplace(time, this);
+      agenda_.alarm_.ring_by(time);
+    }
+    void clear() {
+      if (place_) agenda_.timers_.erase(*std::exchange(place_, std::nullopt));
+    }
+
+   private:
+    friend class Agenda;
+
+    Agenda& agenda_;
+    std::function<void()> action_;
+    std::optional<std::multimap<Deadline, Timer*>::iterator> place_;
+  };
+
+  explicit Agenda(Loop& loop) : alarm_(loop, [this] { ring(); }) {}
+
+ private:
+  void ring() {
+    for (const auto now = Clock::now(); !timers_.empty() && timers_.begin()->first <= now;) {
+      Timer& timer = *timers_.begin()->second;
+      timer.clear();
+      const auto action = timer.action_;  // it may destroy its timer
+      action();
+    }
+    if (!timers_.empty()) alarm_.ring_by(timers_.begin()->first);
+  }
+
+  std::multimap<Deadline, Timer*> timers_;
+  redis::Alarm alarm_;
+};
+
+}  // namespace hotrow::lock

@@ -1,0 +1,117 @@
+#include "lock/fence.hpp"
+
+#include <fmt/core.h>
+
+#include "lock/session.hpp"
+#include "sql/database.hpp"
+
+namespace hotrow::lock {
+namespace {
+
+Error lost_error() { return {Code::fenced, "the lease was lost, so the transaction was rolled back"}; }
+
+// Cuts a connection on which hotrow's own statement gets no answer in time. The body's may take as long as
+// the lease is held.
+class Cutoff {
+ public:
+  Cutoff(Loop& loop, sql::Connection& connection, Duration limit)
+      : on_late_(late_.get_token(), [&connection] { connection.interrupt(); }) {
+    loop.sleep(limit, answered_.get_token()).then([late = late_](const Result<void>& slept) {
+      if (slept) late.request_stop();
+    });
+  }
+  ~Cutoff() { answered_.request_stop(); }
+
+ private:
+  std::stop_source answered_;
+  std::stop_source late_;
+  std::stop_callback<std::function<void()>> on_late_;
+};
+
+// One fenced transaction, on a thread of the database's.
+class Fenced {
+ public:
+  Fenced(Stores stores, std::string name, const LockOptions& options, detail::AnyBody body)
+      : stores_(stores),
+        name_(std::move(name)),
+        mode_(options.mode),
+        // A frozen holder loses its rows about when it loses its lock, and its successor waits that long.
+        patience_{.idle = std::chrono::ceil<std::chrono::seconds>(options.lease.value_or(options.watchdog)) +
+                          std::chrono::seconds(1)},
+        body_(std::move(body)) {
+    patience_.lock_wait = patience_.idle + std::chrono::ceil<std::chrono::seconds>(stores.patience);
+  }
+
+  Call<void> run(Service& locks, Call<Lease> locking) {
+    const Result<Lease> lease = co_await std::move(locking);
+    if (!lease) co_return lease.error();
+    const Result<void> result = co_await stores_.database->run(
+        Deadline::max(), [&](sql::Connection& connection) { return transact(connection, *lease); });
+    // Redis may have lost its tokens while its clock stepped back. The next grant must pass.
+    if (higher_token_) co_await locks.lift_token(name_, *higher_token_);
+    const bool was_lost = !lease->is_held();
+    co_await lease->release();
+    const bool was_cut = !result && result.error().code == Code::unavailable;
+    co_return was_lost&& was_cut ? lost_error() : result;
+  }
+
+ private:
+  Result<void> transact(sql::Connection& connection, const Lease& lease) {
+    if (!lease.is_held()) return lost_error();
+    if (auto result = work(connection, lease); !result) return result;
+    if (!lease.is_held()) return lost_error();
+    const Cutoff cutoff(stores_.loop, connection, stores_.patience);
+    connection.commit();
+    return done;
+  }
+
+  // Everything before COMMIT. Loss cuts it short, so that the successor does not wait for our rows.
+  Result<void> work(sql::Connection& connection, const Lease& lease) {
+    const std::stop_callback on_loss(lease.lost(), [&connection] { connection.interrupt(); });
+    connection.begin(patience_);
+    if (mode_ == LockMode::exclusive && !raise_token(connection, lease.token()))
+      return Error(Code::fenced,
+                   fmt::format("token {} is stale: {} has committed", lease.token(), *higher_token_));
+    return Session(connection, lease, patience_.idle).perform(body_);
+  }
+
+  // The row stays locked until COMMIT, so holders' transactions never overlap, whatever Redis does.
+  bool raise_token(sql::Connection& connection, std::int64_t token) {
+    const Cutoff cutoff(stores_.loop, connection, patience_.lock_wait + stores_.patience);
+    const sql::Dialect& dialect = connection.dialect();
+    const std::string name = dialect.text(name_);
+    sql::Trip trip;
+    trip.add(fmt::format("INSERT INTO hotrow_fence (name, token) VALUES ({}, {}){}", name, token,
+                         dialect.on_conflict("name", "")));
+    trip.add(
+        fmt::format("UPDATE hotrow_fence SET token = {1} WHERE name = {0} AND token <= {1}", name, token));
+    trip.add(fmt::format("SELECT token FROM hotrow_fence WHERE name = {} AND token > {}", name, token),
+             [this](sql::Row row) { higher_token_ = row.integer(0); });
+    connection.run(std::move(trip));
+    return !higher_token_;
+  }
+
+  Stores stores_;
+  std::string name_;
+  LockMode mode_;
+  sql::Patience patience_;
+  detail::AnyBody body_;
+  std::optional<std::int64_t> higher_token_;
+};
+
+}  // namespace
+
+Call<void> with_lock(const std::shared_ptr<Service>& locks, Stores stores, std::string name,
+                     LockOptions options, detail::AnyBody body) {
+  if (auto error = check_lease(options.lease.value_or(options.watchdog))) return *std::move(error);
+  Call<Lease> locking = Service::lock(locks, name, options);
+  const Promise<void> promise;
+  promise.on_cancel(locking.canceller());
+  const auto fenced = std::make_shared<Fenced>(stores, std::move(name), options, std::move(body));
+  fenced->run(*locks, std::move(locking)).then([fenced, promise](Result<void> result) {
+    promise.settle(std::move(result));
+  });
+  return promise.call();
+}
+
+}  // namespace hotrow::lock

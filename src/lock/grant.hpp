@@ -1,0 +1,64 @@
+// What is asked of a lock and what is granted, with the rules for both.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/loop.hpp"
+#include "hotrow/lock.hpp"
+
+namespace hotrow::lock {
+
+inline constexpr std::chrono::days longest_lease{7};
+
+// One request for one lock, as Redis knows it.
+struct Ticket {
+  bool operator==(const Ticket&) const = default;
+
+  std::string name;
+  LockMode mode = LockMode::exclusive;
+  std::string owner;  // the client's id and the request's, in hex, with a colon between
+};
+
+// All that it takes to renew or release a grant, on any instance.
+struct Handle {
+  bool operator==(const Handle&) const = default;
+
+  Ticket ticket;
+  std::int64_t token = 0;
+};
+
+struct Grant {
+  Handle handle;
+  Clock::time_point since;  // no later than when Redis counted `left` from
+  Duration left{};
+  bool is_claimed = true;  // if not, it is only an offer, and must be renewed soon
+};
+
+struct Request {
+  std::string name;
+  LockMode mode = LockMode::exclusive;
+  Duration wait{};
+  Duration lease{};
+  std::optional<std::string> id;
+  bool takes_offer = false;  // the caller will claim it, and so saves a round trip
+};
+
+// Each gives an `invalid_request`, or nothing.
+std::optional<Error> check_name(std::string_view name);
+std::optional<Error> check_lease(Duration lease);
+std::optional<Error> check_request(const Request& request);
+
+std::string to_text(const Handle& handle);
+Result<Handle> parse_handle(std::string_view text);
+
+// How long before a lease ends its holder is told: room for clocks that drift, and for a late timer.
+Clock::duration safety_margin(Duration lease);
+// When to renew a lease that began at `since`. Times fall on a grid, so that many renewals share one write.
+Deadline renewal_time(Clock::time_point since, Duration lease);
+
+Error not_held_error();
+
+}  // namespace hotrow::lock

@@ -1,0 +1,72 @@
+#include "lock/line.hpp"
+
+namespace hotrow::lock {
+namespace {
+
+constexpr Duration pause_while_listening{250};
+constexpr Duration longest_polling_pause{100};
+
+}  // namespace
+
+Line::Line(Agenda& agenda, const bool& hears_offers)
+    : hears_offers_(hears_offers), backoff_(longest_polling_pause), look_(agenda, [this] { look_now(); }) {}
+
+void Line::note(Waiter& waiter, const Queued& queued) {
+  const bool lost_its_place = waiter.place && queued.is_new_place;
+  if (!waiter.place) waiter.place = waiters_.insert(waiters_.end(), &waiter);
+  latest_ = queued;
+  if (&waiter != waiters_.front()) return;
+  look_in(std::min(usual_pause(), queued.look_in.value_or(presence) + Duration(1)));
+  if (!lost_its_place) return;
+  // So may all behind it, as after a restart of Redis or a long pause of ours.
+  for (Waiter* other : std::vector(std::next(waiters_.begin()), waiters_.end())) other->wake();
+}
+
+void Line::note_failure(const Waiter& waiter) {
+  if (&waiter == waiters_.front()) look_in(pause_while_listening);
+}
+
+void Line::remove(Waiter& waiter) {
+  const bool was_first = &waiter == waiters_.front();
+  waiters_.erase(*std::exchange(waiter.place, std::nullopt));
+  if (!was_first || is_empty()) return;
+  backoff_.reset();
+  // By the timer, or a long line that gives up all at once would be one deep recursion.
+  if (is_look_due_ || !hears_offers_) look_.set(Clock::now());
+}
+
+void Line::look_now() {
+  is_look_due_ = true;
+  waiters_.front()->wake();
+}
+
+void Line::listen_to_redisson(redis::Client& redis, const std::vector<std::string>& channels) {
+  subscriptions_.push_back(redis.subscribe({.names = channels}, [this](const redis::Notice& notice) {
+    hears_redisson_ = notice.kind != redis::Notice::Kind::lost && notice.kind != redis::Notice::Kind::denied;
+    look_now();
+  }));
+  if (!redis.is_cluster()) return;
+  const redis::Channels sharded{.names = channels, .sharded = true};
+  subscriptions_.push_back(redis.subscribe(sharded, [this](const redis::Notice&) { look_now(); }));
+}
+
+std::optional<Grant> Line::accept(const Waiter& waiter, const Offer& offer) const {
+  const auto now = Clock::now();
+  const auto left = std::chrono::floor<Duration>(latest_.sent + (offer.until - latest_.server_time) - now);
+  if (left < presence / 2) return std::nullopt;
+  return Grant{.handle = {.ticket = waiter.ticket, .token = offer.token},
+               .since = now,
+               .left = std::min({left, presence, waiter.request.lease}),
+               .is_claimed = false};
+}
+
+void Line::look_in(Duration pause) {
+  is_look_due_ = false;
+  look_.set(Clock::now() + pause);
+}
+
+Duration Line::usual_pause() {
+  return hears_offers_ && hears_redisson_ ? pause_while_listening : backoff_.next();
+}
+
+}  // namespace hotrow::lock

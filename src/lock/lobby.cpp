@@ -1,0 +1,163 @@
+#include "lock/lobby.hpp"
+
+#include <sstream>
+
+#include "base/text.hpp"
+
+namespace hotrow::lock {
+namespace {
+
+constexpr std::size_t id_part_bytes = 8;
+constexpr std::size_t most_waiters = 50'000;
+// How long a caller that gets nothing is kept waiting for its traces to be gone from Redis.
+constexpr Duration time_to_leave{100};
+
+Error cancelled_error() { return {Code::cancelled, "the wait for the lock was cancelled"}; }
+
+// Whatever a script that got no reply has granted is withdrawn, so for the caller nothing has happened.
+Error as_not_granted(Error error) {
+  if (error.code == Code::outcome_unknown) error.code = Code::unavailable;
+  return error;
+}
+
+template <class Map>
+auto keys_of(const Map& map) {
+  std::vector<std::string> keys;
+  keys.reserve(map.size());
+  for (const auto& entry : map) keys.emplace_back(entry.first);
+  return keys;
+}
+
+}  // namespace
+
+Error closing_error() { return {Code::unavailable, "hotrow is shutting down"}; }
+
+Lobby::Lobby(Stores stores, redis::Scope& scope, Store& store, Agenda& agenda)
+    : stores_(stores), scope_(scope), store_(store), agenda_(agenda), client_id_(random_hex(id_part_bytes)) {}
+
+Call<Grant> Lobby::acquire(Request request) {
+  const auto waiter = std::make_shared<Waiter>();
+  waiter->ticket = {request.name, request.mode, client_id_ + ':' + random_hex(id_part_bytes)};
+  waiter->until = Clock::now() + request.wait;
+  waiter->request = std::move(request);
+  const std::stop_source cancel;
+  waiter->promise.on_cancel([cancel] { cancel.request_stop(); });
+  detach(attend(waiter, cancel.get_token()));
+  return waiter->promise.call();
+}
+
+void Lobby::close() {
+  is_closed_ = true;
+  inbox_.reset();
+  for (const std::string& owner : keys_of(waiters_)) {
+    if (const auto found = waiters_.find(owner); found != waiters_.end()) found->second->wake();
+  }
+}
+
+Call<void> Lobby::attend(std::shared_ptr<Waiter> waiter, std::stop_token cancelled) {
+  co_await stores_.loop.enter();
+  const std::stop_callback on_cancel(cancelled, [&] {
+    stores_.loop.post([this, weak = std::weak_ptr(waiter)] {
+      const auto still_here = weak.lock();
+      if (!still_here) return;
+      still_here->is_cancelled = true;
+      settle_soon(*still_here, cancelled_error());
+      still_here->wake();
+    });
+  });
+  scope_.begin();
+  waiters_.emplace(waiter->ticket.owner, waiter.get());
+  Result<Grant> result = co_await wait_for_grant(*waiter);
+  leave(*waiter);
+  if (waiter->is_cancelled) result = cancelled_error();
+  if (!result && waiter->may_have_left_traces) {
+    settle_soon(*waiter, result.error());
+    co_await store_.withdraw(waiter->ticket);
+  }
+  waiter->promise.settle(std::move(result));
+  scope_.end();
+  co_return done;
+}
+
+// Once it is queued, a waiter sits out any outage that ends within its wait.
+Call<Grant> Lobby::wait_for_grant(Waiter& waiter) {
+  if (waiters_.size() > most_waiters)
+    co_return Error(Code::overloaded, "too many calls are waiting for locks");
+  Agenda::Timer wait_ends(agenda_, [&waiter] { waiter.wake(); });
+  while (!waiter.is_cancelled && !is_closed_) {
+    if (auto grant = take_offer(waiter)) co_return *std::move(grant);
+    const auto now = Clock::now();
+    const bool stays = now < waiter.until;
+    const Deadline deadline = std::min(now, waiter.until) + stores_.patience;
+    waiter.is_due = false;
+    auto answer = co_await store_.acquire(waiter.ticket, waiter.request, stays, deadline);
+    if (answer) {
+      waiter.may_have_left_traces = true;
+      if (auto* grant = std::get_if<Grant>(&*answer)) co_return std::move(*grant);
+      note(waiter, std::get<Queued>(*answer));
+    } else if (const Error error = answer.error();
+               error.code == Code::busy || error.code == Code::id_reused) {
+      waiter.may_have_left_traces = false;
+      co_return error;
+    } else {
+      if (error.code == Code::outcome_unknown) waiter.may_have_left_traces = true;
+      if (!stays || !waiter.place) co_return as_not_granted(error);
+      lines_.at(waiter.ticket.name).note_failure(waiter);
+    }
+    wait_ends.set(waiter.until);
+    if (!waiter.is_due) co_await waiter.woken.wait();
+  }
+  co_return closing_error();
+}
+
+void Lobby::note(Waiter& waiter, const Queued& queued) {
+  if (!inbox_ && !is_closed_) {
+    inbox_ = stores_.redis->subscribe({.names = {store_.layout.inbox(client_id_)}},
+                                      [this](const redis::Notice& notice) { hear(notice); });
+  }
+  const std::string& name = waiter.ticket.name;
+  const auto [line, is_new] = lines_.try_emplace(name, agenda_, hears_offers_);
+  if (is_new && store_.layout.redisson)
+    line->second.listen_to_redisson(*stores_.redis, store_.layout.redisson_channels(name));
+  line->second.note(waiter, queued);
+}
+
+std::optional<Grant> Lobby::take_offer(Waiter& waiter) {
+  const auto offer = std::exchange(waiter.offer, std::nullopt);
+  if (!offer || !waiter.request.takes_offer) return std::nullopt;
+  return lines_.at(waiter.ticket.name).accept(waiter, *offer);
+}
+
+void Lobby::leave(Waiter& waiter) {
+  waiters_.erase(waiter.ticket.owner);
+  if (!waiter.place) return;
+  const auto line = lines_.find(waiter.ticket.name);
+  line->second.remove(waiter);
+  if (line->second.is_empty()) lines_.erase(line);
+}
+
+void Lobby::settle_soon(const Waiter& waiter, Error error) {
+  stores_.loop.sleep(time_to_leave).then([promise = waiter.promise, error = std::move(error)](const auto&) {
+    promise.settle(error);
+  });
+}
+
+void Lobby::hear(const redis::Notice& notice) {
+  if (notice.kind != redis::Notice::Kind::message) {
+    hears_offers_ = notice.kind == redis::Notice::Kind::established;
+    for (const std::string& name : keys_of(lines_)) {
+      if (const auto line = lines_.find(name); line != lines_.end()) line->second.look_now();
+    }
+    return;
+  }
+  std::string owner;
+  std::int64_t token = 0;
+  std::int64_t until_ms = 0;
+  std::istringstream(std::string(notice.payload)) >> owner >> token >> until_ms;
+  const auto found = waiters_.find(owner);
+  if (found == waiters_.end()) return;
+  found->second->offer = Offer{.token = token, .until = Time(Duration(until_ms))};
+  found->second->wake();
+}
+
+}  // namespace hotrow::lock

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <unordered_map>
+
+#include "lock/line.hpp"
+
+namespace hotrow::lock {
+
+// Sees each acquire through, from asking to a grant or to leaving nothing behind.
+class Lobby {
+ public:
+  Lobby(Stores stores, redis::Scope& scope, Store& store, Agenda& agenda);
+
+  // From any thread. It can be cancelled.
+  Call<Grant> acquire(Request request);
+  // On the loop. Every acquire ends as `unavailable`, now and from now on.
+  void close();
+
+ private:
+  Call<void> attend(std::shared_ptr<Waiter> waiter, std::stop_token cancelled);
+  Call<Grant> wait_for_grant(Waiter& waiter);
+  void note(Waiter& waiter, const Queued& queued);
+  std::optional<Grant> take_offer(Waiter& waiter);
+  void leave(Waiter& waiter);
+  void settle_soon(const Waiter& waiter, Error error);
+  void hear(const redis::Notice& notice);
+
+  Stores stores_;
+  redis::Scope& scope_;
+  Store& store_;
+  Agenda& agenda_;
+  const std::string client_id_;
+  std::unordered_map<std::string_view, Waiter*> waiters_;  // by owner
+  std::unordered_map<std::string, Line> lines_;            // by name
+  std::optional<redis::Subscription> inbox_;               // from the first wait on
+  bool hears_offers_ = false;
+  bool is_closed_ = false;
+};
+
+Error closing_error();
+
+}  // namespace hotrow::lock

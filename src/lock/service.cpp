@@ -1,0 +1,106 @@
+#include "lock/service.hpp"
+
+#include "base/limits.hpp"
+
+namespace hotrow::lock {
+
+Service::Service(Stores stores, const Config& config)
+    : stores_(stores),
+      needs_replicas_(config.redis->replicas > 0),
+      scope_(stores.loop),
+      store_(stores, scope_, {.prefix = config.redis->prefix, .redisson = config.locks.redisson}),
+      agenda_(stores.loop),
+      lobby_(stores, scope_, store_, agenda_),
+      keeper_(stores, scope_, store_, agenda_) {}
+
+template <class T, class Work>
+Call<T> Service::run(Work work) {
+  co_await stores_.loop.enter();
+  if (scope_.is_closing()) co_return closing_error();
+  scope_.begin();
+  Result<T> result = co_await work();
+  scope_.end();
+  co_return result;
+}
+
+Call<Lease> Service::lock(const std::shared_ptr<Service>& self, std::string name, LockOptions options) {
+  Request request{.name = std::move(name),
+                  .mode = options.mode,
+                  .wait = options.wait == forever ? limits::duration : options.wait,
+                  .lease = options.lease.value_or(options.watchdog),
+                  // Only a write of its own can be confirmed by replicas, or make a reader known to Java.
+                  .takes_offer = !self->needs_replicas_ && options.mode == LockMode::exclusive};
+  if (auto error = check_request(request)) return *std::move(error);
+  if (auto error = self->check_place(request.name)) return *std::move(error);
+  Call<Grant> granting = self->lobby_.acquire(std::move(request));
+  const Promise<Lease> promise;
+  promise.on_cancel(granting.canceller());
+  self->keep(self, std::move(granting), options).then([promise](Result<Lease> lease) {
+    promise.settle(std::move(lease));
+  });
+  return promise.call();
+}
+
+// `self` is weak, so that a call that waits does not keep the client open.
+Call<Lease> Service::keep(std::weak_ptr<Service> self, Call<Grant> granting, LockOptions options) {
+  Result<Grant> grant = co_await std::move(granting);
+  if (!grant) co_return grant.error();
+  co_await stores_.loop.enter();
+  auto service = self.lock();
+  if (service) co_return Lease(std::move(service), keeper_.keep(*std::move(grant), options));
+  detach(withdraw(grant->handle.ticket));
+  co_return closing_error();
+}
+
+Call<void> Service::renew(std::shared_ptr<Hold> hold) {
+  return run<void>([this, hold = std::move(hold)] { return keeper_.renew(hold); });
+}
+
+Call<void> Service::release(std::shared_ptr<Hold> hold) {
+  return run<void>([this, hold = std::move(hold)] { return keeper_.release(hold); });
+}
+
+Call<Grant> Service::acquire(Request request) {
+  if (auto error = check_request(request)) return *std::move(error);
+  if (auto error = check_place(request.name)) return *std::move(error);
+  return lobby_.acquire(std::move(request));
+}
+
+Call<Grant> Service::renew(Handle handle, std::optional<Duration> lease) {
+  if (auto error = lease ? check_lease(*lease) : std::nullopt) return *std::move(error);
+  if (auto error = check_place(handle.ticket.name)) return *std::move(error);
+  return run<Grant>(
+      [this, handle = std::move(handle), lease] { return store_.renew(handle, lease, stores_.deadline()); });
+}
+
+Call<void> Service::release(Handle handle) {
+  if (auto error = check_place(handle.ticket.name)) return *std::move(error);
+  return run<void>([this, handle = std::move(handle)] { return store_.release(handle); });
+}
+
+Call<void> Service::withdraw(Ticket ticket) {
+  return run<void>([this, ticket = std::move(ticket)] { return store_.withdraw(ticket); });
+}
+
+Call<LockStatus> Service::status(std::string name) {
+  if (auto error = check_name(name)) return *std::move(error);
+  if (auto error = check_place(name)) return *std::move(error);
+  return run<LockStatus>([this, name = std::move(name)] { return store_.status(name); });
+}
+
+Call<void> Service::lift_token(std::string name, std::int64_t token) {
+  return run<void>([this, name = std::move(name), token] { return store_.lift_token(name, token); });
+}
+
+Call<void> Service::close() {
+  co_await stores_.loop.enter();
+  lobby_.close();
+  keeper_.close();
+  co_return co_await scope_.close();
+}
+
+std::optional<Error> Service::check_place(const std::string& name) const {
+  return stores_.redis->is_cluster() ? store_.layout.check_slots(name) : std::nullopt;
+}
+
+}  // namespace hotrow::lock

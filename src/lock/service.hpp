@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "lock/keeper.hpp"
+#include "lock/lobby.hpp"
+
+namespace hotrow::lock {
+
+// A client's locks at work. Any thread may call it, and every call settles on the loop.
+class Service {
+ public:
+  Service(Stores stores, const Config& config);
+
+  // A lock that this process keeps. The Lease holds on to `self`, which must keep the service alive.
+  static Call<Lease> lock(const std::shared_ptr<Service>& self, std::string name, LockOptions options);
+  Call<void> renew(std::shared_ptr<Hold> hold);
+  Call<void> release(std::shared_ptr<Hold> hold);
+
+  // A lock that whoever has its handle keeps.
+  Call<Grant> acquire(Request request);
+  Call<Grant> renew(Handle handle, std::optional<Duration> lease);
+  Call<void> release(Handle handle);
+  // For a grant that never reached its caller.
+  Call<void> withdraw(Ticket ticket);
+
+  Call<LockStatus> status(std::string name);
+  Call<void> lift_token(std::string name, std::int64_t token);
+
+  // Ends every wait, tells every holder of loss, and ends once what is under way in Redis has.
+  Call<void> close();
+
+ private:
+  Call<Lease> keep(std::weak_ptr<Service> self, Call<Grant> granting, LockOptions options);
+  std::optional<Error> check_place(const std::string& name) const;
+  // Starts `work` on the loop, where close() waits for it.
+  template <class T, class Work>
+  Call<T> run(Work work);
+
+  Stores stores_;
+  const bool needs_replicas_;
+  redis::Scope scope_;
+  Store store_;
+  Agenda agenda_;
+  Lobby lobby_;
+  Keeper keeper_;
+};
+
+}  // namespace hotrow::lock

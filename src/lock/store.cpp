@@ -1,0 +1,123 @@
+#include "lock/store.hpp"
+
+#include "base/text.hpp"
+#include "lock/embedded.hpp"
+
+namespace hotrow::lock {
+namespace {
+
+constexpr Duration time_to_withdraw{30'000};
+constexpr Duration longest_withdraw_pause{500};
+
+struct Scripts {
+  redis::Script acquire{embedded::acquire_lua};
+  redis::Script renew{embedded::renew_lua};
+  redis::Script release{embedded::release_lua};
+  redis::Script withdraw{embedded::withdraw_lua};
+  redis::Script lift{embedded::lift_lua};
+  redis::Script status{embedded::status_lua};
+};
+
+// Never destroyed, since a Lease may be dropped as the program exits.
+const Scripts& scripts() {
+  static const auto* const all = new Scripts;
+  return *all;
+}
+
+std::optional<Duration> time_left(const redis::Reply& ms) {
+  return ms.integer < 0 ? std::nullopt : std::optional(Duration(ms.integer));
+}
+
+Result<Store::Answer> read_answer(const redis::Reply& reply, Ticket ticket, Clock::time_point sent) {
+  const std::string& kind = reply[0].text;
+  if (kind == "busy") return Error(Code::busy, "the lock is held by someone else");
+  if (kind == "id_reused") return Error(Code::id_reused, "this id holds the lock in the other mode");
+  if (kind == "queued") {
+    return Store::Answer(Queued{.sent = sent,
+                                .server_time = Time(Duration(reply[1].integer)),
+                                .look_in = time_left(reply[2]),
+                                .is_new_place = reply[3].integer == 1});
+  }
+  ticket.owner = reply[1].text;
+  Handle handle{.ticket = std::move(ticket), .token = parse_integer<std::int64_t>(reply[2].text).value()};
+  return Store::Answer(Grant{.handle = std::move(handle), .since = sent, .left = Duration(reply[3].integer)});
+}
+
+}  // namespace
+
+Call<Store::Answer> Store::acquire(Ticket ticket, const Request& request, bool stays, Deadline deadline) {
+  redis::Command command = call(scripts().acquire, ticket);
+  command.arg(request.lease.count()).arg(request.id.value_or("")).arg(presence.count()).arg(stays ? 1 : 0);
+  const auto now = Clock::now();
+  const auto sent = co_await send(std::move(command.replicated()), deadline);
+  if (!sent) co_return sent.error();
+  co_return read_answer(sent->reply, std::move(ticket), now);
+}
+
+Call<Grant> Store::renew(Handle handle, std::optional<Duration> lease, Deadline deadline) {
+  redis::Command command = call(scripts().renew, handle.ticket);
+  command.arg(handle.token).arg(lease.value_or(Duration::zero()).count());
+  const auto now = Clock::now();
+  const auto sent = co_await send(std::move(command), deadline);
+  if (!sent) co_return sent.error();
+  if (sent->reply.integer == 0) co_return not_held_error();
+  co_return Grant{.handle = std::move(handle), .since = now, .left = Duration(sent->reply.integer)};
+}
+
+Call<void> Store::release(Handle handle) {
+  redis::Command command = call(scripts().release, handle.ticket);
+  const auto sent = co_await send(std::move(command.arg(handle.token)), stores_.deadline());
+  if (!sent) co_return sent.error();
+  if (sent->reply.integer == 0 && !sent->was_repeated) co_return not_held_error();
+  co_return done;
+}
+
+Call<void> Store::withdraw(Ticket ticket) {
+  const Deadline give_up = Clock::now() + time_to_withdraw;
+  redis::Backoff backoff(longest_withdraw_pause);
+  for (;;) {
+    const auto sent = co_await send(call(scripts().withdraw, ticket), stores_.deadline());
+    if (sent) co_return done;
+    if (scope_.is_closing() || Clock::now() >= give_up) co_return sent.error();
+    co_await scope_.sleep(backoff.next());
+  }
+}
+
+Call<void> Store::lift_token(std::string name, std::int64_t token) {
+  redis::Command command = call(scripts().lift, {.name = std::move(name)});
+  const auto sent = co_await send(std::move(command.arg(token)), stores_.deadline());
+  co_return sent ? done : sent.error();
+}
+
+Call<LockStatus> Store::status(std::string name) {
+  redis::Command command = call(scripts().status, {.name = std::move(name)});
+  const auto sent = co_await send(std::move(command), stores_.deadline());
+  if (!sent) co_return Error(Code::unavailable, sent.error().detail);
+  const redis::Reply& reply = sent->reply;
+  LockStatus status{
+      .holders = reply[1].integer, .waiters = reply[2].integer, .expires_in = time_left(reply[3])};
+  if (reply[0].text != "free") status.mode = reply[0].text == "read" ? LockMode::shared : LockMode::exclusive;
+  co_return status;
+}
+
+redis::Command Store::call(const redis::Script& script, const Ticket& ticket) const {
+  redis::Command command(script);
+  for (const std::string& key : layout.keys(ticket)) command.key(key);
+  command.arg(ticket.owner).arg(ticket.mode == LockMode::shared ? "read" : "write").arg(layout.prefix);
+  command.arg(layout.redisson ? braced(ticket.name) : "");
+  return command;
+}
+
+Call<Store::Sent> Store::send(redis::Command command, Deadline deadline) {
+  auto first = co_await stores_.redis->send(command, deadline);
+  if (first) co_return Sent{.reply = *std::move(first)};
+  const Error error = first.error();
+  // No constraint of the user's is at work here, only a server that cannot do what locks need.
+  if (error.code == Code::rejected) co_return Error(Code::unavailable, "Redis refused: " + error.detail);
+  if (error.code != Code::outcome_unknown || Clock::now() >= deadline) co_return error;
+  auto second = co_await stores_.redis->send(command, deadline);
+  if (!second) co_return error;
+  co_return Sent{.reply = *std::move(second), .was_repeated = true};
+}
+
+}  // namespace hotrow::lock

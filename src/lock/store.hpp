@@ -1,0 +1,57 @@
+#pragma once
+
+#include <variant>
+
+#include "base/stores.hpp"
+#include "lock/layout.hpp"
+#include "redis/client.hpp"
+#include "redis/scope.hpp"
+
+namespace hotrow::lock {
+
+// For how long a client counts as alive after it last asked about a lock that it waits for.
+inline constexpr Duration presence{1500};
+
+struct Queued {
+  Clock::time_point sent;
+  Time server_time;                 // no earlier than `sent`
+  std::optional<Duration> look_in;  // by then the lock may be free, with no message to say so
+  bool is_new_place = false;
+};
+
+// The locks in Redis, a script for each call. All of it runs on the loop, and `scope` waits for it.
+class Store {
+ public:
+  using Answer = std::variant<Grant, Queued>;
+
+  Store(Stores stores, redis::Scope& scope, Layout names)
+      : layout(std::move(names)), stores_(stores), scope_(scope) {}
+
+  // Unless the caller `stays`, it is `busy` in place of Queued.
+  Call<Answer> acquire(Ticket ticket, const Request& request, bool stays, Deadline deadline);
+  // Without a lease, for the one that it was acquired with. Both fail as `not_held`.
+  Call<Grant> renew(Handle handle, std::optional<Duration> lease, Deadline deadline);
+  Call<void> release(Handle handle);
+  // Undoes an acquire, however far it got. It keeps trying through a short outage.
+  Call<void> withdraw(Ticket ticket);
+
+  Call<void> lift_token(std::string name, std::int64_t token);
+  Call<LockStatus> status(std::string name);
+
+  const Layout layout;
+
+ private:
+  struct Sent {
+    redis::Reply reply;
+    bool was_repeated = false;
+  };
+
+  redis::Command call(const redis::Script& script, const Ticket& ticket) const;
+  // Sends once more if the reply is lost.
+  Call<Sent> send(redis::Command command, Deadline deadline);
+
+  Stores stores_;
+  redis::Scope& scope_;
+};
+
+}  // namespace hotrow::lock
