@@ -47,6 +47,14 @@ std::string Query::one(std::string_view name) const {
   return std::move(values.front());
 }
 
+std::optional<std::int64_t> Query::integer(std::string_view name) const {
+  if (std::ranges::none_of(fields_, [&](const auto& field) { return field.first == name; }))
+    return std::nullopt;
+  const auto number = parse_integer<std::int64_t>(one(name));
+  if (!number) refuse_field(name, "must be an integer that fits 64 bits");
+  return number;
+}
+
 std::vector<Key> Query::keys(const std::vector<std::string>& columns) const {
   std::vector<Key> found;
   for (const std::string& text : all("key"))

@@ -7,6 +7,7 @@ Routes all_routes() {
   for (const Routes& routes : {
            stock_routes(),
            workflow_routes(),
+           event_routes(),
            counter_routes(),
            lock_routes(),
            health_routes(),

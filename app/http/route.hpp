@@ -26,6 +26,7 @@ using Routes = std::vector<Route>;
 // One source file each.
 Routes stock_routes();
 Routes workflow_routes();
+Routes event_routes();
 Routes counter_routes();
 Routes lock_routes();
 Routes health_routes();

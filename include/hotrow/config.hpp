@@ -43,6 +43,29 @@ struct LocksConfig {
   bool redisson = false;
 };
 
+struct KafkaConfig {
+  std::string brokers;
+  std::map<std::string, std::string> properties;  // librdkafka's
+};
+
+struct PublishConfig {
+  std::string topic;
+  std::vector<std::string> types;
+  std::map<std::string, std::string> headers;
+  Values per_line;  // when empty, CloudEvents are sent
+};
+
+struct IntakeConfig {
+  std::string topic;
+  std::string group;
+  // JSON pointers: into the message, and for `key` and `quantity` into each of its items.
+  std::string id;
+  std::string user;
+  std::string items;
+  std::vector<std::string> key;
+  std::string quantity;
+};
+
 // What pools and workflows both have: a table whose rows hotrow changes, and events about that.
 struct SourceConfig {
   std::string table;
@@ -52,6 +75,7 @@ struct SourceConfig {
   std::string version;
   std::vector<std::string> include;
   Duration retain_events = std::chrono::days(7);
+  std::vector<PublishConfig> publish;
 };
 
 struct StockConfig : SourceConfig {
@@ -81,6 +105,7 @@ struct StockConfig : SourceConfig {
   std::optional<Record> record;
   bool gate = false;
   Duration retain = forever;
+  std::optional<IntakeConfig> intake;
 };
 
 struct CounterConfig {
@@ -118,6 +143,7 @@ struct Config {
   std::optional<DatabaseConfig> database;
   std::optional<RedisConfig> redis;
   LocksConfig locks;
+  std::optional<KafkaConfig> kafka;
   std::map<std::string, StockConfig> stock;
   std::map<std::string, CounterConfig> counters;
   std::map<std::string, WorkflowConfig> workflows;

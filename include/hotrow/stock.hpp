@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "hotrow/call.hpp"
+#include "hotrow/event.hpp"
 
 namespace hotrow {
 namespace stock {
@@ -73,7 +74,7 @@ class Delivery {
 };
 
 struct Reservation {
-  enum class State { held, confirmed, released, expired };
+  enum class State { held, confirmed, released, expired, refused };  // only Kafka intake leaves `refused`
 
   std::string id;
   State state = State::confirmed;
@@ -114,6 +115,10 @@ class Pool {
 
   Call<Reservation> reservation(std::string id) const;
   Call<std::vector<Level>> levels(std::vector<Key> keys) const;
+
+  // `gone` if events past `after` are no longer kept. Cancelling ends the wait.
+  Call<Events> events(EventQuery query = {}) const;
+  Call<std::vector<Backlog>> backlog() const;
 
  private:
   std::shared_ptr<stock::Service> service_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "hotrow/call.hpp"
+#include "hotrow/event.hpp"
 
 namespace hotrow {
 namespace workflow {
@@ -80,6 +81,10 @@ class Workflow {
   // The state, the action's other columns, its stock step and the event commit together.
   Call<Applied> apply(Transition transition) const;
   Call<History> history(Key key) const;
+
+  // `gone` if events past `after` are no longer kept. Cancelling ends the wait.
+  Call<Events> events(EventQuery query = {}) const;
+  Call<std::vector<Backlog>> backlog() const;
 
  private:
   std::shared_ptr<workflow::Service> service_;

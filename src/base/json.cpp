@@ -84,17 +84,16 @@ std::optional<Key::Part> to_key_part(const Value& value) {
 
 }  // namespace
 
-Result<Value> parse(std::string_view text, std::string_view what) {
+Result<Value> parse(std::string_view text, std::string_view what, std::size_t nesting) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   boost::json::parse_options options;
-  options.max_depth = limits::nesting;
+  options.max_depth = nesting;
   boost::json::basic_parser<ExactBuilder> parser(options);
   boost::json::error_code error;
   const std::size_t read = parser.write_some(false, text.data(), text.size(), error);
   if (!error && read < text.size()) error = boost::json::error::extra_data;
   if (error == boost::json::error::too_deep) {
-    return Error(Code::too_large,
-                 fmt::format("{} is nested more than {} levels deep", what, limits::nesting));
+    return Error(Code::too_large, fmt::format("{} is nested more than {} levels deep", what, nesting));
   }
   if (error) {
     return Error(Code::invalid_request,

@@ -7,6 +7,7 @@
 
 #include <boost/json/value.hpp>
 
+#include "base/limits.hpp"
 #include "hotrow/result.hpp"
 
 namespace hotrow::json {
@@ -16,8 +17,8 @@ using Object = boost::json::object;
 using Value = boost::json::value;
 
 // Numbers that are not 64-bit integers become raw(), spelled as they came. A byte-order mark is skipped.
-// Errors are `invalid_request` naming `what`, or `too_large` past limits::nesting.
-Result<Value> parse(std::string_view text, std::string_view what);
+// Errors are `invalid_request` naming `what`, or `too_large` past `nesting` levels.
+Result<Value> parse(std::string_view text, std::string_view what, std::size_t nesting = limits::nesting);
 
 std::string write(const Value& value);
 void append(std::string& out, const Value& value);

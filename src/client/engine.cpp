@@ -2,6 +2,7 @@
 
 #include "config/validate.hpp"
 #include "counter/service.hpp"
+#include "event/cursor.hpp"
 #include "event/outbox.hpp"
 #include "lock/service.hpp"
 #include "redis/client.hpp"
@@ -59,6 +60,7 @@ void Engine::open_tables() {
 
   for (stock::Binding& binding : pool_bindings) {
     event::register_source(*connection, binding.source);
+    event::register_cursors(*connection, binding.source, binding.config);
     auto& service = pools[binding.name];
     service = std::make_unique<stock::Service>(stores(), std::move(binding));
   }
@@ -66,6 +68,7 @@ void Engine::open_tables() {
   for (const auto& [name, pool] : pools) bound_pools[name] = &pool->binding();
   for (workflow::Binding& binding : workflow_bindings) {
     event::register_source(*connection, binding.source);
+    event::register_cursors(*connection, binding.source, binding.config);
     auto& service = workflows[binding.name];
     service = std::make_unique<workflow::Service>(stores(), std::move(binding), bound_pools);
   }

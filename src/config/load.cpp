@@ -10,6 +10,7 @@ void read(Section& section, Config& config) {
   section.field("database", config.database);
   section.field("redis", config.redis);
   section.field("locks", config.locks);
+  section.field("kafka", config.kafka);
   section.field("stock", config.stock);
   section.field("counters", config.counters);
   section.field("workflows", config.workflows);

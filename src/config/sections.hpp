@@ -17,6 +17,15 @@ void validate(const Setting& setting, const RedisConfig& redis);
 void read(Section& section, LocksConfig& locks);
 void validate(const Config& config, const Setting& setting, const LocksConfig& locks);
 
+void read(Section& section, KafkaConfig& kafka);
+void validate(const Setting& setting, const KafkaConfig& kafka);
+// One target stands for a list of one. `types` are those of the source's events.
+void read(const Entry& entry, std::vector<PublishConfig>& targets);
+void validate_publish(const Config& config, const Setting& setting, const std::vector<PublishConfig>& targets,
+                      const std::vector<std::string>& types);
+void read(Section& section, IntakeConfig& intake);
+void validate_intake(const Config& config, const Setting& setting, const StockConfig& pool);
+
 void read_source(Section& section, SourceConfig& source);
 void validate_source(const Config& config, const Setting& setting, const SourceConfig& source);
 

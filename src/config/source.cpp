@@ -11,6 +11,7 @@ void read_source(Section& section, SourceConfig& source) {
   section.field("version", source.version);
   section.field("include", source.include);
   if (const auto entry = section.find("retain_events")) source.retain_events = entry->duration_or_forever();
+  if (const auto entry = section.find("publish")) read(*entry, source.publish);
 }
 
 void validate_source(const Config& config, const Setting& setting, const SourceConfig& source) {

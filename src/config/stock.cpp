@@ -84,6 +84,7 @@ void read(Section& section, StockConfig& pool) {
   section.field("record", pool.record);
   section.field("gate", pool.gate);
   if (const auto entry = section.find("retain")) pool.retain = entry->duration_or_forever();
+  section.field("intake", pool.intake);
 }
 
 void validate(const Config& config, const Setting& setting, const StockConfig& pool) {
@@ -94,6 +95,10 @@ void validate(const Config& config, const Setting& setting, const StockConfig& p
   if (pool.record) validate_record(setting / "record", *pool.record);
   if (pool.gate) require_redis(setting / "gate", config);
   require_positive_or_forever(setting / "retain", pool.retain);
+  validate_publish(config, setting / "publish", pool.publish,
+                   {"reservation.held", "reservation.confirmed", "reservation.released",
+                    "reservation.expired", "reservation.refused", "stock.restocked"});
+  if (pool.intake) validate_intake(config, setting / "intake", pool);
 }
 
 }  // namespace hotrow::config

@@ -23,6 +23,7 @@ void validate(const Config& config) {
   if (config.database) validate(Setting("database"), *config.database);
   if (config.redis) validate(Setting("redis"), *config.redis);
   validate(config, Setting("locks"), config.locks);
+  if (config.kafka) validate(Setting("kafka"), *config.kafka);
   validate_each(config, Setting("stock"), config.stock);
   validate_each(config, Setting("counters"), config.counters);
   validate_each(config, Setting("workflows"), config.workflows);

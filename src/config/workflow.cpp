@@ -53,6 +53,7 @@ void read(Section& section, WorkflowConfig& workflow) {
 
 void validate(const Config& config, const Setting& setting, const WorkflowConfig& workflow) {
   validate_source(config, setting, workflow);
+  validate_publish(config, setting / "publish", workflow.publish, {"workflow.applied"});
   require_set(setting / "column", workflow.column, "the column that holds the state");
   validate_states(setting / "states", workflow.states);
   if (workflow.actions.empty()) {

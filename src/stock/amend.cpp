@@ -61,7 +61,8 @@ Result<Reservation> extend(const Shelf& shelf, Shelf::Slot& slot, Duration hold)
 Result<Reservation> release(Shelf& shelf, Shelf::Slot& slot, std::optional<Reservation::State> expect) {
   if (slot.entry.state == Entry::State::released) return replay_of(slot.entry);
   if (expect && expect != shown_state(slot.entry)) return wrong_state(slot.entry);
-  if (slot.entry.state == Entry::State::expired) return to_reservation(slot.entry);
+  if (slot.entry.state == Entry::State::expired || slot.entry.state == Entry::State::refused)
+    return to_reservation(slot.entry);
   return slot.entry.is_held() ? end_hold(shelf, slot, Entry::State::released) : undo_sale(shelf, slot);
 }
 

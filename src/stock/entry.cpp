@@ -8,8 +8,8 @@
 namespace hotrow::stock {
 namespace {
 
-constexpr std::array<std::string_view, 7> entry_states{"held",     "unclaimable", "claimed",  "confirmed",
-                                                       "released", "expired",     "restocked"};
+constexpr std::array<std::string_view, 8> entry_states{"held",     "unclaimable", "claimed",   "confirmed",
+                                                       "released", "expired",     "restocked", "refused"};
 
 // The row's key is left out where it is the item's own, as it nearly always is.
 std::optional<RowKey> implied_row_key(const json::Value& key) {
@@ -44,6 +44,7 @@ Entry::Item item_from_body(const json::Object& stored) {
 Reservation::State shown_state(const Entry& entry) {
   if (entry.is_held()) return Reservation::State::held;
   if (entry.state == Entry::State::released) return Reservation::State::released;
+  if (entry.state == Entry::State::refused) return Reservation::State::refused;
   return entry.state == Entry::State::expired ? Reservation::State::expired : Reservation::State::confirmed;
 }
 

@@ -21,6 +21,7 @@ struct Entry {
     released,
     expired,
     restocked,
+    refused,  // by intake, which gives an order one verdict
   };
 
   // All that was asked of one row.

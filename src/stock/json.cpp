@@ -6,7 +6,7 @@
 namespace hotrow {
 namespace {
 
-constexpr std::array<std::string_view, 4> shown_states{"held", "confirmed", "released", "expired"};
+constexpr std::array<std::string_view, 5> shown_states{"held", "confirmed", "released", "expired", "refused"};
 
 json::Array items_to_json(const std::vector<Line>& lines) {
   json::Array items;

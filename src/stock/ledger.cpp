@@ -81,7 +81,7 @@ std::size_t Ledger::forget(sql::Connection& connection, Duration retain, std::si
   std::vector<std::string> ids;
   connection.begin();
   connection.run(fmt::format("SELECT id FROM hotrow_reservation "
-                             "WHERE state IN ('confirmed', 'released', 'expired', 'restocked') "
+                             "WHERE state IN ('confirmed', 'released', 'expired', 'restocked', 'refused') "
                              "AND pool = {} AND time_ms < {} - {} LIMIT {}{}",
                              pool_, dialect_.now_ms(), retain.count(), limit, dialect_.lock(sql::Lock::skip)),
                  [&](sql::Row row) { ids.push_back(row.text(0)); });

@@ -38,4 +38,8 @@ Call<std::vector<Level>> Pool::levels(std::vector<Key> keys) const {
   return service_->levels(std::move(keys));
 }
 
+Call<Events> Pool::events(EventQuery query) const { return service_->feed().read(query); }
+
+Call<std::vector<Backlog>> Pool::backlog() const { return service_->feed().backlog(); }
+
 }  // namespace hotrow

@@ -27,14 +27,15 @@ struct Request {
     extend,
     release,
     settle,  // expires an overdue hold, or finishes a claimed one
+    refuse,  // remembers that an order was refused
   };
 
   // Whether it changes a reservation that exists, as opposed to bringing a new id.
-  bool amends() const { return kind != Kind::reserve && kind != Kind::restock; }
+  bool amends() const { return kind != Kind::reserve && kind != Kind::restock && kind != Kind::refuse; }
 
   Weight weight() const {
     Weight total{.rows = std::max<std::size_t>(lines.size(), 1),
-                 .bytes = id.size() + (data ? data->size() : 0)};
+                 .bytes = id.size() + (data ? data->size() : 0) + refusal.size()};
     for (const Wanted& line : lines) total.bytes += 2 * line.canonical.size();
     return total;
   }
@@ -46,6 +47,7 @@ struct Request {
   std::optional<Duration> hold;
   std::optional<std::string> data;
   std::optional<Reservation::State> expect;
+  std::string refusal;  // the data of the event that `refuse` writes
 };
 
 }  // namespace hotrow::stock

@@ -136,7 +136,7 @@ bool asks_for_same_items(const Shelf& shelf, const Entry& entry, const Request& 
 Result<Reservation> replay(const Shelf& shelf, const Entry& entry, const Request& request) {
   if ((entry.state == Entry::State::restocked) != (request.kind == Request::Kind::restock))
     return id_reused();
-  if (entry.items.empty()) return wrong_state(entry);  // released before it arrived
+  if (entry.items.empty()) return wrong_state(entry);  // released before it arrived, or refused by intake
   const bool same =
       entry.user == request.user && entry.hold == request.hold && json::same(entry.data, request.data);
   if (!same || !asks_for_same_items(shelf, entry, request)) return id_reused();

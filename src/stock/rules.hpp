@@ -12,10 +12,12 @@ using Decision = std::variant<Obstacle, Result<Reservation>>;
 
 Decision decide_order(Shelf& shelf, const Request& request);
 Decision decide_amendment(Shelf& shelf, const Request& request);
+Decision decide_refusal(Shelf& shelf, const Request& request);
 
 // Applies the request to the shelf, or leaves it as it was. The one exception: a hold that is overdue or
 // claimed is settled first, whatever then becomes of the request.
 inline Decision decide(Shelf& shelf, const Request& request) {
+  if (request.kind == Request::Kind::refuse) return decide_refusal(shelf, request);
   return request.amends() ? decide_amendment(shelf, request) : decide_order(shelf, request);
 }
 

@@ -32,6 +32,7 @@ Result<std::vector<Level>> read_levels(sql::Connection& connection, const Bindin
 Service::Service(Stores stores, Binding binding)
     : stores_(stores),
       binding_(std::move(binding)),
+      feed_(stores, binding_.source, binding_.config.retain_events),
       ledger_(stores.database->dialect(), binding_.name),
       changes_(stores, "stock",
                [this](auto& connection, auto requests, auto& writes) {
@@ -101,6 +102,7 @@ Call<void> Service::forget_finished() {
 }
 
 Call<void> Service::close() {
+  co_await feed_.close();
   co_await settler_.close();
   co_await forgetter_.close();
   co_return co_await changes_.close();

@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "event/feed.hpp"
 #include "sql/group_commit.hpp"
 #include "stock/binding.hpp"
 #include "stock/ledger.hpp"
@@ -18,11 +19,16 @@ class Service {
 
   // All from any thread.
   Call<Reservation> change(Request request, std::vector<Line> items = {});
+  // A valid request, straight to SQL.
+  Call<Reservation> submit(Request request) {
+    return changes_.submit(std::move(request), stores_.deadline());
+  }
   Call<Reservation> reservation(std::string id);
   Call<std::vector<Level>> levels(std::vector<Key> keys);
   Call<void> close();
 
   const Binding& binding() const { return binding_; }
+  event::Feed& feed() { return feed_; }
 
  private:
   Call<void> settle_holds();
@@ -30,6 +36,7 @@ class Service {
 
   const Stores stores_;
   const Binding binding_;
+  event::Feed feed_;
   const Ledger ledger_;
   sql::GroupCommit<Request, Reservation> changes_;
   std::unordered_set<std::string> settling_;  // ids that settle_holds() has submitted

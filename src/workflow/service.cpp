@@ -32,6 +32,7 @@ Result<History> read_history(sql::Connection& connection, const Binding& binding
 Service::Service(Stores stores, Binding binding, Pools pools)
     : stores_(stores),
       binding_(std::move(binding)),
+      feed_(stores, binding_.source, binding_.config.retain_events),
       pools_(std::move(pools)),
       transitions_(stores, "workflow", [this](auto& connection, auto requests, auto& writes) {
         return sql::transact(Batch(connection, binding_, pools_), requests, writes);
@@ -75,6 +76,11 @@ Call<History> Service::history(Key key) {
       });
 }
 
+Call<void> Service::close() {
+  co_await feed_.close();
+  co_return co_await transitions_.close();
+}
+
 }  // namespace hotrow::workflow
 
 namespace hotrow {
@@ -84,5 +90,9 @@ Call<Applied> Workflow::apply(Transition transition) const {
 }
 
 Call<History> Workflow::history(Key key) const { return service_->history(std::move(key)); }
+
+Call<Events> Workflow::events(EventQuery query) const { return service_->feed().read(query); }
+
+Call<std::vector<Backlog>> Workflow::backlog() const { return service_->feed().backlog(); }
 
 }  // namespace hotrow

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "event/feed.hpp"
 #include "sql/group_commit.hpp"
 #include "workflow/batch.hpp"
 
@@ -14,13 +15,16 @@ class Service {
   // All from any thread.
   Call<Applied> apply(Asked asked);
   Call<History> history(Key key);
-  Call<void> close() { return transitions_.close(); }
+  Call<void> close();
+
+  event::Feed& feed() { return feed_; }
 
  private:
   Result<Request> validate(Asked asked) const;
 
   const Stores stores_;
   const Binding binding_;
+  event::Feed feed_;
   const Pools pools_;
   sql::GroupCommit<Request, Applied> transitions_;
 };

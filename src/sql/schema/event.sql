@@ -13,3 +13,14 @@ CREATE TABLE hotrow_event (
   events LONG_TEXT NOT NULL,
   PRIMARY KEY (source, last_id)
 );
+
+-- A row for each Kafka topic that a source publishes to. Kafka has acknowledged the events up to last_id, and
+-- the instance `holder` relays the next ones until expires_ms.
+CREATE TABLE hotrow_relay (
+  source NAME_TEXT NOT NULL,
+  topic ID_TEXT NOT NULL,
+  last_id BIGINT NOT NULL,
+  holder NAME_TEXT NOT NULL,
+  expires_ms BIGINT NOT NULL,
+  PRIMARY KEY (source, topic)
+);

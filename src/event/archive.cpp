@@ -1,0 +1,114 @@
+#include "event/archive.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "base/json.hpp"
+#include "base/time.hpp"
+
+namespace hotrow::event {
+namespace {
+
+constexpr std::size_t page_bytes = 4U << 20;
+
+// Removes the text up to `mark`, and the mark, and returns that text.
+std::string_view cut(std::string_view& text, std::string_view mark) {
+  const std::string_view before = text.substr(0, text.find(mark));
+  text.remove_prefix(std::min(text.size(), before.size() + mark.size()));
+  return before;
+}
+
+// A line as Outbox writes it. The marks cannot occur inside a JSON string, so `data` need not be parsed.
+void read_line(std::string_view line, Event& event) {
+  cut(line, R"({"type":")");
+  event.type = cut(line, R"(","subject":)");
+  event.subject = json::parse(cut(line, R"(,"data":)"), "a stored subject").value().as_string();
+  event.data = line.substr(0, line.size() - 1);
+}
+
+}  // namespace
+
+std::int64_t Archive::last_id(sql::Connection& connection) const {
+  std::int64_t id = 0;
+  connection.run("SELECT last_id FROM hotrow_source WHERE source = " + literal_,
+                 [&](sql::Row row) { id = row.integer(0); });
+  return id;
+}
+
+// A few rows at a time, since one may hold a megabyte.
+std::string Archive::rows_with(std::int64_t after, std::int64_t count) const {
+  return fmt::format(
+      "SELECT first_id, time_ms, events FROM hotrow_event WHERE source = {0} AND last_id > {1} "
+      "AND last_id <= COALESCE((SELECT MIN(last_id) FROM hotrow_event WHERE source = {0} AND last_id >= "
+      "{2}), {2}) "
+      "ORDER BY last_id LIMIT 32",
+      literal_, after, after + count);
+}
+
+Events Archive::read(sql::Connection& connection, std::int64_t after, std::int64_t limit) const {
+  Events events;
+  std::size_t bytes = 0;
+  const auto has_room = [&] { return std::ssize(events) < limit && bytes < page_bytes; };
+  const auto read_row = [&](sql::Row row) {
+    std::int64_t id = row.integer(0);
+    if (!events.empty() && id != after + 1) return;  // retention has overtaken us
+    const Time time = from_ms(row.integer(1));
+    for (std::string_view lines = row[2].value(); !lines.empty() && has_room(); ++id) {
+      const std::string_view line = cut(lines, "\n");
+      if (id <= after) continue;
+      read_line(line, events.emplace_back(Event{.id = id, .source = source_, .time = time}));
+      bytes += line.size();
+      after = id;
+    }
+  };
+  for (std::int64_t before = -1; has_room() && std::exchange(before, after) != after;) {
+    connection.run(rows_with(after, limit - std::ssize(events)), read_row);
+  }
+  return events;
+}
+
+std::vector<Backlog> Archive::backlog(sql::Connection& connection) const {
+  std::vector<Backlog> topics;
+  const auto oldest = [&](std::string_view column) {
+    return fmt::format(
+        "(SELECT {} FROM hotrow_event e WHERE e.source = {} AND e.last_id > r.last_id ORDER BY e.last_id "
+        "LIMIT 1)",
+        column, literal_);
+  };
+  connection.run(
+      fmt::format("SELECT r.topic, r.last_id, s.last_id, {}, {} FROM hotrow_relay r "
+                  "JOIN hotrow_source s ON s.source = r.source WHERE r.source = {} ORDER BY r.topic",
+                  oldest("first_id"), oldest("time_ms"), literal_),
+      [&](sql::Row row) {
+        Backlog& backlog = topics.emplace_back(Backlog{.topic = row.text(0)});
+        if (!row[3]) return;
+        backlog.waiting = row.integer(2) - std::max(row.integer(1), row.integer(3) - 1);
+        backlog.since = from_ms(row.integer(4));
+      });
+  return topics;
+}
+
+// Only ever the oldest rows, so that what is kept has no gap even if the clock has stepped back.
+bool Archive::forget(sql::Connection& connection, Duration retain) const {
+  std::int64_t relayed = std::numeric_limits<std::int64_t>::max();
+  connection.run("SELECT last_id FROM hotrow_relay WHERE source = " + literal_,
+                 [&](sql::Row row) { relayed = std::min(relayed, row.integer(0)); });
+  std::int64_t last = 0;
+  bool all_due = true;
+  connection.run(fmt::format("SELECT last_id, {} - time_ms FROM hotrow_event WHERE source = {} "
+                             "ORDER BY last_id LIMIT 200",
+                             connection.dialect().now_ms(), literal_),
+                 [&](sql::Row row) {
+                   all_due = all_due && row.integer(0) <= relayed && row.integer(1) > retain.count();
+                   if (all_due) last = row.integer(0);
+                 });
+  if (last == 0) return false;
+  connection.begin();
+  connection.run(fmt::format("DELETE FROM hotrow_event WHERE source = {} AND last_id <= {}", literal_, last));
+  connection.commit();
+  return all_due;
+}
+
+}  // namespace hotrow::event

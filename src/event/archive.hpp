@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "hotrow/event.hpp"
+#include "sql/connection.hpp"
+
+namespace hotrow::event {
+
+// The events that a source's Outbox has committed.
+class Archive {
+ public:
+  Archive(const sql::Dialect& dialect, std::string source)
+      : source_(std::move(source)), literal_(dialect.text(source_)) {}
+
+  const std::string& source() const { return source_; }
+
+  std::int64_t last_id(sql::Connection& connection) const;
+  // Consecutive events, from the first past `after` that is kept. Large ones make it fewer than `limit`.
+  Events read(sql::Connection& connection, std::int64_t after, std::int64_t limit) const;
+  std::vector<Backlog> backlog(sql::Connection& connection) const;
+  // Deletes some of the events that are older than `retain` and relayed. Returns whether there may be more.
+  bool forget(sql::Connection& connection, Duration retain) const;
+
+ private:
+  std::string rows_with(std::int64_t after, std::int64_t count) const;
+
+  std::string source_;
+  std::string literal_;
+};
+
+}  // namespace hotrow::event

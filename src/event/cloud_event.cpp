@@ -1,0 +1,18 @@
+#include "event/cloud_event.hpp"
+
+#include <fmt/core.h>
+
+#include "base/json.hpp"
+#include "base/time.hpp"
+
+namespace hotrow::event {
+
+// Sources and types are our own words, which need no escaping.
+std::string to_cloud_event(const Event& event) {
+  return fmt::format(R"({{"specversion":"1.0","id":"{}","source":"{}","type":"{}","subject":{},"time":"{}",)"
+                     R"("datacontenttype":"application/json","data":{}}})",
+                     event.id, event.source, event.type, json::write(json::from(event.subject)),
+                     format_time(event.time), event.data);
+}
+
+}  // namespace hotrow::event

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "hotrow/config.hpp"
+#include "sql/connection.hpp"
+
+namespace hotrow::event {
+
+std::set<std::string> topics_of(const SourceConfig& config);
+
+// Gives each topic that the source publishes to a cursor, which from then on holds retention back.
+void register_cursors(sql::Connection& connection, const std::string& source, const SourceConfig& config);
+
+// One instance's claim on a row of hotrow_relay: how far a source has been relayed to a topic, and by whom.
+class Cursor {
+ public:
+  static constexpr Duration lease = std::chrono::seconds(3);
+
+  Cursor(const sql::Dialect& dialect, const std::string& source, const std::string& topic);
+
+  // Raises the cursor to `relayed`, and takes or renews the lease unless another instance has it. If it is
+  // ours, returns the cursor.
+  std::optional<std::int64_t> hold(sql::Connection& connection, std::int64_t relayed) const;
+  // Raises the cursor, and lets another instance take over at once.
+  void release(sql::Connection& connection, std::int64_t relayed) const;
+
+ private:
+  std::string raise(std::int64_t relayed) const;
+
+  std::string row_;     // a condition
+  std::string holder_;  // a literal
+};
+
+}  // namespace hotrow::event

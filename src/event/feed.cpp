@@ -1,0 +1,136 @@
+#include "event/feed.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/limits.hpp"
+#include "sql/database.hpp"
+
+namespace hotrow::event {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto watch_every = 15ms;
+constexpr std::int64_t most_events = 1000;
+
+std::optional<Error> check_query(EventQuery query) {
+  const auto invalid = [](std::string detail) { return Error(Code::invalid_request, std::move(detail)); };
+  if (query.after.value_or(0) < 0) return invalid("after must not be negative");
+  if (query.limit < 1 || query.limit > most_events)
+    return invalid(fmt::format("limit must be from 1 to {}", most_events));
+  if (query.wait < 0ms || query.wait > limits::duration)
+    return invalid(fmt::format("wait_ms must be from 0 to {} days", limits::duration.count()));
+  return std::nullopt;
+}
+
+}  // namespace
+
+Feed::Feed(Stores stores, std::string source, Duration retain)
+    : stores_(stores),
+      archive_(stores.database->dialect(), std::move(source)),
+      retain_(retain),
+      forgetter_(stores.loop, std::clamp<Duration>(retain / 2, 500ms, 1min),
+                 [this] { return forget_old(); }) {}
+
+Call<Events> Feed::read(EventQuery query) {
+  if (auto error = check_query(query)) return *error;
+  const Promise<Events> promise;
+  std::stop_source cancel;
+  promise.on_cancel([cancel]() mutable { cancel.request_stop(); });
+  follow(query, cancel.get_token()).then([promise](Result<Events> events) {
+    promise.settle(std::move(events));
+  });
+  return promise.call();
+}
+
+Call<Events> Feed::follow(EventQuery query, std::stop_token stop) {
+  co_await stores_.loop.enter();
+  ++readers_;
+  Result<Events> events = co_await read_or_wait(query, stop);
+  --readers_;
+  co_return events;
+}
+
+Call<Events> Feed::read_or_wait(EventQuery query, std::stop_token stop) {
+  const Deadline until = Clock::now() + query.wait;
+  while (true) {
+    Page page = (co_await load(query)).value();
+    const std::int64_t first_kept = page.events.empty() ? page.last_id + 1 : page.events.front().id;
+    if (query.after && *query.after < first_kept - 1) {
+      co_return Error(Code::gone, fmt::format("the events before {} are no longer kept", first_kept));
+    }
+    if (!page.events.empty() || Clock::now() >= until) co_return std::move(page.events);
+    (co_await wait(std::max(page.last_id, query.after.value_or(0)), until, stop)).value();
+  }
+}
+
+Call<Feed::Page> Feed::load(EventQuery query) {
+  return stores_.database->run(stores_.deadline(), [this, query](sql::Connection& connection) {
+    Page page{.last_id = archive_.last_id(connection)};
+    const std::int64_t after = query.after.value_or(0);
+    if (after < page.last_id) page.events = archive_.read(connection, after, query.limit);
+    return Result<Page>(std::move(page));
+  });
+}
+
+Call<void> Feed::wait(std::int64_t after, Deadline until, std::stop_token stop) {
+  Call<void> woken = waiters_.emplace_back(Waiter{after, until, std::move(stop), {}}).promise.call();
+  if (!std::exchange(watching_, true)) detach(watch());
+  return woken;
+}
+
+Call<void> Feed::watch() {
+  const auto look = [this](sql::Connection& connection) {
+    return Result<std::int64_t>(archive_.last_id(connection));
+  };
+  while (!waiters_.empty()) {
+    co_await stores_.loop.sleep(watch_every);
+    wake(co_await stores_.database->run(stores_.deadline(), look));
+  }
+  watching_ = false;
+  co_return done;
+}
+
+// After a failure the readers look for themselves: the connection may only have been an old one.
+void Feed::wake(const Result<std::int64_t>& last_id) {
+  const auto now = Clock::now();
+  for (Waiter& waiter : std::exchange(waiters_, {})) {
+    if (waiter.stop.stop_requested()) {
+      waiter.promise.settle(Error(Code::cancelled, "the wait for events was cancelled"));
+    } else if (forgetter_.is_closing()) {
+      waiter.promise.settle(Error(Code::unavailable, "hotrow is shutting down"));
+    } else if (!last_id || *last_id > waiter.after || now >= waiter.until) {
+      waiter.promise.settle(done);
+    } else {
+      waiters_.push_back(std::move(waiter));
+    }
+  }
+}
+
+Call<std::vector<Backlog>> Feed::backlog() {
+  return stores_.database->run(stores_.deadline(), [this](sql::Connection& connection) {
+    return Result<std::vector<Backlog>>(archive_.backlog(connection));
+  });
+}
+
+Call<void> Feed::forget_old() {
+  const auto forget = [this](sql::Connection& connection) {
+    return Result<bool>(archive_.forget(connection, retain_));
+  };
+  for (bool more = retain_ != forever; more && !forgetter_.is_closing();) {
+    more = (co_await stores_.database->run(stores_.deadline(), forget)).value();
+  }
+  co_return done;
+}
+
+Call<void> Feed::close() {
+  co_await forgetter_.close();
+  do {
+    co_await stores_.loop.sleep(2ms);
+  } while (readers_ > 0 || watching_);
+  co_return done;
+}
+
+}  // namespace hotrow::event

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/stores.hpp"
+#include "event/archive.hpp"
+
+namespace hotrow::event {
+
+// A source's events at work: reads, waiting for the next, and retention.
+//
+// Any instance may commit an event, and only the database knows. So while somebody waits, and only then, one
+// query watches the source's last id for all of them.
+class Feed {
+ public:
+  Feed(Stores stores, std::string source, Duration retain);
+
+  const std::string& source() const { return archive_.source(); }
+
+  // All from any thread. read() holds the query against the limits, and its Call can be cancelled.
+  Call<Events> read(EventQuery query);
+  Call<Events> follow(EventQuery query, std::stop_token stop);
+  Call<std::vector<Backlog>> backlog();
+  Call<void> close();
+
+ private:
+  struct Page {
+    std::int64_t last_id = 0;  // of the source, before the events were read
+    Events events;
+  };
+  struct Waiter {
+    std::int64_t after = 0;
+    Deadline until;
+    std::stop_token stop;
+    Promise<void> promise;
+  };
+
+  Call<Events> read_or_wait(EventQuery query, std::stop_token stop);
+  Call<Page> load(EventQuery query);
+  Call<void> wait(std::int64_t after, Deadline until, std::stop_token stop);
+  Call<void> watch();
+  void wake(const Result<std::int64_t>& last_id);
+  Call<void> forget_old();
+
+  const Stores stores_;
+  const Archive archive_;
+  const Duration retain_;
+  std::vector<Waiter> waiters_;
+  std::size_t readers_ = 0;
+  bool watching_ = false;
+  Ticker forgetter_;
+};
+
+}  // namespace hotrow::event
