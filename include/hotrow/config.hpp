@@ -109,6 +109,13 @@ struct StockConfig : SourceConfig {
 };
 
 struct CounterConfig {
+  struct Search {
+    std::string url;
+    std::string index;
+    std::string field;
+    std::map<std::string, std::string> headers;
+  };
+
   std::string table;
   std::vector<std::string> key;
   std::string column;
@@ -116,6 +123,7 @@ struct CounterConfig {
   std::optional<Duration> once_per;  // may be `forever`
   std::optional<std::int64_t> floor;
   std::optional<Values> create;
+  std::optional<Search> search;
 };
 
 struct WorkflowConfig : SourceConfig {

@@ -1,0 +1,87 @@
+#include "search/backlog.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "sql/insert.hpp"
+
+namespace hotrow::search {
+namespace {
+
+// It only saves work. After it, as when a copier has died, another may send the same rows.
+constexpr Duration head_start = std::chrono::seconds(3);
+
+}  // namespace
+
+// A row that is here already keeps its place in the queue, or a hot one would never reach the front.
+void Backlog::mark(sql::Trip& trip, std::span<const RowKey> keys) const {
+  const std::string stamp = dialect_.text(random_hex(8));
+  sql::Insert insert("hotrow_search_backlog (counter, row_key, stamp, due_ms)",
+                     dialect_.on_conflict("counter, row_key", "stamp"));
+  for (const RowKey& key : keys) {
+    insert.row(fmt::format("{}, {}, {}, {}", counter_, dialect_.text(key), stamp, dialect_.now_ms()));
+  }
+  insert.add_to(trip);
+}
+
+Stamps Backlog::take(sql::Connection& connection, std::size_t limit) const {
+  // A plain read first, so that an idle counter begins no transaction.
+  const std::string is_due = fmt::format("due_ms <= {}", dialect_.now_ms());
+  std::vector<RowKey> keys;
+  connection.run(
+      fmt::format(
+          "SELECT row_key FROM hotrow_search_backlog WHERE counter = {} AND {} ORDER BY due_ms LIMIT {}",
+          counter_, is_due, limit),
+      [&keys](sql::Row row) { keys.push_back(row.text(0)); });
+  if (keys.empty()) return {};
+
+  Stamps taken = lock(connection, keys, is_due);
+  Retries retries;
+  for (const auto& [key, stamp] : taken) retries[key] = head_start;
+  sql::Trip trip;
+  postpone(trip, retries);
+  connection.commit(std::move(trip));
+  return taken;
+}
+
+void Backlog::settle(sql::Connection& connection, const Stamps& taken, Retries retries) const {
+  const Stamps held = lock(connection, keys_of(taken), "1 = 1");
+  std::erase_if(retries, [&](const auto& retry) { return !held.contains(retry.first); });
+  std::vector<RowKey> copied;
+  for (const auto& [key, stamp] : held) {
+    if (stamp != taken.at(key)) retries.try_emplace(key, Duration::zero());
+    if (!retries.contains(key)) copied.push_back(key);
+  }
+  sql::Trip trip;
+  postpone(trip, retries);
+  if (!copied.empty()) trip.add(fmt::format("DELETE FROM hotrow_search_backlog WHERE {}", among(copied)));
+  connection.commit(std::move(trip));
+}
+
+// Begins a transaction. A row that a flush is marking is left out, and so stays in the backlog.
+Stamps Backlog::lock(sql::Connection& connection, std::span<const RowKey> keys,
+                     std::string_view condition) const {
+  Stamps stamps;
+  connection.begin();
+  connection.run(fmt::format("SELECT row_key, stamp FROM hotrow_search_backlog WHERE {} AND {}{}",
+                             among(keys), condition, dialect_.lock(sql::Lock::skip)),
+                 [&stamps](sql::Row row) { stamps[row.text(0)] = row.text(1); });
+  return stamps;
+}
+
+// The rows exist and are locked. An upsert is the one way to give each its own value that all databases
+// share.
+void Backlog::postpone(sql::Trip& trip, const Retries& retries) const {
+  sql::Insert insert("hotrow_search_backlog (counter, row_key, due_ms)",
+                     dialect_.on_conflict("counter, row_key", "due_ms"));
+  for (const auto& [key, wait] : retries) {
+    insert.row(fmt::format("{}, {}, {} + {}", counter_, dialect_.text(key), dialect_.now_ms(), wait.count()));
+  }
+  insert.add_to(trip);
+}
+
+std::string Backlog::among(std::span<const RowKey> keys) const {
+  return fmt::format("counter = {} AND row_key IN ({})", counter_, dialect_.texts(keys));
+}
+
+}  // namespace hotrow::search

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "base/stores.hpp"
+#include "search/backlog.hpp"
+#include "search/index.hpp"
+
+namespace hotrow::search {
+
+// Works off a counter's backlog, a batch at a time, holding nothing in SQL while it waits for the index.
+//
+// It finds the documents' revisions, only then reads the column, and writes on condition that the revision is
+// the same. So a write that succeeds is at least as new as the one before it, however late or often it is
+// sent and by whichever instance.
+class Copier {
+ public:
+  // Gives the column for the keys that have a row. It blocks.
+  using ReadCounts = std::function<Counts(sql::Connection&, std::span<const RowKey>)>;
+
+  Copier(Stores stores, std::string counter, const CounterConfig::Search& config, ReadCounts read_counts);
+
+  // Copies for a last, brief time. The rest waits in the backlog for any instance.
+  Call<void> close();
+
+ private:
+  Call<void> tick();
+  Call<void> drain();
+  Call<void> copy(Stamps taken);
+  Call<Verdicts> send(std::vector<RowKey> keys);
+  void report(const Verdicts& verdicts) const;
+  Deadline step_deadline() const { return std::min(stores_.deadline(), closing_); }
+
+  const Stores stores_;
+  const std::string counter_;
+  const ReadCounts read_counts_;
+  const Backlog backlog_;
+  Index index_;
+
+  Deadline closing_ = Deadline::max();
+  Duration rest_{};  // after the last failure; zero while all is well
+  Deadline rest_until_;
+  Ticker timer_;
+};
+
+}  // namespace hotrow::search

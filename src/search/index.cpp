@@ -1,0 +1,55 @@
+#include "search/index.hpp"
+
+#include <algorithm>
+
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
+
+namespace hotrow::search {
+namespace {
+
+constexpr std::size_t answer_bytes = 8U << 20;
+
+}  // namespace
+
+Index::Index(Loop& loop, const CounterConfig::Search& config)
+    : client_(loop),
+      endpoint_(net::parse_endpoint(Setting("search"), "url", config.url, config.headers)),
+      field_(config.field) {
+  if (!endpoint_.path.ends_with('/')) endpoint_.path += '/';
+  endpoint_.path += boost::urls::encode(config.index, boost::urls::unreserved_chars) + '/';
+}
+
+Call<Lookup> Index::look_up(std::vector<RowKey> keys, Deadline deadline) {
+  std::vector<RowKey> ids;
+  std::ranges::copy_if(keys, std::back_inserter(ids), can_be_id);
+  Lookup lookup;
+  if (!ids.empty()) {
+    auto call = post("_mget", "application/json", lookup_body(ids), deadline);
+    lookup = read_lookup((co_await std::move(call)).value(), ids).value();
+  }
+  for (const RowKey& key : keys) {
+    if (!can_be_id(key)) lookup.others[key] = {.kind = Verdict::Kind::missing};
+  }
+  co_return lookup;
+}
+
+Call<Verdicts> Index::update(Counts counts, Lookup lookup, Deadline deadline) {
+  if (counts.empty()) co_return Verdicts();
+  auto call = post("_bulk", "application/x-ndjson", update_body(field_, counts, lookup), deadline);
+  co_return read_update((co_await std::move(call)).value(), counts);
+}
+
+Call<net::HttpResponse> Index::post(std::string_view api, std::string content_type, std::string body,
+                                    Deadline deadline) {
+  net::HttpRequest request{.endpoint = endpoint_,
+                           .content_type = std::move(content_type),
+                           .body = std::move(body),
+                           .response_limit = answer_bytes};
+  request.endpoint.path += api;
+  auto call = client_.send(std::move(request), deadline);
+  cancel_ = call.canceller();
+  return call;
+}
+
+}  // namespace hotrow::search

@@ -1,0 +1,117 @@
+#include "search/protocol.hpp"
+
+#include <fmt/core.h>
+
+#include "base/json.hpp"
+
+namespace hotrow::search {
+namespace {
+
+constexpr std::size_t id_bytes = 512;
+constexpr std::size_t reason_bytes = 300;
+
+// Null where `pointer` leads nowhere, since anything may have answered.
+const json::Value& at(const json::Value& value, std::string_view pointer) {
+  static const json::Value null;
+  boost::system::error_code ignored;
+  const json::Value* const found = value.find_pointer(pointer, ignored);
+  return found ? *found : null;
+}
+
+std::string_view text_at(const json::Value& value, std::string_view pointer) {
+  return json::if_text(at(value, pointer)).value_or("");
+}
+
+std::string reason_of(const json::Value& item) {
+  return fmt::format("{}: {}", text_at(item, "/error/type"), text_at(item, "/error/reason"))
+      .substr(0, reason_bytes);
+}
+
+// One item for each that was sent. Of a refusal only its type is told: the rest may repeat the credentials.
+Result<json::Array> read_items(const net::HttpResponse& response, std::string_view pointer,
+                               std::size_t sent) {
+  const auto parsed = json::parse(response.body, "the answer");
+  const json::Value answer = parsed ? *parsed : json::Value();
+  if (!response.is_success()) {
+    const std::string_view type = text_at(answer, "/error/type").substr(0, reason_bytes);
+    return Error(Code::unavailable,
+                 fmt::format("the index answered {}{}{}", response.status, type.empty() ? "" : " ", type));
+  }
+  const json::Array* const items = at(answer, pointer).if_array();
+  if (items && items->size() == sent) return *items;
+  return Error(Code::unavailable, "the answer is not one of Elasticsearch or OpenSearch");
+}
+
+Verdict judge_update(const json::Value& item) {
+  using enum Verdict::Kind;
+  const json::Value& stated = at(item, "/status");
+  const std::int64_t status = stated.is_int64() ? stated.get_int64() : 500;
+  if (status / 100 == 2) return {};
+  if (text_at(item, "/error/type") == "document_missing_exception") return {.kind = missing};
+  if (status == 409) return {.kind = outdated};
+  const bool passes = status == 404 || status == 429 || status >= 500;
+  return {.kind = passes ? busy : rejected, .reason = reason_of(item)};
+}
+
+json::Value nest(std::string_view path, std::int64_t count) {
+  const std::size_t dot = path.find('.');
+  json::Object object;
+  object[path.substr(0, dot)] = dot == path.npos ? json::Value(count) : nest(path.substr(dot + 1), count);
+  return object;
+}
+
+}  // namespace
+
+bool can_be_id(const RowKey& key) { return !key.empty() && key.size() <= id_bytes; }
+
+std::string lookup_body(std::span<const RowKey> keys) {
+  json::Array documents;
+  for (const RowKey& key : keys) documents.emplace_back(json::Object{{"_id", key}, {"_source", false}});
+  return json::write(json::Object{{"docs", std::move(documents)}});
+}
+
+Result<Lookup> read_lookup(const net::HttpResponse& response, std::span<const RowKey> keys) {
+  const auto items = read_items(response, "/docs", keys.size());
+  if (!items) return items.error();
+  Lookup lookup;
+  for (const auto* item = items->begin(); const RowKey& key : keys) {
+    const json::Value& sequence = at(*item, "/_seq_no");
+    const json::Value& term = at(*item, "/_primary_term");
+    if (sequence.is_int64() && term.is_int64()) {
+      lookup.found[key] = {.sequence = sequence.get_int64(), .term = term.get_int64()};
+    } else if (at(*item, "/found") == json::Value(false)) {
+      lookup.others[key] = {.kind = Verdict::Kind::missing};
+    } else {
+      lookup.others[key] = {.kind = Verdict::Kind::busy, .reason = reason_of(*item)};
+    }
+    ++item;
+  }
+  return lookup;
+}
+
+// Even an equal count is written: the new revision is what refuses an older request that is still on its way.
+std::string update_body(std::string_view field, const Counts& counts, const Lookup& lookup) {
+  std::string body;
+  for (const auto& [key, count] : counts) {
+    const Revision& revision = lookup.found.at(key);
+    body += fmt::format(R"({{"update":{{"_id":{},"if_seq_no":{},"if_primary_term":{}}}}})"
+                        "\n"
+                        R"({{"doc":{},"detect_noop":false}})"
+                        "\n",
+                        json::write(json::from(key)), revision.sequence, revision.term,
+                        json::write(nest(field, count)));
+  }
+  return body;
+}
+
+Result<Verdicts> read_update(const net::HttpResponse& response, const Counts& counts) {
+  const auto items = read_items(response, "/items", counts.size());
+  if (!items) return items.error();
+  Verdicts verdicts;
+  for (const auto* item = items->begin(); const auto& [key, count] : counts) {
+    verdicts[key] = judge_update(at(*item++, "/update"));
+  }
+  return verdicts;
+}
+
+}  // namespace hotrow::search

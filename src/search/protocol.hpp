@@ -1,0 +1,54 @@
+// What we say to Elasticsearch or OpenSearch, and what its answers mean. Nothing here touches a socket.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/key.hpp"
+#include "net/http_client.hpp"
+
+namespace hotrow::search {
+
+// Changes with every write to a document.
+struct Revision {
+  std::int64_t sequence = 0;
+  std::int64_t term = 0;
+};
+
+// What became of a row's count.
+struct Verdict {
+  enum class Kind {
+    settled,   // the document has it, or the row is gone
+    missing,   // there is no document
+    outdated,  // someone else wrote the document first
+    busy,      // the index cannot take it now
+    rejected,  // the index will not take it until someone mends something
+  };
+
+  Kind kind = Kind::settled;
+  std::string reason;
+};
+
+using Verdicts = std::map<RowKey, Verdict>;
+using Counts = std::map<RowKey, std::int64_t>;
+
+struct Lookup {
+  std::map<RowKey, Revision> found;
+  Verdicts others;
+};
+
+// An id that no document can have would fail the others of its request.
+bool can_be_id(const RowKey& key);
+
+// The body for _mget.
+std::string lookup_body(std::span<const RowKey> keys);
+Result<Lookup> read_lookup(const net::HttpResponse& response, std::span<const RowKey> keys);
+
+// The body for _bulk. It sets `field`, a dotted path, in each document that is still as it was found.
+std::string update_body(std::string_view field, const Counts& counts, const Lookup& lookup);
+Result<Verdicts> read_update(const net::HttpResponse& response, const Counts& counts);
+
+}  // namespace hotrow::search
