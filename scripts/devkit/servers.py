@@ -33,6 +33,13 @@ def find_program(name: str) -> str:
     return path
 
 
+def without_root() -> list[str]:
+    """What starts the command line of a server that refuses to run as root, so that `nobody` runs it."""
+    nobody = pwd.getpwnam("nobody")
+    as_nobody = ["setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"]
+    return [*as_nobody, "--pdeathsig=KILL"] if os.geteuid() == 0 else []
+
+
 class Server(ABC):
     """Started by `with`, which in the end removes every trace. `options` end its command line."""
 
@@ -197,8 +204,4 @@ class Postgres(SqlServer):
         ]
 
     def _program(self, name: str) -> list[str]:
-        """PostgreSQL refuses to run as root."""
-        nobody = pwd.getpwnam("nobody")
-        as_nobody = ["setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"]
-        prefix = [*as_nobody, "--pdeathsig=KILL"] if os.geteuid() == 0 else []
-        return [*prefix, "env", f"PGDATA={self.data}", find_program(name)]
+        return [*without_root(), "env", f"PGDATA={self.data}", find_program(name)]

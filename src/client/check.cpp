@@ -6,6 +6,7 @@
 #include "client/guard.hpp"
 #include "config/validate.hpp"
 #include "counter/binding.hpp"
+#include "search/check.hpp"
 #include "sql/driver/driver.hpp"
 #include "sql/schema/schema.hpp"
 #include "stock/binding.hpp"
@@ -24,6 +25,7 @@ class Checkup {
       return {config::to_finding(config_, *bad)};
     if (config_.database) check_database();
     if (config_.redis) check_redis();
+    check_search();
     return std::move(findings_);
   }
 
@@ -74,6 +76,14 @@ class Checkup {
       }
     });
     if (bad) findings_.push_back(config::to_finding(config_, *bad));
+  }
+
+  void check_search() {
+    for (const auto& [name, counter] : config_.counters) {
+      if (!counter.search) continue;
+      const std::string subject = fmt::format("counters.{}.search", name);
+      findings_.push_back(search::check(subject, *counter.search, config_.server.deadline));
+    }
   }
 
   const Config& config_;

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <optional>
+
 #include "base/stores.hpp"
 #include "counter/binding.hpp"
 #include "counter/buffer.hpp"
 #include "counter/flusher.hpp"
 #include "counter/reader.hpp"
 #include "counter/writer.hpp"
+#include "search/copier.hpp"
 
 namespace hotrow::counter {
 
@@ -22,6 +25,7 @@ class Service {
   Writer writer;
   Reader reader;
   Flusher flusher;
+  std::optional<search::Copier> copier;
 };
 
 }  // namespace hotrow::counter

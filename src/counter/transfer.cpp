@@ -5,6 +5,7 @@
 #include "base/crash.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "search/backlog.hpp"
 #include "sql/isolation.hpp"
 
 namespace hotrow::counter {
@@ -93,6 +94,7 @@ Transfer::Outcome Transfer::commit(Plan plan) {
   if (last.position > applied_[last.epoch]) ledger_.write_applied(trip, last);
   ledger_.write_deferred(trip, deferred_, plan.deferred);
   ledger_.count_drops(trip, plan.drops.size());
+  if (binding_.config().search) mark_for_search(trip, plan);
   crash_point("counter.before_commit");
   connection_.commit(std::move(trip));
   crash_point("counter.after_commit");
@@ -102,6 +104,13 @@ Transfer::Outcome Transfer::commit(Plan plan) {
                       .dropped = std::ssize(plan.drops)},
           .applied = std::max(last.position, applied_[last.epoch]),
           .missing = std::move(plan.missing)};
+}
+
+void Transfer::mark_for_search(sql::Trip& trip, const Plan& plan) const {
+  std::vector<RowKey> keys;
+  std::ranges::transform(plan.updates, std::back_inserter(keys), &Plan::Write::key);
+  std::ranges::transform(plan.inserts, std::back_inserter(keys), &Plan::Write::key);
+  search::Backlog(connection_.dialect(), binding_.name()).mark(trip, keys);
 }
 
 // One line for each reason, and none for a count that was deferred already.

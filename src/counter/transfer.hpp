@@ -37,6 +37,7 @@ class Transfer {
   void find_rows(std::vector<Due>& dues);
   void write_rows(const Plan& plan);
   Outcome commit(Plan plan);
+  void mark_for_search(sql::Trip& trip, const Plan& plan) const;
   void report(const Plan& plan) const;
 
   sql::Connection& connection_;
