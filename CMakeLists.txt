@@ -3,6 +3,7 @@ project(hotrow VERSION 0.1.0 DESCRIPTION "Correct and fast changes to contended 
 
 option(HOTROW_TESTS "Build the tests" OFF)
 option(HOTROW_BENCH "Build the benchmarks" OFF)
+option(HOTROW_KAFKA "Use librdkafka, if it is installed" ON)
 
 include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
@@ -13,6 +14,10 @@ target_compile_features(hotrow PUBLIC cxx_std_20)
 target_include_directories(hotrow PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(hotrow PUBLIC Boost::headers Threads::Threads PRIVATE ${HOTROW_DEPENDENCIES})
 hotrow_add_parts(hotrow src)
+if(TARGET PkgConfig::rdkafka)
+  target_link_libraries(hotrow PRIVATE PkgConfig::rdkafka)
+  target_link_libraries(hotrow_src_kafka PRIVATE PkgConfig::rdkafka)
+endif()
 
 add_library(hotrow_http STATIC)
 hotrow_add_parts(hotrow_http app/http)

@@ -21,3 +21,13 @@ set(HOTROW_DEPENDENCIES
     spdlog::spdlog
     tomlplusplus::tomlplusplus
     ${CCTZ_LIBRARY})
+
+if(HOTROW_KAFKA)
+  pkg_check_modules(rdkafka IMPORTED_TARGET rdkafka>=2.0)
+endif()
+if(TARGET PkgConfig::rdkafka)
+  set(HOTROW_LEFT_OUT src/kafka/absent)
+else()
+  message(STATUS "Building without librdkafka: hotrow will refuse [kafka]")
+  set(HOTROW_LEFT_OUT src/kafka)
+endif()

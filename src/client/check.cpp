@@ -6,6 +6,7 @@
 #include "client/guard.hpp"
 #include "config/validate.hpp"
 #include "counter/binding.hpp"
+#include "kafka/kafka.hpp"
 #include "search/check.hpp"
 #include "sql/driver/driver.hpp"
 #include "sql/schema/schema.hpp"
@@ -26,6 +27,7 @@ class Checkup {
     if (config_.database) check_database();
     if (config_.redis) check_redis();
     check_search();
+    if (config_.kafka) check_kafka();
     return std::move(findings_);
   }
 
@@ -84,6 +86,11 @@ class Checkup {
       const std::string subject = fmt::format("counters.{}.search", name);
       findings_.push_back(search::check(subject, *counter.search, config_.server.deadline));
     }
+  }
+
+  void check_kafka() {
+    const auto bad = guard([&] { std::ranges::move(kafka::check(config_), std::back_inserter(findings_)); });
+    if (bad) findings_.push_back(config::to_finding(config_, *bad));
   }
 
   const Config& config_;

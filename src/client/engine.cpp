@@ -4,6 +4,7 @@
 #include "counter/service.hpp"
 #include "event/cursor.hpp"
 #include "event/outbox.hpp"
+#include "kafka/kafka.hpp"
 #include "lock/service.hpp"
 #include "redis/client.hpp"
 #include "sql/database.hpp"
@@ -41,12 +42,14 @@ Engine::~Engine() {
 
 void Engine::open() {
   config::validate(config);
+  if (config.kafka) kafka::require_usable(*config.kafka);
   const auto folder = config.file.parent_path();
   if (config.database) database = std::make_unique<sql::Database>(loop, *config.database, folder);
   if (config.redis) redis = std::make_unique<redis::Client>(loop, *config.redis, folder);
   if (redis) locks = std::make_unique<lock::Service>(stores(), config);
   if (redis && database) fenced_database = std::make_unique<sql::Database>(loop, *config.database, folder);
   if (database) open_tables();
+  if (config.kafka) start_kafka();
 }
 
 void Engine::open_tables() {
@@ -78,9 +81,23 @@ void Engine::open_tables() {
   }
 }
 
+void Engine::start_kafka() {
+  const auto relay = [&](const SourceConfig& source, event::Feed& feed) {
+    for (const std::string& topic : event::topics_of(source))
+      kafka_threads_.push_back(kafka::start_relay(stores(), *config.kafka, source, feed, topic));
+  };
+  for (const auto& [name, workflow] : workflows) relay(config.workflows.at(name), workflow->feed());
+  for (const auto& [name, pool] : pools) {
+    relay(config.stock.at(name), pool->feed());
+    if (config.stock.at(name).intake) kafka_threads_.push_back(kafka::start_intake(*config.kafka, *pool));
+  }
+}
+
 // Each closes before what it uses.
 void Engine::close() {
   std::call_once(closed_, [this] {
+    for (std::jthread& thread : kafka_threads_) thread.request_stop();
+    kafka_threads_.clear();
     if (fenced_database) fenced_database->close().get();
     if (locks) locks->close().get();
     close_each(workflows);

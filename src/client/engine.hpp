@@ -4,6 +4,8 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <thread>
+#include <vector>
 
 #include "base/stores.hpp"
 #include "hotrow/config.hpp"
@@ -50,7 +52,9 @@ class Engine {
 
  private:
   void open_tables();
+  void start_kafka();
 
+  std::vector<std::jthread> kafka_threads_;
   std::once_flag closed_;
 };
 

@@ -1,0 +1,71 @@
+#include "kafka/consumer.hpp"
+
+#include <span>
+
+namespace hotrow::kafka {
+
+Consumer::Consumer(const KafkaConfig& kafka, const std::string& group, std::string topic,
+                   std::function<void(std::int32_t)> on_revoke)
+    : topic_(std::move(topic)), on_revoke_(std::move(on_revoke)) {
+  Properties properties = consumer_properties(kafka, group);
+  rd_kafka_conf_set_opaque(properties.get(), this);
+  rd_kafka_conf_set_rebalance_cb(properties.get(), [](rd_kafka_t*, rd_kafka_resp_err_t what,
+                                                      rd_kafka_topic_partition_list_t* list, void* self) {
+    static_cast<Consumer*>(self)->rebalance(what == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS, list);
+  });
+  handle_ = open(RD_KAFKA_CONSUMER, std::move(properties));
+  rd_kafka_poll_set_consumer(handle_.get());
+  const Partitions topics(rd_kafka_topic_partition_list_new(1));
+  rd_kafka_topic_partition_list_add(topics.get(), topic_.c_str(), RD_KAFKA_PARTITION_UA);
+  require_success(rd_kafka_subscribe(handle_.get(), topics.get()));
+}
+
+Consumer::~Consumer() { rd_kafka_consumer_close(handle_.get()); }
+
+// One at a time: before librdkafka 2.1, the batch calls can skip messages after a pause.
+Consumer::Record Consumer::poll(Duration time) {
+  Record record(rd_kafka_consumer_poll(handle_.get(), static_cast<int>(time.count())));
+  if (!record || record->err != RD_KAFKA_RESP_ERR_NO_ERROR) require_alive(handle_);
+  return record;
+}
+
+// It fails only for a partition that is no longer ours, whose new owner reads the messages again.
+void Consumer::store(const Offsets& offsets) {
+  const Partitions list(rd_kafka_topic_partition_list_new(static_cast<int>(offsets.size())));
+  for (const auto& [partition, offset] : offsets) {
+    rd_kafka_topic_partition_list_add(list.get(), topic_.c_str(), partition)->offset = offset;
+  }
+  rd_kafka_offsets_store(handle_.get(), list.get());
+}
+
+void Consumer::pause() {
+  paused_ = true;
+  rd_kafka_pause_partitions(handle_.get(), assignment().get());
+}
+
+void Consumer::resume() {
+  if (std::exchange(paused_, false)) rd_kafka_resume_partitions(handle_.get(), assignment().get());
+}
+
+Consumer::Partitions Consumer::assignment() const {
+  rd_kafka_topic_partition_list_t* list = nullptr;
+  return Partitions(rd_kafka_assignment(handle_.get(), &list) ? rd_kafka_topic_partition_list_new(0) : list);
+}
+
+void Consumer::rebalance(bool assigned, rd_kafka_topic_partition_list_t* partitions) {
+  rd_kafka_t* const handle = handle_.get();
+  if (!assigned) {
+    for (const auto& entry : std::span(partitions->elems, partitions->cnt)) on_revoke_(entry.partition);
+  }
+  const char* const protocol = rd_kafka_rebalance_protocol(handle);
+  if (protocol && std::string_view(protocol) == "COOPERATIVE") {
+    const auto change = assigned ? rd_kafka_incremental_assign : rd_kafka_incremental_unassign;
+    rd_kafka_error_destroy(change(handle, partitions));
+  } else {
+    rd_kafka_assign(handle, assigned ? partitions : nullptr);
+  }
+  // librdkafka remembers the pause of a partition that has been away.
+  if (assigned) rd_kafka_resume_partitions(handle, partitions);
+}
+
+}  // namespace hotrow::kafka

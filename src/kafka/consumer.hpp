@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "kafka/handle.hpp"
+
+namespace hotrow::kafka {
+
+// A member of a consumer group, on one topic. For one thread.
+class Consumer {
+ public:
+  using Record = std::unique_ptr<rd_kafka_message_t, Destroy<rd_kafka_message_destroy>>;
+  using Offsets = std::map<std::int32_t, std::int64_t>;  // by partition
+
+  // `on_revoke` is called inside poll() and the destructor, while the partition's offset can still be stored.
+  Consumer(const KafkaConfig& kafka, const std::string& group, std::string topic,
+           std::function<void(std::int32_t partition)> on_revoke);
+  // Commits what is stored, and leaves the group.
+  ~Consumer();
+
+  // Null if nothing came in time. A record may be an error. Throws Exception if the consumer is broken.
+  Record poll(Duration time);
+  // The offsets of the next messages to read, which are committed within a second.
+  void store(const Offsets& offsets);
+  // Of the partitions that it has now. Those that it gets later are not paused.
+  void pause();
+  void resume();
+
+ private:
+  using Partitions =
+      std::unique_ptr<rd_kafka_topic_partition_list_t, Destroy<rd_kafka_topic_partition_list_destroy>>;
+
+  Partitions assignment() const;
+  void rebalance(bool assigned, rd_kafka_topic_partition_list_t* partitions);
+
+  const std::string topic_;
+  const std::function<void(std::int32_t)> on_revoke_;
+  bool paused_ = false;
+  Handle handle_;
+};
+
+}  // namespace hotrow::kafka

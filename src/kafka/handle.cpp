@@ -1,0 +1,116 @@
+#include "kafka/handle.hpp"
+
+#include <array>
+#include <map>
+
+#include <syslog.h>
+
+#include "base/log.hpp"
+#include "base/setting.hpp"
+
+namespace hotrow::kafka {
+namespace {
+
+using Pairs = std::map<std::string, std::string>;
+using Reason = std::array<char, 512>;
+
+Setting properties_setting() { return Setting("kafka") / "properties"; }
+
+Pairs default_properties(const KafkaConfig& kafka) {
+  return {
+      {"bootstrap.servers", kafka.brokers},
+      {"client.id", "hotrow"},
+      {"reconnect.backoff.max.ms", "2000"},
+      {"topic.metadata.refresh.interval.ms", "10000"},  // a consumer finds a new topic no other way
+      {"partitioner", "murmur2_random"},                // Java's
+      {"queue.buffering.max.kbytes", "32768"},
+      // A broker takes any sequence number from a producer that is new to it, so a second batch in flight
+      // could pass a first that fails.
+      {"max.in.flight.requests.per.connection", "1"},
+      {"auto.offset.reset", "earliest"},
+      {"auto.commit.interval.ms", "1000"},
+      {"session.timeout.ms", "10000"},
+  };
+}
+
+// No message is ever skipped: it is sent until it is stored, or else the producer stops.
+Pairs producer_needs() {
+  return {{"enable.idempotence", "true"},
+          {"enable.gapless.guarantee", "true"},
+          {"message.timeout.ms", "0"},
+          {"delivery.timeout.ms", "0"},
+          {"delivery.report.only.error", "false"}};
+}
+
+// Only the offsets that we store are committed.
+Pairs consumer_needs() { return {{"enable.auto.offset.store", "false"}, {"enable.auto.commit", "true"}}; }
+
+void set_property(const Properties& properties, const std::string& name, const std::string& value) {
+  Reason reason{};
+  if (rd_kafka_conf_set(properties.get(), name.c_str(), value.c_str(), reason.data(), reason.size()) ==
+      RD_KAFKA_CONF_OK) {
+    return;
+  }
+  (properties_setting() / name)
+      .refuse(reason.data(), "use librdkafka's names and values, which are not all Java's");
+}
+
+// One list of properties serves producers and consumers, and each would warn of the other's.
+void write_log(const rd_kafka_t* /*handle*/, int level, const char* facility, const char* text) {
+  if (std::string_view(facility) == "CONFWARN") return;
+  log::write(level <= LOG_WARNING ? log::Level::warning : log::Level::info, fmt::format("Kafka: {}", text));
+}
+
+Properties make_properties(const KafkaConfig& kafka, const Pairs& defaults, const Pairs& needs) {
+  for (const char* name : {"group.id", "transactional.id"}) {
+    if (!kafka.properties.contains(name)) continue;
+    (properties_setting() / name).refuse("it cannot be set here", "remove it; a pool's intake has `group`");
+  }
+  Properties properties(rd_kafka_conf_new());
+  for (const auto& [name, value] : defaults) set_property(properties, name, value);
+  for (const auto& [name, value] : kafka.properties) set_property(properties, name, value);
+  for (const auto& [name, value] : needs) {
+    if (const auto given = kafka.properties.find(name);
+        given != kafka.properties.end() && given->second != value) {
+      (properties_setting() / name).refuse("hotrow's promises need it to be " + value, "remove it");
+    }
+    set_property(properties, name, value);
+  }
+  rd_kafka_conf_set_log_cb(properties.get(), write_log);
+  rd_kafka_conf_set_error_cb(properties.get(),
+                             [](rd_kafka_t*, int, const char*, void*) {});  // it has been logged
+  return properties;
+}
+
+}  // namespace
+
+Properties producer_properties(const KafkaConfig& kafka) {
+  return make_properties(kafka, default_properties(kafka), producer_needs());
+}
+
+Properties consumer_properties(const KafkaConfig& kafka, const std::string& group) {
+  Pairs defaults = default_properties(kafka);
+  defaults.erase("max.in.flight.requests.per.connection");
+  defaults["group.id"] = group;
+  return make_properties(kafka, defaults, consumer_needs());
+}
+
+Handle open(rd_kafka_type_t type, Properties properties) {
+  Reason reason{};
+  Handle handle(rd_kafka_new(type, properties.get(), reason.data(), reason.size()));
+  if (!handle) properties_setting().refuse(reason.data(), "mend the property that this names");
+  std::ignore = properties.release();  // the handle has them now
+  return handle;
+}
+
+void require_success(rd_kafka_resp_err_t error) {
+  if (error != RD_KAFKA_RESP_ERR_NO_ERROR) throw Exception(Code::unavailable, rd_kafka_err2str(error));
+}
+
+void require_alive(const Handle& handle) {
+  Reason reason{};
+  if (rd_kafka_fatal_error(handle.get(), reason.data(), reason.size()) == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+  throw Exception(Code::unavailable, reason.data());
+}
+
+}  // namespace hotrow::kafka

@@ -1,0 +1,158 @@
+#include "kafka/inbound.hpp"
+
+#include <array>
+
+#include <fmt/core.h>
+#include <openssl/sha.h>
+
+#include "base/json.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "stock/answers.hpp"
+#include "stock/validate.hpp"
+
+namespace hotrow::kafka {
+namespace {
+
+// A value in a message. What cannot be read throws an Exception that has its pointer.
+struct Part {
+  Part at(const std::string& pointer) const {
+    boost::json::error_code absent;
+    const json::Value* found = value.find_pointer(pointer, absent);
+    if (!found || found->is_null()) Part{value, place + pointer}.refuse("is missing");
+    return {*found, place + pointer};
+  }
+
+  std::string id() const {
+    if (value.is_int64() || value.is_uint64()) return json::write(value);
+    const auto text = json::if_text(value);
+    if (!text) refuse("must be a string or an integer");
+    if (auto error = check_id(place, *text)) throw Exception(std::move(*error));
+    return std::string(*text);
+  }
+
+  std::int64_t quantity() const {
+    if (!value.is_int64() || value.get_int64() <= 0) refuse("must be a positive integer");
+    return value.get_int64();
+  }
+
+  [[noreturn]] void refuse(std::string_view problem) const {
+    throw Exception(Code::invalid_request,
+                    fmt::format("{} {}", place.empty() ? "the message" : place, problem));
+  }
+
+  const json::Value& value;
+  std::string place;
+};
+
+Line read_item(const IntakeConfig& intake, const Part& item) {
+  std::vector<Key::Part> parts;
+  for (const std::string& pointer : intake.key) {
+    const Part part = item.at(pointer);
+    const Key key = json::to_key(part.value, part.place).value();
+    parts.insert(parts.end(), key.parts().begin(), key.parts().end());
+  }
+  return {.key = Key(std::move(parts)),
+          .quantity = intake.quantity.empty() ? 1 : item.at(intake.quantity).quantity()};
+}
+
+std::vector<Line> read_items(const IntakeConfig& intake, const Part& message) {
+  if (intake.items.empty()) return {read_item(intake, message)};
+  const Part items = message.at(intake.items);
+  if (!items.value.is_array()) items.refuse("must be an array");
+  std::vector<Line> lines;
+  for (const json::Value& item : items.value.get_array()) {
+    lines.push_back(read_item(intake, {item, fmt::format("{}/{}", items.place, lines.size())}));
+  }
+  return lines;
+}
+
+Error message_too_large() {
+  return Error(Code::too_large, fmt::format("the message is larger than {} KiB", limits::data_bytes >> 10));
+}
+
+bool is_passing(Code code) {
+  return code == Code::unavailable || code == Code::overloaded || code == Code::outcome_unknown;
+}
+
+std::string digest(const std::string& text) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), bytes.data());
+  return to_hex(std::string(bytes.begin(), bytes.begin() + 16));
+}
+
+}  // namespace
+
+Inbound::Inbound(const StockConfig& pool, const KeyShape& shape, Position position,
+                 std::optional<std::string_view> value)
+    : position_(position),
+      order_{.id = fmt::format("{}:{}:{}", position.topic, position.partition, position.offset)} {
+  try {
+    read(pool, shape, value);
+  } catch (const Exception& unreadable) {
+    refuse(unreadable.error());
+  }
+}
+
+// What it has read before it throws goes into the refusal, so that the right sender hears of it.
+void Inbound::read(const StockConfig& pool, const KeyShape& shape, std::optional<std::string_view> value) {
+  if (!value) throw Exception(Code::invalid_request, "the message is null");
+  if (value->size() > limits::body_bytes) throw Exception(message_too_large());
+  const json::Value parsed = json::parse(*value, "the message").value();
+  const Part message{parsed, ""};
+  if (parsed.is_null()) message.refuse("is null");
+  if (std::string data = json::write(parsed); data.size() <= limits::data_bytes)
+    order_.data = std::move(data);
+  const IntakeConfig& intake = *pool.intake;
+  if (!intake.id.empty()) order_.id = message.at(intake.id).id();
+  if (!intake.user.empty()) order_.user = message.at(intake.user).id();
+  if (!order_.data) throw Exception(message_too_large());
+  const stock::Request without_data{.id = order_.id, .user = order_.user};
+  order_.lines = stock::validate(without_data, read_items(intake, message), shape, pool.per_user.has_value())
+                     .value()
+                     .lines;
+}
+
+bool Inbound::advance(const Error& error) {
+  if (is_passing(error.code)) return false;
+  if (!refusal_) {
+    refuse(error);
+  } else if (error.code == Code::id_reused) {
+    refuse_under_another_id();
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Inbound::refuse(Error reason) {
+  // The database words a rejection, and may cut it in the middle of a character.
+  if (check_text("detail", reason.detail, limits::data_bytes)) reason.detail = to_string(reason.code);
+  reason_ = std::move(reason);
+  refusal_ = {.kind = stock::Request::Kind::refuse,
+              .id = order_.id,
+              .data = order_.data,
+              .refusal = describe_refusal()};
+}
+
+// The id belongs to another order. This one's refusal is filed under an id that every copy of it comes to.
+void Inbound::refuse_under_another_id() {
+  if (reason_->state == "refused") reason_ = stock::id_reused();
+  refusal_ = {.kind = stock::Request::Kind::refuse,
+              .id = "reused:" + digest(refusal_->id + '\n' + order_.data.value_or("")),
+              .refusal = describe_refusal()};
+}
+
+std::string Inbound::describe_refusal() const {
+  json::Object body = json::from(*reason_);
+  body["id"] = order_.id;
+  body["state"] = "refused";
+  body["user"] = json::from(order_.user);
+  body["data"] = order_.data ? json::raw(*order_.data) : json::Value();
+  body["topic"] = position_.topic;
+  body["partition"] = position_.partition;
+  body["offset"] = position_.offset;
+  return json::write(std::move(body));
+}
+
+}  // namespace hotrow::kafka
