@@ -65,6 +65,7 @@ struct Patience {
 
   std::chrono::seconds lock_wait{1};
   std::chrono::seconds idle{5};
+  std::chrono::seconds statement{0};  // how long one may run, on PostgreSQL and MariaDB; 0 leaves it as it is
 };
 
 // Statements that go to the database in one round trip. The first that fails ends it.

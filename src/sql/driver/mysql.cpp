@@ -62,10 +62,14 @@ class MysqlConnection final : public Connection {
   std::vector<Statement> begin_statements(Patience patience) override {
     if (std::exchange(patience_, patience) == patience) return {{.text = "BEGIN"}};
     // MySQL has no limit for idle transactions alone, so there it ends idle connections too.
-    const auto* idle = mariadb_connection(mysql_.get()) ? "idle_transaction_timeout" : "wait_timeout";
-    return {{.text = fmt::format("SET innodb_lock_wait_timeout = {0}, lock_wait_timeout = {0}, {1} = {2}",
-                                 patience.lock_wait.count(), idle, patience.idle.count())},
-            {.text = "BEGIN"}};
+    const bool mariadb = mariadb_connection(mysql_.get());
+    std::string limits = fmt::format(
+        "SET innodb_lock_wait_timeout = {0}, lock_wait_timeout = {0}, {1} = {2}", patience.lock_wait.count(),
+        mariadb ? "idle_transaction_timeout" : "wait_timeout", patience.idle.count());
+    if (mariadb && patience.statement.count() > 0) {
+      limits += fmt::format(", max_statement_time = {}", patience.statement.count());
+    }
+    return {{.text = std::move(limits)}, {.text = "BEGIN"}};
   }
 
   // A trip that would not fit in max_allowed_packet goes in several queries.

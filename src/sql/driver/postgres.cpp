@@ -56,10 +56,14 @@ class PostgresConnection final : public Connection {
   using Answer = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
   std::vector<Statement> begin_statements(Patience patience) override {
-    return {{.text = "BEGIN ISOLATION LEVEL READ COMMITTED"},
-            {.text = fmt::format("SET LOCAL lock_timeout = '{}s'", patience.lock_wait.count())},
-            {.text = fmt::format("SET LOCAL idle_in_transaction_session_timeout = '{}s'",
-                                 patience.idle.count())}};
+    Trip trip;
+    trip.add("BEGIN ISOLATION LEVEL READ COMMITTED")
+        .add(fmt::format("SET LOCAL lock_timeout = '{}s'", patience.lock_wait.count()))
+        .add(fmt::format("SET LOCAL idle_in_transaction_session_timeout = '{}s'", patience.idle.count()));
+    if (patience.statement.count() > 0) {
+      trip.add(fmt::format("SET LOCAL statement_timeout = '{}s'", patience.statement.count()));
+    }
+    return std::move(trip.statements);
   }
 
   void send(std::span<const Statement> statements) override {

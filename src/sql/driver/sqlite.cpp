@@ -48,15 +48,21 @@ class SqliteConnection final : public Connection {
     if (interrupted_) throw Failure(Failure::Kind::lost, "the deadline passed");
     // Some errors, and a trigger's RAISE(ROLLBACK), have rolled back already.
     if (statement.text == "ROLLBACK" && sqlite3_get_autocommit(db_.get())) return;
+    for (const char* rest = statement.text.c_str(); *rest != '\0';) execute_first(rest, statement.on_row);
+  }
+
+  // Moves `text` on past the statement.
+  void execute_first(const char*& text, const OnRow& on_row) {
     sqlite3_stmt* prepared = nullptr;
-    int status = sqlite3_prepare_v2(db_.get(), statement.text.c_str(), -1, &prepared, nullptr);
+    int status = sqlite3_prepare_v2(db_.get(), text, -1, &prepared, &text);
     const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> owner(prepared, sqlite3_finalize);
     if (status != SQLITE_OK) fail(status);
+    if (!prepared) return;  // only a comment or white space was left
     std::vector<Row::Cell> cells(static_cast<std::size_t>(sqlite3_column_count(prepared)));
     const std::int64_t changes_before = sqlite3_total_changes64(db_.get());
     while ((status = sqlite3_step(prepared)) == SQLITE_ROW) {
       for (int i = 0; Row::Cell & cell : cells) cell = read_cell(prepared, i++);
-      if (statement.on_row) statement.on_row(Row(cells));
+      if (on_row) on_row(Row(cells));
     }
     if (status != SQLITE_DONE) fail(status);
     // After any other kind of statement, SQLite still gives the count of an earlier one.
