@@ -10,6 +10,7 @@ Routes all_routes() {
            event_routes(),
            counter_routes(),
            lock_routes(),
+           job_routes(),
            health_routes(),
        }) {
     all.insert(all.end(), routes.begin(), routes.end());

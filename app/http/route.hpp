@@ -29,6 +29,7 @@ Routes workflow_routes();
 Routes event_routes();
 Routes counter_routes();
 Routes lock_routes();
+Routes job_routes();
 Routes health_routes();
 
 Routes all_routes();

@@ -7,6 +7,7 @@
 
 #include "hotrow/config.hpp"
 #include "hotrow/counter.hpp"
+#include "hotrow/job.hpp"
 #include "hotrow/mutex.hpp"
 #include "hotrow/stock.hpp"
 #include "hotrow/transaction.hpp"
@@ -29,6 +30,10 @@ class Client {
   Result<Pool> pool(std::string_view name) const;
   Result<Workflow> workflow(std::string_view name) const;
   Result<Counter> counter(std::string_view name) const;
+  Result<Job> job(std::string_view name) const;
+
+  // Every job in the config, by name.
+  Call<std::vector<JobStatus>> jobs() const;
 
   // Fails as `busy` when the wait runs out, `unavailable` without Redis, or `cancelled`.
   Call<Lease> lock(std::string_view name, LockOptions options = {}) const;

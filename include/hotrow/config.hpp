@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -146,6 +147,30 @@ struct WorkflowConfig : SourceConfig {
   std::map<std::string, Action> actions;
 };
 
+struct JobConfig {
+  // One of two schedules.
+  std::string cron;
+  std::optional<Duration> every;
+  std::string zone = "UTC";
+
+  // One of three handlers.
+  std::string post;
+  std::string sql;
+  std::string type;  // a name in Config::job_handlers
+
+  std::optional<std::string> payload;  // JSON text
+  std::map<std::string, std::string> headers;
+  Duration timeout = std::chrono::minutes(10);
+  int retries = 0;
+  Duration backoff = std::chrono::seconds(1);  // before the first retry; it then doubles
+  Duration lease = std::chrono::seconds(10);   // how long a dead instance keeps a tick from the others
+  int history = 1000;                          // runs kept
+};
+
+struct JobContext;
+// Runs on a thread of its own, so it may block. It fails by throwing. It must not close its own client.
+using JobHandler = std::function<void(const JobContext&)>;
+
 struct Config {
   ServerConfig server;
   std::optional<DatabaseConfig> database;
@@ -155,6 +180,8 @@ struct Config {
   std::map<std::string, StockConfig> stock;
   std::map<std::string, CounterConfig> counters;
   std::map<std::string, WorkflowConfig> workflows;
+  std::map<std::string, JobConfig> jobs;
+  std::map<std::string, JobHandler> job_handlers;  // by type; only C++ can set them
 
   // Set by load_config. Relative paths start at the file's folder, and messages give a setting's line.
   std::filesystem::path file;

@@ -6,6 +6,7 @@
 #include "client/guard.hpp"
 #include "config/validate.hpp"
 #include "counter/binding.hpp"
+#include "job/binding.hpp"
 #include "kafka/kafka.hpp"
 #include "search/check.hpp"
 #include "sql/driver/driver.hpp"
@@ -28,6 +29,7 @@ class Checkup {
     if (config_.redis) check_redis();
     check_search();
     if (config_.kafka) check_kafka();
+    check_jobs();
     return std::move(findings_);
   }
 
@@ -66,6 +68,14 @@ class Checkup {
         const Binding binding(*connection_, *codec_, entry.first, entry.second);
         return fmt::format("fits the table \"{}\"", entry.second.table);
       });
+    }
+  }
+
+  void check_jobs() {
+    const Time now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+    for (const auto& entry : config_.jobs) {
+      examine("jobs." + entry.first,
+              [&] { return job::Binding(config_, entry.first).describe_next_ticks(now); });
     }
   }
 

@@ -7,6 +7,7 @@
 #include "client/engine.hpp"
 #include "client/guard.hpp"
 #include "config/validate.hpp"
+#include "job/scheduler.hpp"
 #include "redis/client.hpp"
 #include "sql/database.hpp"
 
@@ -63,6 +64,16 @@ Result<Workflow> Client::workflow(std::string_view name) const {
 
 Result<Counter> Client::counter(std::string_view name) const {
   return find_handle<Counter>(engine_, engine_->counters, "counter", name);
+}
+
+Result<Job> Client::job(std::string_view name) const {
+  static const Services<job::Runner> none;
+  return find_handle<Job>(engine_, engine_->scheduler ? engine_->scheduler->runners() : none, "job", name);
+}
+
+Call<std::vector<JobStatus>> Client::jobs() const {
+  if (!engine_->scheduler) return Result<std::vector<JobStatus>>();
+  return engine_->scheduler->statuses();
 }
 
 const Config& Client::config() const { return engine_->config; }

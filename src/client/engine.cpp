@@ -4,6 +4,7 @@
 #include "counter/service.hpp"
 #include "event/cursor.hpp"
 #include "event/outbox.hpp"
+#include "job/scheduler.hpp"
 #include "kafka/kafka.hpp"
 #include "lock/service.hpp"
 #include "redis/client.hpp"
@@ -58,6 +59,7 @@ void Engine::open_tables() {
   auto pool_bindings = bind_each<stock::Binding>(config.stock, *connection, database->codec());
   auto counter_bindings = bind_each<counter::Binding>(config.counters, *connection, database->codec());
   auto workflow_bindings = bind_each<workflow::Binding>(config.workflows, *connection, database->codec());
+  auto job_bindings = job::bind_jobs(config);
 
   config.database->migrate ? sql::migrate(*connection) : sql::require_migrated(*connection);
 
@@ -79,6 +81,7 @@ void Engine::open_tables() {
     auto& service = counters[binding.name()];
     service = std::make_unique<counter::Service>(stores(), std::move(binding));
   }
+  if (!job_bindings.empty()) scheduler = job::Scheduler::open(stores(), *connection, std::move(job_bindings));
 }
 
 void Engine::start_kafka() {
@@ -96,6 +99,7 @@ void Engine::start_kafka() {
 // Each closes before what it uses.
 void Engine::close() {
   std::call_once(closed_, [this] {
+    if (scheduler) scheduler->close().get();
     for (std::jthread& thread : kafka_threads_) thread.request_stop();
     kafka_threads_.clear();
     if (fenced_database) fenced_database->close().get();

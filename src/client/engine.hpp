@@ -18,6 +18,9 @@ class Service;
 namespace counter {
 class Service;
 }
+namespace job {
+class Scheduler;
+}
 namespace lock {
 class Service;
 }
@@ -49,6 +52,7 @@ class Engine {
   Services<stock::Service> pools;
   Services<workflow::Service> workflows;
   Services<counter::Service> counters;
+  std::unique_ptr<job::Scheduler> scheduler;  // null without jobs
 
  private:
   void open_tables();

@@ -14,6 +14,7 @@ void read(Section& section, Config& config) {
   section.field("stock", config.stock);
   section.field("counters", config.counters);
   section.field("workflows", config.workflows);
+  section.field("jobs", config.jobs);
 }
 
 }  // namespace config

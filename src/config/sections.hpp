@@ -38,4 +38,7 @@ void validate(const Config& config, const Setting& setting, const CounterConfig&
 void read(Section& section, WorkflowConfig& workflow);
 void validate(const Config& config, const Setting& setting, const WorkflowConfig& workflow);
 
+void read(Section& section, JobConfig& job);
+void validate(const Config& config, const Setting& setting, const JobConfig& job);
+
 }  // namespace hotrow::config

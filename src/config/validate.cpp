@@ -27,6 +27,7 @@ void validate(const Config& config) {
   validate_each(config, Setting("stock"), config.stock);
   validate_each(config, Setting("counters"), config.counters);
   validate_each(config, Setting("workflows"), config.workflows);
+  validate_each(config, Setting("jobs"), config.jobs);
 }
 
 std::string place_of(const Config& config, std::string setting) {

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <stop_token>
+
+#include "job/workshop.hpp"
+
+namespace hotrow::job {
+
+// A run that this instance has claimed. For the loop only.
+class Attempt {
+ public:
+  Attempt(Workshop& shop, const Binding& job, const Changed& claimed);
+
+  // Runs the handler with the lease renewed, and records how it ended.
+  Call<Changed> perform();
+
+ private:
+  Call<Changed> handle();
+  Call<Changed> record(Outcome outcome);
+  Call<void> keep_lease();
+  Call<void> watch();
+  void extend(const Moment& granted);
+  void interrupt(RunState state, std::string reason);
+
+  Workshop& shop_;
+  const Binding& job_;
+  const Plan& plan_;
+  const JobRun run_;
+  Deadline safe_until_;
+  std::optional<Outcome> interruption_;
+  std::stop_source stop_;
+  std::stop_source ended_;
+};
+
+}  // namespace hotrow::job

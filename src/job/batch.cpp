@@ -1,0 +1,78 @@
+#include "job/batch.hpp"
+
+#include <set>
+
+#include <fmt/core.h>
+
+#include "base/time.hpp"
+
+namespace hotrow::job {
+
+void Batch::load(std::span<const Change* const> changes) {
+  const sql::Dialect& dialect = connection_.dialect();
+  std::vector<std::string> names;
+  for (const Change* change : changes) names.push_back(change->plan->name);
+
+  std::set<std::string> ours;
+  sql::Trip trip;
+  trip.add(fmt::format("SELECT job FROM hotrow_job WHERE job IN ({}){}", dialect.texts(names),
+                       dialect.lock(lock_)),
+           [&](sql::Row row) { ours.insert(row.text(0)); });
+  select_jobs(trip, dialect, names, stored_);
+  for (const Change* change : changes) {
+    if (change->id) select_command(trip, *change);
+  }
+  select_now(trip, dialect, moment_.now);
+  moment_.asked = Clock::now();
+  connection_.run(std::move(trip));
+  moment_.answered = Clock::now();
+
+  for (const Change* change : changes) {
+    const std::string& name = change->plan->name;
+    if (ours.contains(name)) locked_.try_emplace(name, Locked{change->plan, stored_.at(name).state});
+  }
+}
+
+sql::Verdict<Changed> Batch::decide(const Change& change) {
+  const auto job = locked_.find(change.plan->name);
+  if (job == locked_.end()) return Error(Code::busy, "the job's row in hotrow_job is locked or missing");
+  const Result<bool> replay = change.id ? is_replay(change) : false;
+  if (!replay) return replay.error();
+  State& state = job->second.state;
+  const bool applied = !*replay && change.rule(state, moment_.now);
+  return Changed{applied, state, moment_};
+}
+
+void Batch::save(sql::Trip& trip) {
+  constexpr std::chrono::days ids_kept(7);
+  const sql::Dialect& dialect = connection_.dialect();
+  Writes writes(dialect);
+  for (const auto& [name, job] : locked_) writes.add(*job.plan, stored_.at(name), job.state);
+  writes.add_to(trip);
+  for (const Change* change : new_commands_) {
+    const std::string job = dialect.text(change->plan->name);
+    trip.add(
+        fmt::format("INSERT INTO hotrow_job_command (job, id, command, time_ms) VALUES ({}, {}, '{}', {})",
+                    job, dialect.text(*change->id), to_string(change->command), to_ms(moment_.now)));
+    trip.add(fmt::format("DELETE FROM hotrow_job_command WHERE job = {} AND time_ms < {}", job,
+                         to_ms(moment_.now - ids_kept)));
+  }
+}
+
+void Batch::select_command(sql::Trip& trip, const Change& change) {
+  const sql::Dialect& dialect = connection_.dialect();
+  trip.add(fmt::format("SELECT command FROM hotrow_job_command WHERE job = {} AND id = {}",
+                       dialect.text(change.plan->name), dialect.text(*change.id)),
+           [this, &change](sql::Row row) { commands_[{change.plan->name, *change.id}] = row.text(0); });
+}
+
+Result<bool> Batch::is_replay(const Change& change) {
+  const std::string_view command = to_string(change.command);
+  const auto [known, is_new] = commands_.try_emplace({change.plan->name, *change.id}, command);
+  if (known->second != command)
+    return Error(Code::id_reused, fmt::format("this id was used to {}", known->second));
+  if (is_new) new_commands_.push_back(&change);
+  return !is_new;
+}
+
+}  // namespace hotrow::job

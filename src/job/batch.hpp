@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+
+#include "base/loop.hpp"
+#include "base/weight.hpp"
+#include "job/ledger.hpp"
+#include "sql/verdict.hpp"
+
+namespace hotrow::job {
+
+// One of the rules, to be applied to a job while its row is locked.
+struct Change {
+  Weight weight() const { return {.rows = 1}; }
+
+  const Plan* plan;
+  std::function<bool(State&, Time now)> rule;
+  // With an id, the rule is applied only the first time.
+  std::optional<std::string> id;
+  Command command = Command::run;
+};
+
+// The database's time, which it gave between two readings of our own monotonic clock.
+struct Moment {
+  // When `later` will surely have come.
+  Deadline by(Time later) const { return answered + std::max(later - now, Duration(0)); }
+
+  Time now;
+  Deadline asked;
+  Deadline answered;
+};
+
+struct Changed {
+  bool applied = false;  // what the rule returned
+  State state;
+  Moment moment;
+};
+
+// The changes of one transaction, for sql::transact. A job whose row it could not lock is `busy`.
+class Batch {
+ public:
+  Batch(sql::Connection& connection, sql::Lock lock) : connection_(connection), lock_(lock) {}
+
+  void load(std::span<const Change* const> changes);
+  sql::Verdict<Changed> decide(const Change& change);
+  void save(sql::Trip& trip);
+
+ private:
+  struct Locked {
+    const Plan* plan;
+    State state;
+  };
+  using CommandKey = std::pair<std::string, std::string>;  // job and id
+
+  void select_command(sql::Trip& trip, const Change& change);
+  Result<bool> is_replay(const Change& change);
+
+  sql::Connection& connection_;
+  const sql::Lock lock_;
+  Moment moment_;
+  std::map<std::string, Stored> stored_;
+  std::map<std::string, Locked> locked_;
+  std::map<CommandKey, std::string> commands_;
+  std::vector<const Change*> new_commands_;
+};
+
+}  // namespace hotrow::job

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "job/binding.hpp"
+#include "job/statements.hpp"
+#include "net/http_client.hpp"
+
+namespace hotrow::job {
+
+// The three kinds of work that a job can do. For the loop only.
+class Handlers {
+ public:
+  explicit Handlers(Stores stores) : loop_(stores.loop), http_(stores.loop), statements_(stores) {}
+
+  // Ends when the work has. It fails, with a text fit for the history, if `context.stop` cut the work short.
+  Call<void> run(const Binding& job, const JobContext& context);
+
+ private:
+  Call<void> post(const net::Endpoint& endpoint, JobContext context);
+
+  Loop& loop_;
+  net::HttpClient http_;
+  Statements statements_;
+};
+
+}  // namespace hotrow::job

@@ -1,0 +1,160 @@
+#include "job/ledger.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/time.hpp"
+
+namespace hotrow::job {
+namespace {
+
+constexpr std::size_t run_column_count = 9;
+
+std::string run_columns(std::string_view table) {
+  return fmt::format(
+      "{0}.token, {0}.tick_ms, {0}.attempt, {0}.by_request, {0}.state, {0}.instance, "
+      "{0}.started_ms, {0}.finished_ms, {0}.error",
+      table);
+}
+
+std::optional<Time> time_in(sql::Row row, std::size_t column) {
+  return row[column] ? std::optional(from_ms(row.integer(column))) : std::nullopt;
+}
+
+std::string time_literal(std::optional<Time> time) { return time ? std::to_string(to_ms(*time)) : "NULL"; }
+
+RunState run_state_named(std::string_view name) {
+  for (const RunState state : {RunState::running, RunState::succeeded, RunState::abandoned}) {
+    if (name == to_string(state)) return state;
+  }
+  return RunState::failed;
+}
+
+std::optional<JobRun> run_in(sql::Row row) {
+  if (!row[0]) return std::nullopt;
+  return JobRun{.tick = from_ms(row.integer(1)),
+                .attempt = row.integer(2),
+                .token = row.integer(0),
+                .manual = row.truth(3),
+                .state = run_state_named(row.text(4)),
+                .instance = row.text(5),
+                .started_at = from_ms(row.integer(6)),
+                .finished_at = time_in(row, 7),
+                .error = std::optional<std::string>(row[8])};
+}
+
+Stored job_in(sql::Row row) {
+  const sql::Row runs = row.from(5);
+  return {.state = {.since = from_ms(row.integer(0)),
+                    .paused = row.truth(1),
+                    .requested = row.truth(2),
+                    .leased_until = from_ms(row.integer(3)),
+                    .run = run_in(runs),
+                    .previous = run_in(runs.from(run_column_count))},
+          .due = time_in(row, 4)};
+}
+
+}  // namespace
+
+void register_jobs(sql::Connection& connection, std::span<const Plan* const> plans) {
+  const sql::Dialect& dialect = connection.dialect();
+  std::map<std::string, std::string> schedules;
+  connection.run("SELECT job, schedule FROM hotrow_job",
+                 [&](sql::Row row) { schedules[row.text(0)] = row.text(1); });
+
+  // Both are due at once, and the first claim then finds the real time.
+  sql::Trip trip;
+  sql::Insert fresh("hotrow_job (job, schedule, since_ms, due_ms)", dialect.on_conflict("job", ""));
+  for (const Plan* plan : plans) {
+    const std::string name = dialect.text(plan->name);
+    const std::string schedule = dialect.text(plan->schedule.text());
+    if (const auto known = schedules.find(plan->name); known == schedules.end()) {
+      fresh.row(fmt::format("{}, {}, {}, 0", name, schedule, dialect.now_ms()));
+    } else if (known->second != plan->schedule.text()) {
+      trip.add(
+          fmt::format("UPDATE hotrow_job SET schedule = {1}, due_ms = 0, "
+                      "since_ms = CASE WHEN since_ms > {2} THEN since_ms ELSE {2} END "
+                      "WHERE job = {0} AND schedule <> {1}",
+                      name, schedule, dialect.now_ms()));
+    }
+  }
+  fresh.add_to(trip);
+  if (trip.statements.empty()) return;
+  connection.begin({.lock_wait = std::chrono::seconds(30)});
+  connection.commit(std::move(trip));
+}
+
+void select_now(sql::Trip& trip, const sql::Dialect& dialect, Time& now) {
+  trip.add(fmt::format("SELECT {}", dialect.now_ms()),
+           [&now](sql::Row row) { now = from_ms(row.integer(0)); });
+}
+
+void select_jobs(sql::Trip& trip, const sql::Dialect& dialect, std::span<const std::string> names,
+                 std::map<std::string, Stored>& jobs) {
+  trip.add(fmt::format("SELECT j.job, j.since_ms, j.paused, j.requested, j.lease_ms, j.due_ms, {}, {} "
+                       "FROM hotrow_job j "
+                       "LEFT JOIN hotrow_job_run r ON r.job = j.job AND r.token = j.token "
+                       "LEFT JOIN hotrow_job_run p ON p.job = j.job AND p.token = j.token - 1 "
+                       "WHERE j.job IN ({})",
+                       run_columns("r"), run_columns("p"), dialect.texts(names)),
+           [&jobs](sql::Row row) { jobs[row.text(0)] = job_in(row.from(1)); });
+}
+
+std::map<std::string, Duration> read_due(sql::Connection& connection, Duration horizon) {
+  std::map<std::string, Duration> waits;
+  connection.run(fmt::format("SELECT job, due_ms - {0} FROM hotrow_job WHERE due_ms <= {0} + {1}",
+                             connection.dialect().now_ms(), horizon.count()),
+                 [&](sql::Row row) { waits[row.text(0)] = std::max(Duration(row.integer(1)), Duration(0)); });
+  return waits;
+}
+
+std::vector<JobRun> read_runs(sql::Connection& connection, const Plan& plan) {
+  std::vector<JobRun> runs;
+  connection.run(fmt::format("SELECT {} FROM hotrow_job_run r WHERE job = {} ORDER BY token DESC LIMIT {}",
+                             run_columns("r"), connection.dialect().text(plan.name), plan.config.history),
+                 [&](sql::Row row) { runs.push_back(*run_in(row)); });
+  return runs;
+}
+
+Writes::Writes(const sql::Dialect& dialect)
+    : dialect_(dialect),
+      jobs_("hotrow_job (job, schedule, since_ms, due_ms, token, lease_ms, paused, requested)",
+            dialect.on_conflict("job", "since_ms, due_ms, token, lease_ms, paused, requested")),
+      runs_(
+          "hotrow_job_run (job, token, tick_ms, attempt, by_request, state, instance, started_ms, "
+          "finished_ms, error)",
+          dialect.on_conflict("job, token", "state, finished_ms, error")) {}
+
+void Writes::add(const Plan& plan, const Stored& before, const State& after) {
+  const auto next = due(plan, after);
+  if (after == before.state && next == before.due) return;
+  const std::string job = dialect_.text(plan.name);
+  const std::int64_t token = after.run ? after.run->token : 0;
+  jobs_.row(fmt::format("{}, {}, {}, {}, {}, {}, {:d}, {:d}", job, dialect_.text(plan.schedule.text()),
+                        to_ms(after.since), time_literal(next), token, to_ms(after.leased_until),
+                        after.paused, after.requested));
+  if (after.run == before.state.run) return;
+  add_run(job, *after.run);
+  if (after.previous == before.state.previous) return;
+  // A run has started. It may have ended the one before, which is kept even when the history is 1.
+  if (after.previous != before.state.run) add_run(job, *after.previous);
+  if (const auto oldest = token - plan.config.history; oldest > 1) {
+    deletes_.push_back(fmt::format("DELETE FROM hotrow_job_run WHERE job = {} AND token < {}", job, oldest));
+  }
+}
+
+void Writes::add_run(const std::string& job, const JobRun& run) {
+  runs_.row(fmt::format("{}, {}, {}, {}, {:d}, '{}', {}, {}, {}, {}", job, run.token, to_ms(run.tick),
+                        run.attempt, run.manual, to_string(run.state), dialect_.text(run.instance),
+                        to_ms(run.started_at), time_literal(run.finished_at),
+                        run.error ? dialect_.text(*run.error) : "NULL"));
+}
+
+void Writes::add_to(sql::Trip& trip) {
+  jobs_.add_to(trip);
+  runs_.add_to(trip);
+  for (std::string& statement : std::exchange(deletes_, {})) trip.add(std::move(statement));
+}
+
+}  // namespace hotrow::job

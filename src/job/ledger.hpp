@@ -1,0 +1,49 @@
+// The statements on hotrow_job and hotrow_job_run. Those that take a Connection block, and throw Failure.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "job/rules.hpp"
+#include "sql/insert.hpp"
+
+namespace hotrow::job {
+
+// A job as its tables have it.
+struct Stored {
+  State state;
+  std::optional<Time> due;
+};
+
+// Gives each job its row. A job that is new, or whose schedule has changed, owes no tick from before now.
+void register_jobs(sql::Connection& connection, std::span<const Plan* const> plans);
+
+void select_now(sql::Trip& trip, const sql::Dialect& dialect, Time& now);
+void select_jobs(sql::Trip& trip, const sql::Dialect& dialect, std::span<const std::string> names,
+                 std::map<std::string, Stored>& jobs);
+
+// Each job that falls due within `horizon`, and how long that is from now by the database's clock.
+std::map<std::string, Duration> read_due(sql::Connection& connection, Duration horizon);
+std::vector<JobRun> read_runs(sql::Connection& connection, const Plan& plan);
+
+// Gathers what has changed about jobs whose rows are locked.
+class Writes {
+ public:
+  explicit Writes(const sql::Dialect& dialect);
+
+  void add(const Plan& plan, const Stored& before, const State& after);
+  void add_to(sql::Trip& trip);
+
+ private:
+  void add_run(const std::string& job, const JobRun& run);
+
+  sql::Dialect dialect_;
+  sql::Insert jobs_;
+  sql::Insert runs_;
+  std::vector<std::string> deletes_;
+};
+
+}  // namespace hotrow::job

@@ -1,0 +1,75 @@
+#include "job/runner.hpp"
+
+#include "base/text.hpp"
+#include "job/attempt.hpp"
+
+namespace hotrow::job {
+
+Runner::Runner(Workshop& shop, Binding binding)
+    : shop_(shop), binding_(std::move(binding)), alarm_(shop.loop, [this] { wake(); }) {}
+
+Call<JobStatus> Runner::status() {
+  return transform(shop_.store.statuses({&plan()}),
+                   [](std::vector<JobStatus> one) { return std::move(one.front()); });
+}
+
+Call<JobStatus> Runner::command(Command command, std::optional<std::string> id) {
+  if (const auto error = id ? check_id("id", *id) : std::nullopt) co_return *error;
+  const auto rule = [command](State& state, Time now) {
+    obey(state, now, command);
+    return true;
+  };
+  const Change change{&plan(), rule, std::move(id), command};
+  const Changed changed = (co_await shop_.store.change(change)).value();
+  co_await shop_.loop.enter();
+  expect(changed);
+  co_return status_of(plan(), changed.state);
+}
+
+void Runner::wake() {
+  if (!std::exchange(is_busy_, true)) shop_.scope.spawn(claim_and_perform());
+}
+
+// After a failure, the poll finds the job still due.
+Call<void> Runner::claim_and_perform() {
+  const Change take{&plan(), [this](State& state, Time now) {
+                      return !shop_.scope.is_closing() && claim(plan(), state, now, shop_.instance);
+                    }};
+  auto seen = co_await shop_.store.change(take);
+  if (seen && seen->applied) {
+    Attempt attempt(shop_, binding_, *seen);
+    seen = co_await attempt.perform();
+  }
+  is_busy_ = false;
+  if (seen) expect(*seen);
+  co_return done;
+}
+
+// Every instance wakes for the next tick, whoever runs this one: that instance may be gone by then, and the
+// poll is too slow for a quick schedule.
+void Runner::expect(const Changed& seen) {
+  if (const auto time = due(plan(), seen.state)) wake_by(seen.moment.by(*time));
+  if (!seen.state.paused) wake_by(seen.moment.by(plan().schedule.next(seen.moment.now)));
+}
+
+}  // namespace hotrow::job
+
+namespace hotrow {
+
+Call<JobStatus> Job::status() const { return runner_->status(); }
+
+Call<std::vector<JobRun>> Job::runs() const { return runner_->runs(); }
+
+Call<JobStatus> Job::run(std::optional<std::string> id) const {
+  return runner_->command(job::Command::run, std::move(id));
+}
+
+Call<JobStatus> Job::pause(std::optional<std::string> id) const {
+  return runner_->command(job::Command::pause, std::move(id));
+}
+
+Call<JobStatus> Job::resume(std::optional<std::string> id) const {
+  return runner_->command(job::Command::resume, std::move(id));
+}
+
+}  // namespace hotrow

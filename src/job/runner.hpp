@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "job/workshop.hpp"
+#include "redis/alarm.hpp"
+
+namespace hotrow::job {
+
+// One job on this instance. Its alarm only says when to try a claim; the database decides.
+class Runner {
+ public:
+  Runner(Workshop& shop, Binding binding);
+
+  const Plan& plan() const { return binding_.plan; }
+
+  // From any thread.
+  Call<JobStatus> status();
+  Call<std::vector<JobRun>> runs() { return shop_.store.runs(plan()); }
+  Call<JobStatus> command(Command command, std::optional<std::string> id);
+
+  // For the loop only.
+  void wake_by(Deadline time) { alarm_.ring_by(time); }
+  void stop_waking() { alarm_.disable(); }
+
+ private:
+  void wake();
+  Call<void> claim_and_perform();
+  void expect(const Changed& seen);
+
+  Workshop& shop_;
+  const Binding binding_;
+  redis::Alarm alarm_;
+  bool is_busy_ = false;
+};
+
+}  // namespace hotrow::job

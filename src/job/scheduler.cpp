@@ -1,0 +1,73 @@
+#include "job/scheduler.hpp"
+
+#include <array>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/log.hpp"
+
+namespace hotrow::job {
+namespace {
+
+constexpr Duration poll_every(250);
+constexpr Duration poll_horizon = 4 * poll_every;
+
+std::string instance_name() {
+  std::array<char, 200> host{};
+  gethostname(host.data(), host.size() - 1);
+  return fmt::format("{}:{}", host.data(), getpid());
+}
+
+}  // namespace
+
+std::unique_ptr<Scheduler> Scheduler::open(Stores stores, sql::Connection& connection,
+                                           std::vector<Binding> jobs) {
+  std::vector<const Plan*> plans;
+  plans.reserve(jobs.size());
+  for (const Binding& job : jobs) plans.push_back(&job.plan);
+  register_jobs(connection, plans);
+  return std::make_unique<Scheduler>(stores, std::move(jobs));
+}
+
+Scheduler::Scheduler(Stores stores, std::vector<Binding> jobs)
+    : shop_{stores.loop, instance_name(), Store(stores), Handlers(stores), redis::Scope(stores.loop)} {
+  for (Binding& job : jobs) {
+    auto& runner = runners_[job.plan.name];
+    runner = std::make_unique<Runner>(shop_, std::move(job));
+  }
+  shop_.loop.post([this] { shop_.scope.spawn(poll()); });
+}
+
+Call<std::vector<JobStatus>> Scheduler::statuses() {
+  std::vector<const Plan*> plans;
+  for (const auto& [name, runner] : runners_) plans.push_back(&runner->plan());
+  return shop_.store.statuses(std::move(plans));
+}
+
+Call<void> Scheduler::close() {
+  co_await shop_.loop.enter();
+  for (const auto& [name, runner] : runners_) runner->stop_waking();
+  co_await shop_.scope.close();
+  co_return co_await shop_.store.close();
+}
+
+// One query for all jobs finds what other instances have done or left undone. It also keeps the alarms true
+// to the database's clock.
+Call<void> Scheduler::poll() {
+  for (bool was_answered = true; !shop_.scope.is_closing();) {
+    const auto soon = co_await shop_.store.due_within(poll_horizon);
+    if (soon) {
+      for (const auto& [name, time] : *soon) {
+        if (const auto runner = runners_.find(name); runner != runners_.end()) runner->second->wake_by(time);
+      }
+    } else if (was_answered) {
+      log::warn("jobs are waiting for the database: {}", soon.error().detail);
+    }
+    was_answered = soon.has_value();
+    co_await shop_.scope.sleep(poll_every);
+  }
+  co_return done;
+}
+
+}  // namespace hotrow::job

@@ -1,0 +1,78 @@
+#include "job/statements.hpp"
+
+#include <array>
+
+#include "base/crash.hpp"
+#include "job/batch.hpp"
+#include "job/thread.hpp"
+#include "sql/group_commit.hpp"
+
+namespace hotrow::job {
+namespace {
+
+constexpr Duration longest_in_lane(50);
+
+// Cutting our connection does not stop the server, so it gets a limit too, a little after ours.
+sql::Patience patience_for(Duration timeout) {
+  using std::chrono::seconds;
+  constexpr seconds postgres_maximum = std::chrono::days(24);
+  const seconds limit = std::min(std::chrono::ceil<seconds>(timeout) + seconds(1), postgres_maximum);
+  return {.lock_wait = limit, .statement = limit};
+}
+
+// The job's row is locked only after the statement, so that the lease can be renewed meanwhile.
+void commit_with_success(sql::Connection& connection, const Plan& plan, std::int64_t token) {
+  const Change success{&plan, [token](State& state, Time now) { return finish(state, now, token, {}); }};
+  const std::array changes{&success};
+  sql::Trip writes;
+  const auto verdicts = sql::transact<Batch, Change>(Batch(connection, sql::Lock::wait), changes, writes);
+  if (!std::get<Result<Changed>>(verdicts.front()).value().applied) {
+    connection.rollback();
+    throw Exception(Code::fenced, "another instance has taken the tick over");
+  }
+  crash_point("job.sql.before_commit");
+  connection.commit(std::move(writes));
+  crash_point("job.sql.after_commit");
+}
+
+void execute(sql::Connection& connection, const Plan& plan, const JobContext& context) {
+  const std::stop_callback cut(context.stop, [&] { connection.interrupt(); });
+  connection.begin(patience_for(plan.config.timeout));
+  connection.run(plan.config.sql);
+  commit_with_success(connection, plan, context.token);
+}
+
+}  // namespace
+
+Call<void> Statements::run(const Plan& plan, JobContext context) {
+  Session session = (co_await enter_lane()).value();
+  const std::stop_source left;
+  stores_.loop.sleep(longest_in_lane, left.get_token()).then([this, left](const Result<void>&) {
+    if (left.request_stop()) leave_lane(nullptr);
+  });
+  auto result = co_await in_thread(stores_.loop, [&] {
+    if (!session || !session->is_usable()) session = stores_.database->connect();
+    execute(*session, plan, context);
+  });
+  if (!result) session.reset();
+  if (left.request_stop()) leave_lane(std::move(session));
+  co_return result;
+}
+
+Call<Statements::Session> Statements::enter_lane() {
+  if (free_lanes_ == 0) return waiting_.emplace_back().call();
+  --free_lanes_;
+  return Result<Session>(nullptr);
+}
+
+void Statements::leave_lane(Session session) {
+  if (waiting_.empty()) {
+    ++free_lanes_;
+    return;
+  }
+  const Promise<Session> next = waiting_.front();
+  waiting_.pop_front();
+  next.settle(std::move(session));
+}
+
+}  // namespace hotrow::job

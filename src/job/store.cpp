@@ -1,0 +1,67 @@
+#include "job/store.hpp"
+
+#include "redis/scope.hpp"
+
+namespace hotrow::job {
+namespace {
+
+Result<std::vector<JobStatus>> read_statuses(sql::Connection& connection,
+                                             const std::vector<const Plan*>& plans) {
+  std::vector<std::string> names;
+  names.reserve(plans.size());
+  for (const Plan* plan : plans) names.push_back(plan->name);
+  std::map<std::string, Stored> jobs;
+  sql::Trip trip;
+  select_jobs(trip, connection.dialect(), names, jobs);
+  connection.run(std::move(trip));
+
+  std::vector<JobStatus> statuses;
+  statuses.reserve(plans.size());
+  for (const Plan* plan : plans) statuses.push_back(status_of(*plan, jobs[plan->name].state));
+  return statuses;
+}
+
+}  // namespace
+
+Store::Store(Stores stores)
+    : stores_(stores), changes_(stores, "job", [](auto& connection, auto changes, auto& writes) {
+        return sql::transact(Batch(connection, sql::Lock::skip), changes, writes);
+      }) {}
+
+// A locked row is mostly another instance making the same claim. Asking again shortly costs less than a
+// waiter for each of a thousand such rows.
+Call<Changed> Store::change(Change change) {
+  const Deadline deadline = stores_.deadline();
+  redis::Backoff backoff(Duration(100));
+  while (true) {
+    auto changed = co_await changes_.submit(change, deadline);
+    if (changed || changed.error().code != Code::busy) co_return changed;
+    const Duration pause = Duration(10) + backoff.next();
+    if (Clock::now() + pause >= deadline) co_return Error(Code::unavailable, changed.error().detail);
+    co_await stores_.loop.sleep(pause);
+  }
+}
+
+Call<std::vector<JobStatus>> Store::statuses(std::vector<const Plan*> plans) {
+  return stores_.database->run(stores_.deadline(), [plans = std::move(plans)](sql::Connection& connection) {
+    return read_statuses(connection, plans);
+  });
+}
+
+Call<std::vector<JobRun>> Store::runs(const Plan& plan) {
+  return stores_.database->run(stores_.deadline(), [&plan](sql::Connection& connection) {
+    return Result<std::vector<JobRun>>(read_runs(connection, plan));
+  });
+}
+
+Call<std::map<std::string, Deadline>> Store::due_within(Duration horizon) {
+  return stores_.database->run(stores_.deadline(), [horizon](sql::Connection& connection) {
+    const auto waits = read_due(connection, horizon);
+    const Deadline answered = Clock::now();
+    std::map<std::string, Deadline> times;
+    for (const auto& [name, wait] : waits) times[name] = answered + wait;
+    return Result<decltype(times)>(std::move(times));
+  });
+}
+
+}  // namespace hotrow::job

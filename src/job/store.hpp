@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "job/batch.hpp"
+#include "sql/group_commit.hpp"
+
+namespace hotrow::job {
+
+// The jobs' shared state. Changes that fall due together share a transaction. Any thread may call it.
+class Store {
+ public:
+  explicit Store(Stores stores);
+
+  Call<Changed> change(Change change);
+  // The plans must outlive the call.
+  Call<std::vector<JobStatus>> statuses(std::vector<const Plan*> plans);
+  Call<std::vector<JobRun>> runs(const Plan& plan);
+  // The jobs that fall due soon, and when.
+  Call<std::map<std::string, Deadline>> due_within(Duration horizon);
+
+  Call<void> close() { return changes_.close(); }
+
+ private:
+  const Stores stores_;
+  sql::GroupCommit<Change, Changed> changes_;
+};
+
+}  // namespace hotrow::job
