@@ -12,7 +12,7 @@
 #include "app/cli/embedded.hpp"
 #include "app/cli/service.hpp"
 #include "base/text.hpp"
-#include "sql/database.hpp"
+#include "sql/driver/driver.hpp"
 
 namespace hotrow::cli {
 namespace {
@@ -26,21 +26,18 @@ void write_file(const fs::path& file, std::string_view text) {
   if (!(stream << text << std::flush)) throw_errno();
 }
 
-void fill_shop(const fs::path& file) {
-  Loop loop;
-  sql::Database database(loop, {.url = "sqlite:" + file.filename().string()}, file.parent_path());
-  const auto connection = database.connect();
-  for (const auto statement : std::views::split(embedded::shop_sql, std::string_view(";\n"))) {
+void run_script(const fs::path& file, std::string_view script) {
+  const auto connection = sql::reach({.engine = sql::Engine::sqlite, .database = file});
+  for (const auto statement : std::views::split(script, std::string_view(";\n"))) {
     if (!statement.empty()) connection->run(std::string(statement.begin(), statement.end()));
   }
-  database.close().get().value();
 }
 
 // Under another name until it is whole, so that an interrupted start leaves no half of a shop.
 void create_shop(const fs::path& file) {
   const fs::path draft = fs::path(file) += ".new";
   write_file(draft, "");
-  fill_shop(draft);
+  run_script(draft, embedded::shop_sql);
   fs::remove(fs::path(file) += "-wal");  // SQLite would apply a deleted shop's log to the new one
   fs::rename(draft, file);
 }
@@ -58,11 +55,13 @@ void furnish(const fs::path& folder) {
   }
 }
 
-// Each start has ids of its own, since an earlier start's hold may have expired.
-std::string tour(const fs::path& folder, const std::string& url) {
-  std::string text(embedded::tour_txt);
+std::string with_run(std::string_view text, const std::string& run) {
+  return boost::replace_all_copy(std::string(text), "@RUN@", run);
+}
+
+std::string tour(const fs::path& folder, const std::string& url, const std::string& run) {
+  std::string text = with_run(embedded::tour_txt, run);
   boost::replace_all(text, "@URL@", url);
-  boost::replace_all(text, "@RUN@", random_hex(3));
   boost::replace_all(text, "@DIR@", folder.string());
   return text;
 }
@@ -77,7 +76,11 @@ Action demo_command(CLI::App& command) {
   return [dir, listen = listen_flag(command)] {
     const fs::path folder = fs::current_path() / dir->as<std::string>();
     furnish(folder);
-    run_service(folder / "hotrow.toml", listen(), [&](const std::string& url) { return tour(folder, url); });
+    // Each start has ids and orders of its own, since an earlier start's are expired or cancelled.
+    const std::string run = random_hex(3);
+    run_script(folder / "shop.db", with_run(embedded::orders_sql, run));
+    run_service(folder / "hotrow.toml", listen(),
+                [&](const std::string& url) { return tour(folder, url, run); });
     return 0;
   };
 }

@@ -11,22 +11,34 @@ def start_demo(hotrow):
 
 
 def try_every_line(demo):
+    """The refusals, by the number of their line."""
     lines = [line for line in demo.log.splitlines() if line.startswith("curl ")]
-    assert len(lines) >= 9
-    for line in lines:
-        done = subprocess.run(f"{line} --noproxy '*' --fail-with-body", shell=True, capture_output=True, text=True)
-        assert done.returncode == 0, f"{line}\n{done.stdout}"
-        assert isinstance(json.loads(done.stdout), dict)
+    assert len(lines) >= 19
+    answers = [json.loads(subprocess.check_output(f"{line} --noproxy '*'", shell=True)) for line in lines]
+    return {number: answer for number, answer in enumerate(answers, 1) if "code" in answer}
 
 
-def test_every_printed_line_works_twice_and_after_a_restart(hotrow, tmp_path):
-    for stock, views in [(108, 2), (116, 4)]:
+def gist(refusal):
+    return refusal["code"], refusal.get("state"), refusal.get("last", {}).get("actor")
+
+
+def test_the_printed_lines_tell_their_story_change_nothing_twice_and_work_after_a_restart(hotrow, tmp_path):
+    for starts in (1, 2):
         demo = start_demo(hotrow)
-        try_every_line(demo)
-        try_every_line(demo)
+        assert {line: gist(refusal) for line, refusal in try_every_line(demo).items()} == {
+            8: ("limit_reached", None, None),
+            11: ("wrong_state", "cancelled", "ann"),
+            14: ("wrong_state", "confirmed", "store"),
+        }
+        again = {line: refusal["code"] for line, refusal in try_every_line(demo).items()}
+        assert again == {8: "limit_reached"} | dict.fromkeys(range(9, 16), "wrong_state")
         assert demo.stop() == 0
         with Connection(f"sqlite:{tmp_path}/hotrow-demo/shop.db") as shop:
-            assert shop.query("SELECT stock_quantity, view_count FROM product WHERE id = 1") == [(stock, views)]
+            products = shop.query("SELECT stock_quantity, view_count FROM product WHERE id < 3 ORDER BY id")
+            assert products == [(100 + 8 * starts, 2 * starts), (500 + 4 * starts, 0)]
+            assert shop.value("SELECT issued FROM coupon") == shop.value("SELECT COUNT(*) FROM coupon_issue") == starts
+            orders = shop.query("SELECT status, cancelled_by, fee FROM orders ORDER BY rowid")
+            assert orders == [("cancelled", "ann", 0), ("cancelled", "bob", 10)] * starts
             assert shop.value("PRAGMA journal_mode") == "wal"
 
 
@@ -35,7 +47,7 @@ def test_an_edited_config_is_kept_and_a_deleted_shop_comes_back(hotrow, tmp_path
     try_every_line(demo)
     demo.kill()
     config = tmp_path / "hotrow-demo/hotrow.toml"
-    config.write_text(config.read_text().replace("[stock.products]", "[stock.goods]"))
+    config.write_text(config.read_text().replace("products", "goods"))
     (tmp_path / "hotrow-demo/shop.db").unlink()
     assert start_demo(hotrow).get("/v1/stock/goods/levels", key=1).ok()["levels"][0]["available"] == 100
 

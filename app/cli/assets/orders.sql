@@ -1,0 +1,1 @@
+INSERT INTO orders (id) VALUES ('ann-@RUN@'), ('bob-@RUN@');
