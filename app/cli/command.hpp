@@ -16,6 +16,7 @@ using Action = std::function<int()>;
 
 // One source file each. They describe themselves and their flags to `command`.
 Action demo_command(CLI::App& command);
+Action init_command(CLI::App& command);
 Action serve_command(CLI::App& command);
 Action check_command(CLI::App& command);
 Action migrate_command(CLI::App& command);

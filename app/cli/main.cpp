@@ -21,8 +21,8 @@ struct Command {
 };
 
 constexpr std::array commands{
-    Command{"demo", demo_command},       Command{"serve", serve_command}, Command{"check", check_command},
-    Command{"migrate", migrate_command}, Command{"lock", lock_command},
+    Command{"demo", demo_command},   Command{"init", init_command},       Command{"serve", serve_command},
+    Command{"check", check_command}, Command{"migrate", migrate_command}, Command{"lock", lock_command},
 };
 
 // The flags and commands that `app` takes.

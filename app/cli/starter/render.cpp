@@ -1,0 +1,130 @@
+#include "app/cli/starter/render.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "app/cli/starter/toml.hpp"
+
+namespace hotrow::starter {
+namespace {
+
+Lines opening(const std::string& url) {
+  return Lines()
+      .comment(
+          "Proposed by `hotrow init` from the names and types of your columns. Keep what is right, delete")
+      .comment("the rest, and run `hotrow check`.")
+      .paragraph(Lines()
+                     .line("[server]")
+                     .set("listen", ServerConfig().listen)
+                     .line(R"(# api_key = "${HOTROW_API_KEY}")", "required before other machines may call"))
+      .paragraph(
+          Lines()
+              .line("[database]")
+              .comment("Before you share this file, replace any password with a variable, as ${DB_PASSWORD}.")
+              .line("url = " + toml_template(url))
+              .line(R"(# zone = "Asia/Seoul")", "of date-time columns that have none; the default is UTC"));
+}
+
+Lines redis_section(bool is_needed) {
+  const Lines section = Lines().line("[redis]").set(
+      "url", "embedded", "a private redis-server; several instances share a redis://host:6379");
+  return Lines().comment("Counters need Redis.").append(is_needed ? section : section.commented_out());
+}
+
+Lines section_start(std::string_view kind, const std::string& name, const auto& settings) {
+  return Lines()
+      .line(fmt::format("[{}.{}]", kind, name))
+      .set("table", settings.table)
+      .line("key = " + toml_strings(settings.key));
+}
+
+Lines source_settings(const SourceConfig& source) {
+  return Lines()
+      .set("where", source.where, "other rows count as unknown")
+      .set("touch", source.touch, "set to the time of every change")
+      .set("version", source.version, "raised on every change, for an ORM's optimistic locking");
+}
+
+Lines pool_section(const std::string& name, const StockConfig& pool) {
+  return section_start("stock", name, pool)
+      .set("remaining", pool.remaining, "counts down, and never below 0")
+      .set("on_hand", pool.on_hand, "falls when an order is confirmed")
+      .set("held", pool.held, "units on hold; what can be sold is on_hand - held")
+      .set("used", pool.used, "counts up")
+      .set("capacity", pool.capacity, "as far as this; NULL is unlimited")
+      .set("sold", pool.sold, "follows confirmed units")
+      .set("opens_at", pool.opens_at, "nothing is reserved before this")
+      .set("closes_at", pool.closes_at, "or after this")
+      .append(source_settings(pool))
+      .line("# per_user = 1", "units for each user and row");
+}
+
+Lines counter_section(const std::string& name, const CounterConfig& counter) {
+  Lines lines = section_start("counters", name, counter).set("column", counter.column);
+  if (!counter.floor) return lines.line(R"(# once_per = "24h")", "counts a user once in this time");
+  return lines.line(fmt::format("floor = {}", *counter.floor), "never written below this")
+      .line(R"(# once_per = "forever")", "counts a user once, and lets that user take it back");
+}
+
+// Its states are those seen, or made up if that leaves nowhere to go.
+Lines workflow_section(const std::string& name, const WorkflowSketch& sketch) {
+  std::vector<std::string> states = sketch.seen;
+  if (states.size() < 2)
+    states = {sketch.is_numbered ? "0" : "placed", sketch.is_numbered ? "1" : "cancelled"};
+  Lines lines = section_start("workflows", name, sketch.settings).set("column", sketch.settings.column);
+  if (sketch.is_numbered) {
+    std::vector<std::string> stored;
+    for (std::string& state : states) {
+      stored.push_back(fmt::format("state_{0} = {0}", state));
+      state.insert(0, "state_");
+    }
+    lines.line(fmt::format("states = {{ {} }}", fmt::join(stored, ", ")), "give each its real name");
+  }
+  return lines.append(source_settings(sketch.settings))
+      .line(fmt::format("[workflows.{}.actions.example]", name), "one like this for each action")
+      .line(fmt::format("from = [{}]", toml_string(states[0])))
+      .set("to", states[1]);
+}
+
+Lines proposal(const std::string& title, const std::string& obstacle, const Lines& section) {
+  Lines lines = Lines().comment(title);
+  if (obstacle.empty()) return lines.append(section);
+  return lines.comment("Left out: " + obstacle).append(section.commented_out());
+}
+
+Lines example(const std::string& name, const WorkflowSketch& sketch) {
+  Lines lines = Lines().comment(fmt::format(
+      "A workflow, for /v1/workflows/{}/. No schema tells its actions, so write them first.", name));
+  if (!sketch.seen.empty()) lines.comment("Values seen in the column: " + toml_strings(sketch.seen));
+  return lines.append(workflow_section(name, sketch).commented_out());
+}
+
+Lines stock_example() {
+  StockConfig pool{.remaining = "stock_quantity"};
+  pool.table = "product";
+  pool.key = {"id"};
+  return Lines()
+      .comment("No column looks like stock. A pool is written like this:")
+      .append(pool_section("products", pool).commented_out());
+}
+
+}  // namespace
+
+std::string render(const std::string& url, const Survey& survey) {
+  const auto is_active = [](const auto& entry) { return entry.second.obstacle.empty(); };
+  Lines lines = opening(url).paragraph(redis_section(std::ranges::any_of(survey.counters, is_active)));
+  if (survey.pools.empty()) lines.paragraph(stock_example());
+  for (const auto& [name, pool] : survey.pools) {
+    lines.paragraph(proposal(fmt::format("Stock, at /v1/stock/{}/", name), pool.obstacle,
+                             pool_section(name, pool.settings)));
+  }
+  for (const auto& [name, counter] : survey.counters) {
+    lines.paragraph(proposal(fmt::format("A counter, at /v1/counters/{}/", name), counter.obstacle,
+                             counter_section(name, counter.settings)));
+  }
+  for (const auto& [name, sketch] : survey.workflows) lines.paragraph(example(name, sketch));
+  return lines.text();
+}
+
+}  // namespace hotrow::starter

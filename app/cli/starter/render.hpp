@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "app/cli/starter/survey.hpp"
+
+namespace hotrow::starter {
+
+// The text of the config. A ${NAME} in `url` is left for the environment to fill in.
+std::string render(const std::string& url, const Survey& survey);
+
+}  // namespace hotrow::starter
