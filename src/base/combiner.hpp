@@ -19,6 +19,26 @@ concept Combinable = requires(const T& request, Error error) {
   request.promise.settle(error);
 };
 
+template <Combinable Request>
+Weight weight_of(const std::vector<Request>& requests) {
+  Weight total;
+  for (const Request& request : requests) total = total + request.weight();
+  return total;
+}
+
+// As many from the head of the queue as `limit` allows, and at least one.
+template <Combinable Request>
+std::vector<Request> take_front(std::deque<Request>& queue, Weight limit) {
+  auto end = queue.begin();
+  for (Weight weight; end != queue.end(); ++end) {
+    weight = weight + end->weight();
+    if (end != queue.begin() && weight.exceeds(limit)) break;
+  }
+  std::vector<Request> taken(std::move_iterator(queue.begin()), std::move_iterator(end));
+  queue.erase(queue.begin(), end);
+  return taken;
+}
+
 // Requests that arrive while one batch is under way share the next. No timer holds a batch back, so a lone
 // request waits for nobody and batches grow with contention.
 template <Combinable Request>
@@ -55,7 +75,7 @@ class Combiner {
   void resubmit(std::vector<Request> requests) {
     if (requests.empty()) return;
     std::unique_lock lock(mutex_);
-    for (const Request& request : requests) queued_ = queued_ + request.weight();
+    queued_ = queued_ + weight_of(requests);
     queue_.insert(queue_.begin(), std::move_iterator(requests.begin()), std::move_iterator(requests.end()));
     start(lock);
   }
@@ -90,15 +110,8 @@ class Combiner {
 
   std::vector<Request> next_batch() {
     const std::lock_guard lock(mutex_);
-    Weight weight;
-    auto end = queue_.begin();
-    for (; end != queue_.end(); ++end) {
-      if (end != queue_.begin() && (weight + end->weight()).exceeds(limits_.batch)) break;
-      weight = weight + end->weight();
-    }
-    std::vector<Request> batch(std::move_iterator(queue_.begin()), std::move_iterator(end));
-    queue_.erase(queue_.begin(), end);
-    queued_ = queued_ - weight;
+    auto batch = take_front(queue_, limits_.batch);
+    queued_ = queued_ - weight_of(batch);
     running_ = !batch.empty();
     return batch;
   }

@@ -204,7 +204,7 @@ Object from(const Error& error) {
       items.push_back(Object{{"key", from(key)}, {"requested", requested}, {"available", from(available)}});
     }
   }
-  if (error.code == Code::wrong_state) out["state"] = from(error.state);
+  if (error.code == Code::wrong_state) out.insert({{"state", from(error.state)}, {"last", nullptr}});
   if (const auto& last = error.last) {
     out["last"] = Object{{"action", last->action}, {"actor", from(last->actor)}, {"time", from(last->time)}};
   }

@@ -23,10 +23,18 @@ Units from_billionths(Billionths total) {
   return {static_cast<std::int64_t>((total - fraction) / billion), static_cast<std::int32_t>(fraction)};
 }
 
+std::optional<Units> parse_exponent_form(std::string_view text) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return parse_units(fmt::format("{:.9f}", number));
+}
+
 }  // namespace
 
 std::optional<Units> parse_units(std::string_view text) {
   if (const auto whole = parse_integer<std::int64_t>(text)) return *whole;
+  if (text.find('e') != std::string_view::npos) return parse_exponent_form(text);
   const bool negative = text.starts_with('-');
   text.remove_prefix(negative ? 1 : 0);
   if (text.empty() || text.find_first_not_of("0123456789.") != std::string_view::npos) return std::nullopt;

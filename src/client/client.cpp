@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/log.hpp"
 #include "client/engine.hpp"
 #include "client/guard.hpp"
 #include "config/validate.hpp"
@@ -30,6 +31,12 @@ Result<Handle> find_handle(const std::shared_ptr<Engine>& engine, const Services
   return Handle(std::shared_ptr<Service>(engine, found->second.get()));
 }
 
+// Anyone may ask, so the driver's words, which name hosts and users, go only to the log.
+Error not_ready(std::string_view store, const Error& cause) {
+  log::warn("not ready: {}: {}", store, cause.detail);
+  return Error(Code::unavailable, fmt::format("{} does not answer", store));
+}
+
 Call<void> ping(Stores stores) {
   const Deadline deadline = std::min(stores.deadline(), Clock::now() + std::chrono::seconds(2));
   if (stores.database) {
@@ -37,11 +44,11 @@ Call<void> ping(Stores stores) {
       connection.run("SELECT version FROM hotrow_schema");
       return done;
     });
-    if (!answer) co_return Error(Code::unavailable, "the database: " + answer.error().detail);
+    if (!answer) co_return not_ready("the database", answer.error());
   }
   if (stores.redis) {
     const auto answer = co_await stores.redis->send(redis::Command("PING"), deadline);
-    if (!answer) co_return Error(Code::unavailable, "Redis: " + answer.error().detail);
+    if (!answer) co_return not_ready("Redis", answer.error());
   }
   co_return done;
 }

@@ -28,6 +28,7 @@ Binding::Binding(sql::Connection& connection, const sql::Codec& codec, std::stri
         .refuse(fmt::format("column \"{}\" is part of the key", column_.name),
                 "name the column that holds the count");
   }
+  sql::require_writable(setting() / "column", column_);
   if (config.create) bind_create(*config.create);
 }
 
@@ -44,11 +45,7 @@ void Binding::bind_create(const Values& values) {
 }
 
 void Binding::select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock, OnRow on_row) const {
-  // A floating-point column would be printed with an exponent.
-  const std::string stored = column_.type == sql::Column::Type::decimal
-                                 ? fmt::format("CAST({} AS DECIMAL(65, 9))", column_.quoted)
-                                 : column_.quoted;
-  table_.select(trip, keys, stored, lock,
+  table_.select(trip, keys, column_.quoted, lock,
                 [on_row = std::move(on_row)](std::size_t index, RowKey key, sql::Row row) {
                   on_row(index, {std::move(key), parse_units(row[0].value_or("0")).value_or(0).whole});
                 });

@@ -28,17 +28,9 @@ Call<Added> Counter::add(Add add) const {
 }
 
 Call<std::vector<Count>> Counter::values(std::vector<Key> keys) const {
-  if (keys.size() > limits::lines) {
-    return Error(Code::too_large, fmt::format("a read may have at most {} keys", limits::lines));
-  }
-  std::vector<RowKey> row_keys;
-  row_keys.reserve(keys.size());
-  for (const Key& key : keys) {
-    auto row_key = service_->binding.shape().canonical(key);
-    if (!row_key) return row_key.error();
-    row_keys.push_back(*std::move(row_key));
-  }
-  return service_->reader.values(std::move(keys), std::move(row_keys));
+  auto row_keys = service_->binding.shape().canonical(keys);
+  if (!row_keys) return row_keys.error();
+  return service_->reader.values(std::move(keys), *std::move(row_keys));
 }
 
 Call<Flushed> Counter::flush() const { return service_->flusher.flush(); }

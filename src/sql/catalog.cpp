@@ -13,9 +13,10 @@ using Type = Column::Type;
 
 // Each query takes the schema as {0}, which is NULL for the default one, and the table as {1}.
 struct Catalog {
-  std::string_view tables;       // name
-  std::string_view table;        // schema to name it by, name, transactional, without rowid
-  std::string_view columns;      // name, type, kind, nullable, has default, auto-updated, charset, collation
+  std::string_view tables;  // name
+  std::string_view table;   // schema to name it by, name, transactional, without rowid
+  std::string_view
+      columns;  // name, type, kind, nullable, has default, auto-updated, charset, collation, generated
   std::string_view unique_keys;  // index, column or NULL for a part that is not a whole column
 };
 
@@ -32,7 +33,7 @@ constexpr Catalog sqlite_catalog{
                          WHEN lower(type) IN ('uuid', 'json') THEN lower(type)
                          WHEN upper(substr(type, 1, 3)) IN ('DEC', 'NUM', 'REA', 'FLO', 'DOU') THEN 'decimal' END,
                     NOT "notnull", dflt_value IS NOT NULL OR hidden > 0 OR (pk = 1 AND type LIKE 'INTEGER'),
-                    0, NULL, NULL
+                    0, NULL, NULL, hidden > 1
                   FROM pragma_table_xinfo({1}) ORDER BY cid)",
     .unique_keys = R"(SELECT '', name FROM pragma_table_info({1}) WHERE pk > 0
                       UNION ALL
@@ -59,7 +60,8 @@ constexpr Catalog mysql_catalog{
                     is_nullable = 'YES',
                     column_default IS NOT NULL OR extra LIKE '%auto_increment%' OR extra LIKE '%generated%'
                       OR data_type = 'enum',
-                    extra LIKE '%on update%', character_set_name, collation_name
+                    extra LIKE '%on update%', character_set_name, collation_name,
+                    extra LIKE '%virtual generated%' OR extra LIKE '%stored generated%'
                   FROM information_schema.columns
                   WHERE table_schema = COALESCE({0}, DATABASE()) AND table_name = {1} ORDER BY ordinal_position)",
     .unique_keys = R"(SELECT index_name, column_name FROM information_schema.statistics
@@ -87,7 +89,7 @@ constexpr Catalog postgres_catalog{
                          WHEN t.typname IN ('timestamp', 'date') THEN 'local_time'
                          WHEN t.typname IN ('uuid', 'json', 'jsonb') THEN left(t.typname, 4)
                          WHEN t.typcategory IN ('S', 'E') THEN 'text' END,
-                    NOT a.attnotnull, a.atthasdef OR a.attidentity <> '', 0, NULL, NULL
+                    NOT a.attnotnull, a.atthasdef OR a.attidentity <> '', 0, NULL, NULL, a.attgenerated <> ''
                   FROM pg_attribute a JOIN pg_type own ON own.oid = a.atttypid
                     JOIN pg_type t ON t.oid = COALESCE(NULLIF(own.typbasetype, 0), own.oid)
                   WHERE a.attrelid = concat_ws('.', quote_ident({0}), quote_ident({1}))::regclass
@@ -120,6 +122,7 @@ Column to_column(const Dialect& dialect, Row row) {
       .is_unsigned = dialect.engine() == Engine::mysql && row.text(1).find("unsigned") != std::string::npos,
       .nullable = row.truth(3),
       .has_default = row.truth(4),
+      .generated = row.truth(8),
       .auto_updated = row.truth(5),
       .loosely_typed = dialect.engine() == Engine::sqlite,
       .charset = row.text(6),

@@ -32,7 +32,8 @@ struct Column {
   std::string declared;  // the database's name for the type
   bool is_unsigned = false;
   bool nullable = true;
-  bool has_default = false;    // or is filled in by the database in some other way
+  bool has_default = false;  // or is filled in by the database in some other way
+  bool generated = false;
   bool auto_updated = false;   // MySQL's ON UPDATE CURRENT_TIMESTAMP
   bool loosely_typed = false;  // SQLite, where a date-time may be declared TEXT, and a number nothing at all
   std::string charset;         // MySQL only

@@ -60,22 +60,6 @@ void Connection::rollback() {
   }
 }
 
-std::optional<Failure> Connection::attempt(Trip trip) {
-  trip.statements.insert(trip.statements.begin(), {.text = "SAVEPOINT hotrow_attempt"});
-  try {
-    send_in_transaction(std::move(trip.add("RELEASE SAVEPOINT hotrow_attempt")));
-    return std::nullopt;
-  } catch (const Failure& failure) {
-    if (failure.kind() != Failure::Kind::rejected) {
-      abandon(failure);
-      throw;
-    }
-    run(std::move(
-        Trip().add("ROLLBACK TO SAVEPOINT hotrow_attempt").add("RELEASE SAVEPOINT hotrow_attempt")));
-    return failure;
-  }
-}
-
 void Connection::send_in_transaction(Trip trip) {
   auto& statements = trip.statements;
   if (statements.empty()) return;

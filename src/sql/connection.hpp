@@ -93,10 +93,6 @@ class Connection {
   // Does nothing outside a transaction, and never throws.
   void rollback();
 
-  // Runs `trip` under a savepoint. If it is `rejected`, that is undone and returned, and the transaction goes
-  // on.
-  std::optional<Failure> attempt(Trip trip);
-
   // The rows that the last statement inserted, matched or deleted, if it was one that does that.
   std::int64_t affected_rows() const { return affected_rows_; }
 

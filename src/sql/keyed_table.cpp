@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "sql/given.hpp"
 #include "sql/values.hpp"
 
 // Both statements join the table to `hotrow_given`, a list of literals. Its columns have names that no
@@ -20,7 +21,7 @@ KeyType key_type(const Setting& setting, const Column& column) {
     case Column::Type::uuid:
     case Column::Type::binary_uuid: return KeyType::uuid;
     default:
-      setting.refuse(fmt::format("column \"{}\" has the type \"{}\"", column.name, column.declared),
+      setting.refuse(fmt::format(R"(column "{}" has the type "{}")", column.name, column.declared),
                      "use a key that is an integer, text, a uuid or BINARY(16)");
   }
 }
@@ -67,34 +68,21 @@ std::string equals(const Dialect& dialect, const Column& column, const std::stri
   return fmt::format("{} AND HEX(CONVERT({} USING utf8mb4)) = HEX({})", condition, converted, given);
 }
 
-// A table of literals, as a SELECT that names its columns and VALUES for the rows.
-class Given {
- public:
-  Given(const Dialect& dialect, std::vector<std::string> names)
-      : dialect_(dialect), names_(std::move(names)) {}
-
-  void add(const std::vector<std::string>& literals) {
-    if (rows_++ == 0) {
-      for (std::size_t i = 0; i < names_.size(); ++i) {
-        text_ += fmt::format("{}{} AS {}", i == 0 ? "SELECT " : ", ", literals[i], names_[i]);
-      }
-      return;
-    }
-    text_ += rows_ == 2 ? " UNION ALL VALUES " : ",";
-    // MySQL wants the word ROW and MariaDB refuses it, but only MySQL reads this comment.
-    if (dialect_.engine() == Engine::mysql) text_ += "/*!80019 ROW*/";
-    fmt::format_to(std::back_inserter(text_), "({})", fmt::join(literals, ","));
+// On PostgreSQL and SQLite a trigger or a policy can skip a row in silence. That must fail before COMMIT.
+void add_complete_update(Trip& trip, const Dialect& dialect, std::size_t rows, std::string update) {
+  constexpr auto skipped = "a trigger or a policy skipped the update";
+  if (dialect.engine() == Engine::postgres) {
+    trip.add(
+        fmt::format("WITH changed AS ({} RETURNING 1) "
+                    "SELECT CAST(CASE COUNT(*) WHEN {} THEN '0' ELSE '{}' END AS INTEGER) FROM changed",
+                    update, rows, skipped));
+    return;
   }
-
-  bool empty() const { return rows_ == 0; }
-  std::string table() const { return fmt::format("({}) AS hotrow_given", text_); }
-
- private:
-  const Dialect& dialect_;
-  std::vector<std::string> names_;
-  std::string text_;
-  std::size_t rows_ = 0;
-};
+  // SQLite's readers run between its statements.
+  trip.add(std::move(update)).add(fmt::format("SELECT 1 WHERE changes() <> {}", rows), [](Row) {
+    throw Failure(Failure::Kind::rejected, skipped);
+  });
+}
 
 std::string given_name(char kind, std::size_t index) { return fmt::format("hotrow_{}{}", kind, index); }
 
@@ -140,9 +128,8 @@ void KeyedTable::select(Trip& trip, std::span<const RowKey> keys, std::string_vi
   if (postgres && lock != Lock::none) {
     locking.insert(locking.find("UPDATE") + 6, " OF " + dialect_.name(table_.name));
   }
-  const auto* join = postgres ? "JOIN" : dialect_.engine() == Engine::mysql ? "STRAIGHT_JOIN" : "CROSS JOIN";
-  trip.add(fmt::format("SELECT {}{}, {} FROM {} {} {} ON {}{}", number(0), key_selected_, expressions,
-                       given.table(), join, joined_as_, match_, locking),
+  trip.add(fmt::format("SELECT {}{}, {} FROM {}{}", number(0), key_selected_, expressions,
+                       given.join(joined_as_, match_), locking),
            [this, on_match = std::move(on_match)](Row row) {
              on_match(static_cast<std::size_t>(row.integer(0)), read_key(row.from(1)),
                       row.from(1 + key_.size()));
@@ -165,10 +152,13 @@ void KeyedTable::update(Trip& trip, std::span<const Change> changes, std::string
     for (const auto& text : change.texts) literals.push_back(text ? dialect_.text(*text) : "NULL");
     given.add(literals);
   }
-  trip.add(dialect_.engine() == Engine::mysql ? fmt::format("UPDATE {} STRAIGHT_JOIN {} ON {} SET {}",
-                                                            given.table(), joined_as_, match_, assignments)
-                                              : fmt::format("UPDATE {} SET {} FROM {} WHERE {}", joined_as_,
-                                                            assignments, given.table(), match_));
+  if (dialect_.engine() == Engine::mysql) {
+    trip.add(fmt::format("UPDATE {} SET {}", given.join(joined_as_, match_), assignments));
+    return;
+  }
+  add_complete_update(
+      trip, dialect_, changes.size(),
+      fmt::format("UPDATE {} SET {} FROM {} WHERE {}", joined_as_, assignments, given.table(), match_));
 }
 
 std::string KeyedTable::number(std::size_t index) { return given_name('n', index); }

@@ -9,7 +9,7 @@ SourceTable::SourceTable(Connection& connection, const Codec& codec, const Setti
     : KeyedTable(connection, section, config.table, config.key),
       codec_(codec),
       listed_(require_condition(connection, section / "where", table(), config.where)) {
-  for (const Column& column : key_columns()) claim(section / "key", column);
+  for (const Column& column : key_columns()) claims_[column.name] = (section / "key").name();
   for (const std::string& name : config.include) {
     included_ += ", " + codec.selected(include_.emplace_back(table().column(section / "include", name)));
   }
@@ -54,6 +54,7 @@ void SourceTable::claim(const Setting& setting, const Column& column) {
 }
 
 void SourceTable::require_unclaimed(const Setting& setting, const Column& column) const {
+  require_writable(setting, column);
   const auto holder = claims_.find(column.name);
   if (holder == claims_.end()) return;
   setting.refuse(fmt::format("column \"{}\" is already used by {}", column.name, holder->second),

@@ -31,7 +31,8 @@ class SourceTable : public KeyedTable {
   std::string require_literal(Connection& connection, const Setting& setting, const Column& column,
                               const Value& value) const;
 
-  // Refuses `setting` if the key, or another setting of the section, has the column already.
+  // Refuses `setting` if the key, or another setting of the section, has the column already, or nobody can
+  // write it.
   void require_unclaimed(const Setting& setting, const Column& column) const;
   // The same, and from now on `setting` has it.
   void claim(const Setting& setting, const Column& column);

@@ -30,7 +30,7 @@ const Column& Table::column(const Setting& setting, std::string_view column) con
   if (const Column* found = find(column)) return *found;
   std::vector<std::string> names;
   std::ranges::transform(columns, std::back_inserter(names), &Column::name);
-  setting.refuse(fmt::format("table \"{}\" has no column \"{}\"", name, column),
+  setting.refuse(fmt::format(R"(table "{}" has no column "{}")", name, column),
                  mend_name(column, names, fmt::format("name one of: {}", fmt::join(names, ", "))));
 }
 
@@ -59,6 +59,18 @@ Table require_table(Connection& connection, const Setting& setting, const std::s
                    fmt::format("run ALTER TABLE {} ENGINE = InnoDB", table->quoted));
   }
   return std::move(*table);
+}
+
+void require_writable(const Setting& setting, const Column& column) {
+  if (column.generated) {
+    setting.refuse(fmt::format(R"(column "{}" is generated)", column.name),
+                   "name the columns that it is made from");
+  }
+  if (!column.loosely_typed && (column.declared == "real" || column.declared.starts_with("float"))) {
+    setting.refuse(
+        fmt::format(R"(column "{}" is {}, which keeps only six digits)", column.name, column.declared),
+        "change it to an integer or DECIMAL");
+  }
 }
 
 std::string require_condition(Connection& connection, const Setting& setting, const Table& table,

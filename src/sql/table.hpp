@@ -41,6 +41,9 @@ std::optional<Table> describe(Connection& connection, const std::string& name);
 // Refuses `setting`, with the mend, unless the table exists and has transactions.
 Table require_table(Connection& connection, const Setting& setting, const std::string& name);
 
+// Refuses `setting` unless an UPDATE can set the column, and store a count in it exactly.
+void require_writable(const Setting& setting, const Column& column);
+
 // Refuses `setting` unless the database accepts `condition` as a WHERE clause of this table.
 // Returns an expression that is 1 for the rows that meet it, and 0 for the others.
 std::string require_condition(Connection& connection, const Setting& setting, const Table& table,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include "base/key.hpp"
@@ -114,10 +116,13 @@ void require_fit(const Setting& setting, const Column& column, const Value& valu
                     : column.type == Column::Type::decimal ? parse_units(text).has_value()
                     : column.type == Column::Type::boolean ? text == "0" || text == "1"
                                                            : !check_text("", text, text.size());
-  if (fits) return;
-  setting.refuse(
-      fmt::format("column \"{}\" is {} and cannot hold \"{}\"", column.name, column.declared, text),
-      "give a value of the column's type");
+  // MySQL compares an ENUM with any string, but stores only these.
+  const bool is_listed =
+      !column.declared.starts_with("enum(") ||
+      boost::icontains(column.declared, "'" + boost::replace_all_copy(text, "'", "''") + "'");
+  if (fits && is_listed) return;
+  setting.refuse(fmt::format(R"(column "{}" is {} and cannot hold "{}")", column.name, column.declared, text),
+                 "give a value of the column's type");
 }
 
 Template::Template(Codec codec, const Table& table, const Setting& setting, const Values& values,
@@ -150,7 +155,7 @@ void Template::require_complete(const Table& table, const Setting& setting,
     if (column.nullable || column.has_default || std::ranges::any_of(entries_, is_it)) continue;
     if (std::ranges::count(others, column.name, &Column::name) > 0) continue;
     setting.refuse(
-        fmt::format("column \"{}\" of \"{}\" is NOT NULL and has no default", column.name, table.name),
+        fmt::format(R"(column "{}" of "{}" is NOT NULL and has no default)", column.name, table.name),
         "give it a value here");
   }
 }

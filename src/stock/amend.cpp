@@ -35,11 +35,9 @@ Result<Reservation> undo_sale(Shelf& shelf, Shelf::Slot& slot) {
   return conclude(shelf, slot, Entry::State::released);
 }
 
-bool is_overdue(const Shelf& shelf, const Entry& entry) { return entry.is_held() && entry.time <= shelf.now; }
-
 // Whether the request will move units, and so needs the reservation's rows.
 bool moves_units(const Shelf& shelf, const Entry& entry, const Request& request) {
-  if (entry.state == Entry::State::claimed || is_overdue(shelf, entry)) return true;
+  if (entry.state == Entry::State::claimed || entry.is_overdue(shelf.now)) return true;
   if (request.kind == Request::Kind::confirm) return entry.is_held();
   return request.kind == Request::Kind::release &&
          (entry.is_held() || entry.state == Entry::State::confirmed);
@@ -69,10 +67,13 @@ Result<Reservation> release(Shelf& shelf, Shelf::Slot& slot, std::optional<Reser
 Decision amend(Shelf& shelf, Shelf::Slot& slot, const Request& request) {
   const Entry& entry = slot.entry;
   if (entry.state == Entry::State::restocked) return id_reused();
-  if (slot.locked_elsewhere) return Obstacle{Obstacle::Kind::reservation, entry.id};
-  if (auto obstacle = shelf.locked_item(entry); obstacle && moves_units(shelf, entry, request))
+  if (auto obstacle = shelf.locked_item(entry); obstacle && moves_units(shelf, entry, request)) {
+    const bool would_keep_it =
+        request.kind == Request::Kind::confirm || request.kind == Request::Kind::extend;
+    if (would_keep_it && entry.is_overdue(shelf.now)) return wrong_state(Reservation::State::expired);
     return *obstacle;
-  if (entry.state == Entry::State::claimed || is_overdue(shelf, entry)) {
+  }
+  if (entry.state == Entry::State::claimed || entry.is_overdue(shelf.now)) {
     const auto settled =
         entry.is_held() ? end_hold(shelf, slot, Entry::State::expired) : confirm_hold(shelf, slot);
     if (!settled) return settled;

@@ -8,13 +8,11 @@
 
 namespace hotrow::stock {
 
-Error wrong_state(const Entry& entry) {
-  Error error(Code::wrong_state, fmt::format("the reservation is {}", hotrow::to_string(shown_state(entry))));
-  error.state = hotrow::to_string(shown_state(entry));
+Error wrong_state(Reservation::State state) {
+  Error error(Code::wrong_state, fmt::format("the reservation is {}", hotrow::to_string(state)));
+  error.state = hotrow::to_string(state);
   return error;
 }
-
-Error id_reused() { return Error(Code::id_reused, "this id was used for a different request"); }
 
 Error unknown_reservation() { return Error(Code::not_found, "there is no reservation with this id"); }
 

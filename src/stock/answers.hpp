@@ -1,13 +1,14 @@
 // What the rules say, to the caller and to the outbox.
 #pragma once
 
+#include "base/refusals.hpp"
 #include "event/event.hpp"
 #include "stock/entry.hpp"
 
 namespace hotrow::stock {
 
-Error wrong_state(const Entry& entry);
-Error id_reused();
+Error wrong_state(Reservation::State state);
+inline Error wrong_state(const Entry& entry) { return wrong_state(shown_state(entry)); }
 Error unknown_reservation();
 
 Reservation replay_of(const Entry& entry);

@@ -1,8 +1,28 @@
 #include "stock/batch.hpp"
 
+#include "base/time.hpp"
 #include "stock/rules.hpp"
 
 namespace hotrow::stock {
+namespace {
+
+std::vector<RowKey> keys_of(std::span<const Request* const> requests) {
+  std::vector<RowKey> keys;
+  for (const Request* request : requests) {
+    for (const Wanted& line : request->lines) keys.push_back(line.canonical);
+  }
+  return keys;
+}
+
+std::vector<std::string> ids_of(std::span<const Request* const> requests, bool amending) {
+  std::vector<std::string> ids;
+  for (const Request* request : requests) {
+    if (request->amends() == amending) ids.push_back(request->id);
+  }
+  return ids;
+}
+
+}  // namespace
 
 Batch::Batch(sql::Connection& connection, const Binding& binding)
     : connection_(connection),
@@ -12,23 +32,19 @@ Batch::Batch(sql::Connection& connection, const Binding& binding)
       shelf_(binding.empty_shelf()) {}
 
 void Batch::load(std::span<const Request* const> requests) {
-  std::vector<RowKey> keys;
-  for (const Request* request : requests) {
-    for (const Wanted& line : request->lines) keys.push_back(line.canonical);
-  }
-  keys = shelf_.items.unmatched(std::move(keys));
+  std::vector<RowKey> keys = shelf_.items.unmatched(keys_of(requests));
+  std::map<std::string, std::size_t> sizes;
   sql::Trip trip;
   outbox_.lock(trip);
-  select_entries(trip, requests);
+  select_entries(trip, ids_of(requests, false), sql::Lock::none);
+  ledger_.select_sizes(trip, ids_of(requests, true), sizes);
   select_items(trip, keys, sql::Lock::skip);
   connection_.run(std::exchange(trip, {}));
   shelf_.now = outbox_.now();
 
-  // Only now is it known which rows the amended reservations have.
-  for (const Request* request : requests) {
-    const auto slot = request->amends() ? shelf_.slots.find(request->id) : shelf_.slots.end();
-    if (slot == shelf_.slots.end()) continue;
-    for (const Entry::Item& item : slot->second.entry.items) keys.push_back(item.row_key);
+  // Only the amended reservations say which rows they have.
+  for (const Entry* entry : lock_entries(sizes)) {
+    for (const Entry::Item& item : entry->items) keys.push_back(item.row_key);
   }
   keys = shelf_.items.unmatched(std::move(keys));
   select_items(trip, keys, sql::Lock::skip);
@@ -37,29 +53,51 @@ void Batch::load(std::span<const Request* const> requests) {
   // A row that SKIP LOCKED left out and a plain read finds is locked by someone else.
   keys = shelf_.items.unmatched(std::move(keys));
   select_items(trip, keys, sql::Lock::none);
-  if (shelf_.limits_users) {
-    list_allowances(requests);
-    ledger_.select_allowances(trip, shelf_);
-  }
+  select_allowances(trip, requests);
   connection_.run(std::move(trip));
 }
 
-// Under the sequence row a plain read of our own entries is enough, except that a caller may be claiming one.
-void Batch::select_entries(sql::Trip& trip, std::span<const Request* const> requests) {
+// Ids come last. If an order's own first try took the units that are seen to be gone, its entry is then seen
+// too.
+Shelf Batch::peek(std::span<const Request* const> requests) && {
+  const std::vector<RowKey> keys = shelf_.items.unmatched(keys_of(requests));
+  sql::Trip trip;
+  trip.add("SELECT " + std::string(connection_.dialect().now_ms()),
+           [this](sql::Row row) { shelf_.now = from_ms(row.integer(0)); });
+  select_items(trip, keys, sql::Lock::none);
+  if (shelf_.limits_users) connection_.run(std::exchange(trip, {}));
+  select_allowances(trip, requests);
+  select_entries(trip, ids_of(requests, false), sql::Lock::none);
+  connection_.run(std::move(trip));
+  return std::move(shelf_);
+}
+
+// The sequence row keeps other instances off our entries, but a caller may be claiming one. A confirm weighs
+// one row in the queue whatever its reservation holds, so the bytes are limited here.
+std::vector<const Entry*> Batch::lock_entries(const std::map<std::string, std::size_t>& sizes) {
+  constexpr std::size_t most_bytes = 256U << 10;
   std::vector<std::string> ids;
-  std::vector<std::string> amended;
-  for (const Request* request : requests) {
-    ids.push_back(request->id);
-    if (request->amends()) amended.push_back(request->id);
+  for (std::size_t bytes = 0; const auto& [id, size] : sizes) {
+    if (bytes < most_bytes) ids.push_back(id);
+    postponed_[id] = {bytes < most_bytes ? ledger_.wait_for(id) : ""};
+    bytes += size;
   }
-  const auto keep = [this](bool locked_elsewhere) {
-    return [this, locked_elsewhere](Entry entry) {
-      Shelf::Slot& slot = shelf_.slots[entry.id];
-      slot = {.entry = std::move(entry), .locked_elsewhere = locked_elsewhere};
-    };
-  };
-  ledger_.select(trip, ids, sql::Lock::none, keep(true));
-  ledger_.select(trip, amended, sql::Lock::skip, keep(false));
+  sql::Trip trip;
+  select_entries(trip, ids, sql::Lock::skip);
+  connection_.run(std::move(trip));
+  std::vector<const Entry*> locked;
+  for (const std::string& id : ids) {
+    if (!postponed_.contains(id)) locked.push_back(&shelf_.slots.at(id).entry);
+  }
+  return locked;
+}
+
+void Batch::select_entries(sql::Trip& trip, const std::vector<std::string>& ids, sql::Lock lock) {
+  ledger_.select(trip, ids, lock, [this](Entry entry) {
+    postponed_.erase(entry.id);
+    Shelf::Slot& slot = shelf_.slots[entry.id];
+    slot.entry = std::move(entry);
+  });
 }
 
 void Batch::select_items(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock) {
@@ -69,29 +107,31 @@ void Batch::select_items(sql::Trip& trip, std::span<const RowKey> keys, sql::Loc
   });
 }
 
-void Batch::list_allowances(std::span<const Request* const> requests) {
+void Batch::select_allowances(sql::Trip& trip, std::span<const Request* const> requests) {
   for (const Request* request : requests) {
-    if (!request->user) continue;
+    if (!shelf_.limits_users || !request->user) continue;
     for (const Wanted& line : request->lines)
       shelf_.allowances[{*request->user, shelf_.items.own_key(line.canonical)}];
   }
   for (const auto& [id, slot] : shelf_.slots) {
-    if (!slot.entry.user) continue;
+    if (!slot.entry.counted) continue;
     for (const Entry::Item& item : slot.entry.items) shelf_.allowances[{*slot.entry.user, item.row_key}];
   }
+  ledger_.select_allowances(trip, shelf_);
 }
 
 bool Batch::has_reservation(const std::string& id) const {
   const auto slot = shelf_.slots.find(id);
-  return slot != shelf_.slots.end() && slot->second.entry.state != Entry::State::restocked;
+  return slot == shelf_.slots.end() ? postponed_.contains(id)
+                                    : slot->second.entry.state != Entry::State::restocked;
 }
 
 sql::Verdict<Reservation> Batch::decide(const Request& request) {
+  if (request.amends() && postponed_.contains(request.id)) return postponed_.at(request.id);
   Decision decision = stock::decide(shelf_, request);
-  const auto* obstacle = std::get_if<Obstacle>(&decision);
-  if (!obstacle) return std::get<Result<Reservation>>(std::move(decision));
-  const bool is_item = obstacle->kind == Obstacle::Kind::item;
-  return sql::Postponed{is_item ? binding_.table().wait_for(obstacle->key) : ledger_.wait_for(obstacle->key)};
+  if (const auto* obstacle = std::get_if<Obstacle>(&decision))
+    return sql::Postponed{binding_.table().wait_for(obstacle->key)};
+  return std::get<Result<Reservation>>(std::move(decision));
 }
 
 void Batch::save(sql::Trip& trip) {

@@ -23,16 +23,21 @@ class Batch {
   sql::Verdict<Reservation> decide(const Request& request);
   void save(sql::Trip& trip);
 
+  // In place of all that: reads what reserves need, outside any transaction and locking nothing.
+  Shelf peek(std::span<const Request* const> requests) &&;
+
  private:
-  void select_entries(sql::Trip& trip, std::span<const Request* const> requests);
+  std::vector<const Entry*> lock_entries(const std::map<std::string, std::size_t>& sizes);
+  void select_entries(sql::Trip& trip, const std::vector<std::string>& ids, sql::Lock lock);
   void select_items(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock);
-  void list_allowances(std::span<const Request* const> requests);
+  void select_allowances(sql::Trip& trip, std::span<const Request* const> requests);
 
   sql::Connection& connection_;
   const Binding& binding_;
   Ledger ledger_;
   event::Outbox outbox_;
   Shelf shelf_;
+  std::map<std::string, sql::Postponed> postponed_;  // ids that exist, but that this batch cannot amend
 };
 
 }  // namespace hotrow::stock

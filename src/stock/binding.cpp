@@ -7,8 +7,11 @@
 namespace hotrow::stock {
 namespace {
 
-// NULL counts as 0. So does what is no number, which SQLite lets a column hold.
-Units read_units(sql::Row::Cell cell) { return cell ? parse_units(*cell).value_or(0) : 0; }
+Units read_units(sql::Row::Cell cell) {
+  if (const auto units = parse_units(cell.value_or("0"))) return *units;
+  throw sql::Failure(sql::Failure::Kind::rejected,
+                     fmt::format("a count of the row is '{}', not a number", *cell));
+}
 
 }  // namespace
 

@@ -71,6 +71,7 @@ std::string to_body(const Entry& entry) {
   for (const Entry::Item& item : entry.items) items.push_back(item_to_body(item));
   if (entry.user) body["user"] = *entry.user;
   if (entry.hold) body["hold_ms"] = entry.hold->count();
+  if (entry.counted) body["counted"] = true;
   if (entry.data) body["data"] = *entry.data;
   return json::write(std::move(body));
 }
@@ -84,7 +85,8 @@ std::optional<Entry> to_entry(std::string id, std::string_view state, Time time,
               .state = static_cast<Entry::State>(known - entry_states.begin()),
               .time = time,
               .user = json::text_member(stored, "user"),
-              .data = json::text_member(stored, "data")};
+              .data = json::text_member(stored, "data"),
+              .counted = stored.contains("counted")};
   if (const json::Value* hold = stored.if_contains("hold_ms")) entry.hold = Duration(hold->as_int64());
   for (const json::Value& item : stored.at("items").as_array())
     entry.items.push_back(item_from_body(item.as_object()));

@@ -34,6 +34,7 @@ struct Entry {
   };
 
   bool is_held() const { return state == State::held || state == State::unclaimable; }
+  bool is_overdue(Time now) const { return is_held() && time <= now; }
 
   std::string id;
   State state = State::confirmed;
@@ -42,6 +43,7 @@ struct Entry {
   std::optional<std::string> user;
   std::optional<Duration> hold;  // as first asked for
   std::optional<std::string> data;
+  bool counted = false;  // against its user's allowance, which orders older than `per_user` are not
 };
 
 // As callers see it.

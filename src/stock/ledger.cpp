@@ -1,10 +1,9 @@
 #include "stock/ledger.hpp"
 
-#include <set>
-
 #include <fmt/format.h>
 
 #include "base/time.hpp"
+#include "sql/given.hpp"
 #include "sql/insert.hpp"
 
 namespace hotrow::stock {
@@ -30,31 +29,35 @@ std::string Ledger::wait_for(const std::string& id) const {
   return "SELECT 1 FROM " + with_ids({&id, 1}) + dialect_.lock(sql::Lock::wait);
 }
 
+void Ledger::select_sizes(sql::Trip& trip, std::span<const std::string> ids,
+                          std::map<std::string, std::size_t>& sizes) const {
+  if (ids.empty()) return;
+  trip.add("SELECT id, LENGTH(body) FROM " + with_ids(ids),
+           [&sizes](sql::Row row) { sizes[row.text(0)] = static_cast<std::size_t>(row.integer(1)); });
+}
+
 void Ledger::select_allowances(sql::Trip& trip, Shelf& shelf) const {
-  // A statement for each row would grow with the batch; this one may fetch pairs that nobody asked for.
-  std::set<std::string> users;
-  std::set<RowKey> rows;
-  for (const auto& [who, allowance] : shelf.allowances) {
-    users.insert(dialect_.text(who.first));
-    rows.insert(dialect_.text(who.second));
-  }
-  if (users.empty()) return;
-  trip.add(fmt::format("SELECT user_id, row_key, units FROM hotrow_allowance "
-                       "WHERE user_id IN ({}) AND row_key IN ({}) AND pool = {}",
-                       fmt::join(users, ","), fmt::join(rows, ","), pool_),
-           [&shelf](sql::Row row) { shelf.allowances[{row.text(0), row.text(1)}].units = row.integer(2); });
+  sql::Given given(dialect_, {"asked_user", "asked_row"});
+  for (const auto& [who, allowance] : shelf.allowances)
+    given.add({dialect_.text(who.first), dialect_.text(who.second)});
+  if (given.empty()) return;
+  trip.add(
+      "SELECT user_id, row_key, units FROM " +
+          given.join("hotrow_allowance", "user_id = asked_user AND row_key = asked_row AND pool = " + pool_),
+      [&shelf](sql::Row row) { shelf.allowances[{row.text(0), row.text(1)}].units = row.integer(2); });
 }
 
 void Ledger::save(sql::Trip& trip, const Shelf& shelf) const {
   constexpr auto into = "hotrow_reservation (id, pool, state, time_ms, body)";
   sql::Insert added(into);
+  // These rows exist and are locked, so this is an UPDATE in the one form that takes a value for each.
   sql::Insert changed(into, dialect_.on_conflict("id, pool", "state, time_ms"));
   for (const auto& [id, slot] : shelf.slots) {
     if (!slot.is_new && !slot.changed) continue;
     const Entry& entry = slot.entry;
     (slot.is_new ? added : changed)
         .row(fmt::format("{},{},'{}',{},{}", dialect_.text(id), pool_, to_string(entry.state),
-                         to_ms(entry.time), dialect_.text(to_body(entry))));
+                         to_ms(entry.time), slot.is_new ? dialect_.text(to_body(entry)) : "''"));
   }
   sql::Insert allowances("hotrow_allowance (user_id, row_key, pool, units)",
                          dialect_.on_conflict("user_id, row_key, pool", "units"));

@@ -17,6 +17,9 @@ class Ledger {
 
   void select(sql::Trip& trip, std::span<const std::string> ids, sql::Lock lock,
               std::function<void(Entry)> on_entry) const;
+  // The bytes of each entry that exists.
+  void select_sizes(sql::Trip& trip, std::span<const std::string> ids,
+                    std::map<std::string, std::size_t>& sizes) const;
   // Fills in the allowances that `shelf` lists.
   void select_allowances(sql::Trip& trip, Shelf& shelf) const;
   // Writes the entries and allowances that are new or have changed.

@@ -70,16 +70,19 @@ void Record::insert(sql::Trip& trip, std::span<const Entry* const> entries, Time
 
 // One row a line, since without ":id" the user's other orders of the same item look alike.
 void Record::erase(sql::Trip& trip, std::span<const Entry* const> entries) const {
-  const bool by_id = has(":id");
   for (const Entry* entry : entries) {
     for (const Entry::Item& item : entry->items) {
       const auto values = fill(*entry, item);
       std::vector<std::string> conditions;
       for (const auto& value : values_.entries()) {
-        if (!values.contains(value.placeholder) || (by_id && value.placeholder == ":user")) continue;
-        if (by_id && value.placeholder == ":quantity") continue;
+        if (!values.contains(value.placeholder)) continue;
         const std::string literal = values_.literal(value, {}, values);
         conditions.push_back(value.column.quoted + (literal == "NULL" ? " IS " : " = ") + literal);
+        // MySQL's usual collations would take another reservation's id for this one.
+        if (value.placeholder == ":id" && !value.column.charset.empty()) {
+          conditions.push_back(fmt::format("HEX(RTRIM(CONVERT({} USING utf8mb4))) = HEX(RTRIM({}))",
+                                           value.column.quoted, literal));
+        }
       }
       trip.add(sql::delete_one(dialect_, table_, fmt::to_string(fmt::join(conditions, " AND "))));
     }

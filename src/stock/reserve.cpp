@@ -91,27 +91,35 @@ Result<Reservation> admit(Shelf& shelf, Entry entry, Movement each) {
   return answer;
 }
 
+Refusal check_order(Shelf& shelf, const Entry& entry) {
+  if (auto refusal = check_window(shelf, entry)) return refusal;
+  if (auto refusal = check_user_limit(shelf, entry)) return refusal;
+  return check_available(shelf, entry);
+}
+
 // Takes every line of the order or none.
 Result<Reservation> reserve(Shelf& shelf, Entry entry) {
-  if (auto refusal = check_window(shelf, entry)) return *refusal;
-  if (auto refusal = check_user_limit(shelf, entry)) return *refusal;
-  if (auto refusal = check_available(shelf, entry)) return *refusal;
+  if (auto refusal = check_order(shelf, entry)) return *refusal;
   if (!entry.hold) return admit(shelf, std::move(entry), {.sold = 1});
   entry.state = shelf.has_record ? Entry::State::unclaimable : Entry::State::held;
   entry.time += *entry.hold;
   return admit(shelf, std::move(entry), {.held = 1});
 }
 
+Entry new_entry(Shelf& shelf, const Request& request) {
+  return {.id = request.id,
+          .state = request.kind == Request::Kind::restock ? Entry::State::restocked : Entry::State::confirmed,
+          .time = shelf.now,
+          .items = match_items(shelf, request),
+          .user = request.user,
+          .hold = request.hold,
+          .data = request.data,
+          .counted = shelf.limits_users && request.user};
+}
+
 Decision decide_new(Shelf& shelf, const Request& request) {
   if (auto refusal = check_known(shelf, request)) return *refusal;
-  Entry entry{
-      .id = request.id,
-      .state = request.kind == Request::Kind::restock ? Entry::State::restocked : Entry::State::confirmed,
-      .time = shelf.now,
-      .items = match_items(shelf, request),
-      .user = request.user,
-      .hold = request.hold,
-      .data = request.data};
+  Entry entry = new_entry(shelf, request);
   if (auto obstacle = shelf.locked_item(entry)) return *obstacle;
   if (entry.state == Entry::State::restocked) return admit(shelf, std::move(entry), {.stocked = 1});
   return reserve(shelf, std::move(entry));
@@ -142,6 +150,7 @@ Result<Reservation> replay(const Shelf& shelf, const Entry& entry, const Request
   if (!same || !asks_for_same_items(shelf, entry, request)) return id_reused();
   if (entry.state == Entry::State::released || entry.state == Entry::State::expired)
     return wrong_state(entry);
+  if (entry.is_overdue(shelf.now)) return wrong_state(Reservation::State::expired);
   return replay_of(entry);
 }
 
@@ -150,6 +159,14 @@ Result<Reservation> replay(const Shelf& shelf, const Entry& entry, const Request
 Decision decide_order(Shelf& shelf, const Request& request) {
   const auto slot = shelf.slots.find(request.id);
   return slot == shelf.slots.end() ? decide_new(shelf, request) : replay(shelf, slot->second.entry, request);
+}
+
+std::optional<Result<Reservation>> foresee(Shelf& shelf, const Request& request) {
+  const auto slot = shelf.slots.find(request.id);
+  if (slot != shelf.slots.end()) return replay(shelf, slot->second.entry, request);
+  if (auto refusal = check_known(shelf, request)) return *refusal;
+  if (auto refusal = check_order(shelf, new_entry(shelf, request))) return *refusal;
+  return std::nullopt;
 }
 
 }  // namespace hotrow::stock

@@ -21,4 +21,7 @@ inline Decision decide(Shelf& shelf, const Request& request) {
   return request.amends() ? decide_amendment(shelf, request) : decide_order(shelf, request);
 }
 
+// The answer to a reserve that would change nothing: a replay or a refusal. It needs no locks.
+std::optional<Result<Reservation>> foresee(Shelf& shelf, const Request& request);
+
 }  // namespace hotrow::stock

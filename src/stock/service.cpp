@@ -40,12 +40,18 @@ Service::Service(Stores stores, Binding binding)
                }),
       settler_(stores.loop, 500ms, [this] { return settle_holds(); }),
       forgetter_(stores.loop, std::clamp<Duration>(binding_.config.retain / 2, 500ms, 1min),
-                 [this] { return forget_finished(); }) {}
+                 [this] { return forget_finished(); }) {
+  if (!binding_.config.gate) return;
+  gate_.emplace(stores, binding_, [this](Request request, Deadline deadline) {
+    return changes_.submit(std::move(request), deadline);
+  });
+}
 
 Call<Reservation> Service::change(Request request, std::vector<Line> items) {
   auto valid = validate(std::move(request), std::move(items), binding_.table().shape(),
                         binding_.config.per_user.has_value());
   if (!valid) return valid.error();
+  if (gate_ && valid->kind == Request::Kind::reserve) return gate_->submit(*std::move(valid));
   return changes_.submit(*std::move(valid), stores_.deadline());
 }
 
@@ -74,6 +80,11 @@ Call<std::vector<Level>> Service::levels(std::vector<Key> keys) {
 
 // Every instance does this. It does not wait for the verdicts, since a hold's row may be locked for long.
 Call<void> Service::settle_holds() {
+  // Each rejection costs its batch a search, so those that were rejected come back one at a time.
+  if (!stuck_.empty() && stuck_.front().first <= Clock::now()) {
+    settling_.erase(stuck_.front().second);
+    stuck_.pop_front();
+  }
   const std::size_t limit = settling_.size() + 10'000;
   const auto ids = co_await stores_.database->run(stores_.deadline(), [&](sql::Connection& connection) {
     return Result<std::vector<std::string>>(ledger_.unsettled(connection, limit));
@@ -82,8 +93,8 @@ Call<void> Service::settle_holds() {
     if (!settling_.insert(id).second) continue;
     changes_.submit({.kind = Request::Kind::settle, .id = id}, stores_.deadline())
         .then([this, id](const Result<Reservation>& result) {
-          settling_.erase(id);
-          if (result || result.error().code != Code::rejected) return;
+          if (result || result.error().code != Code::rejected) return void(settling_.erase(id));
+          stuck_.emplace_back(Clock::now() + 10s, id);
           log::warn("{}: cannot settle the hold \"{}\": {}", binding_.source, id, result.error().detail);
         });
   }
@@ -105,6 +116,7 @@ Call<void> Service::close() {
   co_await feed_.close();
   co_await settler_.close();
   co_await forgetter_.close();
+  if (gate_) co_await gate_->close();
   co_return co_await changes_.close();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "event/feed.hpp"
 #include "sql/group_commit.hpp"
 #include "stock/binding.hpp"
+#include "stock/gate.hpp"
 #include "stock/ledger.hpp"
 #include "stock/request.hpp"
 
@@ -39,7 +41,9 @@ class Service {
   event::Feed feed_;
   const Ledger ledger_;
   sql::GroupCommit<Request, Reservation> changes_;
-  std::unordered_set<std::string> settling_;  // ids that settle_holds() has submitted
+  std::optional<Gate> gate_;
+  std::unordered_set<std::string> settling_;            // ids that settle_holds() has submitted
+  std::deque<std::pair<Deadline, std::string>> stuck_;  // of those, the rejected ones, and when to try again
   Ticker settler_;
   Ticker forgetter_;
 };

@@ -1,6 +1,5 @@
 #include "stock/shelf.hpp"
 
-#include <algorithm>
 #include <span>
 
 #include "base/units.hpp"
@@ -40,7 +39,7 @@ std::optional<Obstacle> Shelf::locked_item(const Entry& entry) {
   for (const Entry::Item& line : entry.items) {
     const Item* item = items.find(line.row_key);
     if (item && item->locked_elsewhere && (!lowest || line.row_key < lowest->key))
-      lowest = {.key = line.row_key};
+      lowest = Obstacle{line.row_key};
   }
   return lowest;
 }
@@ -58,11 +57,10 @@ std::optional<Error> Shelf::move_units(const Entry& entry, Movement each) {
 }
 
 void Shelf::count_for_user(const Entry& entry, std::int64_t each) {
-  if (!limits_users || !entry.user) return;
+  if (!entry.counted) return;
   for (const Entry::Item& line : entry.items) {
     Allowance& allowance = allowances[{*entry.user, line.row_key}];
-    // An order from before the pool had a limit was never counted.
-    allowance = {.units = std::max<std::int64_t>(allowance.units + each * line.quantity, 0), .changed = true};
+    allowance = {.units = allowance.units + each * line.quantity, .changed = true};
   }
 }
 

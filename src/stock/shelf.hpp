@@ -39,19 +39,15 @@ struct Item {
   Status status = Status::unchanged;
 };
 
-// What a request needs that someone else has locked.
+// A row that a request needs and someone else has locked.
 struct Obstacle {
-  enum class Kind { item, reservation };
-
-  Kind kind = Kind::item;
-  std::string key;
+  RowKey key;
 };
 
 // All that a batch has loaded, and what it has decided since. The rules read and change nothing else.
 struct Shelf {
   struct Slot {
     Entry entry;
-    bool locked_elsewhere = false;
     bool is_new = false;
     bool changed = false;
   };

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "base/refusals.hpp"
+
 namespace hotrow::workflow {
 namespace {
 
@@ -32,7 +34,7 @@ Result<Applied> replay(const Board& board, const Step& step, const Request& requ
   if (!same_row || step.applied.action != request.action || step.applied.actor != request.actor ||
       step.expect != request.expect || step.reservation != request.reservation ||
       !json::same(step.applied.data, request.data)) {
-    return Error(Code::id_reused, "this id was used for a different request");
+    return id_reused();
   }
   Applied again = step.applied;
   again.replayed = true;

@@ -39,18 +39,11 @@ class MysqlConnection final : public Connection {
     mysql_options(mysql_.get(), MYSQL_SET_CHARSET_NAME, "utf8mb4");
     if (!mysql_real_connect(mysql_.get(), local ? nullptr : address.host.c_str(), address.user.c_str(),
                             address.password.c_str(), address.database.c_str(), address.port,
-                            local ? socket->second.c_str() : nullptr, CLIENT_MULTI_STATEMENTS | CLIENT_FOUND_ROWS)) {
+                            local ? socket->second.c_str() : nullptr,
+                            CLIENT_MULTI_STATEMENTS | CLIENT_FOUND_ROWS)) {
       throw Failure(Failure::Kind::lost, mysql_error(mysql_.get()));
     }
     socket_.emplace(mysql_get_socket(mysql_.get()));
-    // Strict, so that a number out of range is refused and not clamped. Dialect::text() relies on
-    // backslashes.
-    query(Trip()
-              .add("SET NAMES utf8mb4, autocommit = 1, sql_mode = CONCAT_WS(',', 'STRICT_ALL_TABLES', "
-                   "NULLIF(TRIM(BOTH ',' FROM REPLACE(CONCAT(',', @@sql_mode, ','), "
-                   "',NO_BACKSLASH_ESCAPES,', ',')), ''))")
-              .add("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
-              .statements);
   }
 
   const Dialect& dialect() const override { return dialect_; }
@@ -75,6 +68,7 @@ class MysqlConnection final : public Connection {
   // A trip that would not fit in max_allowed_packet goes in several queries.
   void send(std::span<const Statement> statements) override {
     constexpr std::size_t query_bytes = 2U << 20;
+    if (!std::exchange(is_set_up_, true)) set_up();
     while (!statements.empty()) {
       std::size_t count = 0;
       for (std::size_t bytes = 0; count < statements.size() && bytes < query_bytes; ++count) {
@@ -83,6 +77,18 @@ class MysqlConnection final : public Connection {
       query(statements.first(count));
       statements = statements.subspan(count);
     }
+  }
+
+  // Not in the constructor, where nothing could interrupt it.
+  void set_up() {
+    // Strict, so that a number out of range is refused and not clamped. Dialect::text() relies on
+    // backslashes.
+    query(Trip()
+              .add("SET NAMES utf8mb4, autocommit = 1, sql_mode = CONCAT_WS(',', 'STRICT_ALL_TABLES', "
+                   "NULLIF(TRIM(BOTH ',' FROM REPLACE(CONCAT(',', @@sql_mode, ','), "
+                   "',NO_BACKSLASH_ESCAPES,', ',')), ''))")
+              .add("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+              .statements);
   }
 
   bool is_closed_by_server() const override { return socket_->is_readable(); }
@@ -123,6 +129,7 @@ class MysqlConnection final : public Connection {
   static constexpr Dialect dialect_{Engine::mysql};
   std::unique_ptr<MYSQL, decltype(&mysql_close)> mysql_{mysql_init(nullptr), mysql_close};
   std::optional<Socket> socket_;
+  bool is_set_up_ = false;
   std::optional<Patience> patience_;  // what the session is set to
 };
 

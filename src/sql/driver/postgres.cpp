@@ -101,7 +101,11 @@ class PostgresConnection final : public Connection {
   Failure failure(const PGresult* answer) const {
     const char* state = PQresultErrorField(answer, PG_DIAG_SQLSTATE);
     const char* message = PQresultErrorField(answer, PG_DIAG_MESSAGE_PRIMARY);
-    return state && message ? Failure(classify_postgres(state), message) : lost();
+    if (!state || !message) return lost();
+    const auto kind = classify_postgres(state);
+    // An error with a context comes from inside a trigger, which may give itself any state.
+    const bool from_trigger = kind == Failure::Kind::invalid && PQresultErrorField(answer, PG_DIAG_CONTEXT);
+    return Failure(from_trigger ? Failure::Kind::rejected : kind, message);
   }
 
   Failure lost() const {

@@ -93,6 +93,7 @@ struct Model {
           first.hold != request.hold) {
         return "id_reused";
       }
+      if (state == "held" && deadline <= now) return "wrong_state";
       if (state == "released" || state == "expired") return "wrong_state";
       return state == "held" ? "held again" : "confirmed again";
     }

@@ -38,10 +38,10 @@ class Pool:
         self.instance = instance
         self.path = f"/v1/stock/{name}"
 
-    def reserve(self, items: dict[Any, Any], **fields: object) -> Response:
+    def reserve(self, items: dict[Any, Any], **fields: Any) -> Response:
         return self._with_items("reserve", items, fields)
 
-    def restock(self, items: dict[Any, Any], **fields: object) -> Response:
+    def restock(self, items: dict[Any, Any], **fields: Any) -> Response:
         return self._with_items("restock", items, fields)
 
     def confirm(self, id: str) -> Response:
@@ -50,7 +50,7 @@ class Pool:
     def extend(self, id: str, hold_ms: int) -> Response:
         return self.instance.post(f"{self.path}/extend", {"id": id, "hold_ms": hold_ms})
 
-    def release(self, id: str, **fields: object) -> Response:
+    def release(self, id: str, **fields: Any) -> Response:
         return self.instance.post(f"{self.path}/release", {"id": id, **fields})
 
     def reservation(self, id: str) -> Response:
@@ -65,6 +65,6 @@ class Pool:
     def available(self, key: object) -> Any:
         return self.levels(key).ok()["levels"][0]["available"]
 
-    def _with_items(self, route: str, items: dict[Any, Any], fields: dict[str, object]) -> Response:
+    def _with_items(self, route: str, items: dict[Any, Any], fields: dict[str, Any]) -> Response:
         lines = [{"key": key, "quantity": quantity} for key, quantity in items.items()]
         return self.instance.post(f"{self.path}/{route}", {"id": uuid.uuid4().hex, "items": lines, **fields})

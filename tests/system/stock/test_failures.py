@@ -108,3 +108,29 @@ def test_a_program_older_than_the_tables_refuses_to_start(hotrow, db):
     for command in "serve", "migrate", "check":
         refusal = hotrow.run(command, config=db.config + PRODUCTS)
         assert refusal.returncode == 1 and "upgrade hotrow" in refusal.stdout + refusal.stderr
+
+
+@pytest.mark.databases("sqlite", "postgres")
+def test_an_update_that_a_trigger_skips_is_no_sale(pool, db):
+    if db.kind == "postgres":
+        db.execute("CREATE FUNCTION skip() RETURNS trigger AS 'BEGIN RETURN NULL; END' LANGUAGE plpgsql")
+    action = "BEGIN SELECT RAISE(IGNORE); END" if db.kind == "sqlite" else "EXECUTE FUNCTION skip()"
+    db.execute(f"CREATE TRIGGER skip BEFORE UPDATE ON product FOR EACH ROW WHEN (OLD.id = 1) {action}")
+    assert "skipped the update" in pool.reserve({1: 1, 2: 1}).problem(422, "rejected")["detail"]
+    pool.reserve({2: 1}).ok()
+    assert stock_levels(db) == {1: 10, 2: 9, 3: 10}
+
+
+def test_holds_that_cannot_expire_are_set_aside_and_large_ones_expire_in_turn(hotrow, db):
+    db.execute("CREATE TABLE product (id BIGINT PRIMARY KEY, stock INT CHECK (stock <= 20))")
+    db.insert("product", [(1, 20), (2, 20)])
+    instance = hotrow.serve(db.config + PRODUCTS)
+    pool = Pool(instance)
+    concurrently(lambda n: pool.reserve({1 + n % 2: 1}, hold_ms=600_000, data="x" * 60_000).ok(), range(40))
+    db.execute("UPDATE product SET stock = 20 WHERE id = 1")
+    db.execute("UPDATE hotrow_reservation SET time_ms = 0")
+    eventually(lambda: stock_levels(db)[2] == 20 and instance.log.count("cannot settle") >= 20)
+    for id in "abc":  # three more rounds of expiry
+        pool.reserve({2: 1}, id=id, hold_ms=1).ok()
+        eventually(lambda: pool.state(id) == "expired")
+    assert instance.log.count("cannot settle") < 40

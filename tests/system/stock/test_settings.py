@@ -12,6 +12,7 @@ MISTAKES = [
     (PRODUCTS.replace('"id"', '"name"'), "key", "add a unique index"),
     (PRODUCTS.replace('"id"', '"price"'), "key", "use a key that is an integer"),
     (PRODUCTS.replace('"stock"', '"name"'), "remaining", "name an integer or DECIMAL column"),
+    (PRODUCTS.replace('"stock"', '"twice"'), "remaining", "is generated"),
     (PRODUCTS + 'sold = "stock"', "sold", "name another column"),
     (PRODUCTS + 'touch = "price"', "touch", "name a DATETIME or TIMESTAMP column"),
     (PRODUCTS + 'where = "stock >"', "where", "write what would follow WHERE"),
@@ -27,7 +28,10 @@ MISTAKES = [
 
 
 def test_check_reports_each_mistake_and_changes_nothing(hotrow, db):
-    db.execute("CREATE TABLE product (id INT PRIMARY KEY, stock INT, name VARCHAR(20), price DECIMAL(9, 2))")
+    db.execute(
+        "CREATE TABLE product (id INT PRIMARY KEY, stock INT, name VARCHAR(20), price DECIMAL(9, 2),"
+        " twice INT GENERATED ALWAYS AS (2 * stock) STORED)"
+    )
     db.execute(f"CREATE TABLE sale (id {db.serial_key}, ref VARCHAR(20), amount INT NOT NULL)")
     sections = [
         text.replace("products]", f"m{n}]").replace(".w]", f".m{n}]") for n, (text, _, _) in enumerate(MISTAKES)
@@ -48,6 +52,13 @@ def test_check_reports_each_mistake_and_changes_nothing(hotrow, db):
 def test_a_table_without_transactions_is_refused(hotrow, db):
     db.execute("CREATE TABLE product (id INT PRIMARY KEY, stock INT) ENGINE = MyISAM")
     assert "ENGINE = InnoDB" in hotrow.run("serve", config=db.config + PRODUCTS).stderr
+
+
+@pytest.mark.databases("mysql")
+def test_a_float_and_a_value_outside_an_enum_are_refused(hotrow, db):
+    db.execute("CREATE TABLE product (id INT PRIMARY KEY, stock FLOAT, name ENUM('x', 'y'))")
+    report = hotrow.run("check", config=db.config + PRODUCTS + WORKFLOW + 'actions.a = { from = "x", to = "z" }')
+    assert "only six digits" in report.stdout + report.stderr and 'cannot hold "z"' in report.stdout + report.stderr
 
 
 @pytest.mark.databases("postgres")

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from harness import concurrently, eventually
 from harness.recipes import recipe
-from harness.shop import PRODUCTS, Pool, outbox
+from harness.shop import PRODUCTS, Pool, create_products, outbox
 
 SEOUL = 'zone = "Asia/Seoul"\n'
 
@@ -186,7 +186,8 @@ def test_columns_that_know_their_zone_ignore_the_setting(hotrow, db):
     instant = db.pick(sqlite="", mysql="TIMESTAMP(3) NULL", postgres="TIMESTAMPTZ")
     db.execute(f"CREATE TABLE product (id INT PRIMARY KEY, stock INT, ends {instant}, touched {instant})")
     db.execute(
-        "INSERT INTO product (id, stock, ends) VALUES (1, 5, now() + INTERVAL '1' HOUR), (2, 5, now() - INTERVAL '1' HOUR)"
+        "INSERT INTO product (id, stock, ends)"
+        " VALUES (1, 5, now() + INTERVAL '1' HOUR), (2, 5, now() - INTERVAL '1' HOUR)"
     )
     pool = Pool(hotrow.serve(db.config + SEOUL + PRODUCTS + 'closes_at = "ends"\ntouch = "touched"\ninclude = "ends"'))
     pool.reserve({2: 1}).problem(409, "closed")
@@ -194,3 +195,28 @@ def test_columns_that_know_their_zone_ignore_the_setting(hotrow, db):
     assert timedelta(minutes=55) < ends - datetime.now(timezone.utc) <= timedelta(hours=1)
     near = "touched BETWEEN now() - INTERVAL '5' MINUTE AND now() + INTERVAL '5' MINUTE"
     assert db.column(f"SELECT id FROM product WHERE {near}") == [1]
+
+
+def test_floating_point_counts_are_read_with_their_exponent(hotrow, db):
+    db.execute("CREATE TABLE product (id INT PRIMARY KEY, stock DOUBLE PRECISION)")
+    db.insert("product", [(1, 2e15)])
+    assert Pool(hotrow.serve(db.config + PRODUCTS)).available(1) == 2 * 10**15
+
+
+def test_release_deletes_the_record_of_exactly_its_id(hotrow, db):
+    create_products(db, {1: 10})
+    db.execute("CREATE TABLE sale (ref VARCHAR(9))")
+    pool = Pool(hotrow.serve(db.config + PRODUCTS + 'record = { table = "sale", values = { ref = ":id" } }'))
+    for id in "aB", "Ab", "AB":
+        pool.reserve({1: 1}, id=id).ok()
+    pool.release("Ab").ok()
+    assert sorted(db.column("SELECT ref FROM sale")) == ["AB", "aB"]
+
+
+def test_an_order_older_than_the_limit_gives_no_allowance_back(hotrow, db):
+    create_products(db, {1: 10})
+    Pool(hotrow.serve(db.config + PRODUCTS)).reserve({1: 1}, id="old", user="ann").ok()
+    pool = Pool(hotrow.serve(db.config + PRODUCTS + "per_user = 1"))
+    pool.reserve({1: 1}, user="ann").ok()
+    pool.release("old").ok()
+    pool.reserve({1: 1}, user="ann").problem(409, "limit_reached")

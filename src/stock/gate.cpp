@@ -1,0 +1,187 @@
+#include "stock/gate.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "redis/client.hpp"
+#include "sql/group_commit.hpp"
+#include "stock/batch.hpp"
+#include "stock/embedded.hpp"
+#include "stock/rules.hpp"
+
+namespace hotrow::stock {
+namespace {
+
+constexpr Duration count_lasts{1000};
+constexpr Duration longest_wait{250};
+constexpr Duration wait_step{10};
+constexpr Duration redis_patience{1000};
+constexpr Duration open_after_failure{5000};
+constexpr std::int64_t most_places = std::int64_t{1} << 40;  // exact in Lua
+
+const redis::Script gate_script(embedded::gate_lua);
+
+// Moves an order's places out of `granted`, if they are all there.
+bool seat(const Request& request, std::map<RowKey, std::int64_t>& granted) {
+  const auto fits = [&](const Wanted& line) {
+    const auto places = granted.find(line.canonical);
+    return places != granted.end() && places->second >= line.quantity;
+  };
+  if (!std::ranges::all_of(request.lines, fits)) return false;
+  for (const Wanted& line : request.lines) granted[line.canonical] -= line.quantity;
+  return true;
+}
+
+void add_lines(std::map<RowKey, std::int64_t>& places, const Request& request) {
+  for (const Wanted& line : request.lines) {
+    places[line.canonical] =
+        std::min(places[line.canonical] + std::min(line.quantity, most_places), most_places);
+  }
+}
+
+}  // namespace
+
+Gate::Gate(Stores stores, const Binding& binding, Commit commit)
+    : stores_(stores),
+      binding_(binding),
+      commit_(std::move(commit)),
+      scope_(stores.loop),
+      arrivals_(stores.loop, {.batch = sql::batch_limit, .queue = sql::queue_limit},
+                [this](std::vector<Buyer> buyers) { return screen(std::move(buyers)); }) {}
+
+Call<Reservation> Gate::submit(Request request) {
+  const Promise<Reservation> promise;
+  arrivals_.submit({std::move(request), promise, stores_.deadline(),
+                    Clock::now() + std::min(longest_wait, stores_.patience / 4)});
+  return promise.call();
+}
+
+Call<void> Gate::screen(std::vector<Buyer> buyers) {
+  Places wanted;
+  for (const Buyer& buyer : buyers) add_lines(wanted, buyer.request);
+  Result<Places> granted = Error();
+  if (Clock::now() >= open_until_) granted = co_await take_places(std::move(wanted));
+  std::vector<Buyer> others;
+  for (Buyer& buyer : buyers) {
+    const bool has_place = granted && seat(buyer.request, *granted);
+    has_place || !granted ? scope_.spawn(pass(std::move(buyer), has_place))
+                          : others.push_back(std::move(buyer));
+  }
+  if (others.empty()) co_return done;
+  give_back(*granted);
+  co_return co_await turn_away(std::move(others), *std::move(granted));
+}
+
+// A key that has no count is left out.
+Call<Gate::Places> Gate::take_places(Places wanted) {
+  const Deadline deadline = redis_deadline();
+  std::vector<Call<redis::Reply>> replies;
+  for (const auto& [key, places] : wanted) {
+    replies.push_back(
+        stores_.redis->send(redis::Command(gate_script).key(count_key(key)).arg(places), deadline));
+  }
+  Places granted;
+  for (auto next = replies.begin(); const auto& [key, places] : wanted) {
+    const auto reply = co_await std::move(*next++);
+    if (!reply) {
+      log::warn("{}: the gate stands open, since Redis failed: {}", binding_.source, reply.error().detail);
+      open_until_ = Clock::now() + open_after_failure;
+      co_return reply.error();
+    }
+    if (reply->integer >= 0) granted[key] = reply->integer;
+  }
+  co_return granted;
+}
+
+Call<void> Gate::turn_away(std::vector<Buyer> buyers, Places granted) {
+  std::vector<const Request*> requests;
+  requests.reserve(buyers.size());
+  for (const Buyer& buyer : buyers) requests.push_back(&buyer.request);
+  auto shelf = co_await stores_.database->run(buyers.back().deadline, [&](sql::Connection& connection) {
+    return Result<Shelf>(Batch(connection, binding_).peek(requests));
+  });
+  std::vector<Buyer> hopeful;
+  Places uncounted;
+  for (Buyer& buyer : buyers) {
+    if (auto answer = shelf ? foresee(*shelf, buyer.request) : std::nullopt) {
+      buyer.promise.settle(std::move(*answer));
+    } else if (!shelf || Clock::now() >= buyer.waits_until) {
+      scope_.spawn(pass(std::move(buyer), false));
+    } else {
+      for (const Wanted& line : buyer.request.lines) {
+        const auto& available = shelf->items.find(line.canonical)->available;
+        if (!granted.contains(line.canonical))
+          uncounted[line.canonical] = available.value_or(most_places).whole;
+      }
+      hopeful.push_back(std::move(buyer));
+    }
+  }
+  if (uncounted.empty()) {
+    if (!hopeful.empty()) scope_.spawn(try_again(std::move(hopeful)));
+    co_return done;
+  }
+  co_await start_counts(std::move(uncounted));
+  arrivals_.resubmit(std::move(hopeful));
+  co_return done;
+}
+
+// Where another instance was first, its count stands.
+Call<void> Gate::start_counts(Places available) {
+  const Deadline deadline = redis_deadline();
+  std::vector<Call<redis::Reply>> replies;
+  for (const auto& [key, places] : available) {
+    redis::Command set("SET");
+    set.key(count_key(key)).arg(std::min(places, most_places)).arg("NX").arg("PX").arg(count_lasts.count());
+    replies.push_back(stores_.redis->send(set, deadline));
+  }
+  for (Call<redis::Reply>& reply : replies) {
+    if (!co_await std::move(reply)) open_until_ = Clock::now() + open_after_failure;
+  }
+  co_return done;
+}
+
+Call<void> Gate::try_again(std::vector<Buyer> buyers) {
+  co_await stores_.loop.sleep(wait_step);
+  arrivals_.resubmit(std::move(buyers));
+  co_return done;
+}
+
+Call<void> Gate::pass(Buyer buyer, bool has_place) {
+  Places places;
+  if (has_place) add_lines(places, buyer.request);
+  auto answer = co_await commit_(std::move(buyer.request), buyer.deadline);
+  // Sold out means that the count was too high, and its place would only admit the next loser.
+  const bool unused = answer ? answer->replayed : answer.error().code != Code::sold_out;
+  buyer.promise.settle(std::move(answer));
+  if (unused) give_back(places);
+  co_return done;
+}
+
+// Nobody waits for the replies: a place that is lost comes back with the next count.
+void Gate::give_back(const Places& places) const {
+  for (const auto& [key, count] : places) {
+    if (count == 0) continue;
+    detach(
+        stores_.redis->send(redis::Command(gate_script).key(count_key(key)).arg(-count), stores_.deadline()));
+  }
+}
+
+// Early enough to leave time for SQL.
+Deadline Gate::redis_deadline() const {
+  return Clock::now() + std::min(redis_patience, stores_.patience / 2);
+}
+
+std::string Gate::count_key(const RowKey& key) const {
+  return stores_.redis->prefix() + "gate:" + binding_.name + ":" + key;
+}
+
+Call<void> Gate::close() {
+  co_await stores_.loop.enter();
+  do {
+    co_await arrivals_.close();
+    co_await scope_.close();
+  } while (!arrivals_.is_idle());
+  co_return done;
+}
+
+}  // namespace hotrow::stock
