@@ -45,7 +45,9 @@ class SqliteConnection final : public Connection {
   bool is_closed_by_server() const override { return interrupted_; }
 
   void execute(const Statement& statement) {
-    if (interrupted_) throw Failure(Failure::Kind::lost, "the deadline passed");
+    // No server would end the transaction of an interrupted connection, which has the one write lock.
+    if (interrupted_ && statement.text != "ROLLBACK")
+      throw Failure(Failure::Kind::lost, "the deadline passed");
     // Some errors, and a trigger's RAISE(ROLLBACK), have rolled back already.
     if (statement.text == "ROLLBACK" && sqlite3_get_autocommit(db_.get())) return;
     for (const char* rest = statement.text.c_str(); *rest != '\0';) execute_first(rest, statement.on_row);
@@ -66,7 +68,8 @@ class SqliteConnection final : public Connection {
     }
     if (status != SQLITE_DONE) fail(status);
     // After any other kind of statement, SQLite still gives the count of an earlier one.
-    note_affected_rows(sqlite3_total_changes64(db_.get()) == changes_before ? 0 : sqlite3_changes64(db_.get()));
+    note_affected_rows(sqlite3_total_changes64(db_.get()) == changes_before ? 0
+                                                                            : sqlite3_changes64(db_.get()));
   }
 
   static Row::Cell read_cell(sqlite3_stmt* prepared, int column) {
