@@ -32,6 +32,17 @@ void add_duration_flag(CLI::App& command, const std::string& name, Duration& val
   command.add_option_function<std::string>(name, read, help)->type_name("DURATION");
 }
 
+// Not as a list option, which CLI11 would split where a word is in brackets, as `sh -c '[ -f a ]'` has.
+void add_command_words(CLI::App& command, std::vector<std::string>& words) {
+  const CLI::Option* program =
+      command.add_option("COMMAND", "What to run and its arguments, after --")->required();
+  command.prefix_command()->callback([&command, &words, program] {
+    words = command.remaining();
+    if (words.empty() || words.front() != "--") throw CLI::RequiredError("-- before COMMAND");
+    words.front() = program->results().front();
+  });
+}
+
 // Only what locks need, so that the command does not depend on the database.
 Config lock_config(const LockFlags& flags, const std::optional<std::string>& file) {
   Config whole = file ? load_config(*file).value() : Config();
@@ -111,7 +122,7 @@ Action lock_command(CLI::App& command) {
   command.footer("The command gets HOTROW_FENCE_TOKEN. Exits with its status, 75 when busy, or 76 on loss.");
   const auto flags = std::make_shared<LockFlags>();
   command.add_option("NAME", flags->name, "The lock")->required();
-  command.add_option("COMMAND", flags->words, "What to run, after --")->required();
+  add_command_words(command, flags->words);
   const auto file = config_flag(command);
   command.add_option("--redis", flags->redis_url, "In place of redis.url; then no config is needed")
       ->type_name("URL");

@@ -45,9 +45,10 @@ int refuse_usage(const CLI::App& app, const CLI::ParseError& error) {
   const CLI::App& chosen = app.get_subcommands().empty() ? app : *app.get_subcommands().front();
   const CLI::App& confused = app.remaining_size() > 0 ? app : chosen;
   const std::vector<std::string> strays = confused.remaining();
-  fmt::print(stderr, "hotrow: {}\nTry \"hotrow{} --help\".\n",
-             strays.empty() ? error.what() : describe_stray(confused, strays.front()),
-             &chosen == &app ? "" : " " + chosen.get_name());
+  fmt::print(
+      stderr, "hotrow: {}\nTry \"hotrow{} --help\".\n",
+      strays.empty() || strays.front() == "--" ? error.what() : describe_stray(confused, strays.front()),
+      &chosen == &app ? "" : " " + chosen.get_name());
   return usage_status;
 }
 

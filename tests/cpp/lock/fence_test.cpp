@@ -1,0 +1,192 @@
+#include <csignal>
+#include <latch>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/use_future.hpp>
+#include <sys/wait.h>
+
+#include "hotrow/hotrow.hpp"
+#include "tests/cpp/lock/waiting.hpp"
+#include "tests/cpp/support/each_database.hpp"
+
+namespace hotrow {
+namespace {
+
+using namespace std::chrono_literals;
+
+class Fence : public support::EachDatabase {
+ protected:
+  Fence() {
+    db.execute("CREATE TABLE product (id BIGINT PRIMARY KEY, stock BIGINT, name VARCHAR(99))");
+    db.execute("INSERT INTO product VALUES (7, 100, NULL)");
+  }
+
+  Client open() const { return Client::open(config).value(); }
+  std::int64_t stock() const { return db.integer("SELECT stock FROM product WHERE id = 7"); }
+
+  static void sell_one(Transaction& tx) {
+    const std::int64_t left = tx.query("SELECT stock FROM product WHERE id = ?", 7).at(0).integer(0);
+    tx.execute("UPDATE product SET stock = ? WHERE id = ?", left - 1, 7);
+  }
+};
+HOTROW_ON_EACH_DATABASE(Fence);
+
+boost::asio::awaitable<std::int64_t> sell_from_a_coroutine(Client client) {
+  const std::int64_t quantity = 3;
+  co_await client.with_lock("product:7", {.wait = 1s}, [&](hotrow::Transaction& tx) {
+    tx.execute("UPDATE product SET stock = stock - ? WHERE id = ?", quantity, 7);
+  });
+  const auto left =
+      co_await client.with_lock("product:7", {.wait = 1s}, [&](Transaction& tx) -> Result<std::int64_t> {
+        return tx.query("SELECT stock FROM product").at(0).integer(0);
+      });
+  co_return left.value();
+}
+
+TEST_P(Fence, WorksFromACoroutine) {
+  boost::asio::io_context context;
+  auto left = boost::asio::co_spawn(context, sell_from_a_coroutine(open()), boost::asio::use_future);
+  context.run();
+  EXPECT_EQ(left.get(), 97);
+}
+
+TEST_P(Fence, LosesNoUpdateAndUnlocksAfterCommit) {
+  const std::array clients{open(), open()};
+  std::vector<Call<void>> sales;
+  sales.reserve(60);
+  for (int i = 0; i < 60; ++i) sales.push_back(clients.at(i % 2).with_lock("a", {.wait = 60s}, sell_one));
+  ASSERT_TRUE(comes_true([&] { return stock() < 100; }));
+  const Lease between = clients[0].lock("a", {.wait = 60s}).get().value();
+  const std::int64_t seen = stock();
+  std::this_thread::sleep_for(50ms);
+  EXPECT_EQ(stock(), seen);
+  between.release().get().value();
+  for (Call<void>& sale : sales) EXPECT_EQ(code_of(sale.get()), std::nullopt);
+  EXPECT_EQ(stock(), 40);
+}
+
+TEST_P(Fence, DoesNotRunTheBodyWithoutTheLock) {
+  const Client client = open();
+  const Lease held = client.lock("a").get().value();
+  EXPECT_EQ(code_of(client.with_lock("a", {.wait = 20ms}, sell_one).get()), Code::busy);
+  auto waiting = client.with_lock("a", {.wait = forever}, sell_one);
+  waiting.canceller()();
+  EXPECT_EQ(code_of(waiting.get()), Code::cancelled);
+  EXPECT_EQ(stock(), 100);
+}
+
+TEST_P(Fence, RollsBackWhenTheBodyRefusesThrowsOrHidesAFailure) {
+  const Client client = open();
+  const auto after_a_sale = [&](const std::function<Result<void>(Transaction&)>& rest) {
+    return code_of(client.with_lock("a", {}, [&](Transaction& tx) { return sell_one(tx), rest(tx); }).get());
+  };
+  EXPECT_EQ(after_a_sale([](Transaction&) { return Error(Code::sold_out, "none left"); }), Code::sold_out);
+  EXPECT_EQ(after_a_sale([](Transaction&) -> Result<void> { throw std::runtime_error("bug"); }),
+            Code::rejected);
+  const auto hide_a_failure = [](Transaction& tx) {
+    EXPECT_THROW(tx.execute("INSERT INTO product (id) VALUES (7)"), Exception);
+    EXPECT_THROW(sell_one(tx), Exception);
+    return Result<void>();
+  };
+  EXPECT_EQ(after_a_sale(hide_a_failure), Code::rejected);
+  EXPECT_EQ(stock(), 100);
+}
+
+TEST_P(Fence, ParametersStayValuesAndRowsAreCounted) {
+  const std::string name = "주문 \\'; DROP TABLE product; -- ? \" /* $$";
+  const auto body = [&](Transaction& tx) {
+    EXPECT_EQ(
+        tx.execute("INSERT INTO product VALUES (?, 5-?, ?), (9, ?, '?')", 8U, -2, name, std::optional<int>()),
+        2);
+    EXPECT_EQ(tx.execute("UPDATE product SET stock = stock WHERE id > ? AND ?", 7.5, true), 2);
+    EXPECT_EQ(tx.execute("DELETE FROM product WHERE name = ?", "' OR ''='"), 0);
+    const auto rows = tx.query("SELECT stock, name FROM product WHERE id > 7 ORDER BY id");
+    EXPECT_EQ(rows.at(0).cells, (decltype(Row::cells){"7", name}));
+    EXPECT_EQ(rows.at(1).cells, (decltype(Row::cells){std::nullopt, "?"}));
+    EXPECT_THROW(rows.at(1).integer(0), Exception);
+    EXPECT_THROW(tx.execute("SELECT ?", std::string("a\0b", 3)), Exception);
+  };
+  EXPECT_EQ(code_of(open().with_lock(name, {}, body).get()), std::nullopt);
+}
+
+TEST_P(Fence, RefusesAStaleTokenAndLiftsTheNextAboveIt) {
+  const Client client = open();
+  client.with_lock("a", {}, sell_one).get().value();
+  db.execute(
+      "UPDATE hotrow_fence SET token = token + 86400000000");  // as if Redis were wiped, and a day behind
+  EXPECT_EQ(code_of(client.with_lock("a", {}, sell_one).get()), Code::fenced);
+  EXPECT_EQ(stock(), 99);
+  EXPECT_EQ(code_of(client.with_lock("a", {}, sell_one).get()), std::nullopt);
+}
+
+TEST_P(Fence, ABodyMayStandIdleLongerThanItsLease) {
+  const auto dawdle = [](Transaction& tx) {
+    std::this_thread::sleep_for(2600ms);
+    sell_one(tx);
+  };
+  EXPECT_EQ(code_of(open().with_lock("a", {.watchdog = 1s}, dawdle).get()), std::nullopt);
+}
+
+TEST_P(Fence, ABodyThatOutlastsAFixedLeaseIsRolledBack) {
+  const auto overrun = [](Transaction& tx) {
+    sell_one(tx);
+    comes_true([&] { return tx.lost().stop_requested(); });
+  };
+  const Client client = open();
+  EXPECT_EQ(code_of(client.with_lock("a", {.lease = 300ms}, overrun).get()), Code::fenced);
+  const auto writer = db.connect();
+  writer->begin();
+  writer->commit(sql::Trip().add("UPDATE product SET stock = stock - 10"));
+  EXPECT_EQ(stock(), 90);
+}
+
+TEST_P(Fence, LongBodiesLeaveThePoolsThreadsFree) {
+  const Client client = open();
+  std::latch go_on(1);
+  std::atomic<int> inside = 0;
+  const auto wait = [&](Transaction&) {
+    ++inside;
+    go_on.wait();
+  };
+  std::vector<Call<void>> bodies;
+  bodies.reserve(20);
+  for (int i = 0; i < 20; ++i) bodies.push_back(client.with_lock("a", {.mode = LockMode::shared}, wait));
+  EXPECT_TRUE(comes_true([&] { return inside == 16; }));
+  EXPECT_EQ(code_of(client.ready().get()), std::nullopt);
+  go_on.count_down();
+  for (Call<void>& body : bodies) EXPECT_EQ(code_of(body.get()), std::nullopt);
+}
+
+[[noreturn]] void stop_while_holding(const Config& config) {
+  bool was_told = false;
+  const auto body = [&](Transaction& tx) {
+    tx.execute("UPDATE product SET stock = -1");
+    std::raise(SIGSTOP);
+    was_told = tx.lost().stop_requested();
+    tx.execute("UPDATE product SET stock = -2");
+  };
+  const auto result = Client::open(config).value().with_lock("a", {.watchdog = 1s}, body).get();
+  _exit(was_told && code_of(result) == Code::fenced ? 0 : 1);
+}
+
+TEST_P(Fence, AHolderStoppedPastItsLeaseIsToldAndCannotWrite) {
+  const pid_t holder = fork();
+  if (holder == 0) stop_while_holding(config);
+  int status = 0;
+  waitpid(holder, &status, WUNTRACED);
+  ASSERT_TRUE(WIFSTOPPED(status));
+  const Client client = open();
+  if (GetParam() == sql::Engine::sqlite) {  // it has no server to end the holder's transaction
+    EXPECT_TRUE(client.lock("a", {.wait = 20s}).get());
+  } else {
+    EXPECT_EQ(code_of(client.with_lock("a", {.wait = 20s}, sell_one).get()), std::nullopt);
+  }
+  kill(holder, SIGCONT);
+  waitpid(holder, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_EQ(stock(), GetParam() == sql::Engine::sqlite ? 100 : 99);
+}
+
+}  // namespace
+}  // namespace hotrow

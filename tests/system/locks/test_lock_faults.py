@@ -1,0 +1,151 @@
+import time
+
+import pytest
+
+from harness import deployments, eventually
+
+SCRIPT = rb"EVAL"
+
+
+def warmed(locks):
+    """With its scripts loaded, so that the next EVALSHA is one that runs."""
+    locks.release(locks.acquire("warm").ok()).ok()
+    return locks
+
+
+def scripts_run(redis):
+    return redis.client.info("commandstats")["cmdstat_evalsha"]["calls"]
+
+
+def test_redis_down_is_not_busy(serve, private_redis):
+    locks = serve(private_redis.config)
+    grant = locks.acquire().ok()
+    private_redis.server.kill()
+    eventually(lambda: locks.acquire().problem(503, "unavailable"))
+    locks.release(grant).problem(503, "unavailable")
+
+
+@pytest.mark.parametrize("mode", ["exclusive", "shared"])
+def test_lost_replies_grant_and_release_once(serve, redis, proxy, mode):
+    network = proxy(redis)
+    locks = warmed(serve(network.config))
+    trap = network.drop_reply(SCRIPT)
+    grant = locks.acquire(mode=mode).ok()
+    trap.wait()
+    assert locks.status()["holders"] == 1
+    trap = network.drop_reply(SCRIPT)
+    locks.release(grant).ok()
+    trap.wait()
+    assert locks.status()["holders"] == 0
+
+
+def test_a_grant_whose_caller_has_gone_is_given_back(serve, redis, proxy):
+    network = proxy(redis)
+    slow, other = warmed(serve(network.config)), serve(redis.config)
+    network.delay_reply(SCRIPT, 2)
+    with slow.acquire_and_hang_up(lease_ms=3_600_000):
+        other.wait_for(holders=1)
+    other.acquire(wait_ms=20_000).ok()
+
+
+def test_a_grant_that_is_not_replicated_is_not_given(serve, deploy):
+    group = deploy(deployments.Replicated())
+    instances = [warmed(serve(group.config)), serve(group.config)]
+    for replica in group.nodes[1:]:
+        replica.freeze()
+    for locks in instances:
+        assert "not replicated" in locks.acquire(lease_ms=3_600_000).problem(503, "unavailable")["detail"]
+        locks.wait_for(holders=0)
+    for replica in group.nodes[1:]:
+        replica.thaw()
+    for locks in instances:
+        locks.release(eventually(lambda: locks.acquire().ok())).ok()
+        assert locks.status()["holders"] == 0
+
+
+def test_the_waiters_of_a_dead_instance_cost_one_short_time(serve, redis):
+    dying, living = serve(redis.config), serve(redis.config)
+    holder = living.acquire().ok()
+    for _ in range(20):
+        dying.queue(lease_ms=3_600_000)
+    waiter = living.queue(wait_ms=15_000)  # far less than 20 offers would take one after another
+    dying.instance.kill()
+    dying.instance.wait()
+    living.release(holder).ok()
+    waiter.result().ok()
+
+
+def test_order_holds_while_messages_are_lost(serve, private_redis):
+    instances = [serve(private_redis.config), serve(private_redis.config)]
+    holder = instances[0].acquire().ok()
+
+    def finish(response):
+        instances[0].release(grant := response.ok()).ok()
+        return grant["token"]
+
+    waiting = [instances[n % 2].queue(then=finish) for n in range(6)]
+    private_redis.client.execute_command("ACL", "SETUSER", "default", "-publish")
+    instances[0].release(holder).ok()
+    tokens = [future.result() for future in waiting]
+    assert tokens == sorted(tokens)
+
+
+def test_without_pub_sub_waiters_poll_and_check_says_so(serve, hotrow, private_redis):
+    private_redis.client.execute_command("ACL", "SETUSER", "default", "resetchannels")
+    locks = serve(private_redis.config)
+    holder = locks.acquire().ok()
+    waiter = locks.queue()
+    locks.release(holder).ok()
+    waiter.result().ok()
+    assert "poll" in hotrow.run("check", config=private_redis.config).stdout
+
+
+def test_waiters_sit_out_a_wipe_and_tokens_still_rise(serve, private_redis):
+    locks = serve(private_redis.config)
+    holder = locks.acquire().ok()
+    waiting = [locks.queue() for _ in range(3)]
+    private_redis.server.wipe()
+    token = holder["token"]
+    for future in waiting:
+        grant = future.result().ok()
+        assert grant["token"] > token
+        token = grant["token"]
+        locks.release(grant).ok()
+    locks.renew(holder).problem(409, "not_held")
+
+
+def test_tokens_rise_when_the_clock_is_behind_the_last_one(locks, redis):
+    locks.release(first := locks.acquire().ok()).ok()
+    (key,) = redis.keys()
+    redis.client.set(key, ahead := first["token"] + 10**12)
+    assert locks.acquire().ok()["token"] == ahead + 1
+
+
+def test_only_the_first_waiter_of_an_instance_looks(serve, private_redis):
+    locks = serve(private_redis.config)
+    locks.acquire(lease_ms=600_000).ok()
+    for _ in range(40):
+        locks.queue()
+    start, before = time.monotonic(), scripts_run(private_redis)
+    eventually(lambda: scripts_run(private_redis) >= before + 6)
+    assert scripts_run(private_redis) - before <= (time.monotonic() - start) / 0.25 + 2
+    assert locks.status()["waiters"] == 40
+
+
+@pytest.mark.parametrize("mode", ["exclusive", "shared"])
+def test_a_full_redis_still_renews_and_releases(serve, private_redis, mode):
+    locks = serve(private_redis.config)
+    grant = locks.acquire(mode=mode).ok()
+    private_redis.client.config_set("maxmemory", 1)
+    locks.acquire("b").problem(503, "unavailable")
+    locks.renew(grant).ok()
+    locks.release(grant).ok()
+
+
+def test_waiters_carry_on_after_a_failover(serve, deploy):
+    sentinel = deploy(deployments.Sentinel())
+    locks = serve(sentinel.config)
+    holder = locks.acquire(lease_ms=3000).ok()
+    waiter = locks.queue()
+    sentinel.nodes[0].kill()
+    assert waiter.result().ok()["token"] > holder["token"]
