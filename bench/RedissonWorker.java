@@ -1,0 +1,76 @@
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.locks.LockSupport;
+import org.redisson.Redisson;
+import org.redisson.api.RBlockingQueue;
+import org.redisson.api.RLock;
+import org.redisson.api.RedissonClient;
+import org.redisson.client.codec.StringCodec;
+import org.redisson.config.Config;
+
+/** Redisson, with its default settings, as a worker of the lock benchmark. lock_worker.hpp has the orders. */
+public class RedissonWorker {
+  static RedissonClient client;
+  static String space;
+  static RBlockingQueue<String> reports;
+
+  public static void main(String[] arguments) throws Exception {
+    Config config = new Config();
+    config.useSingleServer().setAddress(arguments[0]);
+    client = Redisson.create(config);
+    space = arguments[1];
+    reports = client.getBlockingQueue(space + "reports", StringCodec.INSTANCE);
+    RBlockingQueue<String> orders = client.getBlockingQueue(space + "orders", StringCodec.INSTANCE);
+    reports.add("ready");
+    while (true) {
+      String[] words = orders.take().split(" ");
+      int count = Integer.parseInt(words[1]);
+      long ms = Long.parseLong(words[2]);
+      if (words[0].equals("keep")) {
+        keep(count, ms);
+      } else {
+        contend(count, ms, Long.parseLong(words[3]));
+      }
+    }
+  }
+
+  static void contend(int contenders, long ms, long holdMs) throws Exception {
+    RLock lock = client.getLock(space + "hot");
+    long end = System.nanoTime() + ms * 1_000_000;
+    Callable<StringBuilder> contender = () -> {
+      StringBuilder waits = new StringBuilder();
+      for (long asked; (asked = System.nanoTime()) < end; ) {
+        lock.lock();
+        waits.append((System.nanoTime() - asked) / 1000).append(' ');
+        if (holdMs > 0) LockSupport.parkNanos(holdMs * 1_000_000);
+        lock.unlock();
+      }
+      return waits;
+    };
+    ExecutorService threads = Executors.newCachedThreadPool();
+    List<Future<StringBuilder>> running = new ArrayList<>();
+    for (int i = 0; i < contenders; i++) running.add(threads.submit(contender));
+    StringBuilder all = new StringBuilder();
+    for (Future<StringBuilder> waits : running) all.append(waits.get());
+    threads.shutdown();
+    reports.add(all.toString());
+  }
+
+  static void keep(int leases, long ms) throws Exception {
+    for (int i = 0; i < leases; i++) client.getLock(space + i).lock();
+    reports.add("held");
+    long before = cpuMicroseconds();
+    Thread.sleep(ms);
+    reports.add(String.valueOf(cpuMicroseconds() - before));
+    for (int i = 0; i < leases; i++) client.getLock(space + i).unlock();
+    reports.add("released");
+  }
+
+  static long cpuMicroseconds() {
+    return ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos() / 1000;
+  }
+}

@@ -1,0 +1,149 @@
+// Locks beside real Redisson on the same Redis. Each side has two worker processes, of which one side's idle.
+#include <algorithm>
+#include <iterator>
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include "bench/load.hpp"
+#include "bench/lock_worker.hpp"
+#include "bench/report.hpp"
+#include "bench/system.hpp"
+#include "client/engine.hpp"
+#include "tests/cpp/support/scratch.hpp"
+
+namespace hotrow::bench {
+namespace {
+
+constexpr int held_leases = 10'000;
+constexpr Duration one_round_of_renewals{10'000};
+
+struct Contest {
+  Measurement waits;
+  double commands_per_grant = 0;  // with those inside scripts
+};
+
+// The two workers that share a space.
+class Side {
+ public:
+  Side(const Client& client, std::string space) : client_(client), space_(std::move(space)) {
+    for (int worker = 0; worker < 2; ++worker) report();
+  }
+
+  Contest contend(std::string_view kind, int contenders, Seconds time, int hold_ms = 0) const {
+    const int workers = std::min(contenders, 2);
+    const double commands_before = redis_figure("total_commands_processed");
+    const auto start = Clock::now();
+    for (int i = 0; i < workers; ++i)
+      order(fmt::format("{} {} {:.0f} {}", kind, contenders / workers, time.count() * 1000, hold_ms));
+    std::stringstream text;
+    for (int i = 0; i < workers; ++i) text << report();
+    const Seconds taken = Clock::now() - start;
+    std::vector<double> waits_us(std::istream_iterator<double>(text), {});
+    std::ranges::sort(waits_us);
+    const auto grants = static_cast<double>(waits_us.size());
+    return {{.per_second = grants / taken.count(),
+             .p50_ms = waits_us.at(waits_us.size() / 2) / 1000,
+             .p99_ms = waits_us.at(waits_us.size() * 99 / 100) / 1000},
+            (redis_figure("total_commands_processed") - commands_before) / grants};
+  }
+
+  // Percent of a core, in the worker and in Redis.
+  std::pair<double, double> keep_leases() const {
+    order(fmt::format("keep {} {}", held_leases, one_round_of_renewals.count()));
+    report();
+    const double redis_before = redis_cpu_seconds();
+    const double worker_seconds = std::stod(report()) / 1e6;
+    const double redis_seconds = redis_cpu_seconds() - redis_before;
+    report();
+    const double to_percent = 100 / Seconds(one_round_of_renewals).count();
+    return {worker_seconds * to_percent, redis_seconds * to_percent};
+  }
+
+ private:
+  void order(const std::string& text) const { push(client_, space_ + "orders", text); }
+  std::string report() const { return pop(client_, space_ + "reports"); }
+  double redis_cpu_seconds() const { return redis_figure("used_cpu_user") + redis_figure("used_cpu_sys"); }
+  double redis_figure(std::string_view name) const {
+    return std::stod(std::string(run_command(client_, redis::Command("INFO")).info(name)));
+  }
+
+  const Client& client_;
+  std::string space_;
+};
+
+void report_contention(const Side& ours, const Side& java, Seconds time, int hold_ms) {
+  print_heading(fmt::format("Waits of 64 in two processes, holding {} ms", hold_ms));
+  const Measurement theirs = java.contend("threads", 64, time, hold_ms).waits;
+  print_row("Redisson's RLock, threads", theirs);
+  for (const std::string_view kind : {"coroutines", "threads"}) {
+    const Measurement measured = ours.contend(kind, 64, time, hold_ms).waits;
+    const auto if_empty = [&](Target target) { return hold_ms == 0 ? std::optional(target) : std::nullopt; };
+    print_row(fmt::format("hotrow, {}", kind), measured);
+    print_figure(measured.per_second / theirs.per_second, "times Redisson's grants", if_empty(at_least(2)));
+    print_figure(measured.p99_ms / theirs.p99_ms, "times Redisson's p99 wait", if_empty(at_most(0.2)));
+  }
+}
+
+Call<void> ping_twice(redis::Client& redis) {
+  const redis::Command ping("PING");
+  for (int i = 0; i < 2; ++i) (co_await redis.send(ping, Clock::now() + one_round_of_renewals)).value();
+  co_return done;
+}
+
+void report_uncontended(const Client& client, const Side& ours, const Side& java, Seconds time) {
+  print_heading("Lock and unlock, alone; the times are the lock's");
+  const Measurement pings = load_with_calls(1, time, [&] { return ping_twice(*client.engine().redis); });
+  print_row("two PINGs", pings);
+  print_row("Redisson's RLock, a thread", java.contend("threads", 1, time).waits);
+  print_row("hotrow, a thread", ours.contend("threads", 1, time).waits);
+  const Measurement measured = ours.contend("coroutines", 1, time).waits;
+  print_row("hotrow, a coroutine", measured);
+  print_figure(pings.per_second / measured.per_second, "times the time of two PINGs", at_most(2));
+}
+
+void report_commands(const Side& ours, const Side& java, Seconds time) {
+  fmt::print("\nRedis commands per grant, with those inside scripts\n");
+  for (const int waiters : {8, 512})
+    print_figure(java.contend("threads", waiters, time).commands_per_grant,
+                 fmt::format("Redisson, {} waiters", waiters));
+  const double few = ours.contend("coroutines", 8, time).commands_per_grant;
+  const double many = ours.contend("coroutines", 512, time).commands_per_grant;
+  print_figure(few, "hotrow, 8 waiters");
+  print_figure(many, "hotrow, 512 waiters");
+  print_figure(many / few, "times as many at 512 as at 8", at_most(1.05));
+}
+
+void report_renewals(const Side& ours, const Side& java) {
+  fmt::print("\nRenewing {} leases of 30 s\n", held_leases);
+  for (const auto& [name, side] : {std::pair("Redisson", &java), std::pair("hotrow", &ours)}) {
+    const auto [worker, redis] = side->keep_leases();
+    print_figure(worker, fmt::format("% of a core in {}", name),
+                 side == &ours ? std::optional(at_most(5)) : std::nullopt);
+    print_figure(redis, "% of a core in Redis");
+  }
+}
+
+void run_locks(const Options& options) {
+  const RedisConfig redis = support::scratch_redis();
+  const std::string our_space = redis.prefix + "hotrow:";
+  const std::string java_space = redis.prefix + "java:";
+  const std::array workers{LockWorker(redis, our_space), LockWorker(redis, our_space)};
+  const std::vector<std::string> jvm{HOTROW_REDISSON_WORKER, redis.url, java_space};
+  const std::array jvms{Child(jvm), Child(jvm)};
+  const Client client = Client::open({.redis = redis}).value();
+  const Side ours(client, our_space);
+  const Side java(client, java_space);
+
+  java.contend("threads", 64, 10 * options.time);  // until the JIT is done
+  ours.contend("coroutines", 64, options.time / 5);
+  for (const int hold_ms : {0, 1}) report_contention(ours, java, options.time, hold_ms);
+  report_uncontended(client, ours, java, options.time);
+  report_commands(ours, java, options.time);
+  report_renewals(ours, java);
+}
+
+const Benchmark locks_benchmark("locks", run_locks);
+
+}  // namespace
+}  // namespace hotrow::bench
