@@ -6,7 +6,8 @@
 --   queued, the time in ms, the ms after which the lock may be free without a message, and 1 if the place is new
 --   busy
 --   id_reused
---@include queue.lua
+--@include lock.lua
+--@include give.lua
 local lease, id, presence, stays = ARGV[5], ARGV[6], ARGV[7], ARGV[8] == '1'
 
 local function granted(token)
@@ -16,6 +17,9 @@ local function granted(token)
 end
 
 if redis.call('EXISTS', lock, grants, queue, yielded or lock) == 0 then return granted(give(owner, mode, lease)) end
+
+-- Only here, since Lua makes every function anew in each run.
+--@include queue.lua
 
 local function claim()
   local token = token_of(owner, mode)
@@ -37,21 +41,24 @@ local function replay()
   return { 'granted', first, token, left }
 end
 
-local function enqueue()
-  local added = redis.call('ZADD', queue, 'NX', digits(now_us), mode .. ' ' .. owner)
+-- Keeps the places of all this client's waiters.
+local function stay_present()
   if redis.call('ZADD', clients, digits(now + presence), owner:match('^%x+')) == 1 then
     redis.call('ZREMRANGEBYSCORE', clients, '-inf', digits(now))
   end
   redis.call('PEXPIRE', queue, presence)
   redis.call('PEXPIRE', clients, presence)
-  return added
 end
 
 local answer = replay() or claim()
-if answer then return answer end
+if answer then
+  if redis.call('EXISTS', queue) == 1 then stay_present() end
+  return answer
+end
 
 local state = current_state()
-local added = enqueue()
+local added = redis.call('ZADD', queue, 'NX', digits(now_us), mode .. ' ' .. owner)
+stay_present()
 if state ~= 'write' then
   state = serve(state)
   answer = claim()

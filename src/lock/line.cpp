@@ -4,6 +4,8 @@ namespace hotrow::lock {
 namespace {
 
 constexpr Duration pause_while_listening{250};
+// Its message may have been lost, and so may the next. With no pause, looks would overtake every message.
+constexpr Duration pause_after_finding_offer{10};
 constexpr Duration longest_polling_pause{100};
 
 }  // namespace
@@ -32,7 +34,8 @@ void Line::remove(Waiter& waiter) {
   if (!was_first || is_empty()) return;
   backoff_.reset();
   // By the timer, or a long line that gives up all at once would be one deep recursion.
-  if (is_look_due_ || !hears_offers_) look_.set(Clock::now());
+  if (!hears_offers_) return look_in(Duration::zero());
+  if (is_look_due_) look_in(pause_after_finding_offer);
 }
 
 void Line::look_now() {

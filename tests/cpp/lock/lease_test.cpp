@@ -143,6 +143,26 @@ TEST_F(Locks, ALockThatWasHandedOverGetsItsWholeLease) {
   }
 }
 
+TEST_F(Locks, ALongLineKeepsItsPlacesWhileItDrains) {
+  std::optional<Lease> held = other.lock("a").get().value();
+  constexpr int length = 1000;
+  std::atomic<int> served = 0;
+  for (int i = 0; i < length; ++i) {
+    client.lock("a", {.wait = forever}).then([&](const Result<Lease>& lease) {
+      std::this_thread::sleep_for(
+          2ms);  // so that the whole line takes longer than a client counts as present
+      served += lease.has_value();
+    });
+  }
+  EXPECT_TRUE(has_waiters(length));
+  auto last = other.lock("a", {.wait = forever});
+  EXPECT_TRUE(has_waiters(length + 1));
+  held.reset();
+  const Lease lease = last.get().value();
+  EXPECT_EQ(served, length);
+  client.close();
+}
+
 TEST_F(Locks, ClosingTellsHoldersAndDoesNotFreeTheirLocks) {
   const Lease lease = client.lock("a").get().value();
   client.close();
