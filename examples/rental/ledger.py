@@ -29,7 +29,7 @@ class Ledger:
         self.database = sqlite3.connect(file)
         self.database.executescript(SCHEMA)
         settings = {"group.id": "ledger", "auto.offset.reset": "earliest", "enable.auto.offset.store": False}
-        self._consumer = Consumer({"bootstrap.servers": brokers, **settings})
+        self._consumer = Consumer(settings | {"bootstrap.servers": brokers})
         self._consumer.subscribe(["rentals", "refusals"])
 
     def poll(self) -> None:

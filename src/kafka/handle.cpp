@@ -22,11 +22,7 @@ Pairs default_properties(const KafkaConfig& kafka) {
       {"client.id", "hotrow"},
       {"reconnect.backoff.max.ms", "2000"},
       {"topic.metadata.refresh.interval.ms", "10000"},  // a consumer finds a new topic no other way
-      {"partitioner", "murmur2_random"},                // Java's
       {"queue.buffering.max.kbytes", "32768"},
-      // A broker takes any sequence number from a producer that is new to it, so a second batch in flight
-      // could pass a first that fails.
-      {"max.in.flight.requests.per.connection", "1"},
       {"auto.offset.reset", "earliest"},
       {"auto.commit.interval.ms", "1000"},
       {"session.timeout.ms", "10000"},
@@ -39,7 +35,8 @@ Pairs producer_needs() {
           {"enable.gapless.guarantee", "true"},
           {"message.timeout.ms", "0"},
           {"delivery.timeout.ms", "0"},
-          {"delivery.report.only.error", "false"}};
+          {"delivery.report.only.error", "false"},
+          {"partitioner", "murmur2_random"}};
 }
 
 // Only the offsets that we store are committed.
@@ -55,9 +52,10 @@ void set_property(const Properties& properties, const std::string& name, const s
       .refuse(reason.data(), "use librdkafka's names and values, which are not all Java's");
 }
 
-// One list of properties serves producers and consumers, and each would warn of the other's.
+// One list of properties serves producers and consumers, and each would warn of the other's. Fatal errors
+// are thrown.
 void write_log(const rd_kafka_t* /*handle*/, int level, const char* facility, const char* text) {
-  if (std::string_view(facility) == "CONFWARN") return;
+  if (std::string_view(facility) == "CONFWARN" || std::string_view(facility) == "FATAL") return;
   log::write(level <= LOG_WARNING ? log::Level::warning : log::Level::info, fmt::format("Kafka: {}", text));
 }
 
@@ -90,7 +88,6 @@ Properties producer_properties(const KafkaConfig& kafka) {
 
 Properties consumer_properties(const KafkaConfig& kafka, const std::string& group) {
   Pairs defaults = default_properties(kafka);
-  defaults.erase("max.in.flight.requests.per.connection");
   defaults["group.id"] = group;
   return make_properties(kafka, defaults, consumer_needs());
 }

@@ -1,6 +1,14 @@
 #include "kafka/producer.hpp"
 
 namespace hotrow::kafka {
+namespace {
+
+// As Java's producer chooses.
+std::int32_t partition_of(const void* key, std::size_t size, std::int32_t partitions) {
+  return rd_kafka_msg_partitioner_murmur2(nullptr, key, size, partitions, nullptr, nullptr);
+}
+
+}  // namespace
 
 Producer::Producer(const KafkaConfig& kafka, std::string topic)
     : topic_(std::move(topic)), handle_(connect(kafka)) {}
@@ -17,10 +25,26 @@ Handle Producer::connect(const KafkaConfig& kafka) {
                               [](rd_kafka_t*, const rd_kafka_message_t* report, void* self) {
                                 static_cast<Producer*>(self)->on_report(*report);
                               });
+  rd_kafka_topic_conf_t* const topic = rd_kafka_conf_get_default_topic_conf(properties.get());
+  rd_kafka_topic_conf_set_opaque(topic, this);
+  rd_kafka_topic_conf_set_partitioner_cb(topic, [](const rd_kafka_topic_t*, const void* key, std::size_t size,
+                                                   std::int32_t partitions, void* self, void*) {
+    static_cast<Producer*>(self)->partitions_ = partitions;
+    return partition_of(key, size, partitions);
+  });
   return open(RD_KAFKA_PRODUCER, std::move(properties));
 }
 
+// A partition forgets a producer that has been silent for long.
+bool Producer::is_known_to_partition(std::string_view key) const {
+  if (partitions_ == 0) return false;
+  const auto last = last_acknowledged_.find(partition_of(key.data(), key.size(), partitions_));
+  return last != last_acknowledged_.end() && Clock::now() - last->second < std::chrono::minutes(1);
+}
+
 bool Producer::send(const Message& message, std::int64_t event_id) {
+  if (probing_ && !receipts_.empty()) return false;
+  probing_ = !is_known_to_partition(message.key);
   std::unique_ptr<rd_kafka_headers_t, Destroy<rd_kafka_headers_destroy>> headers(
       rd_kafka_headers_new(message.headers.size()));
   for (const auto& [name, value] : message.headers) {
@@ -55,7 +79,9 @@ std::optional<std::int64_t> Producer::first_open() const {
 
 void Producer::on_report(const rd_kafka_message_t& report) {
   if (failure_ == RD_KAFKA_RESP_ERR_NO_ERROR) failure_ = report.err;
-  static_cast<Receipt*>(report._private)->acknowledged = report.err == RD_KAFKA_RESP_ERR_NO_ERROR;
+  if (report.err != RD_KAFKA_RESP_ERR_NO_ERROR) return;
+  static_cast<Receipt*>(report._private)->acknowledged = true;
+  last_acknowledged_[report.partition] = Clock::now();
   while (!receipts_.empty() && receipts_.front().acknowledged) receipts_.pop_front();
 }
 

@@ -50,7 +50,7 @@ class Topic:
 
     def send(self, messages: Iterable[object], partition: int | None = None) -> None:
         """Bytes and None go as they are, and anything else as JSON. By default the partitions take turns."""
-        producer = Producer({**self._settings, "enable.idempotence": True})
+        producer = Producer(self._settings | {"enable.idempotence": True})
         errors = []
         for number, message in enumerate(messages):
             value = message if message is None or isinstance(message, bytes) else json.dumps(message)

@@ -13,10 +13,11 @@ def apache_kafka():
 
 @pytest.fixture(params=["mock", pytest.param("apache", marks=pytest.mark.peers)])
 def kafka(request, resources):
-    broker = resources.enter_context(MockKafka()) if request.param == "mock" else request.getfixturevalue("apache_kafka")
-    yield broker
-    if request.param == "apache" and not broker.process.running:
-        broker.start()
+    if request.param == "mock":
+        return resources.enter_context(MockKafka())
+    broker = request.getfixturevalue("apache_kafka")
+    resources.callback(lambda: broker.process.running or broker.start())
+    return broker
 
 
 @pytest.fixture

@@ -185,6 +185,20 @@ def test_it_pauses_while_sql_is_down_and_stays_in_its_group(serve, db, orders, p
     assert stock_levels(db) == {1: 10_000 - 4501}
 
 
+@only_sqlite
+def test_it_outlasts_the_broker_and_can_stop_without_it(serve, db, kafka, orders):
+    create_products(db, {1: 5})
+    shop = serve()
+    orders.send([order("before")])
+    drain(orders, 1)
+    kafka.kill()
+    kafka.start()
+    orders.send([order("after")])
+    eventually(lambda: verdicts(db) == {"before": "taken", "after": "taken"}, timeout=90)
+    kafka.kill()
+    assert shop.stop() == 0
+
+
 @pytest.mark.databases("postgres")
 @pytest.mark.parametrize("strategy", ["range", "cooperative-sticky"])
 def test_the_committed_offset_never_goes_down_as_partitions_move(serve, db, orders, strategy):

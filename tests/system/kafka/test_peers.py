@@ -12,7 +12,10 @@ from harness.topics import kafka_config
 
 pytestmark = [pytest.mark.peers, pytest.mark.databases("sqlite")]
 
-SPRING = ["org.springframework.kafka:spring-kafka:3.3.7", "com.fasterxml.jackson.datatype:jackson-datatype-jsr310:2.18.4"]
+SPRING = [
+    "org.springframework.kafka:spring-kafka:3.3.7",
+    "com.fasterxml.jackson.datatype:jackson-datatype-jsr310:2.18.4",
+]
 
 
 @pytest.fixture
@@ -60,7 +63,8 @@ def test_sasl(hotrow, db, kafka, new_topic):
     def config(password):
         login = {"sasl_mechanism": "SCRAM-SHA-256", "sasl_username": kafka.USER, "sasl_password": password}
         pool = f'intake = {{ topic = "{orders.name}", key = "/book" }}\npublish = {{ topic = "{events.name}" }}'
-        return f"{db.config}\n{kafka_config(kafka.sasl_url, security_protocol='SASL_PLAINTEXT', **login)}{PRODUCTS}{pool}"
+        secured = kafka_config(kafka.sasl_url, security_protocol="SASL_PLAINTEXT", **login)
+        return f"{db.config}\n{secured}{PRODUCTS}{pool}"
 
     refused = hotrow.run("check", config=config("the-wrong-one"))
     assert refused.returncode == 1
@@ -75,11 +79,15 @@ def test_nothing_passes_an_event_that_the_broker_refuses(hotrow, db, kafka, new_
     topic.partitions = 1
     kafka.create_topic(topic.name, 1, **{"max.message.bytes": "2000"})
     create_products(db, {1: 5})
+    pool = Pool(hotrow.serve(db.config + PRODUCTS))
+    pool.reserve({1: 1}, id="a", hold_ms=600_000).ok()
+    pool.reserve({1: 1}, id="b", data="x" * 3000).ok()
+    pool.release("a").ok()
     publish = f'publish = {{ topic = "{topic.name}" }}'
-    shop = hotrow.serve(f"{db.config}\n{kafka_config(kafka.url, batch_num_messages='1')}{PRODUCTS}{publish}")
-    Pool(shop).reserve({1: 1}, id="a", hold_ms=600_000).ok()
-    Pool(shop).reserve({1: 1}, id="b", data="x" * 3000).ok()
-    Pool(shop).release("a").ok()
-    shop.wait_for_log("trying again")
-    eventually(lambda: shop.log.count("Fatal error") >= 3)
-    assert [record.place for record in topic.first_deliveries(1)] == [(1, 0)]
+    one_by_one = kafka_config(kafka.url, batch_num_messages="1", debug="eos")
+    shop = hotrow.serve(f"{db.config}\n{one_by_one}{PRODUCTS}{publish}")
+    # The first producer fails in mid-stream, and the others at their first message.
+    eventually(lambda: shop.log.count("Acquired PID") >= 4)
+    assert "Message size too large" in shop.log
+    topic.first_deliveries(1)
+    assert {record.place for record in topic.records()} == {(1, 0)}
