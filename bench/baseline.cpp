@@ -65,15 +65,17 @@ void reserve_by_hand(Baseline baseline, sql::Connection& connection, std::int64_
 }  // namespace
 
 Measurement measure_baseline(Baseline baseline, sql::Engine engine, int connections, std::int64_t keys,
-                             Seconds time) {
+                             Seconds time, const std::function<void()>& receive) {
   const Shop shop(engine);
   const auto& database = shop.database();
   create_baseline_tables(database);
   std::vector<std::unique_ptr<sql::Connection>> pool(connections);
   for (auto& connection : pool) connection = connect_buyer(database);
 
-  const auto measurement = load_from_threads(
-      connections, time, [&](int thread) { reserve_by_hand(baseline, *pool[thread], random_key(keys)); });
+  const auto measurement = load_from_threads(connections, time, [&](int thread) {
+    receive();
+    reserve_by_hand(baseline, *pool[thread], random_key(keys));
+  });
 
   shop.confirm_units_taken(measurement.successes);
   confirm("reservations", database.integer("SELECT COUNT(*) FROM reservation"), measurement.successes);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "bench/recorder.hpp"
 #include "sql/dialect.hpp"
@@ -14,9 +15,10 @@ enum class Baseline {
   b,  // one round trip: a procedure on MariaDB, a prepared CTE on PostgreSQL
 };
 
-// Each request takes a unit of one of the first `keys` products.
-Measurement measure_baseline(Baseline baseline, sql::Engine engine, int connections, std::int64_t keys,
-                             Seconds time);
+// Each request takes a unit of one of the first `keys` products, after `receive` has returned.
+Measurement measure_baseline(
+    Baseline baseline, sql::Engine engine, int connections, std::int64_t keys, Seconds time,
+    const std::function<void()>& receive = [] {});
 
 struct BestPool {
   int connections = 0;
