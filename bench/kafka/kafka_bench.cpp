@@ -100,7 +100,7 @@ void measure_relay(const KafkaConfig& cluster, sql::Engine engine, const std::st
   Reader reader(cluster, topic);
   for (std::int64_t i = 0; i < commits.successes; ++i) reader.next();
   print_row("hotrow in process, 4,096 in flight, with a relay", commits);
-  print_figure(behind / commits.per_second, "seconds of commits not relayed at the end", at_most(1));
+  print_figure(behind / commits.per_second, "seconds of commits not yet relayed", at_most(1));
   print_figure(catching_up.count(), "seconds to relay those");
 }
 

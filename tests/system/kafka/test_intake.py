@@ -1,7 +1,9 @@
 """Orders in from Kafka."""
 
+import time
+
 import pytest
-from harness import COMMIT, eventually, in_background
+from harness import COMMIT, eventually
 from harness.shop import PRODUCTS, Pool, create_products, outbox, stock_levels
 from harness.topics import kafka_config
 
@@ -218,7 +220,11 @@ def test_the_committed_offset_never_goes_down_as_partitions_move(serve, db, orde
     load_until(lambda: "reads partition" in b.log)
     mark = history[-1]
     load_until(lambda: all(now > then for now, then in zip(history[-1], mark)))
-    load_until(in_background(b.stop).done)
+    drain(orders, sent)
+    b.stop()
+    for _ in range(45):  # with no new message to hide an old offset, for longer than the way back takes
+        history.append(orders.committed())
+        time.sleep(0.1)
     mark = history[-1]
     load_until(lambda: all(now > then + 20 for now, then in zip(history[-1], mark)))
     drain(orders, sent)
