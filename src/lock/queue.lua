@@ -2,8 +2,9 @@
 --@include redisson.lua
 
 local function forget_reader(who)
-  local id = redis.call('HGET', grants, 'id:' .. who)
-  if id and redis.call('HGET', grants, 'owner:' .. id) == who then redis.call('HDEL', grants, 'owner:' .. id) end
+  local its_id = redis.call('HGET', grants, 'id:' .. who)
+  local alias = its_id and 'owner:' .. its_id
+  if alias and redis.call('HGET', grants, alias) == who then redis.call('HDEL', grants, alias) end
   redis.call('HDEL', grants, who, 'id:' .. who, 'lease:' .. who, 'replayed:' .. who)
   redis.call('ZREM', readers, who)
   redis.call('HDEL', lock, who)
