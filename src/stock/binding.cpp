@@ -7,8 +7,9 @@
 namespace hotrow::stock {
 namespace {
 
-Units read_units(sql::Row::Cell cell) {
-  if (const auto units = parse_units(cell.value_or("0"))) return *units;
+std::optional<Units> read_units(sql::Row::Cell cell) {
+  if (!cell) return std::nullopt;
+  if (const auto units = parse_units(*cell)) return units;
   throw sql::Failure(sql::Failure::Kind::rejected,
                      fmt::format("a count of the row is '{}', not a number", *cell));
 }
@@ -20,7 +21,8 @@ Binding::Binding(sql::Connection& connection, const sql::Codec& codec, std::stri
     : name(std::move(pool)),
       source("stock/" + name),
       config(settings),
-      table_(connection, codec, Setting("stock") / name, settings) {
+      table_(connection, codec, Setting("stock") / name, settings),
+      columns_(count_columns(settings)) {
   const Setting section = Setting("stock") / name;
   const sql::Table& described = table_.table();
   const auto bound = [&](std::optional<sql::Column>& column, const char* setting, const std::string& named) {
@@ -42,24 +44,16 @@ Binding::Binding(sql::Connection& connection, const sql::Codec& codec, std::stri
 }
 
 void Binding::bind_counts(const Setting& section) {
-  const auto follow = [&](const char* setting, const std::string& named, Movement weights) {
-    if (named.empty()) return;
-    const sql::Column& column = table_.table().number_column(section / setting, named);
-    table_.claim(section / setting, column);
-    // A NULL capacity is unlimited, and stays so.
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    const Setting setting = section / columns_[i].setting;
+    const sql::Column& column = table_.table().number_column(setting, columns_[i].column);
+    table_.claim(setting, column);
     const std::string before =
-        &named == &config.capacity ? column.quoted : "COALESCE(" + column.quoted + ", 0)";
-    assignments_ += fmt::format("{}{} = {} + {}", weights_.empty() ? "" : ", ", column.quoted, before,
-                                sql::KeyedTable::number(weights_.size()));
+        columns_[i].null_is_unlimited ? column.quoted : "COALESCE(" + column.quoted + ", 0)";
+    assignments_ +=
+        fmt::format("{}{} = {} + {}", i == 0 ? "" : ", ", column.quoted, before, sql::KeyedTable::number(i));
     selected_ += ", " + column.quoted;
-    weights_.push_back(weights);
-  };
-  follow("remaining", config.remaining, {.held = -1, .sold = -1, .stocked = 1});
-  follow("on_hand", config.on_hand, {.sold = -1, .stocked = 1});
-  follow("held", config.held, {.held = 1});
-  follow("capacity", config.capacity, {.stocked = 1});
-  follow("used", config.used, {.held = 1, .sold = 1});
-  follow("sold", config.sold, {.sold = 1});
+  }
 }
 
 void Binding::bind_status(sql::Connection& connection, const Setting& setting) {
@@ -71,12 +65,12 @@ void Binding::bind_status(sql::Connection& connection, const Setting& setting) {
       table_.require_literal(connection, setting / "sold_out", column, config.status->sold_out);
   assignments_ += fmt::format(
       ", {0} = CASE WHEN {1} = {4} AND {0} = {3} THEN {2} WHEN {1} = {5} AND {0} = {2} THEN {3} ELSE {0} END",
-      column.quoted, sql::KeyedTable::number(weights_.size()), available, sold_out,
+      column.quoted, sql::KeyedTable::number(columns_.size()), available, sold_out,
       static_cast<int>(Item::Status::available), static_cast<int>(Item::Status::sold_out));
 }
 
 Shelf Binding::empty_shelf() const {
-  return {.weights = weights_,
+  return {.columns = columns_,
           .limits_users = config.per_user.has_value(),
           .has_record = record_.has_value(),
           .keeps_record = config.record && config.record->keep_on_release};
@@ -91,14 +85,12 @@ void Binding::select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lo
 
 Item Binding::read_item(sql::Row row) const {
   const sql::Row counts = row.from(4);
-  Item item{.listed = row.truth(0), .included = table_.read_included(counts.from(weights_.size()))};
+  Item item{.listed = row.truth(0), .included = table_.read_included(counts.from(columns_.size()))};
   if (opens_at_) item.opens_at = table_.codec().to_time(*opens_at_, row[1]);
   if (closes_at_) item.closes_at = table_.codec().to_time(*closes_at_, row[2]);
-  if (row[3]) item.per_user = read_units(row[3]).whole;
-  if (counts[0] || config.capacity.empty()) {
-    item.available = read_units(counts[0]) - (config.remaining.empty() ? read_units(counts[1]) : 0);
-  }
-  for (std::size_t i = 0; i < weights_.size(); ++i) item.counts.push_back(read_units(counts[i]).whole);
+  if (row[3]) item.per_user = read_units(row[3])->whole;
+  for (std::size_t i = 0; i < columns_.size(); ++i) item.counts.push_back(read_units(counts[i]));
+  item.available = available_units(columns_, item.counts);
   return item;
 }
 
@@ -107,10 +99,7 @@ void Binding::update(sql::Trip& trip, const std::map<RowKey, Item>& items, Time 
   for (const auto& [row_key, item] : items) {
     if (item.moved == Movement() && item.status == Item::Status::unchanged) continue;
     auto& numbers = changes.emplace_back(sql::KeyedTable::Change{.row_key = row_key}).numbers;
-    for (const Movement& each : weights_) {
-      numbers.push_back(each.held * item.moved.held + each.sold * item.moved.sold +
-                        each.stocked * item.moved.stocked);
-    }
+    for (const CountColumn& column : columns_) numbers.push_back(column.change(item.moved));
     if (config.status) numbers.push_back(static_cast<int>(item.status));
   }
   table_.update(trip, changes, assignments_ + table_.stamps(now));

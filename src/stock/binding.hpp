@@ -40,8 +40,7 @@ class Binding {
   Item read_item(sql::Row row) const;
 
   sql::SourceTable table_;
-  // For each column that follows units: what there is, what has been taken of it unless `remaining`, `sold`.
-  std::vector<Movement> weights_;
+  std::vector<CountColumn> columns_;
   std::optional<sql::Column> opens_at_;
   std::optional<sql::Column> closes_at_;
   std::string selected_;

@@ -7,15 +7,16 @@
 namespace hotrow::stock {
 namespace {
 
-bool overflows(const Item& item, std::span<const Movement> weights, Movement each, std::int64_t quantity) {
+bool overflows(const Item& item, std::span<const CountColumn> columns, Movement each, std::int64_t quantity) {
   __extension__ using Wide = __int128;
   const auto is_too_wide = [](Wide number) { return number != static_cast<std::int64_t>(number); };
   const Wide held = Wide{each.held} * quantity + item.moved.held;
   const Wide sold = Wide{each.sold} * quantity + item.moved.sold;
   const Wide stocked = Wide{each.stocked} * quantity + item.moved.stocked;
-  for (std::size_t i = 0; i < weights.size(); ++i) {
-    const Wide change = weights[i].held * held + weights[i].sold * sold + weights[i].stocked * stocked;
-    if (is_too_wide(change) || is_too_wide(change + item.counts[i])) return true;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const Movement& weights = columns[i].weights;
+    const Wide change = weights.held * held + weights.sold * sold + weights.stocked * stocked;
+    if (is_too_wide(change) || is_too_wide(change + item.counts[i].value_or(0).whole)) return true;
   }
   return is_too_wide(held) || is_too_wide(sold) || is_too_wide(stocked) || is_too_wide(held + sold);
 }
@@ -47,7 +48,7 @@ std::optional<Obstacle> Shelf::locked_item(const Entry& entry) {
 std::optional<Error> Shelf::move_units(const Entry& entry, Movement each) {
   for (const Entry::Item& line : entry.items) {
     const Item* item = items.find(line.row_key);
-    if (item && overflows(*item, weights, each, line.quantity))
+    if (item && overflows(*item, columns, each, line.quantity))
       return Error(Code::rejected, "a count would exceed 64 bits");
   }
   for (const Entry::Item& line : entry.items) {

@@ -10,26 +10,18 @@
 #include "base/matched_rows.hpp"
 #include "event/event.hpp"
 #include "stock/entry.hpp"
+#include "stock/shape.hpp"
 
 namespace hotrow::stock {
-
-// What has happened to a row's units, whichever columns keep them.
-struct Movement {
-  bool operator==(const Movement&) const = default;
-
-  std::int64_t held = 0;
-  std::int64_t sold = 0;
-  std::int64_t stocked = 0;
-};
 
 // A row of the user's table.
 struct Item {
   enum class Status { unchanged, available, sold_out };
 
-  std::optional<Units> available;    // none when unlimited
-  std::vector<std::int64_t> counts;  // of the columns that follow units, as they were loaded
-  bool listed = true;                // it meets `where`
-  bool locked_elsewhere = false;     // then it can be read, but not changed
+  std::optional<Units> available;            // none when unlimited
+  std::vector<std::optional<Units>> counts;  // the shelf's columns, as they were loaded
+  bool listed = true;                        // it meets `where`
+  bool locked_elsewhere = false;             // then it can be read, but not changed
   std::optional<Time> opens_at;
   std::optional<Time> closes_at;
   std::optional<std::int64_t> per_user;
@@ -66,7 +58,7 @@ struct Shelf {
   void count_for_user(const Entry& entry, std::int64_t each);
 
   // The pool's settings.
-  std::vector<Movement> weights;  // for each of an Item's counts, how much a moved unit adds to it
+  std::vector<CountColumn> columns;
   bool limits_users = false;
   bool has_record = false;
   bool keeps_record = false;  // and the user's count, on release

@@ -4,11 +4,9 @@
 #include <map>
 #include <set>
 
-#include <gtest/gtest.h>
-#include <rapidcheck.h>
-
 #include "base/time.hpp"
 #include "stock/rules.hpp"
+#include "tests/cpp/support/property.hpp"
 
 namespace hotrow::stock {
 namespace {
@@ -37,10 +35,30 @@ struct Model {
     return sum;
   }
 
+  // What each column should hold, in whole units. A NULL capacity is left out.
+  std::map<std::string, std::int64_t> columns(const RowKey& row) const {
+    const std::int64_t held = units(row, {"held", "claimed"});
+    const std::int64_t sold = units(row, {"confirmed"});
+    const std::int64_t stocked = units(row, {"restocked"});
+    const std::map<std::string, std::int64_t> changes{{"remaining", stocked - held - sold},
+                                                      {"on_hand", stocked - sold},
+                                                      {"held", held},
+                                                      {"capacity", stocked},
+                                                      {"used", held + sold},
+                                                      {"sold", sold}};
+    std::map<std::string, std::int64_t> values;
+    for (std::size_t i = 0; const auto& start : initial.items.all().at(row).counts) {
+      const std::string& name = initial.columns[i++].column;
+      if (start || name != "capacity") values[name] = start.value_or(0).whole + changes.at(name);
+    }
+    return values;
+  }
+
   std::optional<std::int64_t> available(const RowKey& row) const {
-    const auto& start = initial.items.all().at(row).available;
-    if (!start) return std::nullopt;
-    return start->whole + units(row, {"restocked"}) - units(row, {"held", "claimed", "confirmed"});
+    auto has = columns(row);
+    if (has.contains("remaining")) return has["remaining"];
+    if (has.contains("on_hand")) return has["on_hand"] - has["held"];
+    return has.contains("capacity") ? std::optional(has["capacity"] - has["used"]) : std::nullopt;
   }
 
   std::int64_t users_units(const std::optional<std::string>& user, const RowKey& row) const {
@@ -129,16 +147,32 @@ struct Model {
   std::vector<std::string> events;
 };
 
-int pick(int low, int high) { return *rc::gen::resize(100, rc::gen::inRange(low, high + 1)); }
-bool one_in(int n) { return pick(1, n) == n; }
+using support::one_in;
+using support::pick;
+
+StockConfig any_shape() {
+  StockConfig config;
+  switch (pick(0, 2)) {
+    case 0: config.remaining = "remaining"; break;
+    case 1: std::tie(config.on_hand, config.held) = std::pair("on_hand", "held"); break;
+    default: std::tie(config.used, config.capacity) = std::pair("used", "capacity");
+  }
+  if (one_in(2)) config.sold = "sold";
+  return config;
+}
 
 Shelf any_shelf() {
-  Shelf shelf{.limits_users = one_in(2), .has_record = one_in(2)};
+  Shelf shelf{.columns = count_columns(any_shape()), .limits_users = one_in(2), .has_record = one_in(2)};
   shelf.keeps_record = shelf.has_record && one_in(2);
   for (const RowKey& key : spellings) {
     if (key == "x") continue;
     Item item{.listed = !one_in(20)};
-    if (!one_in(8)) item.available = Units(pick(-1, 9), one_in(4) ? 500'000'000 : 0);
+    for (const CountColumn& column : shelf.columns) {
+      item.counts.emplace_back(
+          Units(pick(-1, column.worth > 0 ? 9 : 2), column.worth > 0 && one_in(4) ? 500'000'000 : 0));
+      if (one_in(8)) item.counts.back().reset();
+    }
+    item.available = available_units(shelf.columns, item.counts);
     if (one_in(6)) item.opens_at = from_ms(pick(0, 10));
     if (one_in(6)) item.closes_at = from_ms(pick(5, 30));
     if (shelf.limits_users && !one_in(5)) item.per_user = pick(0, 5);
@@ -176,9 +210,11 @@ std::string outcome(const Decision& decision) {
 void assert_same_counts(Shelf& shelf, const Model& model) {
   for (const auto& [row, item] : shelf.items.all()) {
     RC_ASSERT(item.available.value_or(99).whole == model.available(row).value_or(99));
-    RC_ASSERT(item.moved.held == model.units(row, {"held", "claimed"}));
-    RC_ASSERT(item.moved.sold == model.units(row, {"confirmed"}));
-    RC_ASSERT(item.moved.stocked == model.units(row, {"restocked"}));
+    const auto expected = model.columns(row);
+    for (std::size_t i = 0; const CountColumn& column : shelf.columns) {
+      const std::int64_t written = item.counts[i++].value_or(0).whole + column.change(item.moved);
+      RC_ASSERT(!expected.contains(column.column) || written == expected.at(column.column));
+    }
     if (item.status != Item::Status::unchanged) {
       RC_ASSERT((item.status == Item::Status::available) == (model.available(row) > 0));
     }
@@ -228,11 +264,7 @@ void run_against_model(std::set<std::string>& seen) {
 
 TEST(StockRules, AgreeWithTheModel) {
   std::set<std::string> seen;
-  const auto result = rc::detail::checkTestable([&] { run_against_model(seen); }, rc::detail::TestMetadata(),
-                                                rc::detail::TestParams{.seed = 7411, .maxSuccess = 150});
-  std::ostringstream report;
-  rc::detail::printResultMessage(result, report);
-  EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << report.str();
+  EXPECT_TRUE(support::holds(150, [&] { run_against_model(seen); }));
   EXPECT_EQ(seen,
             (std::set<std::string>{"closed", "confirmed", "confirmed again", "expired", "held", "held again",
                                    "id_reused", "limit_reached", "not_found", "not_open", "released",

@@ -1,0 +1,41 @@
+// The three ways in which tables keep stock, as one: each column follows a weighted sum of what has moved.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "hotrow/config.hpp"
+
+namespace hotrow::stock {
+
+// What has happened to a row's units, whichever columns keep them.
+struct Movement {
+  bool operator==(const Movement&) const = default;
+
+  std::int64_t held = 0;
+  std::int64_t sold = 0;
+  std::int64_t stocked = 0;
+};
+
+struct CountColumn {
+  std::int64_t change(Movement moved) const {
+    return weights.held * moved.held + weights.sold * moved.sold + weights.stocked * moved.stocked;
+  }
+
+  std::string setting;
+  std::string column;
+  Movement weights;
+  int worth = 0;  // what each unit in the column adds to what is available
+  bool null_is_unlimited = false;
+};
+
+std::vector<CountColumn> count_columns(const StockConfig& config);
+
+// `counts` has each column's value. None when unlimited.
+std::optional<Units> available_units(std::span<const CountColumn> columns,
+                                     std::span<const std::optional<Units>> counts);
+
+}  // namespace hotrow::stock

@@ -1,0 +1,24 @@
+// Seeded property tests, which draw what they need as they go.
+#pragma once
+
+#include <sstream>
+
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+namespace hotrow::support {
+
+inline int pick(int low, int high) { return *rc::gen::resize(100, rc::gen::inRange(low, high + 1)); }
+inline bool one_in(int n) { return pick(1, n) == n; }
+
+template <class Property>
+testing::AssertionResult holds(int runs, const Property& property) {
+  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata(),
+                                                rc::detail::TestParams{.seed = 7411, .maxSuccess = runs});
+  if (result.template is<rc::detail::SuccessResult>()) return testing::AssertionSuccess();
+  std::ostringstream report;
+  rc::detail::printResultMessage(result, report);
+  return testing::AssertionFailure() << report.str();
+}
+
+}  // namespace hotrow::support
