@@ -137,7 +137,7 @@ void Inbound::refuse(Error reason) {
 
 // The id belongs to another order. This one's refusal is filed under an id that every copy of it comes to.
 void Inbound::refuse_under_another_id() {
-  if (reason_->state == "refused") reason_ = stock::id_reused();
+  if (reason_->state == "refused") reason_ = id_reused();
   refusal_ = {.kind = stock::Request::Kind::refuse,
               .id = "reused:" + digest(refusal_->id + '\n' + order_.data.value_or("")),
               .refusal = describe_refusal()};
