@@ -67,6 +67,8 @@ std::optional<Time> due(const Plan& plan, const State& state) {
 }
 
 bool claim(const Plan& plan, State& state, Time now, const std::string& instance) {
+  // PostgreSQL tells the time at which our query arrived, which may be before the last run's end.
+  if (state.run) now = std::max(now, state.run->finished_at.value_or(now));
   if (state.run && state.leased_until <= now) {
     finish(state, now, state.run->token, {RunState::abandoned, "its instance stopped renewing the lease"});
   }

@@ -46,14 +46,15 @@ void execute(sql::Connection& connection, const Plan& plan, const JobContext& co
 
 Call<void> Statements::run(const Plan& plan, JobContext context) {
   Session session = (co_await enter_lane()).value();
+  // Connecting is not timed, or a server that is slow to accept connections would be sent more of them.
+  auto result = co_await in_thread(stores_.loop, [&] {
+    if (!session || !session->is_usable()) session = stores_.database->connect();
+  });
   const std::stop_source left;
   stores_.loop.sleep(longest_in_lane, left.get_token()).then([this, left](const Result<void>&) {
     if (left.request_stop()) leave_lane(nullptr);
   });
-  auto result = co_await in_thread(stores_.loop, [&] {
-    if (!session || !session->is_usable()) session = stores_.database->connect();
-    execute(*session, plan, context);
-  });
+  if (result) result = co_await in_thread(stores_.loop, [&] { execute(*session, plan, context); });
   if (!result) session.reset();
   if (left.request_stop()) leave_lane(std::move(session));
   co_return result;
