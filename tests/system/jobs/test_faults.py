@@ -162,14 +162,16 @@ def test_a_run_is_stopped_when_the_database_goes_silent_and_then_made_up(plant, 
 
 @servers
 def test_a_locked_job_row_holds_up_no_other_job(plant, db):
-    node = plant.serve(plant.job("locked", every="50ms", sql="SELECT 1") + plant.job(every="50ms", sql="SELECT 1"))
+    jobs = plant.job("locked", every=plant.never, sql="SELECT 1") + plant.job(every="50ms", sql="SELECT 1")
+    plant.serve(jobs).instance.stop()
+    db.execute("UPDATE hotrow_job SET requested = 1, due_ms = 0 WHERE job = 'locked'")
     admin = db.transaction()
     admin.query("SELECT * FROM hotrow_job WHERE job = 'locked' FOR UPDATE")
-    held = node.runs("locked")
-    node.ended(len(node.runs()) + 5)
-    assert node.runs("locked") == held
+    node = plant.serve(jobs)
+    node.ended(len(node.runs()) + 10)
+    assert node.runs("locked") == []
     admin.rollback()
-    node.ended(len(held) + 2, "locked")
+    assert outline(node.ended(1, "locked")) == [(1, "succeeded")]
 
 
 def test_instances_killed_at_random_never_repeat_a_tick(plant):

@@ -12,13 +12,16 @@ sqlite = pytest.mark.databases("sqlite")
 servers = pytest.mark.databases("mysql", "postgres")
 
 
-def test_three_instances_run_each_tick_once(plant):
-    nodes = [plant.serve(plant.job(every="100ms", sql=plant.statement)) for _ in range(3)]
+def test_three_instances_run_each_tick_once(plant, endpoint):
+    jobs = plant.job(every="100ms", sql=plant.statement) + plant.job("post", every="100ms", post=endpoint.url)
+    nodes = [plant.serve(jobs) for _ in range(3)]
     nodes[0].ended(len(nodes[0].runs()) + 10)
     runs = nodes[1].settle()
     assert {(run["state"], run["attempt"], run["tick"] % 100) for run in runs} == {("succeeded", 1, 0)}
     assert all(a["tick"] < b["tick"] <= b["started_at"] for a, b in pairwise(runs))
     assert plant.effects() == len(runs)
+    ticks = [run["tick"] for run in nodes[2].settle("post")]
+    assert [post.body["tick"] for post in endpoint.posts] == ticks
 
 
 @sqlite
@@ -108,10 +111,12 @@ def test_slow_jobs_hold_up_neither_other_jobs_nor_stock(plant, db, endpoint):
 
 
 @pytest.mark.databases("postgres")
-def test_more_jobs_than_the_server_has_connections_share_a_tick(plant):
-    names = [f"j{i}" for i in range(300)]
-    node = plant.serve("".join(plant.job(name, every="2s", sql=plant.statement) for name in names))
-    assert {node.ended(1, name)[0]["state"] for name in names} == {"succeeded"}
+def test_statements_that_fall_due_together_share_connections(plant, db):
+    sql = "INSERT INTO effect VALUES (pg_backend_pid())"
+    plant.serve("".join(plant.job(f"j{i}", every=plant.never, sql=sql) for i in range(40)))
+    db.execute("UPDATE hotrow_job SET requested = 1, due_ms = 0")
+    eventually(lambda: plant.effects() == 40)
+    assert db.value("SELECT COUNT(DISTINCT n) FROM effect") < 40
 
 
 def test_pause_and_resume_reach_every_instance(plant):
