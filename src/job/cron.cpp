@@ -81,7 +81,9 @@ Cron::Cron(const Setting& setting, std::string_view text) {
 
 cctz::civil_second Cron::next(cctz::civil_second after) const {
   for (cctz::civil_second time = after + 1;;) {
-    if (!has(cctz::civil_day(time))) {
+    if (!months_[time.month()]) {
+      time = cctz::civil_month(time) + 1;
+    } else if (!has(cctz::civil_day(time))) {
       time = cctz::civil_day(time) + 1;
     } else if (!hours_[time.hour()]) {
       time = cctz::civil_hour(time) + 1;
