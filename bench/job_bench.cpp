@@ -73,7 +73,6 @@ void report_idle_jobs(sql::Engine engine, int jobs, Seconds time) {
   for (int i = 0; i < jobs; ++i)
     config.jobs[fmt::format("j{}", i)] = {.cron = "0 0 29 2 *", .sql = "SELECT 1"};
   const auto instances = three_instances(config);
-  std::this_thread::sleep_for(Seconds(2));  // in which each finds its first tick
   const std::clock_t before = std::clock();
   std::this_thread::sleep_for(time);
   const double used_ms = 1000.0 * static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC;

@@ -60,23 +60,25 @@ Stored job_in(sql::Row row) {
 void register_jobs(sql::Connection& connection, std::span<const Plan* const> plans) {
   const sql::Dialect& dialect = connection.dialect();
   std::map<std::string, std::string> schedules;
-  connection.run("SELECT job, schedule FROM hotrow_job",
-                 [&](sql::Row row) { schedules[row.text(0)] = row.text(1); });
-
-  // Both are due at once, and the first claim then finds the real time.
+  Time now;
   sql::Trip trip;
+  trip.add("SELECT job, schedule FROM hotrow_job",
+           [&](sql::Row row) { schedules[row.text(0)] = row.text(1); });
+  select_now(trip, dialect, now);
+  connection.run(std::exchange(trip, {}));
+
   sql::Insert fresh("hotrow_job (job, schedule, since_ms, due_ms)", dialect.on_conflict("job", ""));
   for (const Plan* plan : plans) {
     const std::string name = dialect.text(plan->name);
     const std::string schedule = dialect.text(plan->schedule.text());
     if (const auto known = schedules.find(plan->name); known == schedules.end()) {
-      fresh.row(fmt::format("{}, {}, {}, 0", name, schedule, dialect.now_ms()));
+      fresh.row(fmt::format("{}, {}, {}, {}", name, schedule, to_ms(now), to_ms(plan->schedule.next(now))));
     } else if (known->second != plan->schedule.text()) {
       trip.add(
           fmt::format("UPDATE hotrow_job SET schedule = {1}, due_ms = 0, "
                       "since_ms = CASE WHEN since_ms > {2} THEN since_ms ELSE {2} END "
                       "WHERE job = {0} AND schedule <> {1}",
-                      name, schedule, dialect.now_ms()));
+                      name, schedule, to_ms(now)));
     }
   }
   fresh.add_to(trip);
