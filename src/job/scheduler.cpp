@@ -31,7 +31,7 @@ std::unique_ptr<Scheduler> Scheduler::open(Stores stores, sql::Connection& conne
 }
 
 Scheduler::Scheduler(Stores stores, std::vector<Binding> jobs)
-    : shop_{stores.loop, instance_name(), Store(stores), Handlers(stores), redis::Scope(stores.loop)} {
+    : shop_{stores.loop, instance_name(), Store(stores), Handlers(stores), Scope(stores.loop)} {
   for (Binding& job : jobs) {
     auto& runner = runners_[job.plan.name];
     runner = std::make_unique<Runner>(shop_, std::move(job));

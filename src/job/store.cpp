@@ -1,6 +1,6 @@
 #include "job/store.hpp"
 
-#include "redis/scope.hpp"
+#include "base/scope.hpp"
 
 namespace hotrow::job {
 namespace {
@@ -32,7 +32,7 @@ Store::Store(Stores stores)
 // waiter for each of a thousand such rows.
 Call<Changed> Store::change(Change change) {
   const Deadline deadline = stores_.deadline();
-  redis::Backoff backoff(Duration(100));
+  Backoff backoff(Duration(100));
   while (true) {
     auto changed = co_await changes_.submit(change, deadline);
     if (changed || changed.error().code != Code::busy) co_return changed;

@@ -2,9 +2,9 @@
 
 #include <string>
 
+#include "base/scope.hpp"
 #include "job/handlers.hpp"
 #include "job/store.hpp"
-#include "redis/scope.hpp"
 
 namespace hotrow::job {
 
@@ -14,7 +14,7 @@ struct Workshop {
   std::string instance;
   Store store;
   Handlers handlers;
-  redis::Scope scope;
+  Scope scope;
 };
 
 }  // namespace hotrow::job
