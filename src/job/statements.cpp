@@ -10,7 +10,7 @@
 namespace hotrow::job {
 namespace {
 
-constexpr Duration longest_in_lane(50);
+constexpr Duration longest_in_lane(200);
 
 // Cutting our connection does not stop the server, so it gets a limit too, a little after ours.
 sql::Patience patience_for(Duration timeout) {
