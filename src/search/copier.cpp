@@ -86,11 +86,13 @@ Call<void> Copier::copy(Stamps taken) {
     backlog_.settle(connection, taken, retries_of(taken, verdicts));
     return done;
   };
-  const Result<void> settled = co_await stores_.database->run(step_deadline(), settle);
+  Result<void> outcome = co_await stores_.database->run(step_deadline(), settle);
   for (const auto& [key, verdict] : verdicts.value()) {
-    if (verdict.kind == Verdict::Kind::busy) co_return Error(Code::unavailable, verdict.reason);
+    if (verdict.kind == Verdict::Kind::busy) outcome = Error(Code::unavailable, verdict.reason);
+    // One shard in trouble must not slow the others to a crawl.
+    if (verdict.kind == Verdict::Kind::settled) rest_ = std::min(rest_, look_every / 2);
   }
-  co_return settled;
+  co_return outcome;
 }
 
 Call<Verdicts> Copier::send(std::vector<RowKey> keys) {
