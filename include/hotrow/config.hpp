@@ -21,11 +21,18 @@ using Values = std::map<std::string, Value>;
 inline constexpr Duration forever = Duration::max();
 
 struct ServerConfig {
+  // PEM files.
+  struct Tls {
+    std::string certificate;  // with its chain
+    std::string key;
+  };
+
   std::string listen = "127.0.0.1:7411";
   std::string api_key;
   Duration deadline = std::chrono::seconds(10);  // for every call, from C++ too
   Duration idle_timeout = std::chrono::seconds(75);
   Duration transfer_timeout = std::chrono::seconds(30);
+  std::optional<Tls> tls;
 };
 
 struct DatabaseConfig {
