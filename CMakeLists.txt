@@ -21,6 +21,12 @@ endif()
 
 add_library(hotrow_http STATIC)
 hotrow_add_parts(hotrow_http app/http)
+hotrow_add_parts(hotrow_http app/chart)
+find_file(HOTROW_CHART_JS chart.min.js PATH_SUFFIXES share/javascript/chart.js DOC "Chart.js 3, as chart.min.js")
+if(NOT HOTROW_CHART_JS)
+  message(FATAL_ERROR "Chart.js 3 is missing: install libjs-chart.js, or set HOTROW_CHART_JS to a chart.min.js")
+endif()
+hotrow_embed(app/chart ${HOTROW_CHART_JS})
 target_link_libraries(hotrow_http PUBLIC hotrow)
 
 find_package(CLI11 REQUIRED)

@@ -35,10 +35,13 @@ struct ServerConfig {
   std::optional<Tls> tls;
 };
 
+inline constexpr const char* default_table_prefix = "hotrow_";
+
 struct DatabaseConfig {
   std::string url;
   std::string zone = "UTC";
   bool migrate = true;
+  std::string table_prefix = default_table_prefix;  // of hotrow's own tables; only C++ can set it
 };
 
 struct RedisConfig {

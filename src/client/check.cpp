@@ -44,8 +44,8 @@ class Checkup {
 
   void check_database() {
     const bool reached = examine("database", [&] {
-      const auto address = sql::parse_address(config_.database->url, folder_);
-      codec_.emplace(sql::Dialect(address.engine), sql::load_zone(config_.database->zone));
+      const auto address = sql::address_of(*config_.database, folder_);
+      codec_.emplace(address.dialect(), sql::load_zone(config_.database->zone));
       connection_ = sql::reach(address);
       return "reached " + address.describe();
     });

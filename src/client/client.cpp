@@ -41,7 +41,7 @@ Call<void> ping(Stores stores) {
   const Deadline deadline = std::min(stores.deadline(), Clock::now() + std::chrono::seconds(2));
   if (stores.database) {
     const auto answer = co_await stores.database->run(deadline, [](sql::Connection& connection) {
-      connection.run("SELECT version FROM hotrow_schema");
+      connection.run("SELECT version FROM " + connection.dialect().own("schema"));
       return done;
     });
     if (!answer) co_return not_ready("the database", answer.error());

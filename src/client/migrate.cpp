@@ -9,7 +9,7 @@ namespace {
 sql::Address database_address(const Config& config) {
   if (!config.database)
     Setting("database").refuse("there is no database to migrate", "add [database] with its url");
-  return sql::parse_address(config.database->url, config.file.parent_path());
+  return sql::address_of(*config.database, config.file.parent_path());
 }
 
 }  // namespace
@@ -22,8 +22,7 @@ Result<void> migrate(const Config& config) {
 
 Result<std::string> migration_script(const Config& config) {
   std::string script;
-  const auto bad =
-      guard([&] { script = sql::migration_script(sql::Dialect(database_address(config).engine)); });
+  const auto bad = guard([&] { script = sql::migration_script(database_address(config).dialect()); });
   if (bad) return config::to_error(config, *bad);
   return script;
 }

@@ -13,7 +13,7 @@ namespace hotrow::counter {
 // The statements on our own tables, for one counter. Reads fill in their last argument when the trip runs.
 class Ledger {
  public:
-  Ledger(sql::Dialect dialect, const std::string& counter)
+  Ledger(const sql::Dialect& dialect, const std::string& counter)
       : dialect_(dialect), counter_(dialect.text(counter)) {}
 
   // Keeps the counter's other flushers out until the transaction ends.

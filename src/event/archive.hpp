@@ -13,7 +13,7 @@ namespace hotrow::event {
 class Archive {
  public:
   Archive(const sql::Dialect& dialect, std::string source)
-      : source_(std::move(source)), literal_(dialect.text(source_)) {}
+      : source_(std::move(source)), literal_(dialect.text(source_)), table_(dialect.own("event")) {}
 
   const std::string& source() const { return source_; }
 
@@ -29,6 +29,7 @@ class Archive {
 
   std::string source_;
   std::string literal_;
+  std::string table_;
 };
 
 }  // namespace hotrow::event

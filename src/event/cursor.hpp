@@ -31,6 +31,7 @@ class Cursor {
  private:
   std::string raise(std::int64_t relayed) const;
 
+  std::string table_;
   std::string row_;     // a condition
   std::string holder_;  // a literal
 };

@@ -12,18 +12,19 @@ void register_source(sql::Connection& connection, const std::string& source) {
   const sql::Dialect& dialect = connection.dialect();
   bool exists = false;
   // Asked first, because the INSERT would queue for a row that another instance is using.
-  connection.run("SELECT 1 FROM hotrow_source WHERE source = " + dialect.text(source),
-                 [&](sql::Row) { exists = true; });
+  connection.run(
+      fmt::format("SELECT 1 FROM {} WHERE source = {}", dialect.own("source"), dialect.text(source)),
+      [&](sql::Row) { exists = true; });
   if (exists) return;
   connection.begin({.lock_wait = std::chrono::seconds(10)});
-  connection.run(fmt::format("INSERT INTO hotrow_source (source, last_id) VALUES ({}, 0){}",
+  connection.run(fmt::format("INSERT INTO {} (source, last_id) VALUES ({}, 0){}", dialect.own("source"),
                              dialect.text(source), dialect.on_conflict("source", "")));
   connection.commit();
 }
 
 void Outbox::lock(sql::Trip& trip) {
-  trip.add(fmt::format("SELECT last_id, {} FROM hotrow_source WHERE source = {}{}", dialect_.now_ms(),
-                       dialect_.text(source_), dialect_.lock(sql::Lock::wait)),
+  trip.add(fmt::format("SELECT last_id, {} FROM {} WHERE source = {}{}", dialect_.now_ms(),
+                       dialect_.own("source"), dialect_.text(source_), dialect_.lock(sql::Lock::wait)),
            [this](sql::Row row) {
              last_id_ = row.integer(0);
              now_ = from_ms(row.integer(1));
@@ -33,13 +34,13 @@ void Outbox::lock(sql::Trip& trip) {
 Time Outbox::now() const {
   if (now_) return *now_;
   throw sql::Failure(sql::Failure::Kind::invalid,
-                     "hotrow_source has lost the row of " + source_ + ": restart hotrow");
+                     dialect_.own("source") + " has lost the row of " + source_ + ": restart hotrow");
 }
 
 void Outbox::append(sql::Trip& trip, std::span<const Draft> events) {
   constexpr std::size_t row_bytes = 128U << 10;  // a reader that wants one event loads its whole row
   if (events.empty()) return;
-  sql::Insert insert("hotrow_event (source, first_id, last_id, time_ms, events)");
+  sql::Insert insert(dialect_.own("event") + " (source, first_id, last_id, time_ms, events)");
   while (!events.empty()) {
     const std::int64_t first_id = last_id_ + 1;
     std::string lines;
@@ -53,7 +54,7 @@ void Outbox::append(sql::Trip& trip, std::span<const Draft> events) {
                            dialect_.text(lines)));
   }
   insert.add_to(trip);
-  trip.add(fmt::format("UPDATE hotrow_source SET last_id = {} WHERE source = {}", last_id_,
+  trip.add(fmt::format("UPDATE {} SET last_id = {} WHERE source = {}", dialect_.own("source"), last_id_,
                        dialect_.text(source_)));
 }
 

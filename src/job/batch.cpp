@@ -15,7 +15,7 @@ void Batch::load(std::span<const Change* const> changes) {
 
   std::set<std::string> ours;
   sql::Trip trip;
-  trip.add(fmt::format("SELECT job FROM hotrow_job WHERE job IN ({}){}", dialect.texts(names),
+  trip.add(fmt::format("SELECT job FROM {} WHERE job IN ({}){}", dialect.own("job"), dialect.texts(names),
                        dialect.lock(lock_)),
            [&](sql::Row row) { ours.insert(row.text(0)); });
   select_jobs(trip, dialect, names, stored_);
@@ -35,7 +35,9 @@ void Batch::load(std::span<const Change* const> changes) {
 
 sql::Verdict<Changed> Batch::decide(const Change& change) {
   const auto job = locked_.find(change.plan->name);
-  if (job == locked_.end()) return Error(Code::busy, "the job's row in hotrow_job is locked or missing");
+  if (job == locked_.end())
+    return Error(Code::busy,
+                 fmt::format("the job's row in {} is locked or missing", connection_.dialect().own("job")));
   const Result<bool> replay = change.id ? is_replay(change) : false;
   if (!replay) return replay.error();
   State& state = job->second.state;
@@ -51,17 +53,17 @@ void Batch::save(sql::Trip& trip) {
   writes.add_to(trip);
   for (const Change* change : new_commands_) {
     const std::string job = dialect.text(change->plan->name);
-    trip.add(
-        fmt::format("INSERT INTO hotrow_job_command (job, id, command, time_ms) VALUES ({}, {}, '{}', {})",
-                    job, dialect.text(*change->id), to_string(change->command), to_ms(moment_.now)));
-    trip.add(fmt::format("DELETE FROM hotrow_job_command WHERE job = {} AND time_ms < {}", job,
+    trip.add(fmt::format("INSERT INTO {} (job, id, command, time_ms) VALUES ({}, {}, '{}', {})",
+                         dialect.own("job_command"), job, dialect.text(*change->id),
+                         to_string(change->command), to_ms(moment_.now)));
+    trip.add(fmt::format("DELETE FROM {} WHERE job = {} AND time_ms < {}", dialect.own("job_command"), job,
                          to_ms(moment_.now - ids_kept)));
   }
 }
 
 void Batch::select_command(sql::Trip& trip, const Change& change) {
   const sql::Dialect& dialect = connection_.dialect();
-  trip.add(fmt::format("SELECT command FROM hotrow_job_command WHERE job = {} AND id = {}",
+  trip.add(fmt::format("SELECT command FROM {} WHERE job = {} AND id = {}", dialect.own("job_command"),
                        dialect.text(change.plan->name), dialect.text(*change.id)),
            [this, &change](sql::Row row) { commands_[{change.plan->name, *change.id}] = row.text(0); });
 }

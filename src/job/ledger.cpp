@@ -62,12 +62,13 @@ void register_jobs(sql::Connection& connection, std::span<const Plan* const> pla
   std::map<std::string, std::string> schedules;
   Time now;
   sql::Trip trip;
-  trip.add("SELECT job, schedule FROM hotrow_job",
+  trip.add("SELECT job, schedule FROM " + dialect.own("job"),
            [&](sql::Row row) { schedules[row.text(0)] = row.text(1); });
   select_now(trip, dialect, now);
   connection.run(std::exchange(trip, {}));
 
-  sql::Insert fresh("hotrow_job (job, schedule, since_ms, due_ms)", dialect.on_conflict("job", ""));
+  sql::Insert fresh(dialect.own("job") + " (job, schedule, since_ms, due_ms)",
+                    dialect.on_conflict("job", ""));
   for (const Plan* plan : plans) {
     const std::string name = dialect.text(plan->name);
     const std::string schedule = dialect.text(plan->schedule.text());
@@ -75,10 +76,10 @@ void register_jobs(sql::Connection& connection, std::span<const Plan* const> pla
       fresh.row(fmt::format("{}, {}, {}, {}", name, schedule, to_ms(now), to_ms(plan->schedule.next(now))));
     } else if (known->second != plan->schedule.text()) {
       trip.add(
-          fmt::format("UPDATE hotrow_job SET schedule = {1}, due_ms = 0, "
+          fmt::format("UPDATE {3} SET schedule = {1}, due_ms = 0, "
                       "since_ms = CASE WHEN since_ms > {2} THEN since_ms ELSE {2} END "
                       "WHERE job = {0} AND schedule <> {1}",
-                      name, schedule, to_ms(now)));
+                      name, schedule, to_ms(now), dialect.own("job")));
     }
   }
   fresh.add_to(trip);
@@ -94,39 +95,41 @@ void select_now(sql::Trip& trip, const sql::Dialect& dialect, Time& now) {
 
 void select_jobs(sql::Trip& trip, const sql::Dialect& dialect, std::span<const std::string> names,
                  std::map<std::string, Stored>& jobs) {
-  trip.add(fmt::format("SELECT j.job, j.since_ms, j.paused, j.requested, j.lease_ms, j.due_ms, {}, {} "
-                       "FROM hotrow_job j "
-                       "LEFT JOIN hotrow_job_run r ON r.job = j.job AND r.token = j.token "
-                       "LEFT JOIN hotrow_job_run p ON p.job = j.job AND p.token = j.token - 1 "
-                       "WHERE j.job IN ({})",
-                       run_columns("r"), run_columns("p"), dialect.texts(names)),
+  trip.add(fmt::format("SELECT j.job, j.since_ms, j.paused, j.requested, j.lease_ms, j.due_ms, {0}, {1} "
+                       "FROM {2} j "
+                       "LEFT JOIN {3} r ON r.job = j.job AND r.token = j.token "
+                       "LEFT JOIN {3} p ON p.job = j.job AND p.token = j.token - 1 "
+                       "WHERE j.job IN ({4})",
+                       run_columns("r"), run_columns("p"), dialect.own("job"), dialect.own("job_run"),
+                       dialect.texts(names)),
            [&jobs](sql::Row row) { jobs[row.text(0)] = job_in(row.from(1)); });
 }
 
 std::map<std::string, Duration> read_due(sql::Connection& connection, Duration horizon) {
   std::map<std::string, Duration> waits;
-  connection.run(fmt::format("SELECT job, due_ms - {0} FROM hotrow_job WHERE due_ms <= {0} + {1}",
-                             connection.dialect().now_ms(), horizon.count()),
+  connection.run(fmt::format("SELECT job, due_ms - {0} FROM {2} WHERE due_ms <= {0} + {1}",
+                             connection.dialect().now_ms(), horizon.count(), connection.dialect().own("job")),
                  [&](sql::Row row) { waits[row.text(0)] = std::max(Duration(row.integer(1)), Duration(0)); });
   return waits;
 }
 
 std::vector<JobRun> read_runs(sql::Connection& connection, const Plan& plan) {
   std::vector<JobRun> runs;
-  connection.run(fmt::format("SELECT {} FROM hotrow_job_run r WHERE job = {} ORDER BY token DESC LIMIT {}",
-                             run_columns("r"), connection.dialect().text(plan.name), plan.config.history),
+  connection.run(fmt::format("SELECT {} FROM {} r WHERE job = {} ORDER BY token DESC LIMIT {}",
+                             run_columns("r"), connection.dialect().own("job_run"),
+                             connection.dialect().text(plan.name), plan.config.history),
                  [&](sql::Row row) { runs.push_back(*run_in(row)); });
   return runs;
 }
 
 Writes::Writes(const sql::Dialect& dialect)
     : dialect_(dialect),
-      jobs_("hotrow_job (job, schedule, since_ms, due_ms, token, lease_ms, paused, requested)",
+      jobs_(dialect.own("job") + " (job, schedule, since_ms, due_ms, token, lease_ms, paused, requested)",
             dialect.on_conflict("job", "since_ms, due_ms, token, lease_ms, paused, requested")),
-      runs_(
-          "hotrow_job_run (job, token, tick_ms, attempt, by_request, state, instance, started_ms, "
-          "finished_ms, error)",
-          dialect.on_conflict("job, token", "state, finished_ms, error")) {}
+      runs_(dialect.own("job_run") +
+                " (job, token, tick_ms, attempt, by_request, state, instance, started_ms, "
+                "finished_ms, error)",
+            dialect.on_conflict("job, token", "state, finished_ms, error")) {}
 
 void Writes::add(const Plan& plan, const Stored& before, const State& after) {
   const auto next = due(plan, after);
@@ -142,7 +145,8 @@ void Writes::add(const Plan& plan, const Stored& before, const State& after) {
   // A run has started. It may have ended the one before, which is kept even when the history is 1.
   if (after.previous != before.state.run) add_run(job, *after.previous);
   if (const auto oldest = token - plan.config.history; oldest > 1) {
-    deletes_.push_back(fmt::format("DELETE FROM hotrow_job_run WHERE job = {} AND token < {}", job, oldest));
+    deletes_.push_back(
+        fmt::format("DELETE FROM {} WHERE job = {} AND token < {}", dialect_.own("job_run"), job, oldest));
   }
 }
 

@@ -79,13 +79,13 @@ class Fenced {
   bool raise_token(sql::Connection& connection, std::int64_t token) {
     const Cutoff cutoff(stores_.loop, connection, patience_.lock_wait + stores_.patience);
     const sql::Dialect& dialect = connection.dialect();
+    const std::string table = dialect.own("fence");
     const std::string name = dialect.text(name_);
     sql::Trip trip;
-    trip.add(fmt::format("INSERT INTO hotrow_fence (name, token) VALUES ({}, {}){}", name, token,
+    trip.add(fmt::format("INSERT INTO {} (name, token) VALUES ({}, {}){}", table, name, token,
                          dialect.on_conflict("name", "")));
-    trip.add(
-        fmt::format("UPDATE hotrow_fence SET token = {1} WHERE name = {0} AND token <= {1}", name, token));
-    trip.add(fmt::format("SELECT token FROM hotrow_fence WHERE name = {} AND token > {}", name, token),
+    trip.add(fmt::format("UPDATE {0} SET token = {2} WHERE name = {1} AND token <= {2}", table, name, token));
+    trip.add(fmt::format("SELECT token FROM {} WHERE name = {} AND token > {}", table, name, token),
              [this](sql::Row row) { higher_token_ = row.integer(0); });
     connection.run(std::move(trip));
     return !higher_token_;

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/traffic.hpp"
 #include "redis/refusal.hpp"
 
 namespace hotrow::redis {
@@ -90,6 +91,7 @@ Call<Reply> Connection::send(const Command& command, Deadline deadline, Command:
   if (!is_open()) return failure(Code::unavailable);
   if (deadline <= Clock::now()) return Error(Code::unavailable, "the deadline passed before Redis was asked");
   command.encode(outbox_, form);
+  ++traffic.redis_commands;
   pending_.push_back({.deadline = deadline, .replies = replies});
   ++unsent_;
   alarm_.ring_by(deadline);

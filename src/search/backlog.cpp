@@ -16,7 +16,7 @@ constexpr Duration head_start = std::chrono::seconds(3);
 // A row that is here already keeps its place in the queue, or a hot one would never reach the front.
 void Backlog::mark(sql::Trip& trip, std::span<const RowKey> keys) const {
   const std::string stamp = dialect_.text(random_hex(8));
-  sql::Insert insert("hotrow_search_backlog (counter, row_key, stamp, due_ms)",
+  sql::Insert insert(table_ + " (counter, row_key, stamp, due_ms)",
                      dialect_.on_conflict("counter, row_key", "stamp"));
   for (const RowKey& key : keys) {
     insert.row(fmt::format("{}, {}, {}, {}", counter_, dialect_.text(key), stamp, dialect_.now_ms()));
@@ -28,11 +28,9 @@ Stamps Backlog::take(sql::Connection& connection, std::size_t limit) const {
   // A plain read first, so that an idle counter begins no transaction.
   const std::string is_due = fmt::format("due_ms <= {}", dialect_.now_ms());
   std::vector<RowKey> keys;
-  connection.run(
-      fmt::format(
-          "SELECT row_key FROM hotrow_search_backlog WHERE counter = {} AND {} ORDER BY due_ms LIMIT {}",
-          counter_, is_due, limit),
-      [&keys](sql::Row row) { keys.push_back(row.text(0)); });
+  connection.run(fmt::format("SELECT row_key FROM {} WHERE counter = {} AND {} ORDER BY due_ms LIMIT {}",
+                             table_, counter_, is_due, limit),
+                 [&keys](sql::Row row) { keys.push_back(row.text(0)); });
   if (keys.empty()) return {};
 
   Stamps taken = lock(connection, keys, is_due);
@@ -54,7 +52,7 @@ void Backlog::settle(sql::Connection& connection, const Stamps& taken, Retries r
   }
   sql::Trip trip;
   postpone(trip, retries);
-  if (!copied.empty()) trip.add(fmt::format("DELETE FROM hotrow_search_backlog WHERE {}", among(copied)));
+  if (!copied.empty()) trip.add(fmt::format("DELETE FROM {} WHERE {}", table_, among(copied)));
   connection.commit(std::move(trip));
 }
 
@@ -63,8 +61,8 @@ Stamps Backlog::lock(sql::Connection& connection, std::span<const RowKey> keys,
                      std::string_view condition) const {
   Stamps stamps;
   connection.begin();
-  connection.run(fmt::format("SELECT row_key, stamp FROM hotrow_search_backlog WHERE {} AND {}{}",
-                             among(keys), condition, dialect_.lock(sql::Lock::skip)),
+  connection.run(fmt::format("SELECT row_key, stamp FROM {} WHERE {} AND {}{}", table_, among(keys),
+                             condition, dialect_.lock(sql::Lock::skip)),
                  [&stamps](sql::Row row) { stamps[row.text(0)] = row.text(1); });
   return stamps;
 }
@@ -72,7 +70,7 @@ Stamps Backlog::lock(sql::Connection& connection, std::span<const RowKey> keys,
 // The rows exist and are locked. An upsert is the one way to give each its own value that all databases
 // share.
 void Backlog::postpone(sql::Trip& trip, const Retries& retries) const {
-  sql::Insert insert("hotrow_search_backlog (counter, row_key, due_ms)",
+  sql::Insert insert(table_ + " (counter, row_key, due_ms)",
                      dialect_.on_conflict("counter, row_key", "due_ms"));
   for (const auto& [key, wait] : retries) {
     insert.row(fmt::format("{}, {}, {} + {}", counter_, dialect_.text(key), dialect_.now_ms(), wait.count()));

@@ -19,8 +19,8 @@ using Retries = std::map<RowKey, Duration>;
 // transaction, which skips the rows that a flush holds.
 class Backlog {
  public:
-  Backlog(sql::Dialect dialect, const std::string& counter)
-      : dialect_(dialect), counter_(dialect.text(counter)) {}
+  Backlog(const sql::Dialect& dialect, const std::string& counter)
+      : dialect_(dialect), table_(dialect.own("search_backlog")), counter_(dialect.text(counter)) {}
 
   // For the transaction that writes these rows' counts.
   void mark(sql::Trip& trip, std::span<const RowKey> keys) const;
@@ -36,6 +36,7 @@ class Backlog {
   std::string among(std::span<const RowKey> keys) const;
 
   sql::Dialect dialect_;
+  std::string table_;
   std::string counter_;  // as a literal
 };
 

@@ -1,6 +1,7 @@
 #include "sql/connection.hpp"
 
 #include "base/text.hpp"
+#include "base/traffic.hpp"
 
 namespace hotrow::sql {
 namespace {
@@ -53,6 +54,8 @@ void Connection::commit(Trip last) {
 void Connection::rollback() {
   beginning_.reset();
   if (!std::exchange(in_transaction_, false) || lost_) return;
+  ++traffic.sql_trips;
+  ++traffic.sql_statements;
   try {
     send(Trip().add("ROLLBACK").statements);
   } catch (const Failure&) {
@@ -64,6 +67,8 @@ void Connection::send_in_transaction(Trip trip) {
   auto& statements = trip.statements;
   if (statements.empty()) return;
   if (lost_) throw Failure(Failure::Kind::lost, "the connection to the database is lost");
+  ++traffic.sql_trips;
+  traffic.sql_statements += std::ssize(statements) + (beginning_ ? 1 : 0);
   if (const auto patience = std::exchange(beginning_, std::nullopt)) {
     const auto opening = begin_statements(*patience);
     statements.insert(statements.begin(), opening.begin(), opening.end());

@@ -26,7 +26,7 @@ class Database::Parts {
 
   Parts(Loop& loop, Address target, const std::string& zone)
       : address(std::move(target)),
-        dialect(address.engine),
+        dialect(address.dialect()),
         codec(dialect, load_zone(zone)),
         loop_(loop),
         idle_(first_connection(address)),
@@ -150,7 +150,7 @@ class Database::Parts {
 };
 
 Database::Database(Loop& loop, const DatabaseConfig& config, const std::filesystem::path& folder)
-    : parts_(std::make_unique<Parts>(loop, parse_address(config.url, folder), config.zone)) {}
+    : parts_(std::make_unique<Parts>(loop, address_of(config, folder), config.zone)) {}
 
 Database::~Database() = default;
 

@@ -3,6 +3,9 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+
+#include "hotrow/config.hpp"
 
 namespace hotrow::sql {
 
@@ -17,10 +20,14 @@ enum class Lock {
 // The small differences between the databases' SQL. Every user's name or value goes through name() or text().
 class Dialect {
  public:
-  explicit constexpr Dialect(Engine engine) : engine_(engine) {}
+  explicit Dialect(Engine engine, std::string table_prefix = default_table_prefix)
+      : engine_(engine), table_prefix_(std::move(table_prefix)) {}
 
   Engine engine() const { return engine_; }
+  const std::string& table_prefix() const { return table_prefix_; }
 
+  // The name of one of our own tables, which needs no quotes: own("event") is hotrow_event.
+  std::string own(std::string_view table) const { return std::string(table_prefix_).append(table); }
   // A quoted identifier.
   std::string name(std::string_view identifier) const;
   // A string literal, of UTF-8 without NUL.
@@ -38,6 +45,7 @@ class Dialect {
 
  private:
   Engine engine_;
+  std::string table_prefix_;
 };
 
 }  // namespace hotrow::sql

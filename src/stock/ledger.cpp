@@ -9,7 +9,8 @@
 namespace hotrow::stock {
 
 std::string Ledger::with_ids(std::span<const std::string> ids) const {
-  return fmt::format("hotrow_reservation WHERE id IN ({}) AND pool = {}", dialect_.texts(ids), pool_);
+  return fmt::format("{} WHERE id IN ({}) AND pool = {}", dialect_.own("reservation"), dialect_.texts(ids),
+                     pool_);
 }
 
 void Ledger::select(sql::Trip& trip, std::span<const std::string> ids, sql::Lock lock,
@@ -41,14 +42,14 @@ void Ledger::select_allowances(sql::Trip& trip, Shelf& shelf) const {
   for (const auto& [who, allowance] : shelf.allowances)
     given.add({dialect_.text(who.first), dialect_.text(who.second)});
   if (given.empty()) return;
-  trip.add(
-      "SELECT user_id, row_key, units FROM " +
-          given.join("hotrow_allowance", "user_id = asked_user AND row_key = asked_row AND pool = " + pool_),
-      [&shelf](sql::Row row) { shelf.allowances[{row.text(0), row.text(1)}].units = row.integer(2); });
+  trip.add("SELECT user_id, row_key, units FROM " +
+               given.join(dialect_.own("allowance"),
+                          "user_id = asked_user AND row_key = asked_row AND pool = " + pool_),
+           [&shelf](sql::Row row) { shelf.allowances[{row.text(0), row.text(1)}].units = row.integer(2); });
 }
 
 void Ledger::save(sql::Trip& trip, const Shelf& shelf) const {
-  constexpr auto into = "hotrow_reservation (id, pool, state, time_ms, body)";
+  const std::string into = dialect_.own("reservation") + " (id, pool, state, time_ms, body)";
   sql::Insert added(into);
   // These rows exist and are locked, so this is an UPDATE in the one form that takes a value for each.
   sql::Insert changed(into, dialect_.on_conflict("id, pool", "state, time_ms"));
@@ -59,7 +60,7 @@ void Ledger::save(sql::Trip& trip, const Shelf& shelf) const {
         .row(fmt::format("{},{},'{}',{},{}", dialect_.text(id), pool_, to_string(entry.state),
                          to_ms(entry.time), slot.is_new ? dialect_.text(to_body(entry)) : "''"));
   }
-  sql::Insert allowances("hotrow_allowance (user_id, row_key, pool, units)",
+  sql::Insert allowances(dialect_.own("allowance") + " (user_id, row_key, pool, units)",
                          dialect_.on_conflict("user_id, row_key, pool", "units"));
   for (const auto& [who, allowance] : shelf.allowances) {
     if (!allowance.changed) continue;
@@ -72,10 +73,10 @@ void Ledger::save(sql::Trip& trip, const Shelf& shelf) const {
 std::vector<std::string> Ledger::unsettled(sql::Connection& connection, std::size_t limit) const {
   std::vector<std::string> ids;
   connection.run(
-      fmt::format("SELECT id FROM hotrow_reservation WHERE state = 'claimed' AND pool = {0} UNION ALL "
-                  "SELECT id FROM hotrow_reservation "
+      fmt::format("SELECT id FROM {3} WHERE state = 'claimed' AND pool = {0} UNION ALL "
+                  "SELECT id FROM {3} "
                   "WHERE state IN ('held', 'unclaimable') AND pool = {0} AND time_ms <= {1} LIMIT {2}",
-                  pool_, dialect_.now_ms(), limit),
+                  pool_, dialect_.now_ms(), limit, dialect_.own("reservation")),
       [&](sql::Row row) { ids.push_back(row.text(0)); });
   return ids;
 }
@@ -83,10 +84,11 @@ std::vector<std::string> Ledger::unsettled(sql::Connection& connection, std::siz
 std::size_t Ledger::forget(sql::Connection& connection, Duration retain, std::size_t limit) const {
   std::vector<std::string> ids;
   connection.begin();
-  connection.run(fmt::format("SELECT id FROM hotrow_reservation "
+  connection.run(fmt::format("SELECT id FROM {} "
                              "WHERE state IN ('confirmed', 'released', 'expired', 'restocked', 'refused') "
                              "AND pool = {} AND time_ms < {} - {} LIMIT {}{}",
-                             pool_, dialect_.now_ms(), retain.count(), limit, dialect_.lock(sql::Lock::skip)),
+                             dialect_.own("reservation"), pool_, dialect_.now_ms(), retain.count(), limit,
+                             dialect_.lock(sql::Lock::skip)),
                  [&](sql::Row row) { ids.push_back(row.text(0)); });
   if (!ids.empty()) connection.commit(std::move(sql::Trip().add("DELETE FROM " + with_ids(ids))));
   return ids.size();

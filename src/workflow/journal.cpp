@@ -9,8 +9,8 @@ namespace hotrow::workflow {
 
 void Journal::select(sql::Trip& trip, std::string_view condition, OnStep on_step) const {
   trip.add(
-      fmt::format("SELECT row_key, id, time_ms, body FROM hotrow_transition WHERE workflow = {} AND {}",
-                  workflow_, condition),
+      fmt::format("SELECT row_key, id, time_ms, body FROM {} WHERE workflow = {} AND {}",
+                  dialect_.own("transition"), workflow_, condition),
       [on_step = std::move(on_step)](sql::Row row) {
         on_step(to_step(row.text(0), std::optional<std::string>(row[1]), from_ms(row.integer(2)), *row[3]));
       });
@@ -22,13 +22,11 @@ void Journal::select_by_id(sql::Trip& trip, std::span<const std::string> ids, On
 
 void Journal::select_last(sql::Trip& trip, std::span<const RowKey> rows, OnStep on_step) const {
   if (rows.empty()) return;
-  select(
-      trip,
-      fmt::format(
-          "row_key IN ({0}) AND (row_key, event_id) IN (SELECT row_key, MAX(event_id) FROM hotrow_transition "
-          "WHERE row_key IN ({0}) AND workflow = {1} GROUP BY row_key)",
-          dialect_.texts(rows), workflow_),
-      std::move(on_step));
+  select(trip,
+         fmt::format("row_key IN ({0}) AND (row_key, event_id) IN (SELECT row_key, MAX(event_id) FROM {2} "
+                     "WHERE row_key IN ({0}) AND workflow = {1} GROUP BY row_key)",
+                     dialect_.texts(rows), workflow_, dialect_.own("transition")),
+         std::move(on_step));
 }
 
 void Journal::select_all(sql::Trip& trip, const RowKey& row, OnStep on_step) const {
@@ -36,7 +34,7 @@ void Journal::select_all(sql::Trip& trip, const RowKey& row, OnStep on_step) con
 }
 
 void Journal::append(sql::Trip& trip, std::span<const Step> steps, std::int64_t last_event_id) const {
-  sql::Insert insert("hotrow_transition (row_key, workflow, event_id, id, time_ms, body)");
+  sql::Insert insert(dialect_.own("transition") + " (row_key, workflow, event_id, id, time_ms, body)");
   for (const Step& step : steps) {
     insert.row(fmt::format("{},{},{},{},{},{}", dialect_.text(step.row_key), workflow_, ++last_event_id,
                            step.id ? dialect_.text(*step.id) : "NULL", to_ms(step.applied.time),

@@ -59,6 +59,19 @@ Address parse_address(std::string_view url, const std::filesystem::path& folder)
   return address;
 }
 
+Address address_of(const DatabaseConfig& config, const std::filesystem::path& folder) {
+  constexpr std::size_t longest_prefix = 32;  // PostgreSQL would cut names short at 63 bytes
+  const std::string& prefix = config.table_prefix;
+  if (prefix.size() > longest_prefix || !prefix.ends_with('_') || prefix.front() < 'a' ||
+      prefix.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != prefix.npos) {
+    Setting("database.table_prefix")
+        .refuse("it is not a plain name", "use up to 32 of a-z, 0-9 and _, with a letter first and _ last");
+  }
+  Address address = parse_address(config.url, folder);
+  address.table_prefix = prefix;
+  return address;
+}
+
 std::string Address::describe() const {
   if (engine == Engine::sqlite) return "the SQLite file " + database;
   return fmt::format("the {} database \"{}\" at {}{}", engine == Engine::mysql ? "MySQL" : "PostgreSQL",

@@ -13,6 +13,7 @@ namespace hotrow::sql {
 struct Address {
   // Safe to show: it has no password.
   std::string describe() const;
+  Dialect dialect() const { return Dialect(engine, table_prefix); }
 
   Engine engine = Engine::sqlite;
   std::string host;
@@ -21,10 +22,12 @@ struct Address {
   std::string password;
   std::string database;  // for SQLite, the file
   std::map<std::string, std::string> parameters;
+  std::string table_prefix = default_table_prefix;
 };
 
 // A relative path starts at `folder`. Throws BadSetting.
 Address parse_address(std::string_view url, const std::filesystem::path& folder);
+Address address_of(const DatabaseConfig& config, const std::filesystem::path& folder);
 
 // The first connection. It blocks, and throws BadSetting.
 std::unique_ptr<Connection> reach(const Address& address);

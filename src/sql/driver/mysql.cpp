@@ -28,7 +28,7 @@ Failure::Kind classify_mysql(unsigned number, std::string_view state) {
 
 class MysqlConnection final : public Connection {
  public:
-  explicit MysqlConnection(const Address& address) {
+  explicit MysqlConnection(const Address& address) : dialect_(address.dialect()) {
     const auto socket = address.parameters.find("socket");
     const bool local = socket != address.parameters.end();
     const unsigned protocol = local ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
@@ -126,7 +126,7 @@ class MysqlConnection final : public Connection {
                   mysql_error(mysql_.get()));
   }
 
-  static constexpr Dialect dialect_{Engine::mysql};
+  const Dialect dialect_;
   std::unique_ptr<MYSQL, decltype(&mysql_close)> mysql_{mysql_init(nullptr), mysql_close};
   std::optional<Socket> socket_;
   bool is_set_up_ = false;

@@ -43,7 +43,8 @@ PGconn* connect_postgres(const Address& address) {
 // It sets nothing on the session and prepares nothing, so it works through PgBouncer in transaction mode.
 class PostgresConnection final : public Connection {
  public:
-  explicit PostgresConnection(const Address& address) : postgres_(connect_postgres(address), PQfinish) {
+  explicit PostgresConnection(const Address& address)
+      : dialect_(address.dialect()), postgres_(connect_postgres(address), PQfinish) {
     if (PQstatus(postgres_.get()) != CONNECTION_OK) throw lost();
     PQsetNoticeProcessor(postgres_.get(), [](void*, const char*) {}, nullptr);
     socket_.emplace(PQsocket(postgres_.get()));
@@ -113,7 +114,7 @@ class PostgresConnection final : public Connection {
     return Failure(Failure::Kind::lost, message.substr(0, message.find('\n')));
   }
 
-  static constexpr Dialect dialect_{Engine::postgres};
+  const Dialect dialect_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> postgres_;
   std::optional<Socket> socket_;
 };

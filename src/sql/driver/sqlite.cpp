@@ -10,10 +10,10 @@ namespace {
 
 class SqliteConnection final : public Connection {
  public:
-  explicit SqliteConnection(const std::string& file) {
+  explicit SqliteConnection(const Address& address) : dialect_(address.dialect()) {
     sqlite3* opened = nullptr;
-    const int status =
-        sqlite3_open_v2(file.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+    const int status = sqlite3_open_v2(address.database.c_str(), &opened,
+                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
     db_.reset(opened);
     if (status != SQLITE_OK) fail(status);
     // Otherwise a quoted name that is no column passes as a string.
@@ -101,7 +101,7 @@ class SqliteConnection final : public Connection {
     }
   }
 
-  static constexpr Dialect dialect_{Engine::sqlite};
+  const Dialect dialect_;
   std::unique_ptr<sqlite3, decltype(&sqlite3_close)> db_{nullptr, sqlite3_close};
   std::atomic<bool> interrupted_ = false;
   std::chrono::seconds lock_wait_{5};
@@ -111,7 +111,7 @@ class SqliteConnection final : public Connection {
 }  // namespace
 
 std::unique_ptr<Connection> open_sqlite(const Address& address) {
-  return std::make_unique<SqliteConnection>(address.database);
+  return std::make_unique<SqliteConnection>(address);
 }
 
 }  // namespace hotrow::sql

@@ -12,7 +12,8 @@
 namespace hotrow::sql {
 namespace {
 
-std::string translate(std::string text, Engine engine) {
+std::string translate(std::string text, const Dialect& dialect) {
+  const Engine engine = dialect.engine();
   const auto replace = [&](std::string_view word, const char* sqlite, const char* mysql,
                            const char* postgres) {
     boost::replace_all(text, word,
@@ -28,6 +29,7 @@ std::string translate(std::string text, Engine engine) {
   replace(" WITHOUT ROWID", " WITHOUT ROWID", "", "");
   replace("\n)", "\n)", "\n) ENGINE = InnoDB ROW_FORMAT = DYNAMIC", "\n)");
   boost::replace_all(text, "CREATE TABLE", "CREATE TABLE IF NOT EXISTS");
+  boost::replace_all(text, default_table_prefix, dialect.table_prefix());
   return text;
 }
 
@@ -37,11 +39,12 @@ std::vector<std::string> schema_statements(const Dialect& dialect) {
     for (std::size_t end = 0; (end = file.find(";\n")) != std::string_view::npos;
          file.remove_prefix(end + 2)) {
       const auto start = file.find_first_not_of('\n');
-      statements.push_back(translate(std::string(file.substr(start, end - start)), dialect.engine()));
+      statements.push_back(translate(std::string(file.substr(start, end - start)), dialect));
     }
   }
   // Last, since on MySQL each statement commits by itself and a migration may be cut short.
-  statements.push_back(fmt::format("INSERT INTO hotrow_schema (version) VALUES ({})", schema_version));
+  statements.push_back(
+      fmt::format("INSERT INTO {} (version) VALUES ({})", dialect.own("schema"), schema_version));
   return statements;
 }
 
@@ -59,13 +62,18 @@ bool creates_existing_index(Connection& connection, std::string_view statement) 
   return exists;
 }
 
-// Makes other instances that are migrating wait: until COMMIT, or on MySQL until its lock is released.
+// Makes others that are migrating these tables wait: until COMMIT, or on MySQL until its lock is released.
 void exclude_other_migrations(Connection& connection) {
   constexpr std::chrono::seconds minute(60);
   connection.begin({.lock_wait = minute, .idle = minute});
-  if (connection.dialect().engine() == Engine::postgres) connection.run("SELECT pg_advisory_xact_lock(7411)");
-  if (connection.dialect().engine() != Engine::mysql) return;
-  connection.run("SELECT GET_LOCK(LEFT(CONCAT('hotrow.', DATABASE()), 64), 60)", [](Row row) {
+  const Dialect& dialect = connection.dialect();
+  const bool is_usual = dialect.table_prefix() == default_table_prefix;
+  const std::string name = dialect.text(is_usual ? "hotrow." : dialect.table_prefix() + ".");
+  if (dialect.engine() == Engine::postgres)
+    connection.run(
+        fmt::format("SELECT pg_advisory_xact_lock({})", is_usual ? "7411" : "7411, hashtext(" + name + ")"));
+  if (dialect.engine() != Engine::mysql) return;
+  connection.run(fmt::format("SELECT GET_LOCK(LEFT(CONCAT({}, DATABASE()), 64), 60)", name), [](Row row) {
     if (!row.truth(0))
       throw Failure(Failure::Kind::conflict, "another instance has been migrating for a minute");
   });
@@ -74,9 +82,10 @@ void exclude_other_migrations(Connection& connection) {
 }  // namespace
 
 int stored_schema_version(Connection& connection) {
-  if (!describe(connection, "hotrow_schema")) return 0;
+  const std::string table = connection.dialect().own("schema");
+  if (!describe(connection, table)) return 0;
   std::int64_t version = 0;
-  connection.run("SELECT MAX(version) FROM hotrow_schema", [&](Row row) { version = row.integer(0); });
+  connection.run("SELECT MAX(version) FROM " + table, [&](Row row) { version = row.integer(0); });
   if (version <= schema_version) return static_cast<int>(version);
   Setting("database.url")
       .refuse(fmt::format("hotrow's tables have format {}, and this program knows only formats up to {}",
