@@ -71,7 +71,8 @@ void init(const std::string& url, const fs::path& file) {
   create_file(file, starter::render(url_for_file(url, address, file), survey), has_password);
 
   summarize(survey);
-  fmt::print("Wrote {}. Read it, and then run `hotrow check`.\n", file.string());
+  fmt::print("Wrote {0}. Read it, and then run `hotrow check{1}` and `hotrow serve{1}`.\n", file.string(),
+             file == "hotrow.toml" ? "" : " --config " + file.string());
   if (has_password && url.find("${") == std::string::npos) {
     fmt::print("It holds the database's password, so only you may read it.\n");
   }
@@ -81,9 +82,10 @@ void init(const std::string& url, const fs::path& file) {
 
 Action init_command(CLI::App& command) {
   command.description("Write a starter config from the live schema, overwriting nothing");
-  const CLI::Option* url = command.add_option("--database", "As for database.url; a ${NAME} in it is kept")
-                               ->type_name("URL")
-                               ->required();
+  const CLI::Option* url =
+      command.add_option("--database", "mysql://, postgresql:// or sqlite:FILE; a ${NAME} in it is kept")
+          ->type_name("URL")
+          ->required();
   return [url, file = config_flag(command)] {
     if (const auto bad = guard([&] { init(url->as<std::string>(), file()); })) {
       throw Exception(Code::invalid_config, fmt::format("--database: {}; {}", bad->what(), bad->mend));

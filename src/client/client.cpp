@@ -1,10 +1,12 @@
 #include "hotrow/client.hpp"
 
+#include <ranges>
 #include <thread>
 
 #include <fmt/core.h>
 
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "client/engine.hpp"
 #include "client/guard.hpp"
 #include "config/validate.hpp"
@@ -26,9 +28,11 @@ template <class Handle, class Service>
 Result<Handle> find_handle(const std::shared_ptr<Engine>& engine, const Services<Service>& services,
                            std::string_view kind, std::string_view name) {
   const auto found = services.find(name);
-  if (found == services.end())
-    return Error(Code::not_found, fmt::format("there is no {} named \"{}\"", kind, name));
-  return Handle(std::shared_ptr<Service>(engine, found->second.get()));
+  if (found != services.end()) return Handle(std::shared_ptr<Service>(engine, found->second.get()));
+  const auto names = std::views::keys(services);
+  const auto meant = nearest(name, std::vector(names.begin(), names.end()));
+  return Error(Code::not_found, fmt::format("there is no {} named \"{}\"{}", kind, name,
+                                            meant ? fmt::format("; did you mean \"{}\"?", *meant) : ""));
 }
 
 // Anyone may ask, so the driver's words, which name hosts and users, go only to the log.

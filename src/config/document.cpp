@@ -23,7 +23,8 @@ std::string read_file(const std::filesystem::path& file) {
     const std::string cause =
         stream ? fmt::format("it is larger than {} MiB", largest_file >> 20) : std::strerror(errno);
     throw Exception(Code::invalid_config,
-                    fmt::format("{}: cannot be read: {}; name a config file that can", file.string(), cause));
+                    fmt::format("{}: cannot be read: {}; name another file, or write one with `hotrow init`",
+                                file.string(), cause));
   }
   text.resize(static_cast<std::size_t>(stream.gcount()));
   return text;

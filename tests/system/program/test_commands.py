@@ -22,7 +22,9 @@ def test_help_and_version(hotrow):
     for command, flag in [("demo", "--dir"), ("serve", "--listen"), ("check", "--config"), ("migrate", "--print")]:
         assert command in overview.stdout
         assert flag in hotrow.run(command, "--help").stdout
-    assert failure(hotrow.run(), status=2).strip() == overview.stdout.strip()
+    assert failure(hotrow.run(), status=2).strip() == overview.stdout.strip() == hotrow.run("help").stdout.strip()
+    assert hotrow.run("help", "serve").stdout == hotrow.run("serve", "-h").stdout
+    assert hotrow.run("init", "--version").stdout == hotrow.run("-V").stdout
 
 
 def test_a_slip_gets_the_nearest_name(hotrow):
@@ -30,10 +32,20 @@ def test_a_slip_gets_the_nearest_name(hotrow):
         (["srve", "--listen", "x"], 'unknown command "srve"; did you mean "serve"?'),
         (["--verison"], 'did you mean "--version"?'),
         (["serve", "--confg=x"], 'unknown flag "--confg"; did you mean "--config"?'),
-        (["check", "shop.toml"], 'unknown argument "shop.toml"'),
+        (["check", "shop.toml"], 'unknown argument "shop.toml"; the flags are --config'),
+        (["serve", "--port", "80"], 'unknown flag "--port"; the flags are --config, --listen'),
+        (["start"], 'unknown command "start"; the commands are demo, init, serve'),
+        (["--config", "shop.toml", "serve"], '"--config" belongs after the command'),
+        (["lock", "a", "--wiat", "1s", "--", "true"], 'unknown flag "--wiat"; did you mean "--wait"?'),
+        (["init", "mysql://app:hunter2@host/shop"], 'unknown argument "mysql:..."; the flags are --database'),
         (["serve", "--config"], "--config"),
     ]:
         assert message in failure(hotrow.run(*arguments), status=2)
+
+
+@on_sqlite
+def test_a_slip_in_a_route_gets_the_nearest_name(shop):
+    assert 'did you mean "products"?' in shop.get("/v1/stock/product/levels", key=1).problem(404, "not_found")["detail"]
 
 
 def test_a_wrong_config_stops_every_command_with_its_line(hotrow):
