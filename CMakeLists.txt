@@ -1,9 +1,15 @@
 cmake_minimum_required(VERSION 3.25)
 project(hotrow VERSION 0.1.0 DESCRIPTION "Correct and fast changes to contended database rows" LANGUAGES CXX)
 
-option(HOTROW_TESTS "Build the tests" OFF)
+option(HOTROW_PROGRAM "Build the program as well as the library" ${PROJECT_IS_TOP_LEVEL})
+option(HOTROW_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(HOTROW_TESTS "Build the tests and the examples" OFF)
 option(HOTROW_BENCH "Build the benchmarks" OFF)
 option(HOTROW_KAFKA "Use librdkafka, if it is installed" ON)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
@@ -18,6 +24,8 @@ if(TARGET PkgConfig::rdkafka)
   target_link_libraries(hotrow PRIVATE PkgConfig::rdkafka)
   target_link_libraries(hotrow_src_kafka PRIVATE PkgConfig::rdkafka)
 endif()
+
+if(HOTROW_PROGRAM)
 
 add_library(hotrow_http STATIC)
 hotrow_add_parts(hotrow_http app/http)
@@ -35,9 +43,16 @@ hotrow_add_parts(hotrow_program app/cli CLI11::CLI11)
 target_link_libraries(hotrow_program PRIVATE hotrow_http)
 set_target_properties(hotrow_program PROPERTIES OUTPUT_NAME hotrow)
 
+endif()
+
+if(HOTROW_INSTALL)
+  include(cmake/install.cmake)
+endif()
+
 if(HOTROW_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(examples)
 endif()
 
 if(HOTROW_BENCH)

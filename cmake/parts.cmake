@@ -1,4 +1,4 @@
-# Each folder of sources is a part: one object library, which the presets compile as one translation unit.
+# Each folder of sources is a part: one object library, compiled as one translation unit.
 # Boost's headers cost more than our code does, and this way they are read once a folder.
 
 # What all of our own code is compiled with.
@@ -45,6 +45,7 @@ function(hotrow_add_parts target root)
     string(MAKE_C_IDENTIFIER hotrow_${folder} part)
     file(GLOB own ${here}/*.cpp)
     add_library(${part} OBJECT ${own})
+    set_target_properties(${part} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
     target_link_libraries(${part} PRIVATE hotrow_internal ${ARGN})
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:${part}>)
     file(GLOB texts CONFIGURE_DEPENDS ${here}/*.lua ${here}/*.sql ${here}/assets/*)
