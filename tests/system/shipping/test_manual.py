@@ -1,0 +1,99 @@
+"""The manual shows only what is compiled or run, and leaves out no setting or flag."""
+
+import json
+import re
+import subprocess
+import tomllib
+
+import pytest
+
+from harness.examples import API_KEY, EXAMPLES, serve_shop
+from harness.program import ROOT
+from harness.shop import PRODUCTS
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *EXAMPLES.glob("**/*.md")])
+SOURCES = {
+    "cpp": "*.[ch]pp",
+    "cmake": "CMakeLists.txt",
+    "java": "*.java",
+    "python": "*.py",
+    "js": "*.mjs",
+}
+
+
+def blocks(language):
+    """Each with the name of its page."""
+    fenced = re.compile(rf"^ *```{language}\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
+    found = [(page.name, block) for page in PAGES for block in fenced.findall(page.read_text())]
+    assert found or language == "js"
+    return found
+
+
+def words(text):
+    return " ".join(text.split())
+
+
+@pytest.mark.parametrize("language", SOURCES)
+def test_code_is_cut_from_an_example(language):
+    sources = [words(file.read_text()) for file in EXAMPLES.rglob(SOURCES[language])]
+    strays = [(page, block) for page, block in blocks(language) if not any(words(block) in code for code in sources)]
+    assert not strays
+
+
+def has_setting(fragment, name):
+    table = tomllib.loads(fragment)
+    for part in name.split("."):
+        table = table.get(part, {})
+    return bool(table)
+
+
+def completed(fragment):
+    """With the sections that a fragment of a config may take for granted."""
+    needs = {
+        "database.url": '[database]\nurl = "sqlite:shop.db"\n',
+        "redis.url": '[redis]\nurl = "embedded"\n',
+        "stock.products.table": PRODUCTS,
+        "kafka.brokers": '[kafka]\nbrokers = "broker.invalid:9092"\n',
+    }
+    return fragment + "".join(text for name, text in needs.items() if not has_setting(fragment, name))
+
+
+def test_every_config_loads(hotrow):
+    for page, fragment in blocks("toml"):
+        env = dict.fromkeys(re.findall(r"\$\{(\w+)\}", fragment), "x")
+        done = hotrow.run("migrate", "--print", config=completed(fragment), env=env)
+        assert done.returncode == 0, f"{page}:\n{fragment}{done.stderr}"
+
+
+@pytest.mark.databases("sqlite")
+def test_every_curl_line_succeeds(hotrow, db):
+    shop = serve_shop(hotrow, db)
+    for number in range(42):  # the page on events reads on from 41
+        shop.post("/v1/stock/products/reserve", {"id": number, "items": [{"key": 8}]}).ok()
+    lines = [(page, line) for page, block in blocks("sh") for line in block.replace("\\\n", "").splitlines()]
+    calls = [(page, line) for page, line in lines if line.startswith("curl") and ":7411/v1/" in line]
+    assert len(calls) >= 6
+    for page, line in calls:
+        key = "" if "Authorization" in line else f"--oauth2-bearer {API_KEY}"
+        command = re.sub(r"(http://)?[\w.]+:7411", shop.url, line).replace("curl", f"curl --noproxy '*' {key}", 1)
+        answer = subprocess.check_output(f"HOTROW_API_KEY={API_KEY}; {command}", shell=True)
+        assert "code" not in json.loads(answer), f"{page}: {line}"
+
+
+def test_the_reference_has_every_setting():
+    code = "".join(file.read_text() for file in ROOT.glob("src/config/*.cpp"))
+    settings = set(re.findall(r'section\.(?:field|find|require)\("(\w+)"', code))
+    assert {"listen", "on_release", "retain_events"} <= settings
+    entries = re.findall(r"^(?:## \[.*|\| `[^|]*)", (ROOT / "docs/configuration.md").read_text(), re.MULTILINE)
+    assert settings - set(re.findall(r"\w+", "".join(entries))) == set()
+
+
+def test_the_reference_has_every_command_with_its_flags(hotrow):
+    page = (ROOT / "docs/commands.md").read_text()
+    commands = re.findall(r"^  (\w+) ", hotrow.run("--help").stdout.partition("Commands:")[2], re.MULTILINE)
+    assert "serve" in commands
+    for command in commands:
+        flags = re.findall(r"^  (?:-\w,)?(--[\w-]+)", hotrow.run(command, "--help").stdout, re.MULTILINE)
+        synopsis = re.search(rf"^\| `hotrow {command} .*?`", page, re.MULTILINE)
+        assert synopsis, command
+        assert {"--help", "--version", *re.findall(r"--[\w-]+", synopsis[0])} == set(flags)
