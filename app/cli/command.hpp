@@ -21,6 +21,7 @@ Action serve_command(CLI::App& command);
 Action check_command(CLI::App& command);
 Action migrate_command(CLI::App& command);
 Action lock_command(CLI::App& command);
+Action race_command(CLI::App& command);
 
 // Flags that several commands have. What they return gives the value after parsing.
 std::function<std::string()> config_flag(CLI::App& command);

@@ -21,6 +21,7 @@ struct Command {
 constexpr std::array commands{
     Command{"demo", demo_command},   Command{"init", init_command},       Command{"serve", serve_command},
     Command{"check", check_command}, Command{"migrate", migrate_command}, Command{"lock", lock_command},
+    Command{"race", race_command},
 };
 
 void add_version_flag(CLI::App& app) {

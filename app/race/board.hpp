@@ -1,0 +1,104 @@
+// What the processes of a heat share: memory that is mapped before they are forked.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include <pthread.h>
+#include <semaphore.h>
+
+#include "app/race/strategy.hpp"
+#include "base/loop.hpp"
+
+namespace hotrow::race {
+
+// Zeroed, and the same for every process forked while it exists.
+void* map_shared(std::size_t bytes);
+void unmap_shared(void* memory, std::size_t bytes);
+
+template <class T>
+class Shared {
+ public:
+  explicit Shared(std::size_t count = 1) : items_(static_cast<T*>(map_shared(count * sizeof(T))), count) {
+    std::uninitialized_value_construct(items_.begin(), items_.end());
+  }
+  Shared(const Shared&) = delete;
+  ~Shared() { unmap_shared(items_.data(), items_.size_bytes()); }
+
+  T* operator->() const { return items_.data(); }
+  std::span<T> all() const { return items_; }
+
+ private:
+  static_assert(std::is_trivially_destructible_v<T>);
+  std::span<T> items_;
+};
+
+struct Cost {
+  Cost& operator+=(const Effort& more);
+  Cost& operator+=(const Cost& more);
+
+  Effort effort;
+  std::int64_t sql_trips = 0;
+  std::int64_t sql_statements = 0;
+  std::int64_t redis_commands = 0;
+};
+
+struct Measures {
+  Answers answers;
+  Cost cost;
+  double seconds = 0;
+  double per_second = 0;  // of the requests that did not give up
+  double p50_ms = 0;
+  double p99_ms = 0;
+  std::optional<double> admin_edit_ms;  // the slowest
+};
+
+// One lap's starting line, its requests, and what became of them.
+class Board {
+ public:
+  // `starters` threads wait at the line.
+  Board(const Settings& settings, const Lap& lap, std::int64_t starters);
+
+  const Lap& lap() const { return lap_; }
+  void wait_for_start() const;
+
+  // Requests are counted from 0 here. Each worker's first has its own number, and the others go to whoever is
+  // free, so every process takes part and all workers are busy to the end.
+  std::int64_t take_next() const { return state_->next++; }
+  void answer(std::int64_t request, Outcome outcome, Clock::time_point start) const;
+  std::int64_t answered() const { return state_->answered; }
+  bool await_answers(Duration time) const;
+
+  // Each of these has one caller.
+  void note_settled() const { state_->settled = Clock::now(); }
+  void note_admin_edit(Clock::duration time) const;
+  void note_cost(std::int64_t process, const Cost& cost) const { costs_.all()[process] = cost; }
+
+  // Once every process has ended.
+  Measures measure() const;
+
+ private:
+  struct Record {
+    Clock::time_point start;
+    Clock::time_point end;
+    Outcome outcome;
+  };
+  struct State {
+    pthread_barrier_t line;
+    sem_t all_answered;
+    std::atomic<std::int64_t> next;
+    std::atomic<std::int64_t> answered;
+    Clock::time_point settled;
+    std::optional<Clock::duration> slowest_edit;
+  };
+
+  Lap lap_;
+  Shared<State> state_;
+  Shared<Record> records_;
+  Shared<Cost> costs_;  // by process
+};
+
+}  // namespace hotrow::race

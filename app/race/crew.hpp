@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <sys/types.h>
+
+#include "app/race/board.hpp"
+
+namespace hotrow::race {
+
+// Forked processes, which are killed with this object or with this process. For a process with one thread
+// and no open connection, since a child gets none of the former and would share the latter.
+class Crew {
+ public:
+  Crew() = default;
+  Crew(const Crew&) = delete;
+  ~Crew();
+
+  void start(const std::function<void()>& work);
+  // For any thread of a child. If `work` throws, the whole child ends at once, and has_ended() tells why.
+  void attempt(const std::function<void()>& work) const;
+
+  // Whether all have finished. Throws as soon as one has failed.
+  bool has_ended();
+
+ private:
+  struct Mishap {
+    std::atomic<bool> is_claimed;
+    std::array<char, 1024> text;
+  };
+
+  std::vector<pid_t> running_;
+  Shared<Mishap> mishap_;
+};
+
+// The message of the exception that is being handled, with its mend if it has one.
+std::string describe_exception();
+
+}  // namespace hotrow::race

@@ -1,0 +1,97 @@
+#include "app/race/heat.hpp"
+
+#include <cctype>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "app/race/cache.hpp"
+#include "app/race/runner.hpp"
+#include "base/text.hpp"
+
+namespace hotrow::race {
+namespace {
+
+constexpr Duration pause_between_looks{10};
+
+std::optional<std::string> obstacle_to(const Strategy& strategy, const Settings& settings) {
+  if (strategy.uses_redis && settings.redis.empty()) return "it needs --redis, or redis-server on the PATH";
+  return strategy.obstacle ? strategy.obstacle(settings) : std::nullopt;
+}
+
+// A store's own words end up in a terminal and in JSON, and may have been cut inside a character.
+std::string as_line(std::string text) {
+  const bool is_utf8 = !check_text("", text, text.size());
+  for (char& c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (std::iscntrl(byte) || (byte > 127 && !is_utf8)) c = ' ';
+  }
+  return text;
+}
+
+void set_up(const Settings& settings, const Scenario& scenario, const Strategy& strategy) {
+  Session sql(settings);
+  scenario.create_tables(sql);
+  scenario.seed(sql, settings.warm_up());
+  scenario.seed(sql, settings.timed());
+  if (strategy.set_up) strategy.set_up(settings);
+}
+
+Measures run_laps(const Settings& settings, const Scenario& scenario, const Strategy& strategy,
+                  const Progress& progress) {
+  // The workers, the first process's background work, and the admin.
+  const std::int64_t starters = settings.workers + 1 + (scenario.admin_edit ? 1 : 0);
+  const std::array boards{Board(settings, settings.warm_up(), starters),
+                          Board(settings, settings.timed(), starters)};
+  Crew crew;
+  for (std::int64_t process = 0; process < settings.processes; ++process)
+    crew.start([&] { run_workers(crew, settings, strategy, process, boards); });
+  if (scenario.admin_edit) crew.start([&] { run_admin(settings, scenario, boards); });
+  while (!crew.has_ended()) {
+    progress(boards.back().answered());
+    std::this_thread::sleep_for(pause_between_looks);
+  }
+  return boards.back().measure();
+}
+
+// One store that fails does not keep the others from being cleaned.
+void clean_up(const Settings& settings, const Strategy& strategy) {
+  std::vector<std::string> problems;
+  const auto remove = [&](std::string_view what, const auto& step) {
+    try {
+      step();
+    } catch (...) {
+      problems.push_back(fmt::format("cannot remove {}: {}", what, describe_exception()));
+    }
+  };
+  remove("the tables " + settings.prefix + "*", [&] { Session(settings).drop_tables(); });
+  if (strategy.uses_redis)
+    remove("the keys " + settings.redis_config().prefix + "*", [&] { Cache(settings).remove_keys(); });
+  if (strategy.clean_up) remove(settings.prefix + "*", [&] { strategy.clean_up(settings); });
+  if (!problems.empty()) throw std::runtime_error(fmt::to_string(fmt::join(problems, "; ")));
+}
+
+}  // namespace
+
+Standing run_heat(const Settings& settings, const Scenario& scenario, const Strategy& strategy,
+                  const Progress& progress) {
+  Standing standing{.strategy = strategy.name, .how = strategy.how};
+  if (const auto obstacle = obstacle_to(strategy, settings)) {
+    standing.reason = *obstacle;
+    return standing;
+  }
+  try {
+    progress(0);
+    set_up(settings, scenario, strategy);
+    const Measures measures = run_laps(settings, scenario, strategy, progress);
+    const Books books = scenario.read_books(settings, strategy, measures.answers);
+    standing.run = {.measures = measures, .books = books, .judgement = judge(books, measures.answers)};
+  } catch (...) {
+    standing.has_failed = true;
+    standing.reason = as_line(describe_exception());
+  }
+  clean_up(settings, strategy);
+  return standing;
+}
+
+}  // namespace hotrow::race

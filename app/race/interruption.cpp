@@ -1,0 +1,35 @@
+#include "app/race/interruption.hpp"
+
+#include <atomic>
+#include <csignal>
+#include <ctime>
+
+namespace hotrow::race {
+namespace {
+
+constexpr std::time_t seconds_to_clean_up = 3;
+
+std::atomic<int> first_signal = 0;
+std::atomic<std::time_t> first_signal_time = 0;
+
+void note_signal(int signal) {
+  const std::time_t now = std::time(nullptr);
+  if (first_signal == 0) {
+    first_signal_time = now;
+    first_signal = signal;
+  } else if (now - first_signal_time > seconds_to_clean_up) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+}
+
+}  // namespace
+
+void defer_interruptions() {
+  for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, note_signal);
+  if (std::signal(SIGHUP, note_signal) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // as under nohup
+}
+
+int interruption() { return first_signal; }
+
+}  // namespace hotrow::race

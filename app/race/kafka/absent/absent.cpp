@@ -1,0 +1,11 @@
+// Stands in for app/race/kafka in a build without librdkafka.
+#include "app/race/strategies/scenarios.hpp"
+
+namespace hotrow::race {
+
+Strategy kafka_strategy(Outcome (* /*buy*/)(Worker&, const Request&)) {
+  return {.name = "kafka",
+          .obstacle = [](const Settings&) { return "this hotrow was built without librdkafka"; }};
+}
+
+}  // namespace hotrow::race

@@ -1,0 +1,105 @@
+#include "app/race/report/table.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+namespace hotrow::race {
+namespace {
+
+using Run = Standing::Run;
+
+enum class Shown { always, with_limit, above_zero };
+
+struct Figure {
+  std::string_view title;
+  double (*read)(const Run&);
+  Shown shown = Shown::always;
+  int decimals = 0;
+};
+
+// NOLINTBEGIN(bugprone-narrowing-conversions): counts are far below 2^53
+constexpr std::array<Figure, 16> all_figures{{
+    {"expected", [](const Run& run) -> double { return run.books.expected; }},
+    {"found", [](const Run& run) -> double { return run.books.found; }},
+    {"lost", [](const Run& run) -> double { return run.judgement.lost_updates; }},
+    {"doubled", [](const Run& run) -> double { return run.judgement.doubled_updates; }, Shown::above_zero},
+    {"oversold", [](const Run& run) -> double { return run.judgement.oversold; }, Shown::with_limit},
+    {"false", [](const Run& run) -> double { return run.judgement.false_answers; }, Shown::above_zero},
+    {"gave up", [](const Run& run) -> double { return run.measures.answers.gave_up; }},
+    {"retries", [](const Run& run) -> double { return run.measures.cost.effort.retries; }},
+    {"SQL", [](const Run& run) -> double { return run.measures.cost.sql_trips; }},
+    {"Redis", [](const Run& run) -> double { return run.measures.cost.redis_commands; }, Shown::above_zero},
+    {"Kafka", [](const Run& run) -> double { return run.measures.cost.effort.kafka_messages; },
+     Shown::above_zero},
+    {"search", [](const Run& run) -> double { return run.measures.cost.effort.search_requests; },
+     Shown::above_zero},
+    {"per s", [](const Run& run) { return run.measures.per_second; }},
+    {"p50 ms", [](const Run& run) { return run.measures.p50_ms; }, Shown::always, 1},
+    {"p99 ms", [](const Run& run) { return run.measures.p99_ms; }, Shown::always, 1},
+    {"edit ms", [](const Run& run) { return run.measures.admin_edit_ms.value_or(0); }, Shown::above_zero, 1},
+}};
+// NOLINTEND(bugprone-narrowing-conversions)
+
+std::string counted(std::int64_t count, std::string_view one, std::string_view many) {
+  return fmt::format("{} {}", count, count == 1 ? one : many);
+}
+
+std::string name_fastest(const Report& report) {
+  const auto rate = [](const Standing& standing) {
+    return verdict_of(standing) == "correct" ? standing.run->measures.per_second : 0;
+  };
+  const auto best = std::ranges::max_element(report.standings, {}, rate);
+  if (best == report.standings.end() || rate(*best) == 0) return "No strategy was correct.";
+  return fmt::format("The fastest correct strategy was {}, at {:.0f} requests a second.", best->strategy,
+                     rate(*best));
+}
+
+}  // namespace
+
+std::vector<Column> figures_of(const Report& report) {
+  std::vector<Column> columns;
+  for (const Figure& figure : all_figures) {
+    Column column{.title = figure.title};
+    bool is_shown = figure.shown == Shown::always;
+    for (const Standing& standing : report.standings) {
+      const double value = standing.run ? figure.read(*standing.run) : 0;
+      column.cells.push_back(standing.run ? fmt::format("{:.{}f}", value, figure.decimals) : "");
+      is_shown = is_shown || value > 0 ||
+                 (figure.shown == Shown::with_limit && standing.run && standing.run->books.limit);
+    }
+    if (is_shown) columns.push_back(std::move(column));
+  }
+  return columns;
+}
+
+std::string_view verdict_of(const Standing& standing) {
+  if (standing.run) return to_string(standing.run->judgement.verdict);
+  return standing.has_failed ? "failed" : "skipped";
+}
+
+std::string conditions_of(const Report& report) {
+  const Settings& settings = report.settings;
+  return fmt::format(
+      "{}{} from {} in {}, on {}{}", counted(settings.requests, "request", "requests"),
+      report.scenario.name == "stock" ? " for " + counted(settings.stock, "unit", "units") : "",
+      counted(settings.workers, "worker", "workers"), counted(settings.processes, "process", "processes"),
+      report.database, report.redis.empty() ? "" : " and " + report.redis);
+}
+
+std::vector<std::string> notes_on(const Report& report) {
+  std::vector<std::string> notes{
+      name_fastest(report),
+      fmt::format("Expected and found are {}. SQL counts round trips, and the other stores count commands.",
+                  report.scenario.measure),
+      "A verdict is of this run alone: an unsafe strategy can be lucky, above all with few requests.",
+  };
+  if (report.scenario.admin_edit)
+    notes.emplace_back("Edit is the slowest of the admin's edits of the hot row.");
+  if (std::ranges::count(report.standings, "hotrow", &Standing::strategy) > 0)
+    notes.emplace_back(report.scenario.extra_work);
+  return notes;
+}
+
+}  // namespace hotrow::race
