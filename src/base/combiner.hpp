@@ -7,6 +7,7 @@
 #include <mutex>
 #include <vector>
 
+#include "base/histogram.hpp"
 #include "base/loop.hpp"
 #include "base/weight.hpp"
 
@@ -92,6 +93,13 @@ class Combiner {
     return !running_;
   }
 
+  // On the loop.
+  const Batching& batching() {
+    const std::lock_guard lock(mutex_);
+    batching_.queued = queue_.size();
+    return batching_;
+  }
+
  private:
   static constexpr auto reap_every = std::chrono::milliseconds(100);
 
@@ -103,7 +111,12 @@ class Combiner {
 
   Call<void> drain() {
     co_await loop_.yield();  // whatever else arrives in this turn of the loop joins the batch
-    for (auto batch = next_batch(); !batch.empty(); batch = next_batch()) co_await run_(std::move(batch));
+    for (auto batch = next_batch(); !batch.empty(); batch = next_batch()) {
+      const auto start = Clock::now();
+      batching_.sizes.observe(static_cast<double>(batch.size()));
+      co_await run_(std::move(batch));
+      batching_.seconds.observe(Clock::now() - start);
+    }
     idle_.notify();
     co_return done;
   }
@@ -143,6 +156,7 @@ class Combiner {
   const Limits limits_;
   const Run run_;
   Signal idle_;
+  Batching batching_;
 
   std::mutex mutex_;
   std::deque<Request> queue_;

@@ -74,6 +74,17 @@ Call<std::vector<Entry>> Buffer::read(std::span<const RowKey> keys, Deadline dea
   return transform(send_repeatable(redis_, std::move(command), deadline), to_entries);
 }
 
+Call<std::int64_t> Buffer::length(Deadline deadline) {
+  redis::Command command("HMGET");
+  command.key(hash_).arg("tail").arg("dropped");
+  return transform(redis_.send(command, deadline), [](const redis::Reply& reply) {
+    const auto position = [&](std::size_t i) {
+      return parse_integer<std::int64_t>(reply[i].text).value_or(0);
+    };
+    return position(0) - position(1);
+  });
+}
+
 // Replicated, so that a promoted replica knows the ids and marks of whatever has reached SQL.
 Call<Buffer::Sealed> Buffer::seal(Deadline deadline) {
   static const redis::Script script(embedded::seal_lua);

@@ -38,6 +38,8 @@ class Buffer {
                         std::span<const Increment> increments, Deadline deadline);
 
   Call<std::vector<Entry>> read(std::span<const RowKey> keys, Deadline deadline);
+  // The entries that wait for a flush.
+  Call<std::int64_t> length(Deadline deadline);
 
   Call<Sealed> seal(Deadline deadline);
   // Removes the oldest entries, as far as SQL has applied them.

@@ -76,4 +76,15 @@ std::vector<RowKey> Ledger::deferred_keys(sql::Connection& connection, const std
   return keys;
 }
 
+Arrears Ledger::arrears(sql::Connection& connection) const {
+  const auto of = [&](std::string_view figure, std::string_view table) {
+    return fmt::format("(SELECT {} FROM {} WHERE counter = {})", figure, dialect_.own(table), counter_);
+  };
+  Arrears arrears;
+  connection.run(fmt::format("SELECT {}, {}, {}", of("COUNT(*)", "counter_deferred"),
+                             of("dropped", "counter"), of("COUNT(*)", "search_backlog")),
+                 [&](sql::Row row) { arrears = {row.integer(0), row.integer(1), row.integer(2)}; });
+  return arrears;
+}
+
 }  // namespace hotrow::counter

@@ -10,6 +10,13 @@
 
 namespace hotrow::counter {
 
+// The counts that have left Redis and not arrived.
+struct Arrears {
+  std::int64_t deferred = 0;   // rows
+  std::int64_t dropped = 0;    // counts, ever
+  std::int64_t unindexed = 0;  // rows whose count the search index has yet to get
+};
+
 // The statements on our own tables, for one counter. Reads fill in their last argument when the trip runs.
 class Ledger {
  public:
@@ -30,6 +37,8 @@ class Ledger {
   // The first keys with a deferred count, in order.
   std::vector<RowKey> deferred_keys(sql::Connection& connection, const std::optional<RowKey>& after,
                                     std::size_t limit) const;
+
+  Arrears arrears(sql::Connection& connection) const;
 
  private:
   sql::Dialect dialect_;

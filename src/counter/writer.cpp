@@ -36,6 +36,7 @@ Call<Added> Writer::add(Increment increment) {
 Call<void> Writer::run(std::vector<Request> requests) {
   Merger merger;
   for (Request& request : requests) request.place = merger.add(request.increment);
+  note_keys(requests, merger.merged());
 
   std::vector<Result<std::string>> by_script;
   for (std::span<const Increment> rest = merger.merged(); !rest.empty();) {
@@ -49,6 +50,13 @@ Call<void> Writer::run(std::vector<Request> requests) {
                                     : verdicts.error());
   }
   co_return done;
+}
+
+// Once for all the adds that were merged.
+void Writer::note_keys(std::span<const Request> requests, std::span<const Increment> merged) {
+  std::vector<std::uint64_t> adds(merged.size());
+  for (const Request& request : requests) ++adds[request.place];
+  for (std::size_t i = 0; i < merged.size(); ++i) hot_keys.note(merged[i].key, adds[i]);
 }
 
 Call<std::string> Writer::send(std::span<const Increment> increments, Deadline deadline) {

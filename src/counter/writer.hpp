@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/combiner.hpp"
+#include "base/hot_keys.hpp"
 #include "base/stores.hpp"
 #include "counter/buffer.hpp"
 #include "hotrow/counter.hpp"
@@ -20,6 +21,9 @@ class Writer {
   // From any thread.
   Call<Added> add(Increment increment);
   Call<void> close() { return adds_.close(); }
+  const Batching& batching() { return adds_.batching(); }
+
+  HotKeys hot_keys;
 
  private:
   struct Request {
@@ -32,6 +36,7 @@ class Writer {
   };
 
   Call<void> run(std::vector<Request> requests);
+  void note_keys(std::span<const Request> requests, std::span<const Increment> merged);
   // These give a Buffer::Verdict for each increment.
   Call<std::string> send(std::span<const Increment> increments, Deadline deadline);
   Call<std::string> attempt(std::span<const Increment> increments, Deadline deadline);

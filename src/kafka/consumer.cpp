@@ -38,6 +38,17 @@ void Consumer::store(const Offsets& offsets) {
   rd_kafka_offsets_store(handle_.get(), list.get());
 }
 
+std::int64_t Consumer::lag(const Offsets& offsets) const {
+  std::int64_t messages = 0;
+  for (const auto& [partition, offset] : offsets) {
+    std::int64_t low = 0;
+    std::int64_t high = 0;
+    rd_kafka_get_watermark_offsets(handle_.get(), topic_.c_str(), partition, &low, &high);
+    if (high > offset) messages += high - offset;
+  }
+  return messages;
+}
+
 void Consumer::pause() {
   paused_ = true;
   rd_kafka_pause_partitions(handle_.get(), assignment().get());

@@ -26,6 +26,8 @@ class Consumer {
   Record poll(Duration time);
   // The offsets of the next messages to read, which are committed within a second.
   void store(const Offsets& offsets);
+  // The messages from these offsets on, as of the last fetch.
+  std::int64_t lag(const Offsets& offsets) const;
   // Of the partitions that it has now. Those that it gets later are not paused.
   void pause();
   void resume();

@@ -100,6 +100,7 @@ class Intake {
     const Position position = order.position();
     if (next_.insert_or_assign(position.partition, position.offset + 1).second)
       log::info("{}: reads partition {} from offset {}", name_, position.partition, position.offset);
+    ++pool_.intake_orders;
     weight_ = weight_ + order.weight();
     open_.emplace_hint(open_.end(), ++count_, std::move(order));
     if (waiting_.empty()) return submit(count_);
@@ -143,6 +144,7 @@ class Intake {
       offset = std::min(offset, order.position().offset);
     }
     consumer_.store(offsets);
+    pool_.intake_lag = consumer_.lag(offsets);
   }
 
   // Nothing of the partition is kept: should it come back, our offset would be an old one.

@@ -63,12 +63,14 @@ Call<void> Service::release(std::shared_ptr<Hold> hold) {
 Call<Grant> Service::acquire(Request request) {
   if (auto error = check_request(request)) return *std::move(error);
   if (auto error = check_place(request.name)) return *std::move(error);
+  hot_keys.note(request.name);
   return lobby_.acquire(std::move(request));
 }
 
 Call<Grant> Service::renew(Handle handle, std::optional<Duration> lease) {
   if (auto error = lease ? check_lease(*lease) : std::nullopt) return *std::move(error);
   if (auto error = check_place(handle.ticket.name)) return *std::move(error);
+  hot_keys.note(handle.ticket.name);
   return run<Grant>(
       [this, handle = std::move(handle), lease] { return store_.renew(handle, lease, stores_.deadline()); });
 }

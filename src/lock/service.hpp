@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "base/hot_keys.hpp"
 #include "lock/keeper.hpp"
 #include "lock/lobby.hpp"
 
@@ -30,6 +31,8 @@ class Service {
 
   // Ends every wait, tells every holder of loss, and ends once what is under way in Redis has.
   Call<void> close();
+
+  HotKeys hot_keys;  // of the calls with a handle
 
  private:
   Call<Lease> keep(std::weak_ptr<Service> self, Call<Grant> granting, LockOptions options);

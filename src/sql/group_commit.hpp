@@ -71,6 +71,9 @@ class GroupCommit {
     co_return co_await reviewer_.close();
   }
 
+  // On the loop.
+  const Batching& batching() { return combiner_.batching(); }
+
  private:
   struct Ticket {
     Weight weight() const { return request->weight(); }

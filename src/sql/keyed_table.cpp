@@ -136,6 +136,21 @@ void KeyedTable::select(Trip& trip, std::span<const RowKey> keys, std::string_vi
            });
 }
 
+std::vector<RowKey> KeyedTable::first_keys(Connection& connection, std::size_t limit) const {
+  std::string order;
+  std::string has_key = "1 = 1";
+  for (const Column& column : key_) {
+    const std::string name = table_.quoted + '.' + dialect_.name(column.name);
+    order += (order.empty() ? "" : ", ") + name;
+    has_key += fmt::format(" AND {} IS NOT NULL", name);
+  }
+  std::vector<RowKey> keys;
+  connection.run(fmt::format("SELECT 1{} FROM {} WHERE {} ORDER BY {} LIMIT {}", key_selected_, table_.quoted,
+                             has_key, order, limit),
+                 [&](Row row) { keys.push_back(read_key(row.from(1))); });
+  return keys;
+}
+
 std::string KeyedTable::wait_for(const RowKey& key) const {
   Trip trip;
   select(trip, std::span(&key, 1), "1", Lock::wait, {});

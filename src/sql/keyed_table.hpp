@@ -36,6 +36,9 @@ class KeyedTable {
   void select(Trip& trip, std::span<const RowKey> keys, std::string_view expressions, Lock lock,
               OnMatch on_match) const;
 
+  // The lowest keys of the table.
+  std::vector<RowKey> first_keys(Connection& connection, std::size_t limit) const;
+
   // A statement that waits for one row's lock.
   std::string wait_for(const RowKey& key) const;
 

@@ -70,6 +70,16 @@ void Ledger::save(sql::Trip& trip, const Shelf& shelf) const {
   for (sql::Insert* insert : {&added, &changed, &allowances}) insert->add_to(trip);
 }
 
+void Ledger::count_holds(sql::Trip& trip, std::int64_t& open, std::int64_t& overdue) const {
+  trip.add(fmt::format("SELECT COUNT(*), COUNT(CASE WHEN time_ms <= {} THEN 1 END) FROM {} "
+                       "WHERE state IN ('held', 'unclaimable') AND pool = {}",
+                       dialect_.now_ms(), dialect_.own("reservation"), pool_),
+           [&](sql::Row row) {
+             open = row.integer(0);
+             overdue = row.integer(1);
+           });
+}
+
 std::vector<std::string> Ledger::unsettled(sql::Connection& connection, std::size_t limit) const {
   std::vector<std::string> ids;
   connection.run(

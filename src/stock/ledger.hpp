@@ -28,6 +28,8 @@ class Ledger {
   // A statement that waits for an entry's lock.
   std::string wait_for(const std::string& id) const;
 
+  // Counts the open holds, and those of them that are past their deadline.
+  void count_holds(sql::Trip& trip, std::int64_t& open, std::int64_t& overdue) const;
   // The ids of holds that are claimed or overdue.
   std::vector<std::string> unsettled(sql::Connection& connection, std::size_t limit) const;
   // Deletes entries that finished more than `retain` ago, and returns how many.

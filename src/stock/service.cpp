@@ -51,8 +51,21 @@ Call<Reservation> Service::change(Request request, std::vector<Line> items) {
   auto valid = validate(std::move(request), std::move(items), binding_.table().shape(),
                         binding_.config.per_user.has_value());
   if (!valid) return valid.error();
+  for (const Wanted& line : valid->lines) hot_keys.note(line.canonical);
   if (gate_ && valid->kind == Request::Kind::reserve) return gate_->submit(*std::move(valid));
   return changes_.submit(*std::move(valid), stores_.deadline());
+}
+
+Call<Reservation> Service::submit(Request request) {
+  for (const Wanted& line : request.lines) hot_keys.note(line.canonical);
+  return changes_.submit(std::move(request), stores_.deadline());
+}
+
+Call<Census> Service::census(std::vector<RowKey> keys, std::size_t rows) {
+  return stores_.database->run(stores_.deadline(),
+                               [this, keys = std::move(keys), rows](sql::Connection& connection) {
+                                 return Result<Census>(take_census(connection, binding_, keys, rows));
+                               });
 }
 
 Call<Reservation> Service::reservation(std::string id) {

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <string>
 #include <unordered_set>
 #include <vector>
 
+#include "base/hot_keys.hpp"
 #include "event/feed.hpp"
 #include "sql/group_commit.hpp"
 #include "stock/binding.hpp"
+#include "stock/census.hpp"
 #include "stock/gate.hpp"
 #include "stock/ledger.hpp"
 #include "stock/request.hpp"
@@ -22,15 +25,20 @@ class Service {
   // All from any thread.
   Call<Reservation> change(Request request, std::vector<Line> items = {});
   // A valid request, straight to SQL.
-  Call<Reservation> submit(Request request) {
-    return changes_.submit(std::move(request), stores_.deadline());
-  }
+  Call<Reservation> submit(Request request);
   Call<Reservation> reservation(std::string id);
   Call<std::vector<Level>> levels(std::vector<Key> keys);
+  // With the rows of `keys`, and then the table's first ones, up to `rows` in all.
+  Call<Census> census(std::vector<RowKey> keys, std::size_t rows);
   Call<void> close();
 
   const Binding& binding() const { return binding_; }
   event::Feed& feed() { return feed_; }
+  const Batching& batching() { return changes_.batching(); }
+
+  HotKeys hot_keys;
+  std::atomic<std::uint64_t> intake_orders = 0;  // read from Kafka so far
+  std::atomic<std::int64_t> intake_lag = 0;      // messages without a verdict, in this instance's partitions
 
  private:
   Call<void> settle_holds();

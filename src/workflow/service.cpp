@@ -63,6 +63,7 @@ Result<Request> Service::validate(Asked asked) const {
 Call<Applied> Service::apply(Asked asked) {
   auto request = validate(std::move(asked));
   if (!request) return request.error();
+  hot_keys.note(request->canonical);
   return transitions_.submit(*std::move(request), stores_.deadline());
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/hot_keys.hpp"
 #include "event/feed.hpp"
 #include "sql/group_commit.hpp"
 #include "workflow/batch.hpp"
@@ -18,6 +19,9 @@ class Service {
   Call<void> close();
 
   event::Feed& feed() { return feed_; }
+  const Batching& batching() { return transitions_.batching(); }
+
+  HotKeys hot_keys;
 
  private:
   Result<Request> validate(Asked asked) const;

@@ -1,0 +1,46 @@
+#include "base/histogram.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+namespace hotrow {
+
+Histogram Histogram::of_seconds() {
+  static constexpr std::array bounds{0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025,
+                                     0.05,   0.1,     0.25,   0.5,   1.0,    2.5,   5.0,  10.0};
+  return Histogram(bounds);
+}
+
+Histogram Histogram::of_sizes() {
+  static constexpr auto bounds = std::to_array<double>({1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 4096});
+  return Histogram(bounds);
+}
+
+void Histogram::observe(double value) {
+  ++counts_[std::ranges::lower_bound(bounds_, value) - bounds_.begin()];
+  sum_ += value;
+}
+
+std::uint64_t Histogram::count() const { return std::reduce(counts_.begin(), counts_.end()); }
+
+double Histogram::quantile(double fraction) const {
+  double rank = fraction * static_cast<double>(count());
+  if (rank == 0) return 0;
+  for (std::size_t i = 0; i < bounds_.size(); ++i) {
+    const auto here = static_cast<double>(counts_[i]);
+    if (rank <= here) return std::lerp(i == 0 ? 0 : bounds_[i - 1], bounds_[i], rank / here);
+    rank -= here;
+  }
+  return bounds_.back();
+}
+
+Histogram& Histogram::operator+=(const Histogram& other) {
+  std::ranges::transform(counts_, other.counts_, counts_.begin(), std::plus());
+  sum_ += other.sum_;
+  return *this;
+}
+
+}  // namespace hotrow
