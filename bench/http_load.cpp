@@ -70,6 +70,14 @@ HttpLoad::HttpLoad(std::uint16_t port, int connections)
   }
 }
 
+void HttpLoad::ask(std::string_view request) {
+  Connection& connection = connections_.front();
+  connection.send(request);
+  while (!connection.receive()) {
+  }
+  if (!connection.answer.starts_with("HTTP/1.1 200")) throw std::runtime_error(connection.answer);
+}
+
 Measurement HttpLoad::run(Seconds time, const Request& request) {
   Recorder recorder(time);
   std::vector<epoll_event> events(connections_.size());

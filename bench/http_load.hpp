@@ -25,6 +25,8 @@ class HttpLoad {
 
   // Throws at an answer that is not 200. The connections stay open for another run.
   Measurement run(Seconds time, const Request& request);
+  // One request, on the first connection. It throws likewise.
+  void ask(std::string_view request);
 
  private:
   struct Connection {

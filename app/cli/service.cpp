@@ -38,9 +38,9 @@ void raise_descriptor_limit() {
   setrlimit(RLIMIT_NOFILE, &descriptors);
 }
 
-void serve_until_stopped(const Client& client, const Greeting& greeting) {
+void serve_until_stopped(const Client& client, dashboard::Shop shop, const Greeting& greeting) {
   const StopSignals stop;
-  const http::Server server(client, http::all_routes());
+  const dashboard::WatchedServer server(client, shop);
   std::cout << "hotrow is listening on " << server.url() << '\n'
             << (greeting ? greeting(server.url()) : "") << std::flush;
   stop.wait();
@@ -50,14 +50,14 @@ void serve_until_stopped(const Client& client, const Greeting& greeting) {
 }  // namespace
 
 void run_service(const std::string& config_file, const std::optional<std::string>& listen,
-                 const Greeting& greeting) {
+                 dashboard::Shop shop, const Greeting& greeting) {
   raise_descriptor_limit();
   Config config = load_config(config_file).value();
   if (listen) config.server.listen = *listen;
   try {
     http::check_listen(config.server);  // before anything is migrated
     const Client client = Client::open(config).value();
-    serve_until_stopped(client, greeting);
+    serve_until_stopped(client, shop, greeting);
     client.close();
   } catch (const BadSetting& bad) {
     if (listen) throw Exception(config::to_error({}, BadSetting("--listen", bad.what(), bad.mend)));

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "app/dashboard/watched_server.hpp"
+
 namespace hotrow::cli {
 
 // Text to print below the line that says where the service listens, given that URL.
@@ -11,6 +13,6 @@ using Greeting = std::function<std::string(const std::string& url)>;
 
 // Serves until SIGTERM or SIGINT, then finishes what is in flight. Throws Exception if it cannot start.
 void run_service(const std::string& config_file, const std::optional<std::string>& listen,
-                 const Greeting& greeting = {});
+                 dashboard::Shop shop = dashboard::Shop::real, const Greeting& greeting = {});
 
 }  // namespace hotrow::cli

@@ -61,6 +61,7 @@ Response problem(const Error& error, int status) {
   members["type"] = "about:blank";
   Response response = ok(std::move(members));
   response.status = status;
+  response.code = error.code;
   response.content_type = "application/problem+json";
   if (status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
   if (status == 503) response.headers.emplace_back("Retry-After", "1");

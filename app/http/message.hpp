@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -26,6 +27,7 @@ struct Request {
 
 struct Response {
   int status = 200;
+  std::optional<Code> code;  // of a problem
   std::string_view content_type = "application/json";
   std::vector<std::pair<std::string_view, std::string>> headers;  // never a user's text
   std::string body;

@@ -47,10 +47,16 @@ std::string Query::one(std::string_view name) const {
   return std::move(values.front());
 }
 
-std::optional<std::int64_t> Query::integer(std::string_view name) const {
+std::optional<std::string> Query::text(std::string_view name) const {
   if (std::ranges::none_of(fields_, [&](const auto& field) { return field.first == name; }))
     return std::nullopt;
-  const auto number = parse_integer<std::int64_t>(one(name));
+  return one(name);
+}
+
+std::optional<std::int64_t> Query::integer(std::string_view name) const {
+  const auto digits = text(name);
+  if (!digits) return std::nullopt;
+  const auto number = parse_integer<std::int64_t>(*digits);
   if (!number) refuse_field(name, "must be an integer that fits 64 bits");
   return number;
 }

@@ -12,6 +12,7 @@ Routes all_routes() {
            lock_routes(),
            job_routes(),
            health_routes(),
+           openapi_routes(),
        }) {
     all.insert(all.end(), routes.begin(), routes.end());
   }

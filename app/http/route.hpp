@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -13,7 +15,7 @@ struct Route {
   std::string_view method;  // GET also serves HEAD
   std::string_view path;    // one segment may be a {name}
   // Runs on the loop, so it must not block. Its Error, or an Exception that it throws, is sent as a problem.
-  Call<Response> (*handle)(const Client& client, const Request& request);
+  std::function<Call<Response>(const Client& client, const Request& request)> handle;
 
   bool needs_key = true;
   // Its Call is cancelled when the caller hangs up or the server shuts down. transform() passes that on; a
@@ -23,6 +25,17 @@ struct Route {
 
 using Routes = std::vector<Route>;
 
+// A request whose answer is about to be sent.
+struct Exchange {
+  const Route* route;  // null if it was turned away before it reached one
+  const Request& request;
+  const Response& response;
+  std::chrono::steady_clock::duration time;  // since it had arrived whole
+};
+
+// Runs on the loop for every request, so it must be quick.
+using Observer = std::function<void(const Exchange&)>;
+
 // One source file each.
 Routes stock_routes();
 Routes workflow_routes();
@@ -31,6 +44,7 @@ Routes counter_routes();
 Routes lock_routes();
 Routes job_routes();
 Routes health_routes();
+Routes openapi_routes();
 
 Routes all_routes();
 

@@ -46,7 +46,8 @@ Call<Connection::Next> Connection::exchange() {
 
   enter(Phase::handling);
   Response response;
-  if (const auto* route = std::get_if<const Route*>(&*admission)) {
+  const auto* route = std::get_if<const Route*>(&*admission);
+  if (route) {
     Result<Response> answer = co_await start(**route, parser.request());
     co_await site_.loop.yield();  // lets whoever settled a batch start the next before we write
     cancel_route_ = nullptr;
@@ -55,7 +56,10 @@ Call<Connection::Next> Connection::exchange() {
     response = std::get<Response>(*std::move(admission));
   }
 
+  const auto arrival = since_;
   enter(Phase::transferring);
+  if (site_.observer)
+    site_.observer({route ? *route : nullptr, parser.request(), response, since_ - arrival});
   const bool keep_alive = parser.is_done() && parser.keep_alive() && !site_.closing;
   const std::string bytes = serialize(parser.request(), response, site_.date, keep_alive);
   if (!hung_up_) hung_up_ = co_await stream_.write(bytes) == 0;

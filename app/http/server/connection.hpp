@@ -16,6 +16,7 @@ namespace hotrow::http {
 struct Site {
   Loop& loop;
   Router router;
+  Observer observer;
   Duration idle_timeout;
   Duration transfer_timeout;
   std::string date = http_date();

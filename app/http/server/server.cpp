@@ -36,10 +36,11 @@ std::string url_of(const asio::ip::tcp::endpoint& endpoint) {
 
 class Server::Parts {
  public:
-  Parts(Client client, const Routes& routes)
+  Parts(Client client, const Routes& routes, Observer observer)
       : client_(std::move(client)),
         site_{.loop = client_.engine().loop,
               .router = Router(client_, routes),
+              .observer = std::move(observer),
               .idle_timeout = client_.config().server.idle_timeout,
               .transfer_timeout = client_.config().server.transfer_timeout},
         acceptor_(open_listener(site_.loop.context(), client_.config().server)),
@@ -123,8 +124,8 @@ class Server::Parts {
   Call<void> accepting_;
 };
 
-Server::Server(Client client, const Routes& routes)
-    : parts_(std::make_unique<Parts>(std::move(client), routes)) {}
+Server::Server(Client client, const Routes& routes, Observer observer)
+    : parts_(std::make_unique<Parts>(std::move(client), routes, std::move(observer))) {}
 
 Server::~Server() { parts_->close().get(); }
 

@@ -14,7 +14,7 @@ void check_listen(const ServerConfig& config);
 class Server {
  public:
   // Listens as the client's config says, and serves from then on. Throws BadSetting.
-  Server(Client client, const Routes& routes);
+  Server(Client client, const Routes& routes, Observer observer = {});
   // Stops accepting, and blocks until every request that has arrived is answered.
   ~Server();
 

@@ -1,0 +1,47 @@
+#include "app/dashboard/page.hpp"
+
+#include <map>
+
+#include "app/chart/chart.hpp"
+#include "app/dashboard/embedded.hpp"
+
+namespace hotrow::dashboard {
+namespace {
+
+// Should a user's text ever reach the page as markup, it still could run nothing and call nobody.
+constexpr auto content_policy =
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+Result<http::Response> file(std::string_view content_type, std::string_view text) {
+  return http::Response{.content_type = content_type,
+                        .headers = {{"Content-Security-Policy", content_policy},
+                                    {"X-Content-Type-Options", "nosniff"},
+                                    {"Cache-Control", "no-cache"}},
+                        .body = std::string(text)};
+}
+
+Call<http::Response> index_page(const Client& /*client*/, const http::Request& /*request*/) {
+  return file("text/html; charset=utf-8", embedded::index_html);
+}
+
+Call<http::Response> asset(const Client& /*client*/, const http::Request& request) {
+  static const std::map<std::string_view, std::string_view> scripts{
+      {"api.js", embedded::api_js},       {"chart.js", chart::script()},  {"charts.js", embedded::charts_js},
+      {"lookup.js", embedded::lookup_js}, {"main.js", embedded::main_js}, {"panels.js", embedded::panels_js},
+      {"sale.js", embedded::sale_js},     {"jobs.js", embedded::jobs_js}, {"view.js", embedded::view_js}};
+  if (request.name == "style.css") return file("text/css; charset=utf-8", embedded::style_css);
+  if (request.name == "icon.svg") return file("image/svg+xml", embedded::icon_svg);
+  const auto script = scripts.find(request.name);
+  if (script == scripts.end()) return Error(Code::not_found, "the dashboard has no such file");
+  return file("text/javascript; charset=utf-8", script->second);
+}
+
+}  // namespace
+
+http::Routes page_routes() {
+  return {{.method = "GET", .path = "/", .handle = index_page, .needs_key = false},
+          {.method = "GET", .path = "/assets/{name}", .handle = asset, .needs_key = false}};
+}
+
+}  // namespace hotrow::dashboard

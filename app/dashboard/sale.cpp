@@ -1,0 +1,117 @@
+#include "app/dashboard/sale.hpp"
+
+#include <array>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include "app/http/fields.hpp"
+#include "base/text.hpp"
+#include "client/engine.hpp"
+
+namespace hotrow::dashboard {
+namespace {
+
+constexpr int product = 4;  // of the demo's shop.sql
+constexpr int units = 100;
+constexpr int buyers = 1000;
+
+// All at once they would be served before the eye could see it.
+constexpr Duration between_waves{300};
+constexpr std::array waves{4,  8,  12, 18, 24, 32, 42, 54, 66, 78, 88, 92,
+                           92, 86, 76, 62, 50, 38, 28, 20, 14, 8,  5,  3};
+static_assert(std::reduce(waves.begin(), waves.end()) == buyers);
+
+constexpr char waiting = 'w';
+
+char verdict_of(const Result<http::Response>& answer) {
+  if (answer && !answer->code) return 'b';                      // bought
+  return answer && answer->code == Code::sold_out ? 's' : 'f';  // failed
+}
+
+}  // namespace
+
+Sale::Sale(const Client& client, http::Observer observer)
+    : client_(client), router_(client, http::all_routes()), observer_(std::move(observer)) {}
+
+Call<http::Response> Sale::run() {
+  if (std::exchange(is_running_, true)) return Error(Code::busy, "a sale is under way");
+  const std::stop_source stop;
+  const Promise<http::Response> promise;
+  promise.on_cancel([stop] { stop.request_stop(); });
+  let_buyers_in(stop.get_token()).then([this, promise](const Result<void>& ended) {
+    is_running_ = false;
+    promise.settle(ended ? Result<http::Response>(progress()) : ended.error());
+  });
+  return promise.call();
+}
+
+http::Response Sale::progress() const {
+  return http::ok(
+      json::Object{{"running", is_running_}, {"buyers", buyers}, {"units", units}, {"verdicts", verdicts_}});
+}
+
+Call<void> Sale::let_buyers_in(std::stop_token stop) {
+  const std::string id = "sale-" + random_hex(3);
+  verdicts_.clear();
+  (co_await fill_shelf(id)).value();
+  std::vector<Call<void>> buying;
+  for (const int wave : waves) {
+    for (int i = 0; i < wave; ++i) {
+      verdicts_ += waiting;
+      buying.push_back(buy(buying.size(), id));
+    }
+    const Result<void> slept = co_await client_.engine().loop.sleep(between_waves, stop);
+    if (!slept) break;
+  }
+  for (Call<void>& purchase : buying) co_await std::move(purchase);
+  co_return done;
+}
+
+Call<void> Sale::fill_shelf(std::string id) {
+  const Pool pool = client_.pool("products").value();
+  auto reading = pool.levels({Key(product)});
+  const std::vector<Level> levels = (co_await std::move(reading)).value();
+  const std::int64_t missing = units - levels.front().available.value_or(Units()).whole;
+  if (missing <= 0) co_return done;
+  auto delivering = pool.restock(Delivery(std::move(id)).item(product, missing));
+  (co_await std::move(delivering)).value();
+  co_return done;
+}
+
+Call<void> Sale::buy(std::size_t buyer, std::string id) {
+  auto viewing = post("/v1/counters/views/add", fmt::format(R"({{"key":{}}})", product));
+  auto ordering = post("/v1/stock/products/reserve",
+                       fmt::format(R"({{"id":"{}-{}","items":[{{"key":{}}}]}})", id, buyer + 1, product));
+  const Result<http::Response> answer = co_await std::move(ordering);
+  verdicts_[buyer] = verdict_of(answer);
+  co_await std::move(viewing);
+  co_return done;
+}
+
+Call<http::Response> Sale::post(std::string path, std::string body) {
+  const auto start = Clock::now();
+  http::Request request{.method = "POST",
+                        .target = std::move(path),
+                        .authorization = "Bearer " + client_.config().server.api_key,
+                        .body = std::move(body)};
+  const http::Route* const route = std::get<const http::Route*>(router_.admit(request));
+  Result<http::Response> answer = co_await router_.answer(*route, request);
+  http::Response response = answer ? *std::move(answer) : http::problem(answer.error());
+  observer_({route, request, response, Clock::now() - start});
+  co_return response;
+}
+
+http::Routes sale_routes(Sale& sale) {
+  const auto start = [&sale](const Client&, const http::Request& request) {
+    const http::Body empty(request, {});
+    return sale.run();
+  };
+  const auto show = [&sale](const Client&, const http::Request&) {
+    return Result<http::Response>(sale.progress());
+  };
+  return {{.method = "POST", .path = "/dashboard/sale/run", .handle = start, .waits = true},
+          {"GET", "/dashboard/sale", show}};
+}
+
+}  // namespace hotrow::dashboard

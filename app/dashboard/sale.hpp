@@ -1,0 +1,36 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+
+#include "app/http/router.hpp"
+
+namespace hotrow::dashboard {
+
+// The demo's sale: 1,000 buyers for 100 units. A browser opens only six connections, so the buyers live here.
+// Each goes through the same routes as a caller from outside, all but the socket. For the loop's thread.
+class Sale {
+ public:
+  // `client` must outlive it.
+  Sale(const Client& client, http::Observer observer);
+
+  // Ends, with progress(), once every buyer has an answer. Cancelling it lets no more of them in.
+  Call<http::Response> run();
+  http::Response progress() const;
+
+ private:
+  Call<void> let_buyers_in(std::stop_token stop);
+  Call<void> fill_shelf(std::string id);
+  Call<void> buy(std::size_t buyer, std::string id);
+  Call<http::Response> post(std::string path, std::string body);
+
+  const Client& client_;
+  const http::Router router_;
+  const http::Observer observer_;
+  bool is_running_ = false;
+  std::string verdicts_;  // a letter for each buyer who has come
+};
+
+http::Routes sale_routes(Sale& sale);
+
+}  // namespace hotrow::dashboard

@@ -1,0 +1,97 @@
+// What the scripts get from hotrow and from Chart.js. A figure that could not be read is null.
+
+interface Overview {
+  version: string;
+  demo: boolean;
+  time: string;
+  surveyed_at: string | null;
+  sources: string[];
+  points: Point[];
+  hot_keys: HotKey[];
+  stores: { name: string; up: boolean }[];
+  pools: Pool[];
+  counters: Counter[];
+  // Each is null when it is not configured.
+  locks: HeldLock[] | null;
+  jobs: Job[] | null;
+  topics: Topic[] | null;
+}
+
+interface Point {
+  time_ms: number;
+  done: number;
+  refused: number;
+  failed: number;
+  from_kafka: number;
+  p50_ms: number | null;
+  p99_ms: number | null;
+  batch_size: number | null;
+}
+
+interface HotKey {
+  source: string;
+  key: string;
+  requests: number;
+}
+
+interface Pool {
+  name: string;
+  holds: number | null;
+  rows: { key: string; available: string | null; row: Record<string, unknown> | null }[];
+}
+
+interface Counter {
+  name: string;
+  pending: number | null;
+  deferred: number | null;
+  dropped: number | null;
+}
+
+interface HeldLock {
+  name: string;
+  shared: boolean;
+  holders: number;
+  waiters: number;
+  expires_in_ms: number | null;
+}
+
+interface Job {
+  name: string;
+  paused: boolean;
+  next_tick: string | null;
+  running: Run | null;
+  last_run: Run | null;
+}
+
+interface Run {
+  tick: string;
+  attempt: number;
+  manual: boolean;
+  state: string;
+  instance: string;
+  started_at: string;
+  finished_at: string | null;
+  error: string | null;
+}
+
+interface Topic {
+  way: "in" | "out";
+  source: string;
+  topic: string;
+  waiting: number;
+  since: string | null;
+}
+
+interface Sale {
+  running: boolean;
+  buyers: number;
+  units: number;
+  verdicts: string;
+}
+
+declare class Chart {
+  constructor(canvas: HTMLElement, config: object);
+  data: { datasets: object[] };
+  options: object;
+  update(): void;
+}

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "hotrow/client.hpp"
+
+namespace hotrow::dashboard {
+
+enum class Shop { real, demo };
+
+// An http::Server with every route of the API, its metrics and its dashboard. The demo's also has a sale.
+class WatchedServer {
+ public:
+  // Throws BadSetting.
+  WatchedServer(Client client, Shop shop);
+  // Blocks until every request that has arrived is answered.
+  ~WatchedServer();
+
+  const std::string& url() const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace hotrow::dashboard

@@ -1,0 +1,133 @@
+#include "app/monitor/survey.hpp"
+
+#include <algorithm>
+
+#include "client/engine.hpp"
+#include "counter/service.hpp"
+#include "redis/client.hpp"
+#include "sql/database.hpp"
+#include "stock/service.hpp"
+#include "workflow/service.hpp"
+
+namespace hotrow::monitor {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto ping_patience = 2s;
+constexpr auto survey_patience = 3s;
+constexpr int rest_factor = 9;
+constexpr std::size_t rows_of_a_pool = 8;
+constexpr std::size_t most_locks = 2 * Ranking::depth;
+
+Call<Survey::ByName<bool>> ping(Stores stores) {
+  const Deadline deadline = Clock::now() + ping_patience;
+  const auto select = [](sql::Connection& connection) {
+    connection.run("SELECT 1");
+    return done;
+  };
+  std::optional<Call<void>> database;
+  if (stores.database) database = stores.database->run(deadline, select);
+  Survey::ByName<bool> answers;
+  if (stores.redis) {
+    const auto pong = co_await stores.redis->send(redis::Command("PING"), deadline);
+    answers["redis"] = pong.has_value();
+  }
+  if (database) {
+    const auto one = co_await *std::move(database);
+    answers["database"] = one.has_value();
+  }
+  co_return answers;
+}
+
+bool is_up(const Survey& survey, const std::string& store) {
+  const auto found = survey.stores.find(store);
+  return found != survey.stores.end() && found->second;
+}
+
+Call<counter::Arrears> arrears_of(Stores stores, const std::string& name) {
+  return stores.database->run(stores.deadline(), [name](sql::Connection& connection) {
+    return Result<counter::Arrears>(counter::Ledger(connection.dialect(), name).arrears(connection));
+  });
+}
+
+template <class T>
+Call<void> keep(Survey::ByName<T>& figures, const std::string& name, Call<T> reading) {
+  Result<T> figure = co_await std::move(reading);
+  figures.emplace(name, std::move(figure).value());
+  co_return done;
+}
+
+}  // namespace
+
+Call<void> Surveyor::refresh() {
+  if (Clock::now() >= fresh_until_) {
+    fresh_until_ = Deadline::max();
+    surveyed_ = {};
+    surveying_ = survey();
+  }
+  if (fresh_until_ == Deadline::max())
+    co_await client_.engine().loop.sleep(survey_patience, surveyed_.get_token());
+  co_return done;
+}
+
+Call<void> Surveyor::close() { return surveying_ ? *std::exchange(surveying_, std::nullopt) : done; }
+
+Call<void> Surveyor::survey() {
+  Survey survey;
+  survey.stores = latest_.stores = (co_await ping(client_.engine().stores())).value();
+  const auto start = Clock::now();
+  if (is_up(survey, "database")) co_await ask_database(survey);
+  if (is_up(survey, "redis")) co_await ask_redis(survey);
+  survey.time = wall_time();
+  latest_ = std::move(survey);
+  const auto end = Clock::now();
+  fresh_until_ = end + std::clamp<Clock::duration>(rest_factor * (end - start), 250ms, 10s);
+  surveyed_.request_stop();
+  co_return done;
+}
+
+// One statement at a time, so that it takes no more than one connection from the requests.
+Call<void> Surveyor::ask_database(Survey& survey) const {
+  Engine& engine = client_.engine();
+  for (const auto& [name, pool] : engine.pools) {
+    const std::string& source = pool->feed().source();
+    auto census = pool->census(sources_.at(source).ranking.notable(), rows_of_a_pool);
+    co_await keep(survey.pools, name, std::move(census));
+    if (!engine.config.stock.at(name).publish.empty())
+      co_await keep(survey.backlogs, source, pool->feed().backlog());
+  }
+  for (const auto& [name, workflow] : engine.workflows) {
+    event::Feed& feed = workflow->feed();
+    if (!engine.config.workflows.at(name).publish.empty())
+      co_await keep(survey.backlogs, feed.source(), feed.backlog());
+  }
+  for (const auto& [name, counter] : engine.counters)
+    co_await keep(survey.arrears, name, arrears_of(engine.stores(), name));
+  survey.jobs = (co_await client_.jobs()).value();
+  co_return done;
+}
+
+Call<void> Surveyor::ask_redis(Survey& survey) const {
+  const Deadline deadline = client_.engine().stores().deadline();
+  std::vector<Call<void>> readings;
+  for (const auto& [name, counter] : client_.engine().counters)
+    readings.push_back(keep(survey.pending, name, counter->buffer.length(deadline)));
+  const std::vector<std::string> names = lock_names();
+  for (const std::string& name : names)
+    readings.push_back(keep(survey.locks, name, client_.lock_status(name)));
+  for (Call<void>& reading : readings) co_await std::move(reading);
+  co_return done;
+}
+
+// Redis has no list of locks. One that was seen in use is watched until it is free, however quiet it is.
+std::vector<std::string> Surveyor::lock_names() const {
+  std::vector<std::string> names = sources_.at("locks").ranking.notable();
+  for (const auto& [name, status] : latest_.locks) {
+    const bool is_in_use = status.holders + status.waiters > 0;
+    if (is_in_use && names.size() < most_locks && std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace hotrow::monitor

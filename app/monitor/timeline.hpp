@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <deque>
+#include <optional>
+
+#include "base/histogram.hpp"
+#include "hotrow/result.hpp"
+
+namespace hotrow::monitor {
+
+inline Time wall_time() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+
+// The codes that tell of trouble. The others are verdicts on the request.
+inline constexpr std::array failures{Code::unavailable, Code::overloaded, Code::outcome_unknown};
+
+// What has happened since the last point of a Timeline.
+struct Tally {
+  // An answer without a code is a success.
+  void count(std::optional<Code> code);
+  Tally& operator+=(const Tally& other);
+
+  double done = 0;
+  double refused = 0;
+  double failed = 0;
+  double from_kafka = 0;
+  double batches = 0;
+  double batched = 0;  // the requests in those
+  Histogram seconds = Histogram::of_seconds();
+};
+
+struct Point {
+  Time time;
+  // Each a second.
+  double done = 0;
+  double refused = 0;
+  double failed = 0;
+  double from_kafka = 0;
+  // None while there is nothing to measure.
+  std::optional<double> p50_ms;
+  std::optional<double> p99_ms;
+  std::optional<double> batch_size;
+};
+
+// The last minutes, so that a dashboard that has just been opened has something to show.
+class Timeline {
+ public:
+  static constexpr std::size_t length = 180;
+
+  void add(Time time, std::chrono::duration<double> period, const Tally& tally);
+  const std::deque<Point>& points() const { return points_; }
+
+ private:
+  std::deque<Point> points_;
+};
+
+}  // namespace hotrow::monitor

@@ -1,0 +1,38 @@
+#include "app/monitor/traffic.hpp"
+
+namespace hotrow::monitor {
+namespace {
+
+// What a request to `path` calls the source, if the route is one of the source's at all.
+std::optional<std::string> name_in(std::string_view path, std::string_view source) {
+  const auto slash = source.find('/');
+  if (!path.starts_with("/v1/" + std::string(source.substr(0, slash)))) return std::nullopt;
+  return std::string(slash == std::string_view::npos ? "" : source.substr(slash + 1));
+}
+
+}  // namespace
+
+Traffic::Traffic(const http::Routes& routes, Sources& sources) {
+  table_[""].by_name[""];
+  for (const http::Route& route : routes) {
+    OfRoute& entry = table_[route.path] = {.method = route.method, .by_name = {{"", {}}}};
+    for (auto& [id, source] : sources) {
+      if (const auto name = name_in(route.path, id)) entry.by_name[*name].source = &source;
+    }
+  }
+}
+
+void Traffic::note(const http::Exchange& exchange) {
+  auto& by_name = table_.at(exchange.route ? exchange.route->path : "").by_name;
+  const auto named = by_name.find(exchange.request.name);
+  Series& series = (named == by_name.end() ? by_name.begin() : named)->second;
+  const std::optional<Code> code = exchange.response.code;
+  ++(code ? series.problems[*code] : series.successes);
+  series.seconds.observe(exchange.time);
+  if (!series.source) return;
+  series.source->tally.count(code);
+  // The time of a route that waits is its caller's choice.
+  if (!exchange.route->waits) series.source->tally.seconds.observe(exchange.time);
+}
+
+}  // namespace hotrow::monitor

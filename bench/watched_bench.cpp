@@ -1,0 +1,87 @@
+// What it costs to watch an instance, and how soon one is ready.
+#include <algorithm>
+#include <future>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "bench/http_load.hpp"
+#include "bench/report.hpp"
+#include "bench/shop.hpp"
+
+namespace hotrow::bench {
+namespace {
+
+// A dashboard, and a scraper far more eager than Prometheus, each once a second.
+void watch_until(std::uint16_t port, const std::shared_future<void>& ended) {
+  HttpLoad connection(port, 1);
+  do {
+    connection.ask(http_get("/dashboard/overview"));
+    if (ended.wait_for(Seconds(0.5)) == std::future_status::ready) return;
+    connection.ask(http_get("/metrics"));
+  } while (ended.wait_for(Seconds(0.5)) != std::future_status::ready);
+}
+
+Measurement reserve_hot_row(bool is_watched, Seconds time) {
+  const Shop shop(sql::Engine::mysql);
+  const Service service(shop);
+  std::future<void> watcher;
+  std::promise<void> ended;  // after `watcher`, so that an exception ends it too
+  if (is_watched)
+    watcher = std::async(std::launch::async, watch_until, service.port(), ended.get_future().share());
+  const auto measurement = HttpLoad(service.port(), 256).run(time, [] { return reserve_request(1); });
+  ended.set_value();
+  if (is_watched) watcher.get();
+  shop.confirm_reserved(measurement.successes);
+  return measurement;
+}
+
+template <class T, class Figure = std::identity>
+T median_of(std::vector<T> runs, Figure figure = {}) {
+  std::ranges::sort(runs, {}, figure);
+  return runs[runs.size() / 2];
+}
+
+// The two take turns, so that a slow spell of the machine falls on both.
+void report_watched_rate(Seconds time) {
+  constexpr int rounds = 5;
+  print_heading(
+      fmt::format("One hot row on MariaDB, 256 in flight over HTTP; the median of {} runs", rounds));
+  std::vector<Measurement> alone_runs;
+  std::vector<Measurement> watched_runs;
+  for (int round = 0; round < rounds; ++round) {
+    alone_runs.push_back(reserve_hot_row(false, time));
+    watched_runs.push_back(reserve_hot_row(true, time));
+  }
+  const auto alone = median_of(alone_runs, &Measurement::per_second);
+  const auto watched = median_of(watched_runs, &Measurement::per_second);
+  print_row("with nobody watching", alone);
+  print_row("with a dashboard open and metrics scraped", watched);
+  print_figure(watched.per_second / alone.per_second, "times the rate", at_least(0.95));
+}
+
+double ms_until_ready(const Shop& shop) {
+  const auto start = Clock::now();
+  const Service service(shop);
+  HttpLoad(service.port(), 1).ask(http_get("/readyz"));
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+void report_start() {
+  print_heading("From starting serve until /readyz succeeds, on MariaDB and Redis");
+  const Shop shop(sql::Engine::mysql);
+  print_figure(ms_until_ready(shop), "ms the first time, which creates hotrow's tables");
+  std::vector<double> restarts(9);
+  std::ranges::generate(restarts, [&] { return ms_until_ready(shop); });
+  print_figure(median_of(restarts), "ms from then on, as the median of 9", at_most(200));
+}
+
+void run_watched(const Options& options) {
+  report_watched_rate(options.time);
+  report_start();
+}
+
+const Benchmark watched_benchmark("watched", run_watched);
+
+}  // namespace
+}  // namespace hotrow::bench

@@ -1,0 +1,42 @@
+"""The `shop` fixture: one instance with every feature but Kafka."""
+
+import pytest
+
+FEATURES = """
+[stock.products]
+table = "product"
+key = "sku"
+remaining = "stock"
+include = ["name"]
+
+[counters.views]
+table = "product"
+key = "sku"
+column = "views"
+flush_every = "1h"
+
+[workflows.orders]
+table = "orders"
+key = "id"
+column = "status"
+actions.cancel = { from = ["placed"], to = "cancelled" }
+
+[jobs.tidy]
+every = "36500d"
+sql = "UPDATE orders SET status = status"
+"""
+
+
+@pytest.fixture
+def features(db):
+    """Their config. The product "boots" has 100 units, and order 1 is placed."""
+    db.execute("CREATE TABLE product (sku VARCHAR(100) PRIMARY KEY, name VARCHAR(100), stock BIGINT, views INT)")
+    db.insert("product", [("boots", "Boots", 100, 0)])
+    db.execute("CREATE TABLE orders (id BIGINT PRIMARY KEY, status VARCHAR(20))")
+    db.insert("orders", [(1, "placed")])
+    return FEATURES
+
+
+@pytest.fixture
+def shop(hotrow, db, redis, features):
+    return hotrow.serve(db.config + redis.config + features)

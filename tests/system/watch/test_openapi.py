@@ -1,0 +1,172 @@
+import re
+from urllib.parse import urlencode
+
+import pytest
+from harness import COMMIT, eventually
+from harness.metrics import Metrics
+from jsonschema import Draft202012Validator, ValidationError
+
+only_sqlite = pytest.mark.databases("sqlite")
+
+
+def closed(node):
+    """Published schemas leave room for new members of answers. Here one that they do not name is an error."""
+    if isinstance(node, list):
+        return [closed(each) for each in node]
+    if not isinstance(node, dict):
+        return node
+    extra = {"additionalProperties": False} if "properties" in node else {}
+    return {name: closed(value) for name, value in node.items()} | extra
+
+
+class Contract:
+    """Calls operations by their id, and holds each request and answer against the instance's own document."""
+
+    def __init__(self, instance):
+        self.instance = instance
+        self.document = closed(instance.get("/openapi.json").ok())
+        self.operations = {
+            operation["operationId"]: (method.upper(), path, operation)
+            for path, methods in self.document["paths"].items()
+            for method, operation in methods.items()
+        }
+        self.succeeded = set()
+
+    def call(self, id, owner="", /, body=None, expect="ok", **query):
+        """`owner` stands for the {name} or {pool} of the path."""
+        method, path, operation = self.operations[id]
+        if expect == "ok":
+            self.check_request(operation, body, query)
+            self.succeeded.add(id)
+        target = re.sub(r"\{\w+\}", owner, path) + (f"?{urlencode(query, doseq=True)}" if query else "")
+        answer = self.instance.request(method, target, body)
+        assert answer.code == expect, answer.text
+        status = "4XX" if answer.status in (401, 403, 405, 413) else str(answer.status)
+        response = self.resolve(operation["responses"][status])
+        assert all(header in answer.headers for header in response.get("headers", {}))
+        media_type = answer.headers.get_content_type()
+        content = answer.json if media_type.endswith("json") else answer.text
+        self.validate(content, response["content"][media_type]["schema"])
+        return content
+
+    def check_request(self, operation, body, query):
+        if body is not None:
+            self.validate(body, operation["requestBody"]["content"]["application/json"]["schema"])
+        fields = [each for each in map(self.resolve, operation.get("parameters", [])) if each["in"] == "query"]
+        required = [each["name"] for each in fields if each.get("required")]
+        properties = {each["name"]: each["schema"] for each in fields}
+        self.validate(query, closed({"required": required, "properties": properties}))
+
+    def resolve(self, node):
+        if "$ref" not in node:
+            return node
+        kind, name = node["$ref"].split("/")[2:]
+        return self.document["components"][kind][name]
+
+    def validate(self, value, schema):
+        Draft202012Validator(schema | {"components": self.document["components"]}).validate(value)
+
+
+def try_stock(call):
+    order = {"id": 7, "items": [{"key": "boots", "quantity": 2}], "user": "ann", "hold_ms": 600_000, "data": [1.5]}
+    call("reserve", "products", order)
+    call("reserve", "products", order | {"user": "bob"}, "id_reused")
+    call("reserve", "products", {"id": "b", "items": [{"key": "boots", "quantity": 999}]}, "sold_out")
+    call("reserve", "products", {"id": "c", "items": [{"key": "hat"}]}, "unknown_key")
+    call("reserve", "products", order | {"data": "x" * 70_000}, "too_large")
+    call("extend", "products", {"id": 7, "hold_ms": 700_000})
+    call("confirm", "products", {"id": 7})
+    call("release", "products", {"id": 7, "expect": "held"}, "wrong_state")
+    call("release", "products", {"id": 7, "expect": "confirmed"})
+    call("release", "products", {"id": "never sent"})
+    call("restock", "products", {"id": "delivery", "items": [{"key": "boots"}]})
+    call("getReservation", "products", id="7")
+    call("getLevels", "products", key=["boots"])
+    assert len(call("getStockEvents", "products", after=0, limit=10, wait_ms=0)["events"]) >= 4
+    call("getStockBacklog", "products")
+
+
+def try_counters_and_workflows(call):
+    call("add", "views", {"key": "boots", "by": 2, "user": "ann", "id": 1})
+    call("getValues", "views", key=["boots"])
+    call("flush", "views")
+    cancel = {"key": 1, "action": "cancel", "actor": "ann", "reservation": None, "data": {}}
+    call("apply", "orders", cancel | {"id": "once", "expect": "placed"})
+    assert call("apply", "orders", cancel, "wrong_state")["last"]
+    assert call("getHistory", "orders", key="1")["transitions"]
+    assert call("getWorkflowEvents", "orders")["events"]
+    call("getWorkflowBacklog", "orders")
+
+
+def try_locks_and_jobs(call):
+    wanted = {"name": "a", "mode": "shared", "wait_ms": 0, "lease_ms": 600_000, "id": "mine"}
+    handle = call("acquireLock", body=wanted)["handle"]
+    call("acquireLock", body={"name": "a"}, expect="busy")
+    assert call("getLock", name="a")["mode"] == "shared"
+    assert call("getLock", name="free")["mode"] is None
+    call("renewLock", body={"handle": handle, "lease_ms": 600_000})
+    call("releaseLock", body={"handle": handle})
+    call("renewLock", body={"handle": handle}, expect="not_held")
+    for id in ("pauseJob", "resumeJob", "runJob"):
+        call(id, "tidy", {"id": id})
+    eventually(lambda: call("listJobs")["jobs"][0]["last_run"])
+    assert call("listRuns", "tidy")["runs"]
+
+
+@only_sqlite
+def test_every_operation_answers_as_the_document_says(shop):
+    contract = Contract(shop)
+    for story in (try_stock, try_counters_and_workflows, try_locks_and_jobs):
+        story(contract.call)
+    for id in ("checkAlive", "checkReady", "getMetrics", "getSpecification", "getDashboard", "getOverview"):
+        contract.call(id)
+    for file in ("main.js", "style.css", "icon.svg"):
+        contract.call("getAsset", file)
+    assert contract.operations.keys() - contract.succeeded == {"getSale", "runSale"}
+
+    for id, (method, path, _) in contract.operations.items():
+        if "{" in path:
+            contract.call(id, "nothing", expect="not_found")
+        if path.startswith("/v1/"):
+            name = {"stock": "products", "counters": "views", "workflows": "orders"}.get(path.split("/")[2], "tidy")
+            contract.call(id, name, expect="invalid_request", mistake=1)
+
+
+@only_sqlite
+def test_the_check_notices_a_member_that_the_document_lacks(shop):
+    contract = Contract(shop)
+    del contract.document["components"]["schemas"]["Levels"]["properties"]["levels"]["items"]["properties"]["key"]
+    with pytest.raises(ValidationError, match="'key' was unexpected"):
+        contract.call("getLevels", "products", key=["boots"])
+
+
+@pytest.mark.databases("postgres")
+def test_keys_and_outages_are_answered_as_the_document_says(hotrow, db, features, redis, proxy):
+    network = proxy(db)
+    shop = hotrow.serve('[server]\napi_key = "k"\ndeadline = "3s"\n' + network.config + redis.config + features)
+    shop.headers["Authorization"] = "Bearer k"
+    contract = Contract(shop)
+    order = {"id": "a", "items": [{"key": "boots"}]}
+    network.drop_reply(rb"(?s)hotrow_event.*" + COMMIT)
+    contract.call("reserve", "products", order, "outcome_unknown")
+    network.go_down()
+    contract.call("reserve", "products", order, "unavailable")
+    contract.call("checkReady", expect="unavailable")
+    network.heal()
+
+    shop.headers.clear()
+    for id, (method, path, operation) in contract.operations.items():
+        if operation.get("security") == []:
+            assert shop.request(method, path).status != 401
+        else:
+            contract.call(id, "x", expect="unauthorized")
+
+
+def test_the_document_has_exactly_the_routes_that_are_served(hotrow):
+    demo = hotrow.start("demo", "--listen", "127.0.0.1:0").wait_until_listening()
+    contract = Contract(demo)
+    # Every route has a series from the start, used or not.
+    labels = [each.labels for each in Metrics(demo).all("hotrow_http_requests_total") if "route" in each.labels]
+    served = {(each["method"], each["route"]) for each in labels}
+    assert served == {(method, path) for method, path, _ in contract.operations.values()}
+    assert contract.document["info"]["version"] == hotrow.run("--version").stdout.split()[1]
