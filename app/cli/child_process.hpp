@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ class Signals {
   int next() const;
   // From any thread: makes next() give SIGCHLD.
   static void nudge();
+  // Does what SIGTSTP would have done.
+  static void suspend();
 
   const sigset_t& original_mask() const { return original_mask_; }
 
@@ -26,7 +29,7 @@ class Signals {
   sigset_t original_mask_{};
 };
 
-// A command in a process group of its own, which has the terminal if we had it. It is killed if we are.
+// A command in a process group of its own, which gets the terminal if we have it. It is killed if we are.
 class ChildProcess {
  public:
   // `variable` is like "NAME=value". A command that cannot be run exits with 126 or 127, as in a shell.
@@ -34,16 +37,23 @@ class ChildProcess {
   ChildProcess(const ChildProcess&) = delete;
   ~ChildProcess();
 
-  // Its status once it has ended: 128 plus the signal, if one ended it.
+  // Its status once it has ended: 128 plus the signal, if one ended it. If job control has stopped it, we
+  // stop too, and it stays stopped until resume(): the lock may have been lost in between.
   std::optional<int> poll();
-  // Both reach the whole group. end() sends SIGTERM, and SIGKILL to whatever is left after `grace`.
+  void resume();
+
+  // Both reach the whole group. end() sends SIGTERM, and SIGKILL to what is left after `grace` or `hurry`.
   void send(int signal) const;
-  void end(std::chrono::nanoseconds grace);
+  void end(std::chrono::nanoseconds grace, const std::stop_token& hurry = {});
 
  private:
-  void stop_with_it() const;
+  bool has_terminal(pid_t group) const;
+  void take_terminal_back() const;
+  void stop_with_it(int signal);
 
-  bool has_terminal_;
+  int terminal_;  // negative without one
+  bool wants_terminal_;
+  bool is_stopped_ = false;
   pid_t pid_;
   std::optional<int> status_;
 };

@@ -14,6 +14,7 @@ namespace {
 
 constexpr int busy_status = 75;
 constexpr int lost_status = 76;
+constexpr auto time_to_clean_up = std::chrono::seconds(10);
 
 struct LockFlags {
   std::string name;
@@ -71,7 +72,8 @@ Result<Lease> wait_for_lease(Call<Lease> locking, const Signals& signals, int& s
   });
   while (future.wait_for(Duration::zero()) != std::future_status::ready) {
     const int arrived = signals.next();
-    if (arrived == SIGCHLD) continue;
+    if (arrived == SIGTSTP) Signals::suspend();
+    if (arrived == SIGCHLD || arrived == SIGTSTP) continue;
     signal = arrived;
     cancel();
   }
@@ -87,7 +89,10 @@ std::optional<int> supervise(const LockFlags& flags, const Lease& lease, const S
     if (const int signal = signals.next(); signal != SIGCHLD) child.send(signal);
     const std::optional<int> status = child.poll();
     if (!lease.is_held()) break;
+    // A shell that a signal has ended leaves its children at work, which still need the lock.
+    if (status > signal_status) child.end(time_to_clean_up, lease.lost());
     if (status) return status;
+    child.resume();
   }
   child.end(lock::safety_margin(flags.options.watchdog) / 2);  // so that it is gone before the lock is
   return std::nullopt;

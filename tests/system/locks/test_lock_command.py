@@ -23,11 +23,15 @@ def hold(hotrow, tmp_path):
     return start
 
 
-def is_running(pid):
+def state_of(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+        return Path(f"/proc/{pid}/stat").read_text().split()[2]
     except (FileNotFoundError, ProcessLookupError):
-        return False
+        return "Z"
+
+
+def is_running(pid):
+    return state_of(pid) != "Z"
 
 
 def test_it_passes_the_token_and_the_status_with_no_config(hotrow, private_redis):
@@ -84,6 +88,37 @@ def test_it_renews_and_passes_a_signal_to_the_group(hold, locks, redis):
     assert locks.status()["holders"] == 0
 
 
+def test_the_lock_is_kept_while_the_group_cleans_up_after_a_signal(hotrow, locks, redis, tmp_path):
+    clean_up = "touch cleaning; until [ -e cleaned ]; do sleep 0.02; done; exit"
+    (tmp_path / "worker").write_text(f"trap '{clean_up}' TERM; touch ready; while :; do sleep 0.02; done")
+    run = hotrow.start("lock", "a", "--", "sh", "-c", f"cd {tmp_path}; sh worker; true", config=redis.config)
+    eventually((tmp_path / "ready").exists)
+    run.send_signal(signal.SIGTERM)
+    eventually((tmp_path / "cleaning").exists)
+    locks.acquire(wait_ms=300).problem(409, "busy")
+    (tmp_path / "cleaned").touch()
+    assert run.wait() == 128 + signal.SIGTERM
+    locks.acquire().ok()
+
+
+@pytest.mark.parametrize("lease", ["1s", "1h"])
+def test_ctrl_z_stops_the_command_which_goes_on_only_with_the_lock(locks, redis, tmp_path, lease):
+    (tmp_path / "hotrow.toml").write_text(redis.config)
+    command = [PROGRAM, "lock", "a", "--lease", lease, "--", "sh", "-c", "echo $$; read status; exit $status"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=tmp_path, process_group=0, **pipes) as run:
+        shell = int(run.stdout.readline())
+        run.send_signal(signal.SIGTSTP)
+        try:
+            eventually(lambda: state_of(shell) == state_of(run.pid) == "T")
+            os.write(run.stdin.fileno(), b"9\n")
+            if lease == "1s":
+                locks.acquire(wait_ms=20_000).ok()
+        finally:
+            run.send_signal(signal.SIGCONT)
+        assert run.wait(30) == (76 if lease == "1s" else 9)
+
+
 def test_a_signal_ends_the_wait(hotrow, locks, redis):
     locks.acquire().ok()
     run = hotrow.start("lock", "a", "--wait", "1h", "--", "true", config=redis.config)
@@ -112,10 +147,11 @@ def test_a_holder_stopped_past_its_lease_is_told_and_frees_nobody_else(hold, loc
     locks.release(successor).ok()
 
 
-def test_the_command_has_the_terminal(private_redis):
+@pytest.mark.parametrize("source", ["", "</dev/null"])
+def test_the_command_has_the_terminal(private_redis, source):
     ours, theirs = pty.openpty()
-    command = [PROGRAM, "lock", "a", "--redis", private_redis.url, "--", "sh", "-c", "read status; exit $status"]
-    with subprocess.Popen(["setsid", "--wait", "--ctty", *command], stdin=theirs) as run:
+    command = f"{PROGRAM} lock a --redis {private_redis.url} {source} -- sh -c 'read status </dev/tty; exit $status'"
+    with subprocess.Popen(["setsid", "--wait", "--ctty", "sh", "-c", command], stdin=theirs) as run:
         os.write(ours, b"9\n")
         assert run.wait(30) == 9
     os.close(ours)
