@@ -6,10 +6,12 @@
 #include "job/batch.hpp"
 #include "job/thread.hpp"
 #include "sql/group_commit.hpp"
+#include "sql/isolation.hpp"
 
 namespace hotrow::job {
 namespace {
 
+constexpr std::size_t lanes = 8;
 constexpr Duration longest_in_lane(200);
 
 // Cutting our connection does not stop the server, so it gets a limit too, a little after ours.
@@ -35,11 +37,14 @@ void commit_with_success(sql::Connection& connection, const Plan& plan, std::int
   crash_point("job.sql.after_commit");
 }
 
-void execute(sql::Connection& connection, const Plan& plan, const JobContext& context) {
+// Whether the connection is fit for another job.
+bool execute(sql::Connection& connection, const Plan& plan, const JobContext& context) {
   const std::stop_callback cut(context.stop, [&] { connection.interrupt(); });
   connection.begin(patience_for(plan.config.timeout));
   connection.run(plan.config.sql);
+  sql::stay_in_transaction(connection);
   commit_with_success(connection, plan, context.token);
+  return sql::reset_session(connection);
 }
 
 }  // namespace
@@ -51,26 +56,35 @@ Call<void> Statements::run(const Plan& plan, JobContext context) {
     if (!session || !session->is_usable()) session = stores_.database->connect();
   });
   const std::stop_source left;
-  stores_.loop.sleep(longest_in_lane, left.get_token()).then([this, left](const Result<void>&) {
-    if (left.request_stop()) leave_lane(nullptr);
-  });
-  if (result) result = co_await in_thread(stores_.loop, [&] { execute(*session, plan, context); });
-  if (!result) session.reset();
-  if (left.request_stop()) leave_lane(std::move(session));
+  stores_.loop.sleep(longest_in_lane, left.get_token())
+      .then([this, left, before = quick_runs_](const Result<void>&) {
+        if (!left.request_stop()) return;
+        while (quick_runs_ == before && !waiting_.empty()) admit(nullptr);
+        leave_lane(nullptr);
+      });
+  bool is_reusable = false;
+  if (result)
+    result = co_await in_thread(stores_.loop, [&] { is_reusable = execute(*session, plan, context); });
+  if (!is_reusable) session.reset();
+  if (left.request_stop()) {
+    ++quick_runs_;
+    leave_lane(std::move(session));
+  }
   co_return result;
 }
 
 Call<Statements::Session> Statements::enter_lane() {
-  if (free_lanes_ == 0) return waiting_.emplace_back().call();
-  --free_lanes_;
+  if (in_lanes_ >= lanes) return waiting_.emplace_back().call();
+  ++in_lanes_;
   return Result<Session>(nullptr);
 }
 
 void Statements::leave_lane(Session session) {
-  if (waiting_.empty()) {
-    ++free_lanes_;
-    return;
-  }
+  if (--in_lanes_ < lanes && !waiting_.empty()) admit(std::move(session));
+}
+
+void Statements::admit(Session session) {
+  ++in_lanes_;
   const Promise<Session> next = waiting_.front();
   waiting_.pop_front();
   next.settle(std::move(session));

@@ -11,8 +11,9 @@ namespace hotrow::job {
 
 // Runs `sql` jobs, on connections outside the pool that requests use. For the loop only.
 //
-// Jobs that fall due together take turns in a few lanes and hand their connections on, or a hundred of them
-// would use up the server's. One that proves slow leaves its lane, so that it delays nobody.
+// Jobs that fall due together take turns in a few lanes, or a hundred of them would use up the server's
+// connections. One that proves slow leaves its lane, and if no other has ended meanwhile, all that wait go
+// ahead.
 class Statements {
  public:
   explicit Statements(Stores stores) : stores_(stores) {}
@@ -25,9 +26,11 @@ class Statements {
 
   Call<Session> enter_lane();
   void leave_lane(Session session);
+  void admit(Session session);
 
   const Stores stores_;
-  std::size_t free_lanes_ = 8;
+  std::size_t in_lanes_ = 0;
+  std::uint64_t quick_runs_ = 0;
   std::deque<Promise<Session>> waiting_;
 };
 

@@ -37,4 +37,21 @@ Trip without_waiting(const Dialect& dialect, Trip writes) {
   return writes;
 }
 
+// Each does no harm within a transaction.
+void stay_in_transaction(Connection& connection) {
+  switch (connection.dialect().engine()) {
+    case Engine::sqlite: return connection.run("SAVEPOINT hotrow");
+    case Engine::mysql: return connection.run("SET autocommit = 0");
+    case Engine::postgres: return connection.begin();
+  }
+}
+
+bool reset_session(Connection& connection) try {
+  if (connection.dialect().engine() != Engine::postgres) return false;
+  connection.run("DISCARD ALL");
+  return true;
+} catch (const Failure&) {
+  return false;
+}
+
 }  // namespace hotrow::sql

@@ -12,4 +12,11 @@ void run_in_snapshot(Connection& connection, Trip reads);
 // They must run in a transaction. MySQL, unlike MariaDB, cannot do so and waits as usual.
 Trip without_waiting(const Dialect& dialect, Trip writes);
 
+// After statements of the user's: begins a new transaction if they have ended ours, as COMMIT or MySQL's DDL
+// does.
+void stay_in_transaction(Connection& connection);
+
+// Forgets what they have left in the session. False where a new connection is the cheaper way to do so.
+bool reset_session(Connection& connection);
+
 }  // namespace hotrow::sql

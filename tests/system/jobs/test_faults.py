@@ -54,12 +54,12 @@ def test_the_skew_in_these_tests_is_real(hotrow, db, plant):
 
 
 def test_sigterm_lets_a_run_of_three_leases_finish(plant, endpoint):
-    jobs = plant.job(every="100ms", post=endpoint.url + "/held", lease="1s")
+    jobs = plant.job(every="100ms", post=endpoint.url + "/held", lease="2s")
     leaving = plant.serve(jobs)
     (post,) = endpoint.first(1)
     leaving.instance.send_signal(signal.SIGTERM)
     staying = plant.serve(jobs)
-    eventually(lambda: plant.db.value("SELECT lease_ms FROM hotrow_job") > post.arrived_ms + 4000)
+    eventually(lambda: plant.db.value("SELECT lease_ms FROM hotrow_job") > post.arrived_ms + 8000)
     assert len(endpoint.posts) == 1 and leaving.instance.running
     endpoint.release.set()
     assert leaving.instance.wait() == 0
@@ -68,7 +68,7 @@ def test_sigterm_lets_a_run_of_three_leases_finish(plant, endpoint):
 
 
 def test_later_ticks_run_after_a_failure_and_a_kill(plant, endpoint):
-    jobs = plant.job(every="100ms", post=endpoint.url, lease="1s")
+    jobs = plant.job(every="100ms", post=endpoint.url, lease="3s")
     endpoint.statuses = [500]
     plant.serve_until_crash(jobs, "job.after_handler:2")
     runs = plant.serve(jobs).ended(4)
@@ -95,6 +95,16 @@ def test_a_statement_takes_effect_once_wherever_its_instance_dies(plant, point, 
     node.ended(len(expected))
     assert outline(node.settle()) == expected
     assert plant.effects() == 1
+
+
+def test_the_record_is_one_transaction_even_after_a_statement_that_commits(plant):
+    jobs = plant.job(every=plant.never, sql=f"{plant.statement}; COMMIT", lease="1s")
+    plant.serve(jobs).instance.stop()
+    plant.db.execute("UPDATE hotrow_job SET requested = 1, due_ms = 0")
+    plant.serve_until_crash(jobs, "job.sql.before_commit")
+    node = plant.serve(jobs)
+    assert outline(node.ended(2)) == [(1, "abandoned"), (2, "succeeded")]
+    assert outline(node.settle()) == [(1, "abandoned"), (2, "succeeded")]
 
 
 def start_held_statement(plant, lease):

@@ -119,6 +119,14 @@ def test_statements_that_fall_due_together_share_connections(plant, db):
     assert db.value("SELECT COUNT(DISTINCT n) FROM effect") < 40
 
 
+@pytest.mark.databases("postgres")
+def test_a_shared_connection_carries_nothing_over(plant, db):
+    sql = f"CREATE TEMPORARY TABLE scratch (n INT); {plant.statement}"
+    plant.serve("".join(plant.job(f"j{i}", every=plant.never, sql=sql) for i in range(40)))
+    db.execute("UPDATE hotrow_job SET requested = 1, due_ms = 0")
+    eventually(lambda: plant.effects() == 40)
+
+
 def test_pause_and_resume_reach_every_instance(plant):
     jobs = plant.job(every="100ms", sql=plant.statement) + plant.job("clock", every="100ms", sql="SELECT 1")
     a, b = plant.serve(jobs), plant.serve(jobs)
