@@ -83,9 +83,12 @@ void Transfer::write_rows(const Plan& plan) try {
   binding_.insert(trip, plan.inserts, now_);
   connection_.run(sql::without_waiting(connection_.dialect(), std::move(trip)));
 } catch (const sql::Failure& failure) {
-  // We hold the rows themselves, so a foreign key or a trigger of one of them has met a lock.
-  if (failure.kind() != sql::Failure::Kind::conflict) throw;
-  throw sql::Failure(sql::Failure::Kind::rejected, "a row that it depends on is locked");
+  using enum sql::Failure::Kind;
+  // We hold the rows themselves, so it is a foreign key or a trigger of one of them that fails or has met a
+  // lock.
+  if (failure.kind() == conflict) throw sql::Failure(rejected, "a row that it depends on is locked");
+  if (failure.kind() == invalid) throw sql::Failure(rejected, failure.what());
+  throw;
 }
 
 Transfer::Outcome Transfer::commit(Plan plan) {

@@ -1,6 +1,7 @@
 """Adds, reads and flushes when nothing goes wrong."""
 
 import json
+import random
 import uuid
 
 import pytest
@@ -170,6 +171,16 @@ def test_like_and_unlike(site):
     a.flush()
     assert [b.add(1, by=-1, user="kim"), a.add(1, by=-1, user="kim"), a.add(1, user="kim")] == [True, False, True]
     assert a.values(1, 2) == [4, 1]
+
+
+def test_visitors_on_two_instances_count_once_for_each_post(site):
+    chance = random.Random(5)
+    visits = [(chance.choice((1, 1, 2, 3)), chance.randrange(150)) for _ in range(600)]
+    both = [site.serve(once_per='"24h"', flush_every='"20ms"') for _ in range(2)]
+    counted = concurrently(lambda n: both[n % 2].add(visits[n][0], user=visits[n][1]), range(len(visits)), workers=16)
+    both[0].flush()
+    assert sum(counted) == len(set(visits))
+    assert site.stored() == [sum(post == key for post, _ in set(visits)) for key in (1, 2, 3)]
 
 
 @one_database

@@ -61,6 +61,18 @@ def test_a_row_that_breaks_a_constraint_waits_until_its_count_fits(bare_site):
     assert (bare_site.stored()[5], bare_site.deferred(), bare_site.pending()) == (9, {"0": 11}, [])
 
 
+@pytest.mark.databases("mysql")
+def test_a_trigger_that_is_broken_for_one_row_holds_up_no_other(site):
+    broken = "IF NEW.id = 2 THEN DELETE FROM nowhere; END IF"
+    site.db.execute(f"CREATE TRIGGER broken BEFORE UPDATE ON post FOR EACH ROW {broken}")
+    views = site.serve()
+    for key in (1, 2, 3):
+        views.add(key)
+    assert views.flush() == (2, 1, 0)
+    site.db.execute("DROP TRIGGER broken")
+    assert (views.flush(), site.stored()) == ((1, 0, 0), [1, 1, 1])
+
+
 @row_locks
 def test_a_count_that_overflows_arrives_once_the_column_is_widened(bare_site):
     db = bare_site.db
