@@ -1,7 +1,9 @@
 // [kafka], and the `publish` and `intake` of pools and workflows.
 #include <algorithm>
 #include <cctype>
+#include <set>
 
+#include "config/publish.hpp"
 #include "config/rules.hpp"
 #include "config/sections.hpp"
 
@@ -29,6 +31,17 @@ void require_pointer(const Setting& setting, std::string_view pointer) {
   }
   if (!valid)
     setting.refuse("it is not a JSON pointer", R"(write it like "/order/id", with ~0 for ~ and ~1 for /)");
+}
+
+// Its two messages would have one id, and a consumer would drop the second as a repeat.
+void refuse_twice(const Setting& setting, const std::vector<PublishConfig>& targets,
+                  const std::string& type) {
+  std::set<std::string> topics;
+  for (const PublishConfig& target : targets) {
+    if (!sends(target, type) || topics.insert(target.topic).second) continue;
+    setting.refuse("two targets send " + type + " to the topic " + target.topic,
+                   "give them different topics or types");
+  }
 }
 
 }  // namespace
@@ -80,6 +93,7 @@ void validate_publish(const Config& config, const Setting& setting, const std::v
       if (text && text->starts_with('/')) require_pointer(setting / "per_line" / name, *text);
     }
   }
+  for (const std::string& type : types) refuse_twice(setting, targets, type);
 }
 
 void read(Section& section, IntakeConfig& intake) {

@@ -1,19 +1,13 @@
 #include "kafka/message.hpp"
 
-#include <algorithm>
 #include <span>
 
 #include "base/json.hpp"
+#include "config/publish.hpp"
 #include "event/cloud_event.hpp"
 
 namespace hotrow::kafka {
 namespace {
-
-// A consumer of lines cannot tell a refusal or a restock from a sale, so it gets those only by asking.
-bool is_wanted(const PublishConfig& target, const std::string& type) {
-  if (!target.types.empty()) return std::ranges::find(target.types, type) != target.types.end();
-  return target.per_line.empty() || (type != "reservation.refused" && type != "stock.restocked");
-}
 
 Message envelope(const PublishConfig& target, const Event& event, std::string value) {
   Message message{.key = event.subject, .value = std::move(value)};
@@ -44,7 +38,7 @@ std::span<const json::Value> lines_of(const json::Value& data) {
 
 void for_each_message(const PublishConfig& target, const Event& event,
                       const std::function<void(const Message&)>& send) {
-  if (!is_wanted(target, event.type)) return;
+  if (!config::sends(target, event.type)) return;
   if (target.per_line.empty()) {
     Message message = envelope(target, event, event::to_cloud_event(event));
     message.headers.emplace_back("content-type", "application/cloudevents+json");

@@ -65,7 +65,8 @@ class Relay {
   // A new cursor starts at the oldest event that is kept.
   Events next_events() {
     auto events = feed_.follow({.after = relayed_, .limit = page, .wait = renew_every}, stop_).get();
-    if (!events && events.error().code == Code::gone) events = feed_.follow({.limit = page}, stop_).get();
+    if (!events && events.error().code == Code::gone)
+      events = feed_.follow({.limit = page, .wait = renew_every}, stop_).get();
     return std::move(events).value();
   }
 

@@ -1,6 +1,8 @@
 """Orders in from Kafka."""
 
+import random
 import time
+from collections import Counter
 
 import pytest
 from harness import COMMIT, eventually
@@ -147,6 +149,31 @@ def test_a_consumer_that_is_killed_loses_and_doubles_nothing(serve, db, orders, 
     drain(orders, 101)
     assert sorted(verdicts(db).values()) == ["invalid_request"] + 40 * ["sold_out"] + 60 * ["taken"]
     assert stock_levels(db) == {1: 0}
+
+
+@pytest.mark.databases("postgres")
+def test_orders_sent_twice_while_instances_and_the_broker_die_use_up_exactly_their_demand(serve, db, kafka, orders):
+    chance, demand, batch = random.Random(6), Counter(), []
+    for id in range(900):
+        lines = [{"book": chance.randrange(50), "count": chance.randint(1, 9)} for _ in range(chance.randint(1, 12))]
+        batch.append({"orderId": id, "renter": "u", "lines": lines})
+        for line in lines:
+            demand[line["book"]] += line["count"]
+    create_products(db, demand)
+    orders.send(batch[:300])
+    serve(crash_at="stock.after_commit").wait_for_crash()
+    survivor = serve()
+    orders.send(batch[300:])
+    eventually(lambda: len(verdicts(db)) > 300, timeout=90)
+    kafka.kill()
+    survivor.kill()
+    survivor.wait()
+    kafka.start()
+    serve()
+    orders.send(reversed(batch))
+    drain(orders, 1800)
+    assert verdicts(db) == {str(id): "taken" for id in range(900)}
+    assert set(stock_levels(db).values()) == {0}
 
 
 @pytest.mark.databases("postgres")

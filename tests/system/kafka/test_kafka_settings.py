@@ -24,6 +24,7 @@ def nowhere(db, resources):
         ({}, 'publish = [{ topic = "a", types = "reservation.hold" }]', "reservation.held"),
         ({}, 'publish = { topic = "a", per_line = { x = "/a~b" } }', "per_line.x: it is not a JSON pointer"),
         ({}, 'publish = { topic = "a", headers = { hotrow-id = "1" } }', "hotrow's own"),
+        ({}, 'publish = [{ topic = "a" }, { topic = "a", per_line = { x = 1 } }]', "two targets send"),
         ({}, 'intake = { topic = "a" }', "intake.key"),
         ({}, 'intake = { topic = "a", key = "/k", id = "orderId" }', "intake.id: it is not a JSON pointer"),
         ({}, 'per_user = 1\nintake = { topic = "a", key = "/k" }', "intake.user"),

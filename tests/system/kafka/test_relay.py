@@ -1,5 +1,7 @@
 """Events out to Kafka."""
 
+import time
+
 import pytest
 from harness import concurrently, eventually
 from harness.shop import PRODUCTS, Pool, create_products
@@ -63,7 +65,7 @@ def test_one_of_two_instances_sends_each_event_as_http_shows_it(serve, new_topic
 def test_per_line_sends_the_consumers_own_objects(serve, new_topic):
     topic = new_topic(1)
     line = 'book = "/key", left = "/row/stock", renter = "/user", extra = "/data/extra", none = "/x/y", fee = 2'
-    rented = f'{{ topic = "{topic.name}", types = "reservation.confirmed", per_line = {{ {line} }}, '
+    rented = f'{{ topic = "{topic.name}", per_line = {{ {line} }}, '
     returned = f'{{ topic = "{topic.name}", types = ["reservation.released"], per_line = {{ status = "BACK" }} }}'
     shop = serve(f'[{rented} headers = {{ __TypeId__ = "rental" }} }}, {returned}]', 'include = ["stock"]')
     extra = b"[9007199254740993,1.10,[2024,2,29]," + b"[" * 29 + b"]" * 29 + b"]"
@@ -131,6 +133,25 @@ def test_a_stalled_topic_holds_up_no_other_and_keeps_its_events(serve, db, kafka
     kafka.provide_topic(stalled.name)
     assert_whole_lives(stalled, 20)
     eventually(lambda: db.value("SELECT COUNT(*) FROM hotrow_event") == 0)
+
+
+@pytest.mark.databases("postgres")
+def test_a_new_topic_starts_after_the_events_that_are_gone_and_rests_there(hotrow, serve, db, new_topic):
+    earlier = hotrow.serve(f'{db.config}{PRODUCTS}retain_events = "1ms"')
+    Pool(earlier).reserve({1: 1}).ok()
+    eventually(lambda: db.value("SELECT COUNT(*) FROM hotrow_event") == 0)
+    earlier.stop()
+    db.execute("CREATE SEQUENCE renewals")
+    count = "BEGIN PERFORM nextval('renewals'); RETURN NEW; END"
+    db.execute(f"CREATE FUNCTION count_one() RETURNS trigger LANGUAGE plpgsql AS $$ {count} $$")
+    db.execute("CREATE TRIGGER renewed AFTER UPDATE ON hotrow_relay FOR EACH ROW EXECUTE FUNCTION count_one()")
+
+    topic, started = new_topic(), time.monotonic()
+    shop = serve(to(topic))
+    renewals = eventually(lambda: (seen := db.value("SELECT last_value FROM renewals")) >= 4 and seen)
+    assert renewals <= 2 + (time.monotonic() - started)  # one a second, or fewer on a slow machine
+    Pool(shop).reserve({1: 1}).ok()
+    assert [record.json["id"] for record in topic.first_deliveries(1)] == ["2"]
 
 
 @only_sqlite
