@@ -38,7 +38,8 @@ void create_file(const fs::path& file, std::string_view text, bool is_private) {
 
 // A relative path starts at the working folder on the command line, but at the file's folder in a config.
 std::string url_for_file(const std::string& url, const sql::Address& address, const fs::path& file) {
-  if (address.engine != sql::Engine::sqlite || url.starts_with("sqlite:/")) return url;
+  if (address.engine != sql::Engine::sqlite || url.starts_with("sqlite:/") || url.starts_with("${"))
+    return url;
   const fs::path path = fs::proximate(address.database, fs::absolute(file).parent_path());
   return "sqlite:" + boost::replace_all_copy(path.string(), "${", "$${");
 }
@@ -67,7 +68,7 @@ void init(const std::string& url, const fs::path& file) {
   const sql::Address address = sql::parse_address(config::expand_url(Setting("database.url"), url), {});
   starter::Survey survey = starter::survey(*sql::reach(address));
   hold_against_redis(survey, file);
-  const bool has_password = !address.password.empty();
+  const bool has_password = !address.password.empty() || address.parameters.contains("sslpassword");
   create_file(file, starter::render(url_for_file(url, address, file), survey), has_password);
 
   summarize(survey);
