@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from itertools import takewhile
 
 import pytest
 from harness import concurrently, eventually
@@ -74,9 +75,13 @@ def test_the_count_admits_what_there_is_and_heals(hotrow, db, redis):
     redis.client.set(count, 0)
     pool.reserve({1: 1}).ok()
 
+    # A count that is gone is made anew from SQL, and expires by itself.
     redis.client.delete(count)
-    pool.reserve({1: 1}).ok()
-    assert redis.client.pttl(count) != -1
+    with redis.client.monitor() as monitor:
+        pool.reserve({1: 1}).ok()
+        redis.client.get(count + ":end")
+        seen = takewhile(lambda command: command != f"GET {count}:end", (each["command"] for each in monitor.listen()))
+        assert f"SET {count} 2 NX PX 1000" in seen
     eventually(lambda: redis.keys() == [])
 
 
