@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "base/alarm.hpp"
 #include "job/workshop.hpp"
-#include "redis/alarm.hpp"
 
 namespace hotrow::job {
 
@@ -31,7 +31,7 @@ class Runner {
 
   Workshop& shop_;
   const Binding binding_;
-  redis::Alarm alarm_;
+  Alarm alarm_;
   bool is_busy_ = false;
 };
 

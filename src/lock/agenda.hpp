@@ -3,7 +3,7 @@
 #include <functional>
 #include <map>
 
-#include "redis/alarm.hpp"
+#include "base/alarm.hpp"
 
 namespace hotrow::lock {
 
@@ -49,7 +49,7 @@ class Agenda {
   }
 
   std::multimap<Deadline, Timer*> timers_;
-  redis::Alarm alarm_;
+  Alarm alarm_;
 };
 
 }  // namespace hotrow::lock

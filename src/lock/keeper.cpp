@@ -10,6 +10,8 @@ constexpr Duration time_before_claim{10};
 // A command that runs out of time costs everyone the connection.
 constexpr Duration least_time_to_renew{1000};
 constexpr Duration longest_retry_pause{250};
+// A Java reader's renewal cuts a lock that we share with it to this.
+constexpr Duration java_watchdog{30'000};
 
 }  // namespace
 
@@ -76,10 +78,12 @@ Call<void> Keeper::refresh(std::shared_ptr<Hold> hold) {
 
 void Keeper::plan(const std::shared_ptr<Hold>& hold, const Grant& grant) {
   Kept& kept = kept_.at(hold);
-  hold->safe_until = grant.since + grant.left - safety_margin(grant.is_claimed ? hold->lease : grant.left);
-  kept.lapse.set(hold->safe_until);
-  // A Java reader's renewal can shorten the time of a lock that we share with it.
   const bool may_be_shortened = store_.layout.redisson && hold->handle.ticket.mode == LockMode::shared;
+  const Duration longest = may_be_shortened ? java_watchdog : Duration::max();
+  const Duration left = std::min(grant.left, longest);
+  const Duration lease = std::min(hold->lease, longest);
+  hold->safe_until = grant.since + left - safety_margin(grant.is_claimed ? lease : left);
+  kept.lapse.set(hold->safe_until);
   if (!grant.is_claimed) {
     kept.renewal.set(grant.since + std::min(time_before_claim, hold->lease / 3));
   } else if (!kept.ends || may_be_shortened) {

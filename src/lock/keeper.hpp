@@ -25,7 +25,7 @@ struct Hold {
 // The watchdog: renews leases, and tells holders of loss by our own clock. For the loop only.
 class Keeper {
  public:
-  Keeper(Stores stores, redis::Scope& scope, Store& store, Agenda& agenda)
+  Keeper(Stores stores, Scope& scope, Store& store, Agenda& agenda)
       : stores_(stores), scope_(scope), store_(store), agenda_(agenda) {}
 
   std::shared_ptr<Hold> keep(Grant grant, const LockOptions& options);
@@ -48,7 +48,7 @@ class Keeper {
   void lose(std::shared_ptr<Hold> hold);
 
   Stores stores_;
-  redis::Scope& scope_;
+  Scope& scope_;
   Store& store_;
   Agenda& agenda_;
   std::unordered_map<std::shared_ptr<Hold>, Kept> kept_;

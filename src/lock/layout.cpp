@@ -11,6 +11,7 @@ namespace {
 
 // Names share a last token by group, so that an idle lock needs no key. Stored: it can never change.
 constexpr int name_groups = 64;
+constexpr std::string_view token_prefix = "redisson_lock_token:";
 
 std::string joined(std::string_view first, std::string_view second, std::string_view third = {}) {
   std::string text;
@@ -33,12 +34,20 @@ std::vector<std::string> Layout::keys(const Ticket& ticket) const {
   keys.push_back(redisson ? name : joined(start, ":held:", name));
   for (const char* role : {":grants:", ":readers:", ":queue:", ":clients:"})
     keys.push_back(joined(start, role, name));
-  keys.push_back(redisson ? joined("redisson_lock_token:", tag) : joined(start, ":token"));
+  keys.push_back(redisson ? joined(token_prefix, tag) : joined(start, ":token"));
   if (!redisson) return keys;
   keys.push_back(joined(start, ":yielded:", name));
   if (ticket.mode == LockMode::shared)
     keys.push_back(fmt::format("{}:{}:rwlock_timeout:1", tag, ticket.owner));
   return keys;
+}
+
+std::optional<Error> Layout::check_key(std::string_view name) const {
+  const bool is_ours = name.starts_with(prefix.empty() ? "lock:" : prefix);
+  if (!redisson || !(is_ours || name.starts_with(token_prefix))) return std::nullopt;
+  return Error(Code::invalid_request,
+               fmt::format("name is the lock's key in Redisson mode, so it must not start with {}",
+                           is_ours ? "redis.prefix" : token_prefix));
 }
 
 std::optional<Error> Layout::check_slots(const std::string& name) const {

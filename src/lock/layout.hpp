@@ -13,6 +13,7 @@ namespace hotrow::lock {
 struct Layout {
   // In the order that lock.lua reads them, and all in one Cluster slot unless check_slots() says otherwise.
   std::vector<std::string> keys(const Ticket& ticket) const;
+  std::optional<Error> check_key(std::string_view name) const;
   std::optional<Error> check_slots(const std::string& name) const;
 
   // Where a client hears of offers.

@@ -62,7 +62,7 @@ class Line {
   std::list<Waiter*> waiters_;
   Queued latest_;
   bool is_look_due_ = false;
-  redis::Backoff backoff_;
+  Backoff backoff_;
   Agenda::Timer look_;
   std::vector<redis::Subscription> subscriptions_;
 };

@@ -32,7 +32,7 @@ auto keys_of(const Map& map) {
 
 Error closing_error() { return {Code::unavailable, "hotrow is shutting down"}; }
 
-Lobby::Lobby(Stores stores, redis::Scope& scope, Store& store, Agenda& agenda)
+Lobby::Lobby(Stores stores, Scope& scope, Store& store, Agenda& agenda)
     : stores_(stores), scope_(scope), store_(store), agenda_(agenda), client_id_(random_hex(id_part_bytes)) {}
 
 Call<Grant> Lobby::acquire(Request request) {

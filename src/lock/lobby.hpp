@@ -12,7 +12,7 @@ namespace hotrow::lock {
 // Sees each acquire through, from asking to a grant or to leaving nothing behind.
 class Lobby {
  public:
-  Lobby(Stores stores, redis::Scope& scope, Store& store, Agenda& agenda);
+  Lobby(Stores stores, Scope& scope, Store& store, Agenda& agenda);
 
   // From any thread. It can be cancelled.
   Call<Grant> acquire(Request request);
@@ -29,7 +29,7 @@ class Lobby {
   void hear(const redis::Notice& notice);
 
   Stores stores_;
-  redis::Scope& scope_;
+  Scope& scope_;
   Store& store_;
   Agenda& agenda_;
   const std::string client_id_;

@@ -102,6 +102,7 @@ Call<void> Service::close() {
 }
 
 std::optional<Error> Service::check_place(const std::string& name) const {
+  if (auto error = store_.layout.check_key(name)) return error;
   return stores_.redis->is_cluster() ? store_.layout.check_slots(name) : std::nullopt;
 }
 

@@ -43,7 +43,7 @@ class Service {
 
   Stores stores_;
   const bool needs_replicas_;
-  redis::Scope scope_;
+  Scope scope_;
   Store store_;
   Agenda agenda_;
   Lobby lobby_;

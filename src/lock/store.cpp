@@ -74,7 +74,7 @@ Call<void> Store::release(Handle handle) {
 
 Call<void> Store::withdraw(Ticket ticket) {
   const Deadline give_up = Clock::now() + time_to_withdraw;
-  redis::Backoff backoff(longest_withdraw_pause);
+  Backoff backoff(longest_withdraw_pause);
   for (;;) {
     const auto sent = co_await send(call(scripts().withdraw, ticket), stores_.deadline());
     if (sent) co_return done;

@@ -2,10 +2,10 @@
 
 #include <variant>
 
+#include "base/scope.hpp"
 #include "base/stores.hpp"
 #include "lock/layout.hpp"
 #include "redis/client.hpp"
-#include "redis/scope.hpp"
 
 namespace hotrow::lock {
 
@@ -24,7 +24,7 @@ class Store {
  public:
   using Answer = std::variant<Grant, Queued>;
 
-  Store(Stores stores, redis::Scope& scope, Layout names)
+  Store(Stores stores, Scope& scope, Layout names)
       : layout(std::move(names)), stores_(stores), scope_(scope) {}
 
   // Unless the caller `stays`, it is `busy` in place of Queued.
@@ -51,7 +51,7 @@ class Store {
   Call<Sent> send(redis::Command command, Deadline deadline);
 
   Stores stores_;
-  redis::Scope& scope_;
+  Scope& scope_;
 };
 
 }  // namespace hotrow::lock

@@ -5,8 +5,8 @@
 
 #include <sys/types.h>
 
+#include "base/scope.hpp"
 #include "hotrow/config.hpp"
-#include "redis/scope.hpp"
 #include "redis/url.hpp"
 
 namespace hotrow::redis {

@@ -7,11 +7,11 @@
 #include <stop_token>
 #include <string>
 
+#include "base/alarm.hpp"
+#include "base/scope.hpp"
 #include "net/socket.hpp"
-#include "redis/alarm.hpp"
 #include "redis/command.hpp"
 #include "redis/reader.hpp"
-#include "redis/scope.hpp"
 #include "redis/url.hpp"
 
 namespace hotrow::redis {

@@ -6,6 +6,8 @@
 
 namespace hotrow::redis {
 
+inline Error closed_error() { return {Code::unavailable, "the Redis client is closed"}; }
+
 // An address, and a link to it that is made anew when needed.
 class Node : public std::enable_shared_from_this<Node> {
  public:

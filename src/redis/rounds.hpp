@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "redis/alarm.hpp"
-#include "redis/scope.hpp"
+#include "base/alarm.hpp"
+#include "base/scope.hpp"
 
 namespace hotrow::redis {
 

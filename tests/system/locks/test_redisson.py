@@ -86,6 +86,11 @@ def test_a_plain_key_counts_as_held(locks, shared, name):
     assert shared.client.get(f"redisson_lock_token:{{{name}}}") == str(grant["token"])
 
 
+def test_a_name_cannot_be_one_of_our_own_keys(locks, shared):
+    for name in shared.prefix + "counter:{views}", "redisson_lock_token:{a}":
+        assert "must not start with" in locks.acquire(name).problem(400, "invalid_request")["detail"]
+
+
 def test_on_a_cluster_a_name_must_keep_its_keys_together(serve, deploy):
     locks = serve(deploy(deployments.Cluster()).config + REDISSON_MODE)
     for good in "a", "x{a}y":

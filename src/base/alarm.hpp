@@ -5,7 +5,7 @@
 
 #include "base/loop.hpp"
 
-namespace hotrow::redis {
+namespace hotrow {
 
 // One timer for many deadlines. It rings at the earliest, and its owner then sets it for those that remain.
 class Alarm {
@@ -39,4 +39,4 @@ class Alarm {
   std::stop_source stop_;
 };
 
-}  // namespace hotrow::redis
+}  // namespace hotrow
