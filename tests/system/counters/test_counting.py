@@ -42,7 +42,15 @@ def test_a_null_column_counts_as_zero(bare_site):
     assert bare_site.stored() == [2, None]
 
 
-@pytest.mark.parametrize(("column", "amount"), [("BIGINT", 2**62 + 1), ("DECIMAL(20, 0)", 2**53 + 1), ("FLOAT", 10**6)])
+@pytest.mark.databases("mysql")
+def test_a_column_that_would_round_counts_is_refused(hotrow, bare_site):
+    bare_site.create(views="FLOAT")
+    assert "only six digits" in hotrow.run("serve", config=bare_site.config()).stderr
+
+
+@pytest.mark.parametrize(
+    ("column", "amount"), [("BIGINT", 2**62 + 1), ("DECIMAL(20, 0)", 2**53 + 1), ("DOUBLE PRECISION", 10**6)]
+)
 def test_large_amounts_are_exact(bare_site, column, amount):
     bare_site.create(views=column, rows=[(2**63 - 1, 0)])
     views = bare_site.serve()
