@@ -64,7 +64,7 @@ void reserve_by_hand(Baseline baseline, sql::Connection& connection, std::int64_
 
 }  // namespace
 
-Measurement measure_baseline(Baseline baseline, sql::Engine engine, int connections, std::int64_t keys,
+Measurement measure_baseline(Baseline baseline, sql::Engine engine, int connections, const Keys& keys,
                              Seconds time, const std::function<void()>& receive) {
   const Shop shop(engine);
   const auto& database = shop.database();
@@ -74,7 +74,7 @@ Measurement measure_baseline(Baseline baseline, sql::Engine engine, int connecti
 
   const auto measurement = load_from_threads(connections, time, [&](int thread) {
     receive();
-    reserve_by_hand(baseline, *pool[thread], random_key(keys));
+    reserve_by_hand(baseline, *pool[thread], keys());
   });
 
   shop.confirm_units_taken(measurement.successes);
@@ -84,7 +84,7 @@ Measurement measure_baseline(Baseline baseline, sql::Engine engine, int connecti
 }
 
 // Taking the best of several short runs errs in the baseline's favour.
-BestPool find_best_pool(Baseline baseline, sql::Engine engine, std::int64_t keys, Seconds time) {
+BestPool find_best_pool(Baseline baseline, sql::Engine engine, const Keys& keys, Seconds time) {
   BestPool best;
   for (const int connections : {1, 2, 4, 8, 16, 32}) {
     const auto measurement = measure_baseline(baseline, engine, connections, keys, time / 2);

@@ -2,10 +2,9 @@
 // outbox row, in one durable transaction. It uses hotrow's drivers, from a thread for each connection.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 
-#include "bench/recorder.hpp"
+#include "bench/load.hpp"
 #include "sql/dialect.hpp"
 
 namespace hotrow::bench {
@@ -15,9 +14,9 @@ enum class Baseline {
   b,  // one round trip: a procedure on MariaDB, a prepared CTE on PostgreSQL
 };
 
-// Each request takes a unit of one of the first `keys` products, after `receive` has returned.
+// Each request takes a unit of one of `keys`, after `receive` has returned.
 Measurement measure_baseline(
-    Baseline baseline, sql::Engine engine, int connections, std::int64_t keys, Seconds time,
+    Baseline baseline, sql::Engine engine, int connections, const Keys& keys, Seconds time,
     const std::function<void()>& receive = [] {});
 
 struct BestPool {
@@ -25,6 +24,6 @@ struct BestPool {
   Measurement measurement;  // its latencies leave out the wait for a connection
 };
 
-BestPool find_best_pool(Baseline baseline, sql::Engine engine, std::int64_t keys, Seconds time);
+BestPool find_best_pool(Baseline baseline, sql::Engine engine, const Keys& keys, Seconds time);
 
 }  // namespace hotrow::bench

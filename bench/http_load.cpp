@@ -6,20 +6,11 @@
 #include <stdexcept>
 
 #include <fmt/core.h>
-#include <netinet/in.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
 namespace hotrow::bench {
 namespace {
-
-Descriptor connect_to_loopback(std::uint16_t port) {
-  Descriptor client(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"));
-  const sockaddr_in address{
-      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  checked(connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), "connect");
-  return client;
-}
 
 bool is_whole(const std::string& answer) {
   constexpr std::string_view header = "\r\nContent-Length:";

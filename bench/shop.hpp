@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -10,6 +11,9 @@
 #include "tests/cpp/support/scratch.hpp"
 
 namespace hotrow::bench {
+
+inline constexpr std::array servers{std::pair{sql::Engine::mysql, "MariaDB"},
+                                    std::pair{sql::Engine::postgres, "PostgreSQL"}};
 
 // A fresh database for one measurement, so that none inherits another's full tables. Its table `product` is
 // the pool "products", whose stock never runs out, and the counter "views".

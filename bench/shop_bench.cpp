@@ -1,5 +1,4 @@
 // What real shops add to a plain pool: every setting, a sale that most buyers lose, and order transitions.
-#include <array>
 #include <atomic>
 
 #include <fmt/core.h>
@@ -11,8 +10,6 @@
 namespace hotrow::bench {
 namespace {
 
-constexpr std::array shop_servers{std::pair{sql::Engine::mysql, "MariaDB"},
-                                  std::pair{sql::Engine::postgres, "PostgreSQL"}};
 constexpr int shop_in_flight = 256;
 
 constexpr std::string_view every_setting = R"(
@@ -66,7 +63,7 @@ Measurement reserve_with_every_setting(sql::Engine engine, Seconds time) {
 }
 
 void run_settings(const Options& options) {
-  for (const auto& [engine, server] : shop_servers) {
+  for (const auto& [engine, server] : servers) {
     print_heading(fmt::format("Settings on {}, 256 in flight", server));
     const auto plain = reserve_plainly(engine, options.time);
     print_row("a plain pool", plain);
@@ -105,7 +102,7 @@ double sell_out(sql::Engine engine, bool gate) {
 }
 
 void run_gate(const Options&) {
-  for (const auto& [engine, server] : shop_servers) {
+  for (const auto& [engine, server] : servers) {
     print_heading(fmt::format("100 units, 100,000 buyers on {}", server));
     const double without = sell_out(engine, false);
     const double with = sell_out(engine, true);
@@ -134,6 +131,7 @@ class Orders {
         fmt::format("INSERT INTO orders SELECT (a.id - 1) * {0} + b.id, 0, 0, NULL "
                     "FROM product a, product b WHERE a.id <= {1}",
                     Shop::products, count / Shop::products));
+    shop_.database().execute(engine == sql::Engine::mysql ? "ANALYZE TABLE orders" : "ANALYZE orders");
   }
 
   Measurement through_hotrow(Seconds time) const {
@@ -182,7 +180,7 @@ class Orders {
 };
 
 void run_transitions(const Options& options) {
-  for (const auto& [engine, server] : shop_servers) {
+  for (const auto& [engine, server] : servers) {
     print_heading(fmt::format("Transitions of 50,000 orders on {}", server));
     Measurement best;
     for (const int connections : {4, 16, 64}) {

@@ -8,10 +8,20 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <netinet/in.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 namespace hotrow::bench {
+
+Descriptor connect_to_loopback(std::uint16_t port) {
+  Descriptor client(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"));
+  const sockaddr_in address{
+      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  checked(connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), "connect");
+  return client;
+}
 
 Child::Child(std::vector<std::string> command) : name_(command.front()) {
   std::vector<char*> arguments;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cerrno>
+#include <cstdint>
 #include <cstdio>
 #include <memory>
 #include <string>
@@ -32,6 +33,8 @@ class Descriptor {
  private:
   int number_;
 };
+
+Descriptor connect_to_loopback(std::uint16_t port);
 
 // A program whose stdout we read. It gets SIGTERM when this is destroyed, or when we die.
 class Child {

@@ -68,7 +68,7 @@ class Reader {
 void measure_intake(const KafkaConfig& cluster, sql::Engine engine, std::int64_t orders, Seconds time) {
   Reader reader(cluster, "orders");
   reader.next();
-  const auto a = measure_baseline(Baseline::a, engine, 1, 1, time, [&] { reader.next(); });
+  const auto a = measure_baseline(Baseline::a, engine, 1, hot_key, time, [&] { reader.next(); });
   print_row("A consumer that runs A for each message", a);
 
   const auto intake = fmt::format(
@@ -105,8 +105,6 @@ void measure_relay(const KafkaConfig& cluster, sql::Engine engine, const std::st
 }
 
 void run_kafka(const Options& options) {
-  const std::array servers{std::pair{sql::Engine::mysql, "MariaDB"},
-                           std::pair{sql::Engine::postgres, "PostgreSQL"}};
   const auto root = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../..";
   Child broker({root / "scripts/kafka-broker", "orders", servers[0].second, servers[1].second});
   const KafkaConfig cluster{.brokers = broker.read_after("Kafka is listening on ")};
