@@ -9,6 +9,8 @@ namespace {
 std::string enclose(std::string_view text, char quote, char escape) {
   std::string out(1, quote);
   out.reserve(text.size() + 2);
+  if (text.find(quote) == std::string_view::npos && text.find(escape) == std::string_view::npos)
+    return std::move(out.append(text) += quote);
   for (const char c : text) {
     if (c == quote || c == escape) out += c;
     out += c;

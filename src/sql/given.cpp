@@ -1,5 +1,7 @@
 #include "sql/given.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 namespace hotrow::sql {
@@ -7,6 +9,7 @@ namespace hotrow::sql {
 // A SELECT names the columns, and VALUES has the other rows: the one form that every database takes.
 void Given::add(const std::vector<std::string>& literals) {
   if (rows_++ == 0) {
+    first_ = literals;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       text_ += fmt::format("{}{} AS {}", i == 0 ? "SELECT " : ", ", literals[i], columns_[i]);
     }
@@ -26,6 +29,23 @@ std::string Given::join(std::string_view other, std::string_view condition) cons
                       : engine == Engine::mysql  ? "STRAIGHT_JOIN"
                                                  : "CROSS JOIN";
   return fmt::format("{} {} {} ON {}", table(), words, other, condition);
+}
+
+void Given::prefer_lookups(Trip& trip) const {
+  if (dialect_.engine() == Engine::postgres && rows_ > 1) trip.add("SET LOCAL random_page_cost = 1");
+}
+
+// In one pass, so that a literal is never searched for names.
+std::string Given::inlined(std::string_view text) const {
+  constexpr std::string_view word = "abcdefghijklmnopqrstuvwxyz0123456789_";
+  std::string out;
+  while (!text.empty()) {
+    const auto token = text.substr(0, std::max<std::size_t>(text.find_first_not_of(word), 1));
+    const auto column = std::ranges::find(columns_, token);
+    out += column == columns_.end() ? token : first_[column - columns_.begin()];
+    text.remove_prefix(token.size());
+  }
+  return out;
 }
 
 }  // namespace hotrow::sql

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "sql/dialect.hpp"
+#include "sql/connection.hpp"
 
 namespace hotrow::sql {
 
@@ -19,10 +19,18 @@ class Given {
   std::string table() const;
   // table(), joined to `other` in such a way that it leads and the other's rows are looked up.
   std::string join(std::string_view other, std::string_view condition) const;
+  // Put before a statement that joins, which PostgreSQL might otherwise answer by reading the whole other
+  // table.
+  void prefer_lookups(Trip& trip) const;
+
+  // One row needs no table, and is quicker without: this puts its literals in place of the columns' names.
+  bool is_single() const { return rows_ == 1; }
+  std::string inlined(std::string_view text) const;
 
  private:
   const Dialect& dialect_;
   std::vector<std::string> columns_;
+  std::vector<std::string> first_;
   std::string text_;
   std::size_t rows_ = 0;
 };

@@ -45,11 +45,13 @@ class GroupCommit {
   using Transact =
       std::function<std::vector<Verdict<Answer>>(Connection&, std::span<const Request* const>, Trip& writes)>;
 
-  // `feature` names the crash points, such as "stock.before_commit".
-  GroupCommit(Stores stores, std::string feature, Transact transact)
+  // `feature` names the crash points, such as "stock.before_commit". A `shortcut` is a cheaper Transact that
+  // is right whenever it grants every request and its writes succeed.
+  GroupCommit(Stores stores, std::string feature, Transact transact, Transact shortcut = {})
       : stores_(stores),
         feature_(std::move(feature)),
         transact_(std::move(transact)),
+        shortcut_(std::move(shortcut)),
         combiner_(stores.loop, {.batch = batch_limit, .queue = queue_limit},
                   [this](Tickets batch) { return commit(std::move(batch)); }),
         reviewer_(stores.loop, std::chrono::milliseconds(100), [this] { return review_parked(); }) {}
@@ -88,6 +90,8 @@ class GroupCommit {
 
   static constexpr Duration least_time = std::chrono::seconds(2);
   static constexpr Duration longest_search{250};  // for a lock, which may be the whole table's
+  static constexpr Duration shortcut_rest =
+      std::chrono::seconds(1);  // since repeats and refusals come in runs
 
   Call<void> commit(Tickets batch) {
     const auto tickets = std::make_shared<Tickets>(std::move(batch));
@@ -97,6 +101,7 @@ class GroupCommit {
     const Deadline earliest = std::ranges::min_element(*tickets, {}, &Ticket::deadline)->deadline;
     const Deadline cutoff = std::max(earliest, Clock::now() + std::min(least_time, stores_.patience));
     const auto reached = co_await stores_.database->run(cutoff, [&](Connection& connection) {
+      if (take_shortcut(connection, *tickets)) return done;
       connection.begin();
       decide(connection, *tickets, Clock::now() + longest_search);
       return done;
@@ -108,15 +113,47 @@ class GroupCommit {
     co_return done;
   }
 
-  // On an SQL thread.
-  void decide(Connection& connection, std::span<Ticket> tickets, Deadline search_ends) const {
+  static std::vector<const Request*> requests_of(std::span<const Ticket> tickets) {
     std::vector<const Request*> requests;
     requests.reserve(tickets.size());
     for (const Ticket& ticket : tickets) requests.push_back(ticket.request.get());
+    return requests;
+  }
+
+  static bool is_granted(const Verdict<Answer>& verdict) {
+    const auto* answer = std::get_if<Result<Answer>>(&verdict);
+    return answer && *answer;
+  }
+
+  // On an SQL thread. False if the tickets are still to be decided, and nothing has changed.
+  bool take_shortcut(Connection& connection, std::span<Ticket> tickets) {
+    if (!shortcut_ || Clock::now() < shortcut_rests_until_) return false;
+    try {
+      Trip writes;
+      connection.begin();
+      auto verdicts = shortcut_(connection, requests_of(tickets), writes);
+      if (std::ranges::all_of(verdicts, is_granted)) {
+        writes.statements.empty() ? connection.rollback() : write(connection, std::move(writes));
+        for (std::size_t i = 0; i < tickets.size(); ++i) tickets[i].verdict = std::move(verdicts[i]);
+        return true;
+      }
+    } catch (const Failure& failure) {
+      if (failure.kind() == Failure::Kind::lost || failure.kind() == Failure::Kind::in_doubt) {
+        fail(tickets, failure, false);
+        return true;
+      }
+    }
+    connection.rollback();
+    shortcut_rests_until_ = Clock::now() + shortcut_rest;
+    return false;
+  }
+
+  // On an SQL thread.
+  void decide(Connection& connection, std::span<Ticket> tickets, Deadline search_ends) const {
     bool is_writing = false;
     try {
       Trip writes;
-      auto verdicts = transact_(connection, requests, writes);
+      auto verdicts = transact_(connection, requests_of(tickets), writes);
       is_writing = !writes.statements.empty();
       is_writing ? write(connection, std::move(writes)) : connection.rollback();
       for (std::size_t i = 0; i < tickets.size(); ++i) tickets[i].verdict = std::move(verdicts[i]);
@@ -211,6 +248,8 @@ class GroupCommit {
   const Stores stores_;
   const std::string feature_;
   const Transact transact_;
+  const Transact shortcut_;
+  Deadline shortcut_rests_until_;
   Parking<Ticket> parking_{queue_limit};  // a row goes by the statement that waits for it
   Combiner<Ticket> combiner_;
   Ticker reviewer_;

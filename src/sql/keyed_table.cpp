@@ -128,12 +128,16 @@ void KeyedTable::select(Trip& trip, std::span<const RowKey> keys, std::string_vi
   if (postgres && lock != Lock::none) {
     locking.insert(locking.find("UPDATE") + 6, " OF " + dialect_.name(table_.name));
   }
-  trip.add(fmt::format("SELECT {}{}, {} FROM {}{}", number(0), key_selected_, expressions,
-                       given.join(joined_as_, match_), locking),
-           [this, on_match = std::move(on_match)](Row row) {
-             on_match(static_cast<std::size_t>(row.integer(0)), read_key(row.from(1)),
-                      row.from(1 + key_.size()));
-           });
+  const bool is_single = given.is_single();
+  given.prefer_lookups(trip);
+  trip.add(
+      fmt::format("SELECT {}{}, {} FROM {}{}", is_single ? given.inlined(number(0)) : number(0),
+                  key_selected_, expressions,
+                  is_single ? joined_as_ + " WHERE " + given.inlined(match_) : given.join(joined_as_, match_),
+                  locking),
+      [this, on_match = std::move(on_match)](Row row) {
+        on_match(static_cast<std::size_t>(row.integer(0)), read_key(row.from(1)), row.from(1 + key_.size()));
+      });
 }
 
 std::vector<RowKey> KeyedTable::first_keys(Connection& connection, std::size_t limit) const {
@@ -167,13 +171,18 @@ void KeyedTable::update(Trip& trip, std::span<const Change> changes, std::string
     for (const auto& text : change.texts) literals.push_back(text ? dialect_.text(*text) : "NULL");
     given.add(literals);
   }
-  if (dialect_.engine() == Engine::mysql) {
-    trip.add(fmt::format("UPDATE {} SET {}", given.join(joined_as_, match_), assignments));
-    return;
+  const bool mysql = dialect_.engine() == Engine::mysql;
+  std::string update;
+  if (given.is_single()) {
+    update = fmt::format("UPDATE {} SET {} WHERE {}", joined_as_, given.inlined(assignments),
+                         given.inlined(match_));
+  } else if (mysql) {
+    update = fmt::format("UPDATE {} SET {}", given.join(joined_as_, match_), assignments);
+  } else {
+    update = fmt::format("UPDATE {} SET {} FROM {} WHERE {}", joined_as_, assignments, given.table(), match_);
   }
-  add_complete_update(
-      trip, dialect_, changes.size(),
-      fmt::format("UPDATE {} SET {} FROM {} WHERE {}", joined_as_, assignments, given.table(), match_));
+  if (mysql) return void(trip.add(std::move(update)));
+  add_complete_update(trip, dialect_, changes.size(), std::move(update));
 }
 
 std::string KeyedTable::number(std::size_t index) { return given_name('n', index); }

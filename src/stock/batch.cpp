@@ -24,9 +24,10 @@ std::vector<std::string> ids_of(std::span<const Request* const> requests, bool a
 
 }  // namespace
 
-Batch::Batch(sql::Connection& connection, const Binding& binding)
+Batch::Batch(sql::Connection& connection, const Binding& binding, Ids ids)
     : connection_(connection),
       binding_(binding),
+      ids_(ids),
       ledger_(connection.dialect(), binding.name),
       outbox_(connection.dialect(), binding.source),
       shelf_(binding.empty_shelf()) {}
@@ -36,7 +37,7 @@ void Batch::load(std::span<const Request* const> requests) {
   std::map<std::string, std::size_t> sizes;
   sql::Trip trip;
   outbox_.lock(trip);
-  select_entries(trip, ids_of(requests, false), sql::Lock::none);
+  if (ids_ == Ids::looked_up) select_entries(trip, ids_of(requests, false), sql::Lock::none);
   ledger_.select_sizes(trip, ids_of(requests, true), sizes);
   select_items(trip, keys, sql::Lock::skip);
   connection_.run(std::exchange(trip, {}));

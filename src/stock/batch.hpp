@@ -15,7 +15,11 @@ namespace hotrow::stock {
 // However many requests it has, loading takes one round trip for new orders, and at most four.
 class Batch {
  public:
-  Batch(sql::Connection& connection, const Binding& binding);
+  // With `presumed_new`, an order whose id is taken gets a wrong verdict, which the primary key keeps from
+  // being saved.
+  enum class Ids { looked_up, presumed_new };
+
+  Batch(sql::Connection& connection, const Binding& binding, Ids ids = Ids::looked_up);
 
   // Locks the sequence row, and then whatever the requests need that nobody else has locked.
   void load(std::span<const Request* const> requests);
@@ -34,6 +38,7 @@ class Batch {
 
   sql::Connection& connection_;
   const Binding& binding_;
+  const Ids ids_;
   Ledger ledger_;
   event::Outbox outbox_;
   Shelf shelf_;

@@ -1,5 +1,7 @@
 #include "stock/ledger.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "base/time.hpp"
@@ -7,6 +9,19 @@
 #include "sql/insert.hpp"
 
 namespace hotrow::stock {
+namespace {
+
+// An index takes keys in their order more quickly.
+std::vector<const Shelf::Slot*> unsaved_in_order(const Shelf& shelf) {
+  std::vector<const Shelf::Slot*> slots;
+  for (const auto& [id, slot] : shelf.slots) {
+    if (slot.is_new || slot.changed) slots.push_back(&slot);
+  }
+  std::ranges::sort(slots, {}, [](const Shelf::Slot* slot) -> const std::string& { return slot->entry.id; });
+  return slots;
+}
+
+}  // namespace
 
 std::string Ledger::with_ids(std::span<const std::string> ids) const {
   return fmt::format("{} WHERE id IN ({}) AND pool = {}", dialect_.own("reservation"), dialect_.texts(ids),
@@ -42,6 +57,7 @@ void Ledger::select_allowances(sql::Trip& trip, Shelf& shelf) const {
   for (const auto& [who, allowance] : shelf.allowances)
     given.add({dialect_.text(who.first), dialect_.text(who.second)});
   if (given.empty()) return;
+  given.prefer_lookups(trip);
   trip.add("SELECT user_id, row_key, units FROM " +
                given.join(dialect_.own("allowance"),
                           "user_id = asked_user AND row_key = asked_row AND pool = " + pool_),
@@ -53,12 +69,11 @@ void Ledger::save(sql::Trip& trip, const Shelf& shelf) const {
   sql::Insert added(into);
   // These rows exist and are locked, so this is an UPDATE in the one form that takes a value for each.
   sql::Insert changed(into, dialect_.on_conflict("id, pool", "state, time_ms"));
-  for (const auto& [id, slot] : shelf.slots) {
-    if (!slot.is_new && !slot.changed) continue;
-    const Entry& entry = slot.entry;
-    (slot.is_new ? added : changed)
-        .row(fmt::format("{},{},'{}',{},{}", dialect_.text(id), pool_, to_string(entry.state),
-                         to_ms(entry.time), slot.is_new ? dialect_.text(to_body(entry)) : "''"));
+  for (const Shelf::Slot* slot : unsaved_in_order(shelf)) {
+    const Entry& entry = slot->entry;
+    (slot->is_new ? added : changed)
+        .row(fmt::format("{},{},'{}',{},{}", dialect_.text(entry.id), pool_, to_string(entry.state),
+                         to_ms(entry.time), slot->is_new ? dialect_.text(to_body(entry)) : "''"));
   }
   sql::Insert allowances(dialect_.own("allowance") + " (user_id, row_key, pool, units)",
                          dialect_.on_conflict("user_id, row_key, pool", "units"));

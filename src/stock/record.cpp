@@ -30,6 +30,7 @@ Record::Record(sql::Connection& connection, const sql::SourceTable& pool, const 
       table_(sql::require_table(connection, setting / "table", config.table)),
       values_(pool.codec(), table_, setting / "values", config.values,
               with_line_placeholders(key_placeholders_)) {
+  names_key_parts_ = std::ranges::any_of(key_placeholders_, [&](const auto& name) { return has(name); });
   values_.require_complete(table_, setting / "values");
   const bool has_key =
       has(":key") || std::ranges::all_of(key_placeholders_, [&](const auto& name) { return has(name); });
@@ -48,6 +49,7 @@ sql::Template::Fill Record::fill(const Entry& entry, const Entry::Item& item) co
                              {":user", entry.user},
                              {":quantity", std::to_string(item.quantity)},
                              {":key", item.row_key}};
+  if (!names_key_parts_) return values;
   const std::vector<std::string> parts = shape_.split(item.row_key);
   for (std::size_t i = 0; i < parts.size(); ++i) values[key_placeholders_[i]] = parts[i];
   return values;

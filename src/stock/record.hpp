@@ -28,6 +28,7 @@ class Record {
   std::vector<std::string> key_placeholders_;  // ":key.<column>" for each part
   sql::Table table_;
   sql::Template values_;
+  bool names_key_parts_ = false;
 };
 
 }  // namespace hotrow::stock

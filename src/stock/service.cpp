@@ -27,6 +27,12 @@ Result<std::vector<Level>> read_levels(sql::Connection& connection, const Bindin
   return levels;
 }
 
+sql::GroupCommit<Request, Reservation>::Transact in_batches(const Binding& binding, Batch::Ids ids) {
+  return [&binding, ids](auto& connection, auto requests, auto& writes) {
+    return sql::transact(Batch(connection, binding, ids), requests, writes);
+  };
+}
+
 }  // namespace
 
 Service::Service(Stores stores, Binding binding)
@@ -34,10 +40,8 @@ Service::Service(Stores stores, Binding binding)
       binding_(std::move(binding)),
       feed_(stores, binding_.source, binding_.config.retain_events),
       ledger_(stores.database->dialect(), binding_.name),
-      changes_(stores, "stock",
-               [this](auto& connection, auto requests, auto& writes) {
-                 return sql::transact(Batch(connection, binding_), requests, writes);
-               }),
+      changes_(stores, "stock", in_batches(binding_, Batch::Ids::looked_up),
+               in_batches(binding_, Batch::Ids::presumed_new)),
       settler_(stores.loop, 500ms, [this] { return settle_holds(); }),
       forgetter_(stores.loop, std::clamp<Duration>(binding_.config.retain / 2, 500ms, 1min),
                  [this] { return forget_finished(); }) {
