@@ -3,6 +3,7 @@
 #include <atomic>
 #include <csignal>
 #include <ctime>
+#include <stdexcept>
 
 namespace hotrow::race {
 namespace {
@@ -31,5 +32,9 @@ void defer_interruptions() {
 }
 
 int interruption() { return first_signal; }
+
+void throw_if_interrupted() {
+  if (interruption()) throw std::runtime_error("interrupted");
+}
 
 }  // namespace hotrow::race

@@ -7,5 +7,7 @@ namespace hotrow::race {
 void defer_interruptions();
 // The signal that has come, or 0.
 int interruption();
+// For long work to call now and then.
+void throw_if_interrupted();
 
 }  // namespace hotrow::race

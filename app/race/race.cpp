@@ -65,7 +65,7 @@ std::vector<Standing> run_heats(const Settings& settings, const Scenario& scenar
   for (const Strategy& strategy : entrants) {
     if (interruption()) break;
     standings.push_back(run_heat(settings, scenario, strategy, [&](std::int64_t answered) {
-      if (interruption()) throw std::runtime_error("interrupted");
+      throw_if_interrupted();
       line.show(fmt::format("[{}/{}] {}: {} of {} requests", standings.size() + 1, entrants.size(),
                             strategy.name, answered, settings.requests));
     }));

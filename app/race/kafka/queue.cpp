@@ -82,7 +82,7 @@ std::optional<std::string> lack_of_kafka(const Settings& settings) {
 
 Strategy kafka_strategy(Outcome (*buy)(Worker&, const Request&)) {
   return {.name = "kafka",
-          .how = "One consumer sells. Latency is to the broker's receipt, and the rate is to the last sale.",
+          .how = "Orders queue in one partition, and its one consumer sells.",
           .start = starting<Queue>(buy),
           .obstacle = lack_of_kafka,
           .set_up = create_topic,

@@ -46,6 +46,10 @@ std::string counted(std::int64_t count, std::string_view one, std::string_view m
   return fmt::format("{} {}", count, count == 1 ? one : many);
 }
 
+bool has_queued(const Standing& standing) {
+  return standing.run && standing.run->measures.answers.queued > 0;
+}
+
 std::string name_fastest(const Report& report) {
   const auto rate = [](const Standing& standing) {
     return verdict_of(standing) == "correct" ? standing.run->measures.per_second : 0;
@@ -95,6 +99,9 @@ std::vector<std::string> notes_on(const Report& report) {
                   report.scenario.measure),
       "A verdict is of this run alone: an unsafe strategy can be lucky, above all with few requests.",
   };
+  if (std::ranges::any_of(report.standings, has_queued))
+    notes.emplace_back(
+        "Through a queue, latency is to the broker's receipt, and the rate is to the last sale.");
   if (report.scenario.admin_edit)
     notes.emplace_back("Edit is the slowest of the admin's edits of the hot row.");
   if (std::ranges::count(report.standings, "hotrow", &Standing::strategy) > 0)

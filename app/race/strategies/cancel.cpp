@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "app/race/interruption.hpp"
 #include "app/race/strategies/library.hpp"
 #include "app/race/strategies/redis_locks.hpp"
 #include "app/race/strategies/scenarios.hpp"
@@ -20,6 +21,7 @@ void for_orders(const Lap& lap, const std::function<void(const std::vector<std::
   constexpr std::size_t at_a_time = 500;
   std::vector<std::int64_t> ids;
   for (std::int64_t n = 0; n < count_orders(lap); ++n) {
+    throw_if_interrupted();
     ids.push_back(order_of({.number = lap.first}) + n);
     if (ids.size() == at_a_time || n + 1 == count_orders(lap)) take(std::exchange(ids, {}));
   }

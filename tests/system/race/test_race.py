@@ -86,8 +86,8 @@ def test_runs_on_a_cluster_and_leaves_no_key(race, deploy):
     assert not any(node.call("DBSIZE") for node in cluster.nodes if node.is_primary)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_cleans_up_when_interrupted(hotrow, db, private_redis, stop):
+def test_cleans_up_when_interrupted(hotrow, db, private_redis):
+    stop = db.pick(sqlite=signal.SIGTERM, mysql=signal.SIGINT, postgres=signal.SIGINT)
     stores = ["--database", db.url, "--redis", private_redis.url]
     running = hotrow.start("race", "views", "--strategies=hotrow,none", "--requests=1000000", "--workers=4", *stores)
     eventually(lambda: race_keys(private_redis))
@@ -98,6 +98,14 @@ def test_cleans_up_when_interrupted(hotrow, db, private_redis, stop):
 
     assert running.wait() == 128 + stop
     assert (db.tables(), race_keys(private_redis)) == ([], [])
+
+
+@pytest.mark.databases("sqlite")
+def test_can_be_interrupted_while_it_places_orders(hotrow, db):
+    running = hotrow.start("race", "cancel", "--strategies=hotrow", "--requests=10000000", "--database", db.url)
+    eventually(lambda: any(table.endswith("orders") for table in db.tables()))
+    running.send_signal(signal.SIGINT)
+    assert (running.wait(), db.tables()) == (128 + signal.SIGINT, [])
 
 
 def test_needs_no_server_and_writes_a_page_that_loads_nothing(hotrow, tmp_path):
