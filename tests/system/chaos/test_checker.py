@@ -1,0 +1,159 @@
+"""The checker passes a small history that keeps every promise, and fails it once anything in it is broken."""
+
+import pytest
+
+from harness.chaos.checker import violations
+from harness.chaos.history import Attempt, Fault, History, Operation, Tables
+
+LINES = [{"key": 1, "quantity": 2}, {"key": 3, "quantity": 1}]
+
+
+def call(name, time, request, answer=None, codes=("ok",)):
+    """Each attempt takes a tenth of a second, and they start a second apart."""
+    attempts = [Attempt(time + n, time + n + 0.1, code, answer or {}) for n, code in enumerate(codes)]
+    return Operation(name, request, attempts)
+
+
+def event(id, state, items=LINES):
+    return {"type": f"reservation.{state}", "subject": id, "data": {"items": items}}
+
+
+def reserve(time, id, state, codes=("ok",)):
+    return call("reserve", time, {"id": id, "items": LINES}, {"state": state, "replayed": False}, codes)
+
+
+def acquire(time, mode, token):
+    grant = {"handle": str(token), "token": token, "waited_ms": 0, "expires_in_ms": 1500}
+    return call("acquire", time, {"name": "a", "mode": mode}, grant)
+
+
+class Run(History):
+    def __init__(self):
+        events = [event("a", "confirmed"), event("7", "held"), event("7", "released")]
+        self.named = {
+            "a": reserve(0, "a", "confirmed", ["outcome_unknown", "ok"]),
+            "order": reserve(2, "7", "held"),
+            "refused": reserve(3, "b", None, ["unavailable", "sold_out"]),
+            "winner": call("apply", 4, {"key": 7, "action": "released"}),
+            "loser": call("apply", 4, {"key": 7, "action": "confirmed"}, {"state": "released"}, ["wrong_state"]),
+            "page": call("events", 5, {"after": 1}, {"events": [{"id": "2", **events[1]}, {"id": "3", **events[2]}]}),
+            "add 1": call("add", 0, {"key": 0, "by": 1, "id": "c"}, codes=["no_answer", "ok"]),
+            "add 4": call("add", 2, {"key": 0, "by": 4}, codes=["outcome_unknown"]),
+            "add 16": call("add", 2, {"key": 0, "by": 16}, codes=["unavailable"]),
+            "read": call("values", 3, {"key": [0]}, {"values": [{"value": 1}]}),
+            "flush": call("flush", 4, {}),
+            "add 64": call("add", 5, {"key": 0, "by": 64}),
+            "writer": acquire(0, "exclusive", 10),
+            "renew": call("renew", 1, {"handle": "10"}, {"waited_ms": 0, "expires_in_ms": 1500}),
+            "unlock": call("unlock", 2, {"handle": "10"}),
+            "reader": acquire(2.2, "shared", 11),
+            "other reader": acquire(2.4, "shared", 12),
+            "next writer": acquire(4, "exclusive", 13),
+        }
+        tables = Tables(
+            stock={1: 18, 2: 19, 3: 4},
+            sold_outside={2: 1},
+            reservations={"a": "confirmed", "7": "released"},
+            stock_events=events,
+            orders={7: "released"},
+            order_events=[{"subject": "7", "data": {"to": "released"}}],
+            views={0: 65},
+            fenced_writes=[("a", 10), ("b", 1), ("a", 10), ("a", 13)],
+            succeeded_ticks=[1000, 2000],
+            job_effects=2,
+        )
+        super().__init__(list(self.named.values()), [], tables)
+
+    def set(self, **tables):
+        vars(self.tables).update(tables)
+        return self
+
+    def end(self, name, code=None, **answer):
+        attempt = self.named[name].attempts[-1]
+        attempt.code, attempt.answer = code or attempt.code, attempt.answer | answer
+        return self
+
+    def move(self, name, seconds):
+        for attempt in self.named[name].attempts:
+            attempt.start += seconds
+            attempt.end += seconds
+        return self
+
+    def add(self, *operations, events=()):
+        self.operations += operations
+        self.tables.stock_events += events
+        return self
+
+    def wipe(self, time):
+        self.faults.append(Fault("wipe_redis", time, time + 0.1, loses_redis_data=True))
+        return self
+
+
+def oversell_and_give_back(run):
+    lines = [{"key": 3, "quantity": 5}]
+    run.tables.reservations["z"] = "released"
+    order = call("reserve", 6, {"id": "z", "items": lines}, {"state": "held", "replayed": False})
+    return run.add(order, events=[event("z", "held", lines), event("z", "released", lines)])
+
+
+def take_one_line(run):
+    run.tables.stock_events[0] = event("a", "confirmed", LINES[:1])
+    return run.set(stock={1: 18, 2: 19, 3: 5})
+
+
+BROKEN = {
+    "Answers: an internal error": lambda run: run.end("flush", "internal"),
+    "Answers: an outcome that stays unknown": lambda run: run.end("add 1", "unavailable"),
+    "S1: a lost update": lambda run: run.set(stock={1: 18, 2: 20, 3: 4}),
+    "S1: a level below zero": lambda run: run.set(stock={1: 18, 2: -1, 3: 4}, sold_outside={2: 21}),
+    "S1: oversold for a while": oversell_and_give_back,
+    "S1: half an order": take_one_line,
+    "S2: an id taken twice": lambda run: run.add(events=[event("a", "confirmed")]),
+    "S2: an id new twice": lambda run: run.add(reserve(0, "a", "confirmed")),
+    "S2: an acknowledged order is missing": lambda run: run.end("refused", "ok", state="held"),
+    "S2: an order that was unavailable is there": lambda run: run.end("order", "unavailable"),
+    "S2: an event without its row": lambda run: run.set(reservations={"7": "released"}),
+    "E1: a gap": lambda run: run.end("page", events=run.named["page"].answer["events"][1:]),
+    "E1: an event that was not committed": lambda run: run.end("page", events=[{"id": "2", **event("x", "held")}]),
+    "E1: a later order has an earlier event": lambda run: run.move("order", -3),
+    "W1: two winners": lambda run: run.end("loser", "ok"),
+    "W1: the winner is told that it lost": lambda run: run.end("winner", "wrong_state", state="released"),
+    "W1: the loser hears another state": lambda run: run.end("loser", state="placed"),
+    "W1: no event": lambda run: run.set(order_events=[]),
+    "C1: a lost add": lambda run: run.set(views={0: 1}),
+    "C1: a retry counts twice": lambda run: run.set(views={0: 66}),
+    "C1: an unknown add counts twice": lambda run: run.set(views={0: 73}),
+    "C1: a refused add counts": lambda run: run.set(views={0: 81}),
+    "C1: a count from nowhere": lambda run: run.set(views={0: 65, 9: 1}),
+    "C1: a wipe takes what was flushed": lambda run: run.wipe(6).set(views={0: 64}),
+    "C1: a snapshot counts again": lambda run: run.wipe(6).set(views={0: 66}),
+    "C2: a read misses": lambda run: run.end("read", values=[{"value": 0}]),
+    "C2: a read doubles": lambda run: run.end("read", values=[{"value": 2}]),
+    "C2: a read sees the future": lambda run: run.end("read", values=[{"value": 65}]),
+    "L1: a reader beside a renewed writer": lambda run: run.move("unlock", 1),
+    "L1: a writer beside a reader": lambda run: run.move("next writer", -0.5),
+    "L1: a wipe long before is no excuse": lambda run: run.wipe(1).move("next writer", -0.5),
+    "L3: a token falls": lambda run: run.wipe(3).end("next writer", token=9),
+    "L3: a token repeats": lambda run: run.end("next writer", token=12),
+    "L3: a stale write": lambda run: run.set(fenced_writes=[("a", 13), ("a", 10)]),
+    "J1: a tick succeeds twice": lambda run: run.set(succeeded_ticks=[1000, 1000]),
+    "J1: an effect without its record": lambda run: run.set(job_effects=3),
+}
+
+ALLOWED = {
+    "nothing changed": lambda run: run,
+    "an unknown add counts": lambda run: run.set(views={0: 69}),
+    "a wipe takes what was not flushed": lambda run: run.wipe(6).set(views={0: 1}),
+    "a wipe forgets an id": lambda run: run.wipe(0.5).set(views={0: 66}),
+    "a wipe frees a lock": lambda run: run.wipe(3).move("next writer", -0.5),
+}
+
+
+@pytest.mark.parametrize("case", BROKEN)
+def test_it_names_the_promise_that_is_broken(case):
+    assert {found.partition(":")[0] for found in violations(BROKEN[case](Run()))} == {case.partition(":")[0]}
+
+
+@pytest.mark.parametrize("case", ALLOWED)
+def test_it_passes_what_the_promises_allow(case):
+    assert violations(ALLOWED[case](Run())) == []

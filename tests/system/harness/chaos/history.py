@@ -1,0 +1,99 @@
+"""All that the checker knows of a run. Times are seconds on one monotonic clock."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+
+UNKNOWN = {"outcome_unknown", "no_answer"}
+TRANSIENT = {"unavailable", "overloaded", *UNKNOWN}
+
+INITIAL_STOCK = {1: 20, 2: 20, 3: 5}
+# The adds to one key are of 1, 4, 16 and so on. So each digit of its value in base 4 says how often one has counted.
+ADDS_PER_KEY = 30
+BASE = 4
+
+
+@dataclass
+class Attempt:
+    start: float
+    end: float
+    code: str  # "ok", a problem's code, or "no_answer"
+    answer: Json = field(default_factory=dict)
+    instance: int = 0
+
+
+@dataclass
+class Operation:
+    """One request, and each time that it was sent."""
+
+    name: str  # the last word of its route
+    request: Json
+    attempts: list[Attempt]
+
+    @property
+    def start(self) -> float:
+        return self.attempts[0].start
+
+    @property
+    def end(self) -> float:
+        return self.attempts[-1].end
+
+    @property
+    def code(self) -> str:
+        return self.attempts[-1].code
+
+    @property
+    def answer(self) -> Json:
+        return self.attempts[-1].answer
+
+    @property
+    def ok(self) -> bool:
+        return self.code == "ok"
+
+    @property
+    def chances(self) -> int:
+        """How many of its attempts may have taken effect."""
+        return sum(attempt.code == "ok" or attempt.code in UNKNOWN for attempt in self.attempts)
+
+
+@dataclass
+class Fault:
+    name: str
+    start: float
+    end: float
+    loses_redis_data: bool = False
+    instance: int = 0
+
+
+@dataclass
+class Tables:
+    """The database, once everything has stopped."""
+
+    stock: dict[int, int]
+    sold_outside: dict[int, int]  # by another writer
+    reservations: dict[str, str]  # each id's state
+    stock_events: list[Json]
+    orders: dict[int, str]  # the states of those that are no longer "placed"
+    order_events: list[Json]
+    views: dict[int, int]
+    fenced_writes: list[tuple[str, int]]  # name and token, in the order of their commits
+    succeeded_ticks: list[int]
+    job_effects: int
+
+
+@dataclass
+class History:
+    operations: list[Operation]
+    faults: list[Fault]
+    tables: Tables
+
+    def all(self, *names: str) -> list[Operation]:
+        return [operation for operation in self.operations if operation.name in names]
+
+    def ok(self, *names: str) -> list[Operation]:
+        return [operation for operation in self.all(*names) if operation.ok]
+
+    def losses(self, start: float, end: float = float("inf")) -> int:
+        """How often Redis may have lost data between two times."""
+        return sum(fault.loses_redis_data and fault.start <= end and start <= fault.end for fault in self.faults)

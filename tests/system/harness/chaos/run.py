@@ -1,0 +1,89 @@
+"""One run: its seed picks the database, whether Redis may lose data, and the faults with their order and lengths."""
+
+import contextlib
+import random
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from harness.chaos import faults
+from harness.chaos.clients import Client, Crowd
+from harness.chaos.history import Fault, History
+from harness.chaos.stage import INSTANCES, Stage
+from harness.waiting import concurrently, eventually, in_background
+
+_SETTLING_SECONDS = 60
+_PAUSE_SECONDS = 0.1  # between a client's turns, on average
+
+
+def database_of(seed: int) -> str:
+    return ["mysql", "postgres", "sqlite"][seed % 3]
+
+
+def loses_redis_data(seed: int) -> bool:
+    """In the other runs the checker excuses nothing."""
+    return seed % 2 == 1
+
+
+def run(seed: int, seconds: float, folder: Path) -> History:
+    """Faults strike for `seconds`. Raises if an instance ends badly, or if service does not come back."""
+    with Stage(folder, database_of(seed), orders=int(2 * (seconds + _SETTLING_SECONDS) / _PAUSE_SECONDS)) as stage:
+        crowd, healed = Crowd(stage), threading.Event()
+        clients = [
+            in_background(partial(_work, Client(crowd, f"{seed} {number}"), role, healed))
+            for number, role in enumerate(Client.ROLES)
+        ]
+        try:
+            struck = _strike_all(stage, seed, time.monotonic() + seconds)
+        finally:
+            crowd.give_up_at = time.monotonic() + _SETTLING_SECONDS
+            healed.set()
+        for client in clients:
+            client.result()
+        _expect_service(crowd)
+        for instance in stage.instances:
+            assert instance.stop() == 0
+        return History(crowd.operations, struck, stage.tables())
+
+
+def _work(client: Client, turn: Callable[[Client], object], healed: threading.Event) -> None:
+    while not healed.wait(client.dice.uniform(0, 2 * _PAUSE_SECONDS)):
+        turn(client)
+
+
+def _strike_all(stage: Stage, seed: int, until: float) -> list[Fault]:
+    """Instances, networks and stores each suffer one fault at a time, so up to three overlap."""
+    to_stores = faults.TO_STORES + (faults.TO_DATABASE_SERVER if stage.db_server else [])
+    to_stores += faults.TO_REDIS_DATA if loses_redis_data(seed) else []
+    lanes = concurrently(
+        lambda harms: _strike(stage, harms, random.Random(f"{seed} {harms[0].__name__}"), until),
+        [faults.TO_INSTANCES, faults.TO_NETWORKS, to_stores],
+    )
+    return sorted((fault for lane in lanes for fault in lane), key=lambda fault: fault.start)
+
+
+def _strike(stage: Stage, harms: list[faults.Harm], dice: random.Random, until: float) -> list[Fault]:
+    """Each harm comes once before any comes again."""
+    struck: list[Fault] = []
+    deck: list[faults.Harm] = []
+    while time.monotonic() < until:
+        deck = deck or dice.sample(harms, len(harms))
+        harm, instance = deck.pop(), dice.randrange(INSTANCES)
+        time.sleep(dice.uniform(0.2, 2))
+        start = time.monotonic()
+        with contextlib.contextmanager(harm)(faults.Strike(stage, instance, dice)):
+            # Short of the deadline, past it, and past the time that the database gives an idle transaction.
+            time.sleep(dice.choices([0.3, 1, 2.5, 6], [4, 4, 3, 1])[0])
+        struck.append(Fault(harm.__name__, start, time.monotonic(), harm in faults.TO_REDIS_DATA, instance))
+    return struck
+
+
+def _expect_service(crowd: Crowd) -> None:
+    for number in range(INSTANCES):
+        eventually(Client(crowd, "healed", [number]).is_served, _SETTLING_SECONDS)
+    with crowd.stage.connect() as db:
+        runs = partial(db.value, "SELECT COUNT(*) FROM job_effect")
+        so_far = runs()
+        eventually(lambda: runs() > so_far, _SETTLING_SECONDS)

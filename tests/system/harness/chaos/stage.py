@@ -1,0 +1,118 @@
+"""Three instances, each behind its own bad networks, on a private database and Redis."""
+
+import contextlib
+from pathlib import Path
+from typing import Self
+
+from devkit.servers import MariaDb, Postgres, Redis, SqlServer
+from harness.chaos.history import INITIAL_STOCK, Tables
+from harness.database import Connection, Database
+from harness.program import Hotrow, Instance
+from harness.proxy import Proxy
+from harness.redis_space import RedisSpace
+from harness.shop import PRODUCTS, create_products, outbox, stock_levels
+
+INSTANCES = 3
+
+# An order's states are named after what they make of its reservation, and the actions after the states.
+_FEATURES = """
+[server]
+deadline = "2s"
+
+[counters.views]
+table = "post"
+key = "id"
+column = "views"
+flush_every = "200ms"
+create = {}
+
+[workflows.orders]
+table = "orders"
+key = "id"
+column = "status"
+actions.confirmed = { from = "placed", to = "confirmed", stock = { pool = "products", action = "confirm" } }
+actions.released = { from = "placed", to = "released", stock = { pool = "products", action = "release" } }
+
+[jobs.tally]
+every = "250ms"
+lease = "1s"
+history = 10000
+sql = "INSERT INTO job_effect (one) VALUES (1)"
+"""
+
+
+class Stage:
+    def __init__(self, folder: Path, db_kind: str, orders: int):
+        with contextlib.ExitStack() as stack:
+            self.db_server: SqlServer | None = None
+            if db_kind == "sqlite":
+                self.db = stack.enter_context(Database.sqlite(folder / "shop.db"))
+            else:
+                self.db_server = stack.enter_context(MariaDb() if db_kind == "mysql" else Postgres())
+                self.db = stack.enter_context(Database(self.db_server.url))
+            self._create_tables(orders)
+            self.redis = stack.enter_context(Redis("--appendonly", "yes", "--appendfsync", "always"))
+            space = RedisSpace(self.redis.url, self.redis)
+            self.to_redis = [stack.enter_context(Proxy(space)) for _ in range(INSTANCES)]
+            self.to_db = [stack.enter_context(Proxy(self.db)) for _ in range(INSTANCES) if self.db_server]
+            self._hotrow = stack.enter_context(Hotrow(folder))
+            self.instances = [self._start(number) for number in range(INSTANCES)]
+            self._stack = stack.pop_all()
+
+    def connect(self) -> Connection:
+        return Connection(self.db.url)
+
+    def revive(self, number: int, crash_at: str = "") -> None:
+        """Starts another in the place of an instance that has ended. It tries until the stores let it."""
+        self.instances[number].close()
+        for tries_left in reversed(range(200)):
+            try:
+                self.instances[number] = self._start(number, crash_at)
+                return
+            except RuntimeError:
+                if not tries_left:
+                    raise
+
+    def tables(self) -> Tables:
+        self.db.reconnect()
+        query, column = self.db.query, self.db.column
+        reservations = query("SELECT id, state FROM hotrow_reservation")
+        return Tables(
+            stock=stock_levels(self.db),
+            sold_outside={key: units for key, units in query("SELECT id, COUNT(*) FROM sale GROUP BY id")},
+            reservations={id.decode() if isinstance(id, bytes) else id: state for id, state in reservations},
+            stock_events=outbox(self.db),
+            orders={key: state for key, state in query("SELECT id, status FROM orders WHERE status <> 'placed'")},
+            order_events=outbox(self.db, "workflows/orders"),
+            views={key: views for key, views in query("SELECT id, views FROM post")},
+            fenced_writes=[(name, token) for name, token in query("SELECT name, token FROM fenced ORDER BY id")],
+            succeeded_ticks=column("SELECT tick_ms FROM hotrow_job_run WHERE state = 'succeeded'"),
+            job_effects=self.db.value("SELECT COUNT(*) FROM job_effect"),
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stack.close()
+
+    def _create_tables(self, orders: int) -> None:
+        create_products(self.db, dict(INITIAL_STOCK))
+        self.db.execute("CREATE TABLE sale (id BIGINT)")
+        self.db.execute("CREATE TABLE post (id BIGINT PRIMARY KEY, views BIGINT)")
+        self.db.execute("CREATE TABLE orders (id BIGINT PRIMARY KEY, status VARCHAR(10))")
+        self.db.execute(f"CREATE TABLE fenced (id {self.db.serial_key}, name VARCHAR(10), token BIGINT)")
+        self.db.execute("CREATE TABLE job_effect (one INT)")
+        self.db.insert("orders", [(key, "placed") for key in range(orders)])
+
+    def _start(self, number: int, crash_at: str = "") -> Instance:
+        database = self.to_db[number].config if self.to_db else self.db.config
+        gate = f"gate = {'true' if number else 'false'}\n"
+        config = database + self.to_redis[number].config + PRODUCTS + gate + _FEATURES
+        env = {"HOTROW_CRASH_AT": crash_at} if crash_at else {}
+        instance = self._hotrow.start("serve", "--listen", "127.0.0.1:0", config=config, env=env)
+        try:
+            return instance.wait_until_listening()
+        except RuntimeError:
+            assert instance.wait() in (1, -9), instance.log  # a store is away, or it has reached its crash point
+            raise
