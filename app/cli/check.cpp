@@ -22,7 +22,7 @@ std::string_view label_of(Finding::Level level) {
 std::vector<Finding> findings_of(const Config& config) {
   std::vector<Finding> findings = check(config);
   try {
-    http::check_listen(config.server);
+    http::check_listen(config);
     if (!config.database && !config.redis) {
       Setting("database")
           .refuse("there is no store, so nothing to serve", "add a [database] or a [redis] section");

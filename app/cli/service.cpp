@@ -55,12 +55,13 @@ void run_service(const std::string& config_file, const std::optional<std::string
   Config config = load_config(config_file).value();
   if (listen) config.server.listen = *listen;
   try {
-    http::check_listen(config.server);  // before anything is migrated
+    http::check_listen(config);  // before anything is migrated
     const Client client = Client::open(config).value();
     serve_until_stopped(client, shop, greeting);
     client.close();
   } catch (const BadSetting& bad) {
-    if (listen) throw Exception(config::to_error({}, BadSetting("--listen", bad.what(), bad.mend)));
+    if (listen && bad.setting == "server.listen")
+      throw Exception(config::to_error({}, BadSetting("--listen", bad.what(), bad.mend)));
     throw Exception(config::to_error(config, bad));
   }
 }

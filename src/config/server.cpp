@@ -5,6 +5,11 @@
 
 namespace hotrow::config {
 
+void read(Section& section, ServerConfig::Tls& tls) {
+  section.field("certificate", tls.certificate);
+  section.field("key", tls.key);
+}
+
 void read(Section& section, ServerConfig& server) {
   section.field("listen", server.listen);
   if (const auto entry = section.find("api_key")) {
@@ -15,6 +20,7 @@ void read(Section& section, ServerConfig& server) {
   section.field("deadline", server.deadline);
   section.field("idle_timeout", server.idle_timeout);
   section.field("transfer_timeout", server.transfer_timeout);
+  section.field("tls", server.tls);
 }
 
 void validate(const Setting& setting, const ServerConfig& server) {
@@ -25,6 +31,9 @@ void validate(const Setting& setting, const ServerConfig& server) {
   require_positive(setting / "deadline", server.deadline);
   require_positive(setting / "idle_timeout", server.idle_timeout);
   require_positive(setting / "transfer_timeout", server.transfer_timeout);
+  if (!server.tls) return;
+  require_set(setting / "tls" / "certificate", server.tls->certificate, "a PEM file with the certificate");
+  require_set(setting / "tls" / "key", server.tls->key, "a PEM file with the private key");
 }
 
 }  // namespace hotrow::config

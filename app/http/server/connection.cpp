@@ -1,5 +1,6 @@
 #include "app/http/server/connection.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace hotrow::http {
@@ -15,6 +16,8 @@ constexpr std::size_t large_requests_bytes = 64U << 20;
 auto Connection::read_some() { return stream_.read_some(input_.prepare(read_bytes)); }
 
 Call<void> Connection::run() {
+  enter(Phase::transferring);
+  co_await stream_.begin();
   Next next = Next::keep_alive;
   while (next == Next::keep_alive) {
     enter(Phase::idle);
@@ -63,6 +66,7 @@ Call<Connection::Next> Connection::exchange() {
   const bool keep_alive = parser.is_done() && parser.keep_alive() && !site_.closing;
   const std::string bytes = serialize(parser.request(), response, site_.date, keep_alive);
   if (!hung_up_) hung_up_ = co_await stream_.write(bytes) == 0;
+  if (!hung_up_ && keep_alive && response.status == 503) co_await rest();
   if (!hung_up_) co_return keep_alive ? Next::keep_alive : Next::linger;
   if (response.on_undelivered) response.on_undelivered();
   co_return Next::close;
@@ -110,9 +114,18 @@ Call<void> Connection::watch() {
 
 Call<void> Connection::end_watch() { return *std::exchange(watching_, std::nullopt); }
 
+// A crowd that asks again at once would keep the loop from the requests that it has accepted. So the more
+// have just been refused, the later each is heard again, though never later than Retry-After said.
+Call<void> Connection::rest() {
+  constexpr std::chrono::microseconds each(500);
+  co_await site_.loop.sleep(std::min<Clock::duration>(++site_.resting * each, std::chrono::seconds(1)));
+  --site_.resting;
+  co_return done;
+}
+
 // Closing with input unread would reset the connection, and the caller could lose the answer.
 Call<void> Connection::linger() {
-  stream_.end_writing();
+  co_await stream_.end_writing();
   input_.clear();
   while (!is_late(Clock::now())) {
     const std::size_t discarded = co_await read_some();

@@ -19,15 +19,17 @@ struct Site {
   Observer observer;
   Duration idle_timeout;
   Duration transfer_timeout;
+  std::optional<asio::ssl::context> tls;
   std::string date = http_date();
   std::size_t held_bytes = 0;  // of large requests
+  int resting = 0;             // connections whose callers have just been told to come back later
   bool closing = false;
 };
 
 // One caller's requests, answered one at a time. It has no timer: the server calls check() now and then.
 class Connection {
  public:
-  Connection(Site& site, Socket socket) : site_(site), stream_(std::move(socket)) {}
+  Connection(Site& site, Socket socket) : site_(site), stream_(std::move(socket), site.tls) {}
 
   // Ends when the caller has gone, timed out or been sent away.
   Call<void> run();
@@ -44,6 +46,7 @@ class Connection {
   Call<Response> start(const Route& route, const Request& request);
   Call<void> watch();
   Call<void> end_watch();
+  Call<void> rest();
   Call<void> linger();
 
   auto read_some();

@@ -1,6 +1,7 @@
 #include "app/http/server/listener.hpp"
 
 #include <cstdint>
+#include <fstream>
 
 #include <fmt/core.h>
 
@@ -54,9 +55,42 @@ std::string mend_for(const boost::system::error_code& error) {
   return "use an address of this machine";
 }
 
+// `load(file, error)` gives the file to OpenSSL.
+template <class Load>
+void load_pem(std::string_view name, const std::filesystem::path& file, const char* mend, const Load& load) {
+  const Setting setting = Setting("server") / "tls" / name;
+  if (!std::ifstream(file)) setting.refuse(fmt::format("cannot read {}", file.string()), mend);
+  boost::system::error_code error;
+  load(file.string(), error);
+  if (error) setting.refuse(fmt::format("cannot use {}: {}", file.string(), error.message()), mend);
+}
+
 }  // namespace
 
-void check_listen(const ServerConfig& config) { endpoint_of(config); }
+void check_listen(const Config& config) {
+  endpoint_of(config.server);
+  load_listener_tls(config);
+}
+
+std::optional<asio::ssl::context> load_listener_tls(const Config& config) {
+  if (!config.server.tls) return std::nullopt;
+  const auto folder = config.file.parent_path();
+  asio::ssl::context tls(asio::ssl::context::tls_server);
+  SSL_CTX_set_min_proto_version(tls.native_handle(), TLS1_2_VERSION);
+  // Otherwise OpenSSL would ask for a passphrase on the terminal.
+  tls.set_password_callback([](std::size_t, auto) { return std::string(); });
+  load_pem("certificate", folder / config.server.tls->certificate,
+           "name a PEM file with the certificate, and then its chain",
+           [&](const std::string& file, auto& error) { return tls.use_certificate_chain_file(file, error); });
+  constexpr auto key_mend = "name a PEM file with the certificate's private key, without a passphrase";
+  load_pem("key", folder / config.server.tls->key, key_mend, [&](const std::string& file, auto& error) {
+    return tls.use_private_key_file(file, asio::ssl::context::pem, error);
+  });
+  // Loading compares the two only if they are of one algorithm.
+  if (SSL_CTX_check_private_key(tls.native_handle()) != 1)
+    Setting("server.tls.key").refuse("it is not the certificate's key", key_mend);
+  return tls;
+}
 
 Acceptor open_listener(asio::io_context& context, const ServerConfig& config) {
   try {

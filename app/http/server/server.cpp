@@ -27,9 +27,10 @@ std::size_t most_connections() {
   return descriptors.rlim_cur - std::min(spare, descriptors.rlim_cur / 2);
 }
 
-std::string url_of(const asio::ip::tcp::endpoint& endpoint) {
+std::string url_of(std::string_view scheme, const asio::ip::tcp::endpoint& endpoint) {
   const std::string host = endpoint.address().to_string();
-  return fmt::format("http://{}:{}", endpoint.address().is_v6() ? "[" + host + "]" : host, endpoint.port());
+  return fmt::format("{}://{}:{}", scheme, endpoint.address().is_v6() ? "[" + host + "]" : host,
+                     endpoint.port());
 }
 
 }  // namespace
@@ -42,9 +43,10 @@ class Server::Parts {
               .router = Router(client_, routes),
               .observer = std::move(observer),
               .idle_timeout = client_.config().server.idle_timeout,
-              .transfer_timeout = client_.config().server.transfer_timeout},
+              .transfer_timeout = client_.config().server.transfer_timeout,
+              .tls = load_listener_tls(client_.config())},
         acceptor_(open_listener(site_.loop.context(), client_.config().server)),
-        url_(url_of(acceptor_.local_endpoint())),
+        url_(url_of(site_.tls ? "https" : "http", acceptor_.local_endpoint())),
         sweeper_(site_.loop, sweep_every, [this] { return sweep(); }),
         accepting_(accept_all()) {}
 

@@ -8,8 +8,9 @@
 
 namespace hotrow::http {
 
-// Throws BadSetting if `listen` is no address, or is open to other machines without an API key.
-void check_listen(const ServerConfig& config);
+// Throws BadSetting if `listen` is no address, or is open to other machines without an API key, or if the
+// files of `tls` cannot be used.
+void check_listen(const Config& config);
 
 class Server {
  public:

@@ -2,12 +2,16 @@
 
 #include <coroutine>
 #include <cstddef>
+#include <optional>
 #include <string_view>
 #include <utility>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/write.hpp>
+
+#include "base/async.hpp"
 
 namespace hotrow::http {
 
@@ -40,24 +44,60 @@ class Transfer {
 // NOLINTBEGIN(bugprone-unused-return-value): see ignored_
 class Stream {
  public:
-  explicit Stream(Socket socket) : socket_(std::move(socket)) {
+  Stream(Socket socket, std::optional<asio::ssl::context>& tls) : socket_(std::move(socket)) {
     socket_.set_option(asio::ip::tcp::no_delay(true), ignored_);
+    if (tls) tls_.emplace(socket_, *tls);
+  }
+
+  // A handshake that fails ends the connection, so that the first read gives nothing.
+  Call<void> begin() {
+    if (!tls_) return done;
+    const Promise<void> begun;
+    tls_->async_handshake(asio::ssl::stream_base::server,
+                          [this, begun](const boost::system::error_code& error) {
+                            if (error) socket_.close(ignored_);
+                            begun.settle(done);
+                          });
+    return begun.call();
   }
 
   auto read_some(asio::mutable_buffer space) {
-    return Transfer([this, space](auto handler) { socket_.async_read_some(space, std::move(handler)); });
+    return Transfer([this, space](auto handler) {
+      tls_ ? tls_->async_read_some(space, std::move(handler))
+           : socket_.async_read_some(space, std::move(handler));
+    });
   }
   auto write(std::string_view bytes) {
-    return Transfer(
-        [this, bytes](auto handler) { asio::async_write(socket_, asio::buffer(bytes), std::move(handler)); });
+    return Transfer([this, buffer = asio::buffer(bytes)](auto handler) {
+      tls_ ? asio::async_write(*tls_, buffer, std::move(handler))
+           : asio::async_write(socket_, buffer, std::move(handler));
+    });
   }
 
   // Fails the reads and writes that are waiting.
   void cancel() { socket_.cancel(ignored_); }
-  void end_writing() { socket_.shutdown(Socket::shutdown_send, ignored_); }
+
+  // What is read after this is only fit to be discarded.
+  Call<void> end_writing() {
+    if (tls_) {
+      co_await say_goodbye();
+      tls_.reset();
+    }
+    socket_.shutdown(Socket::shutdown_send, ignored_);
+    co_return done;
+  }
 
  private:
+  // Sends TLS's close_notify, without waiting for the caller's.
+  Call<void> say_goodbye() {
+    const Promise<void> said;
+    SSL_set_shutdown(tls_->native_handle(), SSL_RECEIVED_SHUTDOWN);
+    tls_->async_shutdown([said](const boost::system::error_code&) { said.settle(done); });
+    return said.call();
+  }
+
   Socket socket_;
+  std::optional<asio::ssl::stream<Socket&>> tls_;
   boost::system::error_code ignored_;  // the next read or write meets the same trouble
 };
 // NOLINTEND(bugprone-unused-return-value)

@@ -1,6 +1,7 @@
 import http.client
 import json
 import select
+import ssl
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -45,6 +46,7 @@ class Http:
         self.url = url
         self.timeout = timeout
         self.headers: dict[str, str] = {}  # sent with every request
+        self.tls: ssl.SSLContext | None = None  # for an https URL
         self._idle: deque[http.client.HTTPConnection] = deque()
 
     def get(self, path: str, **query: object) -> Response:
@@ -78,7 +80,10 @@ class Http:
         try:
             connection = self._idle.pop()
         except IndexError:
-            return http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=self.timeout)
+            place = urlsplit(self.url).netloc
+            if self.url.startswith("https:"):
+                return http.client.HTTPSConnection(place, timeout=self.timeout, context=self.tls)
+            return http.client.HTTPConnection(place, timeout=self.timeout)
         if connection.sock is not None:
             closed_by_server = select.poll()
             closed_by_server.register(connection.sock, select.POLLIN)
