@@ -4,7 +4,8 @@
         redis.kill()
         redis.start()  # on the same port, with the same files
 
-The databases commit durably, as they would in production.
+The databases commit durably, as they would in production. The programs are Debian's, except for those of CURRENT
+that HOTROW_TEST_CURRENT names, as in HOTROW_TEST_CURRENT="mysql valkey".
 """
 
 import glob
@@ -18,15 +19,26 @@ import tempfile
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
+from devkit.peers import conda_programs
 from devkit.process import Port, Process
 
 MAX_CONNECTIONS = 400
+# From conda-forge. docs/deployment.md lists these versions.
+CURRENT = {
+    "mysql": "mysql-server=9.6.0",
+    "postgres": "postgresql=18.6",
+    "redis": "redis-server=8.8.0",
+    "valkey": "valkey-server=9.1.0",  # which also answers to the name redis-server
+}
+_CHOSEN = os.environ.get("HOTROW_TEST_CURRENT", "").split()
 
 
 def find_program(name: str) -> str:
-    """Looks on PATH, and then where Debian keeps servers."""
-    folders = [*os.get_exec_path(), "/usr/sbin", *sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True)]
+    """Looks in the chosen packages, on PATH, and then where Debian keeps servers."""
+    folders = [str(conda_programs(CURRENT[server])) for server in _CHOSEN]
+    folders += [*os.get_exec_path(), "/usr/sbin", *sorted(glob.glob("/usr/lib/postgresql/*/bin"), reverse=True)]
     path = shutil.which(name, path=os.pathsep.join(folders))
     if path is None:
         raise RuntimeError(f"{name} is not installed; scripts/test installs it")
@@ -150,17 +162,19 @@ class SqlServer(Server):
 class MariaDb(SqlServer):
     scheme = "mysql"
     ready_text = "ready for connections"
+    program = "mariadbd"
 
     def create_data(self) -> None:
-        self._run(find_program("mariadb-install-db"), *self._storage(), "--skip-test-db", "--skip-name-resolve")
+        self._install()
         (self.folder / "init.sql").write_text(
             "CREATE DATABASE IF NOT EXISTS hotrow;\n"
-            f"GRANT ALL ON *.* TO hotrow@'%' IDENTIFIED BY '{self.password}' WITH GRANT OPTION;\n"
+            f"CREATE USER IF NOT EXISTS hotrow@'%' IDENTIFIED BY '{self.password}';\n"
+            "GRANT ALL ON *.* TO hotrow@'%' WITH GRANT OPTION;\n"
         )
 
     def command(self) -> list[str]:
         return [
-            find_program("mariadbd"),
+            find_program(self.program),
             *self._storage(),
             f"--user={pwd.getpwuid(os.geteuid()).pw_name}",
             "--bind-address=127.0.0.1",
@@ -172,9 +186,22 @@ class MariaDb(SqlServer):
             "--skip-name-resolve",
         ]
 
+    def _install(self) -> None:
+        self._run(find_program("mariadb-install-db"), *self._storage(), "--skip-test-db", "--skip-name-resolve")
+
     def _storage(self) -> list[str]:
         # Servers that share a tmpdir delete each other's temporary tables as they start.
         return ["--no-defaults", f"--datadir={self.data}", f"--tmpdir={self.folder}"]
+
+
+class MySql(MariaDb):
+    program = "mysqld"
+
+    def command(self) -> list[str]:
+        return [*super().command(), "--mysqlx=OFF"]
+
+    def _install(self) -> None:
+        self._run(find_program(self.program), *self._storage(), "--initialize-insecure")
 
 
 class Postgres(SqlServer):
@@ -205,3 +232,35 @@ class Postgres(SqlServer):
 
     def _program(self, name: str) -> list[str]:
         return [*without_root(), "env", f"PGDATA={self.data}", find_program(name)]
+
+
+class PgBouncer(Server):
+    """In transaction mode, before the PostgreSQL database at `target`. Its clients share `pool_size` sessions."""
+
+    ready_text = "process up"
+
+    def __init__(self, target: str, pool_size: int):
+        super().__init__()
+        self._target = url = urlsplit(target)
+        self.folder.chmod(0o755)
+        (self.folder / "users").write_text(f'"{url.username}" "{url.password}"\n')
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host={url.hostname} port={url.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = scram-sha-256\nauth_file = users\n"
+            f"pool_mode = transaction\ndefault_pool_size = {pool_size}\nserver_round_robin = 1\n"
+        )
+
+    @property
+    def url(self) -> str:
+        return self._target.geturl().replace(f":{self._target.port}/", f":{self.port}/")
+
+    def command(self) -> list[str]:
+        return [*without_root(), find_program("pgbouncer"), "pgbouncer.ini"]
+
+
+def sql_server(kind: str, *options: str) -> SqlServer:
+    """Of the kind "mysql" or "postgres"."""
+    if kind == "postgres":
+        return Postgres(*options)
+    return MySql(*options) if "mysql" in _CHOSEN else MariaDb(*options)

@@ -4,11 +4,13 @@
 
 #include "client/engine.hpp"
 #include "client/guard.hpp"
+#include "client/writes.hpp"
 #include "config/validate.hpp"
 #include "counter/binding.hpp"
 #include "job/binding.hpp"
 #include "kafka/kafka.hpp"
 #include "search/check.hpp"
+#include "sql/check.hpp"
 #include "sql/driver/driver.hpp"
 #include "sql/schema/schema.hpp"
 #include "stock/binding.hpp"
@@ -42,20 +44,37 @@ class Checkup {
     return !bad;
   }
 
+  // `step` returns warnings.
+  template <class Step>
+  void heed(const std::string& subject, const Step& step) {
+    const auto bad = guard([&] {
+      for (sql::Warning& warning : step()) {
+        findings_.push_back({.level = Finding::Level::warning,
+                             .subject = config::place_of(config_, subject) + subject,
+                             .text = std::move(warning.text),
+                             .mend = std::move(warning.mend)});
+      }
+    });
+    if (bad) findings_.push_back(config::to_finding(config_, *bad));
+  }
+
   void check_database() {
+    sql::Address address;
     const bool reached = examine("database", [&] {
-      const auto address = sql::address_of(*config_.database, folder_);
+      address = sql::address_of(*config_.database, folder_);
       codec_.emplace(address.dialect(), sql::load_zone(config_.database->zone));
       connection_ = sql::reach(address);
       return "reached " + address.describe();
     });
     if (!reached) return;
-    examine("database", [&] {
+    heed("database.url", [&] { return sql::check_server(*connection_, address); });
+    const bool usable = examine("database", [&] {
       if (!config_.database->migrate) sql::require_migrated(*connection_);
       return sql::stored_schema_version(*connection_) == sql::schema_version
                  ? "hotrow's own tables are up to date"
                  : "hotrow's own tables will be created when it starts";
     });
+    if (usable) heed("database.url", [&] { return sql::check_own_rights(*connection_); });
     check_bindings<stock::Binding>("stock", config_.stock);
     check_bindings<workflow::Binding>("workflows", config_.workflows);
     check_bindings<counter::Binding>("counters", config_.counters);
@@ -64,10 +83,12 @@ class Checkup {
   template <class Binding, class Settings>
   void check_bindings(std::string_view kind, const std::map<std::string, Settings>& section) {
     for (const auto& entry : section) {
-      examine(fmt::format("{}.{}", kind, entry.first), [&] {
+      const std::string subject = fmt::format("{}.{}", kind, entry.first);
+      const bool fits = examine(subject, [&] {
         const Binding binding(*connection_, *codec_, entry.first, entry.second);
         return fmt::format("fits the table \"{}\"", entry.second.table);
       });
+      if (fits) heed(subject, [&] { return sql::check_rights(*connection_, writes_of(entry.second)); });
     }
   }
 

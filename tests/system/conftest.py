@@ -50,7 +50,7 @@ def db(db_kind, resources, tmp_path):
 @pytest.fixture
 def private_db(db_kind, resources):
     """An empty database on MariaDB and on PostgreSQL, whose `server` the test may kill, freeze or restart."""
-    server = resources.enter_context({"mysql": servers.MariaDb, "postgres": servers.Postgres}[db_kind]())
+    server = resources.enter_context(servers.sql_server(db_kind))
     return resources.enter_context(Database(server.url, server))
 
 

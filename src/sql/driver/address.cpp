@@ -21,7 +21,7 @@ Address sqlite_address(std::string_view path, const std::filesystem::path& folde
   return {.engine = Engine::sqlite, .database = std::filesystem::absolute(folder / path).lexically_normal()};
 }
 
-Address server_address(Engine engine, std::string_view text) {
+Address server_address(Engine engine, std::string_view text, const std::filesystem::path& folder) {
   const auto url = boost::urls::parse_uri(text);
   // An unescaped / ? or # in a password ends the host early, and would have the rest of it shown as a name.
   if (!url || !url->has_authority() || url->has_fragment() || url->encoded_path().find('@') != text.npos ||
@@ -40,6 +40,7 @@ Address server_address(Engine engine, std::string_view text) {
   if (auto user = address.parameters.extract("user")) address.user = user.mapped();
   if (auto password = address.parameters.extract("password")) address.password = password.mapped();
   if (address.database.empty()) refuse_url("it names no database", url_forms);
+  address.tls = take_tls(address, folder);
   return address;
 }
 
@@ -49,12 +50,14 @@ Address parse_address(std::string_view url, const std::filesystem::path& folder)
   if (url.starts_with("jdbc:")) url.remove_prefix(5);
   const std::string_view scheme = url.substr(0, url.find(':') + 1);
   if (scheme == "sqlite:") return sqlite_address(url.substr(scheme.size()), folder);
-  if (scheme == "postgresql:" || scheme == "postgres:") return server_address(Engine::postgres, url);
+  if (scheme == "postgresql:" || scheme == "postgres:") return server_address(Engine::postgres, url, folder);
   if (scheme != "mysql:" && scheme != "mariadb:")
     refuse_url("it names no database that hotrow knows", url_forms);
-  Address address = server_address(Engine::mysql, url);
+  Address address = server_address(Engine::mysql, url, folder);
   for (const auto& [name, value] : address.parameters) {
-    if (name != "socket") refuse_url(fmt::format("the parameter \"{}\" is not supported", name), "remove it");
+    if (name != "socket")
+      refuse_url(fmt::format("the parameter \"{}\" is not supported", name),
+                 "use only socket, ssl-mode, ssl-ca, ssl-cert and ssl-key");
   }
   return address;
 }

@@ -8,6 +8,17 @@
 #include "base/setting.hpp"
 
 namespace hotrow::sql {
+namespace {
+
+std::string mend_for_unreached(const Address& address) {
+  if (address.engine == Engine::sqlite) return "give the path of an existing database file";
+  std::string mend = "start the server, or correct the address, user and password";
+  if (!address.tls) return mend;
+  return mend + "; the server needs a certificate for this host, from an authority of the system's or in " +
+         (address.engine == Engine::mysql ? "ssl-ca" : "sslrootcert");
+}
+
+}  // namespace
 
 std::unique_ptr<Connection> open_connection(const Address& address) {
   if (address.engine == Engine::sqlite) return open_sqlite(address);
@@ -21,10 +32,7 @@ std::unique_ptr<Connection> reach(const Address& address) try {
   return connection;
 } catch (const Failure& failure) {
   Setting("database.url")
-      .refuse("cannot use " + address.describe() + ": " + failure.what(),
-              address.engine == Engine::sqlite
-                  ? "give the path of an existing database file"
-                  : "start the server, or correct the address, user and password");
+      .refuse("cannot use " + address.describe() + ": " + failure.what(), mend_for_unreached(address));
 }
 
 std::string join_statements(std::span<const Statement> statements) {

@@ -3,11 +3,20 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "sql/connection.hpp"
 
 namespace hotrow::sql {
+
+// TLS that verifies the server, and never falls back to plain text. The paths are of PEM files.
+struct Tls {
+  std::filesystem::path authorities;
+  std::filesystem::path certificate;  // the client's, if the server asks for one
+  std::filesystem::path key;
+  bool verifies_name = true;
+};
 
 // A database URL, taken apart and percent-decoded.
 struct Address {
@@ -21,13 +30,17 @@ struct Address {
   std::string user;
   std::string password;
   std::string database;  // for SQLite, the file
-  std::map<std::string, std::string> parameters;
+  std::optional<Tls> tls;
+  std::map<std::string, std::string> parameters;  // the rest, which go to the driver
   std::string table_prefix = default_table_prefix;
 };
 
 // A relative path starts at `folder`. Throws BadSetting.
 Address parse_address(std::string_view url, const std::filesystem::path& folder);
 Address address_of(const DatabaseConfig& config, const std::filesystem::path& folder);
+
+// Takes the parameters that ask for TLS out of an address. Throws BadSetting.
+std::optional<Tls> take_tls(Address& address, const std::filesystem::path& folder);
 
 // The first connection. It blocks, and throws BadSetting.
 std::unique_ptr<Connection> reach(const Address& address);

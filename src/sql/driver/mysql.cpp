@@ -37,6 +37,7 @@ class MysqlConnection final : public Connection {
     mysql_options(mysql_.get(), MYSQL_OPT_CONNECT_TIMEOUT, &connect_timeout_s);
     mysql_options(mysql_.get(), MYSQL_OPT_LOCAL_INFILE, &off);
     mysql_options(mysql_.get(), MYSQL_SET_CHARSET_NAME, "utf8mb4");
+    if (address.tls) require_tls(*address.tls);
     if (!mysql_real_connect(mysql_.get(), local ? nullptr : address.host.c_str(), address.user.c_str(),
                             address.password.c_str(), address.database.c_str(), address.port,
                             local ? socket->second.c_str() : nullptr,
@@ -51,6 +52,17 @@ class MysqlConnection final : public Connection {
 
  private:
   using Answer = std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)>;
+
+  // Only when it is to verify does libmariadb refuse a server without TLS, and then it checks the name too.
+  void require_tls(const Tls& tls) {
+    const my_bool on = 1;
+    mysql_options(mysql_.get(), MYSQL_OPT_SSL_ENFORCE, &on);
+    mysql_options(mysql_.get(), MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &on);
+    mysql_options(mysql_.get(), MYSQL_OPT_TLS_VERSION, "TLSv1.2,TLSv1.3");
+    mysql_options(mysql_.get(), MYSQL_OPT_SSL_CA, tls.authorities.c_str());
+    if (!tls.certificate.empty()) mysql_options(mysql_.get(), MYSQL_OPT_SSL_CERT, tls.certificate.c_str());
+    if (!tls.key.empty()) mysql_options(mysql_.get(), MYSQL_OPT_SSL_KEY, tls.key.c_str());
+  }
 
   std::vector<Statement> begin_statements(Patience patience) override {
     if (std::exchange(patience_, patience) == patience) return {{.text = "BEGIN"}};

@@ -28,6 +28,13 @@ PGconn* connect_postgres(const Address& address) {
                                               {"connect_timeout", std::to_string(connect_timeout_s)},
                                               {"fallback_application_name", "hotrow"}};
   for (const auto& [name, value] : address.parameters) settings[name] = value;
+  if (const auto& tls = address.tls) {
+    settings["sslmode"] = tls->verifies_name ? "verify-full" : "verify-ca";
+    settings["sslrootcert"] = tls->authorities;
+    settings["sslcert"] = tls->certificate;
+    settings["sslkey"] = tls->key;
+    settings["gssencmode"] = "disable";  // libpq would prefer it to TLS
+  }
   settings["client_encoding"] = "UTF8";
   std::vector<const char*> names;
   std::vector<const char*> values;

@@ -81,6 +81,18 @@ void exclude_other_migrations(Connection& connection) {
 
 }  // namespace
 
+std::vector<std::string> own_tables(const Dialect& dialect) {
+  constexpr std::string_view words = "CREATE TABLE hotrow_";
+  std::vector<std::string> names;
+  for (std::string_view file : schema::embedded::all) {
+    for (std::size_t start = 0; (start = file.find(words)) != std::string_view::npos;) {
+      file.remove_prefix(start + words.size());
+      names.push_back(dialect.own(file.substr(0, file.find(' '))));
+    }
+  }
+  return names;
+}
+
 int stored_schema_version(Connection& connection) {
   const std::string table = connection.dialect().own("schema");
   if (!describe(connection, table)) return 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "sql/connection.hpp"
 
@@ -9,6 +10,8 @@ namespace hotrow::sql {
 
 // The format of the tables that this program writes.
 inline constexpr int schema_version = 1;
+
+std::vector<std::string> own_tables(const Dialect& dialect);
 
 // The format of the database's tables, or 0 if it has none. Throws BadSetting if it is newer than ours.
 int stored_schema_version(Connection& connection);

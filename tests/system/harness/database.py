@@ -152,12 +152,21 @@ class Database(Connection, Store):
         other.begin()
         return other
 
+    @property
+    def is_mariadb(self) -> bool:
+        return self.kind == "mysql" and "MariaDB" in self.value("SELECT VERSION()")
+
     def tables(self) -> list[str]:
         standard = "SELECT table_name FROM information_schema.tables WHERE table_schema = "
         own = "SELECT name FROM sqlite_master WHERE type = 'table'"
         return sorted(self.column(self.pick(sqlite=own, mysql=standard + "DATABASE()", postgres=standard + "'public'")))
 
     # Column types that have no one spelling. BIGINT, INT, VARCHAR(n), TEXT and DECIMAL(p, s) work everywhere.
+
+    @property
+    def uuid(self) -> str:
+        is_mysql_itself = self.kind == "mysql" and not self.is_mariadb
+        return "CHAR(36)" if is_mysql_itself else "UUID"
 
     @property
     def serial_key(self) -> str:

@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 from typing import Self
 
-from devkit.servers import MariaDb, Postgres, Redis, SqlServer
+from devkit.servers import Redis, SqlServer, sql_server
 from harness.chaos.history import INITIAL_STOCK, Tables
 from harness.database import Connection, Database
 from harness.program import Hotrow, Instance
@@ -48,7 +48,7 @@ class Stage:
             if db_kind == "sqlite":
                 self.db = stack.enter_context(Database.sqlite(folder / "shop.db"))
             else:
-                self.db_server = stack.enter_context(MariaDb() if db_kind == "mysql" else Postgres())
+                self.db_server = stack.enter_context(sql_server(db_kind))
                 self.db = stack.enter_context(Database(self.db_server.url))
             self._create_tables(orders)
             self.redis = stack.enter_context(Redis("--appendonly", "yes", "--appendfsync", "always"))

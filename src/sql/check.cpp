@@ -1,0 +1,163 @@
+#include "sql/check.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "sql/schema/schema.hpp"
+#include "sql/table.hpp"
+
+namespace hotrow::sql {
+namespace {
+
+using Variables = std::map<std::string, std::string>;
+
+constexpr std::string_view commit_may_be_lost =
+    "so a crash of the database can lose acknowledged reservations, transitions and flushed counts";
+
+Variables read_variables(Connection& connection) {
+  Variables variables;
+  const Engine engine = connection.dialect().engine();
+  if (engine == Engine::sqlite) return variables;
+  connection.run(engine == Engine::mysql ? "SHOW VARIABLES" : "SELECT name, setting FROM pg_settings",
+                 [&](Row row) { variables[row.text(0)] = row.text(1); });
+  return variables;
+}
+
+bool is_read_only(Variables variables) {
+  return variables["read_only"] == "ON" || variables["transaction_read_only"] == "on";
+}
+
+bool is_on_this_machine(const Address& address) {
+  const std::string& host = address.host;
+  return host.empty() || host.starts_with('/') || host.starts_with("127.") || host == "localhost" ||
+         host == "::1" || address.parameters.contains("socket");
+}
+
+// The database's reason to refuse the statement, if it has one.
+std::optional<std::string> objection_to(Connection& connection, std::string statement) try {
+  connection.run(std::move(statement));
+  return std::nullopt;
+} catch (const Failure& failure) {
+  if (failure.kind() == Failure::Kind::lost) throw;
+  return failure.error().detail;
+}
+
+// For each right that the writes need, a statement that needs it too, and touches no row.
+std::map<std::string, std::string> probes_of(const Table& table, const Writes& writes) {
+  const auto each = [&](const std::vector<std::string>& names, std::string_view pattern) {
+    std::set<const Column*> columns;
+    for (const std::string& name : names) columns.insert(table.find(name));
+    columns.erase(nullptr);
+    std::vector<std::string> parts;
+    parts.reserve(columns.size());
+    for (const Column* column : columns) parts.push_back(fmt::format(fmt::runtime(pattern), column->quoted));
+    return fmt::to_string(fmt::join(parts, ", "));
+  };
+  std::map<std::string, std::string> probes;
+  if (!writes.updated.empty()) {
+    probes["UPDATE"] =
+        fmt::format("UPDATE {} SET {} WHERE 1 = 0", table.quoted, each(writes.updated, "{0} = {0}"));
+  }
+  if (!writes.inserted.empty()) {
+    probes["INSERT"] = fmt::format("INSERT INTO {} ({}) SELECT {} FROM (SELECT 1) AS one WHERE 1 = 0",
+                                   table.quoted, each(writes.inserted, "{}"), each(writes.inserted, "NULL"));
+  }
+  if (writes.deletes) probes["DELETE"] = fmt::format("DELETE FROM {} WHERE 1 = 0", table.quoted);
+  return probes;
+}
+
+// A read-only server refuses every probe, and SQLite has no rights.
+bool has_rights_to_check(Connection& connection) {
+  return connection.dialect().engine() != Engine::sqlite && !is_read_only(read_variables(connection));
+}
+
+bool may_create_tables(Connection& connection) {
+  if (connection.dialect().engine() == Engine::mysql)
+    return !objection_to(connection, "PREPARE hotrow_probe FROM 'CREATE TABLE hotrow_probe (version INT)'");
+  bool may = false;
+  connection.run("SELECT has_schema_privilege(current_schema(), 'CREATE')",
+                 [&](Row row) { may = row.truth(0); });
+  return may;
+}
+
+Writes every_write(Connection& connection, const std::string& name) {
+  std::vector<std::string> columns;
+  if (const auto table = describe(connection, name))
+    std::ranges::transform(table->columns, std::back_inserter(columns), &Column::name);
+  return {.table = name, .updated = columns, .inserted = columns, .deletes = true};
+}
+
+}  // namespace
+
+std::vector<Warning> check_server(Connection& connection, const Address& address) {
+  std::vector<Warning> warnings;
+  Variables variables = read_variables(connection);
+  const auto forbid = [&](const std::string& name, std::string_view value, std::string_view so,
+                          std::string_view instead) {
+    if (variables[name] != value) return;
+    warnings.push_back(
+        {fmt::format("{} is {}, {}", name, value, so), fmt::format("set {} = {}", name, instead)});
+  };
+  forbid("fsync", "off", commit_may_be_lost, "on");
+  forbid("synchronous_commit", "off", commit_may_be_lost, "on");
+  for (const char* relaxed : {"0", "2"})
+    forbid("innodb_flush_log_at_trx_commit", relaxed, commit_may_be_lost, "1");
+  if (variables["log_bin"] == "ON") {
+    // Recovery rolls back what the binary log lacks.
+    if (variables["sync_binlog"] != "1")
+      forbid("sync_binlog", variables["sync_binlog"], commit_may_be_lost, "1");
+    forbid("binlog_format", "STATEMENT", "under which the server refuses every write at READ COMMITTED",
+           "ROW");
+  }
+  if (is_read_only(variables)) warnings.push_back({"the database is read-only", "connect to the primary"});
+  if (!address.tls && !is_on_this_machine(address)) {
+    warnings.push_back({"the connection leaves this machine, and does not insist on TLS",
+                        address.engine == Engine::mysql ? "add ssl-mode=VERIFY_IDENTITY to the URL"
+                                                        : "add sslmode=verify-full to the URL"});
+  }
+  return warnings;
+}
+
+std::vector<Warning> check_rights(Connection& connection, const std::vector<Writes>& writes) {
+  std::vector<Warning> warnings;
+  if (!has_rights_to_check(connection)) return warnings;
+  for (const Writes& one : writes) {
+    const auto table = describe(connection, one.table);
+    if (!table) {
+      warnings.push_back({fmt::format("this user cannot see the table \"{}\"", one.table),
+                          fmt::format("grant it SELECT, INSERT, UPDATE and DELETE on {}", one.table)});
+      continue;
+    }
+    for (const auto& [right, probe] : probes_of(*table, one)) {
+      // EXPLAIN asks for the same rights, and fires no trigger.
+      if (const auto objection = objection_to(connection, "EXPLAIN " + probe)) {
+        warnings.push_back(
+            {fmt::format("this user cannot {} in table \"{}\": {}", right, one.table, *objection),
+             fmt::format("grant it SELECT and {} on {}", right, one.table)});
+      }
+    }
+  }
+  return warnings;
+}
+
+std::vector<Warning> check_own_rights(Connection& connection) {
+  if (!has_rights_to_check(connection)) return {};
+  if (stored_schema_version(connection) < schema_version) {
+    if (may_create_tables(connection)) return {};
+    return {{"this user cannot create hotrow's own tables",
+             "let it create tables, or have the output of `hotrow migrate --print` run by one who can"}};
+  }
+  std::vector<Writes> writes;
+  for (const std::string& name : own_tables(connection.dialect())) {
+    if (name != connection.dialect().own("schema")) writes.push_back(every_write(connection, name));
+  }
+  std::vector<Warning> warnings = check_rights(connection, writes);
+  if (warnings.empty()) return {};
+  // One grant mends them all.
+  return {{std::move(warnings.front().text),
+           "grant it SELECT, INSERT, UPDATE and DELETE on every hotrow_ table"}};
+}
+
+}  // namespace hotrow::sql

@@ -1,0 +1,31 @@
+// What `hotrow check` warns of in a database. It changes nothing, and throws Failure.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sql/driver/driver.hpp"
+
+namespace hotrow::sql {
+
+struct Warning {
+  std::string text;
+  std::string mend;
+};
+
+// What a feature does to one table.
+struct Writes {
+  std::string table;
+  std::vector<std::string> updated;  // columns; an empty name is skipped
+  std::vector<std::string> inserted;
+  bool deletes = false;
+};
+
+// Settings under which a promise does not hold.
+std::vector<Warning> check_server(Connection& connection, const Address& address);
+
+std::vector<Warning> check_rights(Connection& connection, const std::vector<Writes>& writes);
+// To change hotrow's own tables, or to create them if they are missing.
+std::vector<Warning> check_own_rights(Connection& connection);
+
+}  // namespace hotrow::sql

@@ -1,0 +1,191 @@
+"""Databases as people run them: behind TLS or PgBouncer, with few rights, restarting, and read-only."""
+
+import re
+import secrets
+import shutil
+from collections import Counter
+from urllib.parse import urlsplit
+
+import pytest
+
+from devkit.servers import PgBouncer, sql_server, without_root
+from harness import Certificate, Database, concurrently, eventually, in_background
+from harness.shop import PRODUCTS, Pool, create_products, outbox, stock_levels
+
+pytestmark = pytest.mark.databases("mysql", "postgres")
+
+VIEWS = '[counters.views]\ntable = "post"\nkey = "id"\ncolumn = "views"\ncreate = {}\n'
+JOB = '[jobs.tally]\nevery = "100ms"\nsql = "INSERT INTO tally VALUES (1)"\n'
+
+
+def refusal(hotrow, db, url):
+    """What `serve` says as it refuses to start."""
+    done = hotrow.run("serve", "--listen", "127.0.0.1:0", config=db.config_for(url))
+    assert done.returncode == 1
+    assert urlsplit(url).password not in done.stdout + done.stderr
+    return done.stderr
+
+
+def warnings(hotrow, config):
+    done = hotrow.run("check", config=config)
+    assert done.returncode == 0
+    return "\n".join(line for line in done.stdout.splitlines() if line.startswith("warning"))
+
+
+def new_user(db):
+    """The name and the URL of one who has no rights yet."""
+    name, url = f"user_{secrets.token_hex(4)}", urlsplit(db.url)
+    db.execute(f"CREATE USER {name} {'IDENTIFIED BY' if db.kind == 'mysql' else 'PASSWORD'} 'hunter2'")
+    return name, url._replace(netloc=f"{name}:hunter2@{url.hostname}:{url.port}").geturl()
+
+
+def set_global(db, name, value):
+    if db.kind == "mysql":
+        db.execute(f"SET GLOBAL {name} = {value}")
+        return
+    db.execute(f"ALTER SYSTEM SET {name} = {value}")
+    db.execute("SELECT pg_reload_conf()")
+    eventually(lambda: db.value(f"SHOW {name}") == value)
+
+
+class TestTls:
+    @pytest.fixture
+    def secure_db(self, db_kind, resources, tmp_path):
+        """Its certificate is db.pem, beside the config."""
+        server = sql_server(db_kind)
+        certificate = Certificate(server.folder / "db.pem")
+        shutil.copy(certificate.path, tmp_path)
+        if db_kind == "mysql":
+            server.options = [f"--ssl-ca={certificate.path}", f"--ssl-cert={certificate.path}"]
+            server.options += [f"--ssl-key={certificate.key}"]
+        else:
+            server.options = ["--ssl=on", f"--ssl_cert_file={certificate.path}", f"--ssl_key_file={certificate.key}"]
+            if without_root():
+                shutil.chown(certificate.key, "nobody")
+        return resources.enter_context(Database(resources.enter_context(server).url, server))
+
+    def test_verifies_the_authority_and_the_name(self, hotrow, secure_db, proxy, tmp_path):
+        db, network = secure_db, proxy(secure_db)
+        create_products(db, {1: 10})
+        mode, ca = ("ssl-mode=REQUIRED", "ssl-ca") if db.kind == "mysql" else ("sslmode=require", "sslrootcert")
+        for query in (f"{mode}&{ca}=db.pem", f"{ca}=db.pem", f"sslMode=VERIFY_CA&{ca}=db.pem"):
+            Pool(hotrow.serve(db.config_for(f"{network.url}?{query}") + PRODUCTS)).reserve({1: 1}).ok()
+        system = {"SSL_CERT_FILE": str(tmp_path / "db.pem")}
+        Pool(hotrow.serve(db.config_for(f"{network.url}?{mode}") + PRODUCTS, env=system)).reserve({1: 1}).ok()
+        assert stock_levels(db) == {1: 6}
+        assert b"\x16\x03" in network.sent and b"product" not in network.sent
+
+        Certificate(tmp_path / "other.pem")
+        for query in (mode, "ssl=true", f"{mode}&{ca}=other.pem"):
+            assert re.search("self.signed certificate|verify failed", refusal(hotrow, db, f"{db.url}?{query}"))
+        misnamed = f"{db.url.replace('127.0.0.1', 'localhost')}?{mode}&{ca}=db.pem"
+        assert re.search("does not match host|[Vv]alidation of|[Hh]ostname", refusal(hotrow, db, misnamed))
+
+        if db.kind == "mysql":
+            db.execute("ALTER USER hotrow@'%' REQUIRE X509")
+            assert "Access denied" in refusal(hotrow, db, f"{db.url}?{ca}=db.pem")
+            hotrow.serve(db.config_for(f"{db.url}?{ca}=db.pem&ssl-cert=db.pem&ssl-key={db.server.folder}/db.key"))
+
+    def test_never_falls_back(self, hotrow, db, proxy):
+        network = proxy(db)
+        assert re.search("SSL|TLS", refusal(hotrow, db, network.url + "?sslmode=require"))
+        assert urlsplit(db.url).username.encode() not in network.sent
+
+    @pytest.mark.parametrize(
+        "query, problem",
+        [
+            ("sslmode=maybe", "TLS mode is unknown"),
+            ("useSSL=false&sslmode=require", "contradict"),
+            ("sslmode=disable&sslrootcert=ca.pem", "allows plain text"),
+        ],
+    )
+    def test_a_url_that_is_unclear_is_refused(self, hotrow, db, query, problem):
+        assert problem in refusal(hotrow, db, f"{db.url}?{query}")
+
+
+@pytest.mark.databases("postgres")
+def test_everything_works_through_pgbouncer_and_leaves_its_sessions_as_they_were(hotrow, db, redis, resources):
+    create_products(db, {1: 100, 2: 1})
+    db.execute("CREATE TABLE post (id BIGINT PRIMARY KEY, views BIGINT)")
+    db.execute("CREATE TABLE tally (one INT)")
+    bouncer = resources.enter_context(PgBouncer(db.url, pool_size=4))
+    config = db.config_for(bouncer.url) + redis.config + PRODUCTS + VIEWS + JOB
+    assert hotrow.run("check", config=config).returncode == 0
+    instances = concurrently(hotrow.serve, [config, config])
+
+    admin = db.transaction()
+    admin.execute("UPDATE product SET stock = stock WHERE id = 2")
+    parked = in_background(lambda: Pool(instances[0]).reserve({2: 1}))
+    concurrently(lambda n: instances[n % 2].post("/v1/counters/views/add", {"key": 1}).ok(), range(20))
+    admin.commit()
+    parked.result().ok()
+    codes = concurrently(lambda n: Pool(instances[n % 2]).reserve({1: 1}).code, range(120))
+    assert Counter(codes) == {"ok": 100, "sold_out": 20}
+    assert len(outbox(db)) == 101
+    assert instances[0].get("/v1/counters/views/values", key=1).ok()["values"][0]["value"] == 20
+    eventually(lambda: db.query("SELECT views FROM post") == [(20,)] and db.value("SELECT COUNT(*) FROM tally"))
+
+    with Database(bouncer.url) as neighbour:
+        changed = "SELECT name FROM pg_settings WHERE source = 'session' AND name LIKE '%timeout'"
+        assert [neighbour.column(changed) for _ in range(8)] == [[]] * 8
+
+
+def test_service_follows_a_database_that_restarts_and_comes_back_read_only(hotrow, private_db, redis):
+    db, server = private_db, private_db.server
+    create_products(db, {1: 10})
+    db.execute("CREATE TABLE post (id BIGINT PRIMARY KEY, views BIGINT)")
+    user, url = new_user(db)  # MariaDB lets its administrators write regardless
+    db.execute(f"GRANT ALL ON hotrow.* TO {user}" if db.kind == "mysql" else f"GRANT hotrow TO {user}")
+    config = db.config_for(url) + redis.config + PRODUCTS + VIEWS
+    pool = Pool(instance := hotrow.serve(config))
+    pool.reserve({1: 1}, id="a").ok()
+
+    server.restart()
+    assert pool.reserve({1: 1}, id="a").ok()["replayed"]
+
+    server.kill()
+    pool.reserve({1: 1}).problem(503, "unavailable")
+    if db.kind == "mysql":
+        server.options = ["--read-only"]
+    else:
+        (server.data / "standby.signal").touch()
+        server.ready_text = "ready to accept read-only connections"
+    server.start()
+    assert re.search("read.only", pool.reserve({1: 1}, id="b").problem(503, "unavailable")["detail"])
+    instance.post("/v1/counters/views/add", {"key": 1}).ok()
+    instance.post("/v1/counters/views/flush").problem(503, "unavailable")
+    assert pool.available(1) == 9
+    assert "the database is read-only" in warnings(hotrow, config)
+
+    db.reconnect()
+    db.execute("SET GLOBAL read_only = OFF" if db.kind == "mysql" else "SELECT pg_promote()")
+    assert not pool.reserve({1: 1}, id="b").ok()["replayed"]
+    instance.post("/v1/counters/views/flush").ok()
+    assert (stock_levels(db), db.value("SELECT views FROM post")) == ({1: 8}, 1)
+
+
+def test_check_warns_of_relaxed_commits_and_missing_rights(hotrow, private_db):
+    db = private_db
+    create_products(db, {1: 10})
+    user, url = new_user(db)
+    db.execute(f"GRANT SELECT ON {'hotrow.*' if db.kind == 'mysql' else 'product'} TO {user}")
+    config = db.config_for(url) + PRODUCTS
+    found = warnings(hotrow, config)
+    assert 'cannot UPDATE in table "product"' in found and "cannot create hotrow's own tables" in found
+    assert warnings(hotrow, db.config + PRODUCTS) == ""
+    assert db.tables() == ["product"]
+
+    assert hotrow.run("migrate", config=db.config).returncode == 0
+    db.execute(f"GRANT UPDATE (stock) ON product TO {user}")
+    every_table = "hotrow.*" if db.kind == "mysql" else "ALL TABLES IN SCHEMA public"
+    db.execute(f"GRANT SELECT ON {every_table} TO {user}")
+    found = warnings(hotrow, config)
+    assert 'in table "hotrow_' in found and '"product"' not in found
+    for table in set(db.tables()) - {"product"}:
+        db.execute(f"GRANT INSERT, UPDATE, DELETE ON {table} TO {user}")
+    assert warnings(hotrow, config) == ""
+    Pool(hotrow.serve(config)).reserve({1: 1}).ok()
+
+    name, relaxed = ("innodb_flush_log_at_trx_commit", "2") if db.kind == "mysql" else ("synchronous_commit", "off")
+    set_global(db, name, relaxed)
+    assert f"{name} is {relaxed}, so a crash" in warnings(hotrow, config)
