@@ -77,8 +77,7 @@ Measurement HttpLoad::run(Seconds time, const Request& request) {
     for (const auto& event : wait_for_answers(epoll_, events)) {
       auto& connection = connections_[event.data.u32];
       if (!connection.receive()) continue;
-      if (!connection.answer.starts_with("HTTP/1.1 200")) recorder.failed(connection.answer);
-      if (recorder.succeeded(connection.sent, Clock::now())) {
+      if (record(connection, recorder)) {
         connection.send(request());
       } else {
         --in_flight;
@@ -86,6 +85,15 @@ Measurement HttpLoad::run(Seconds time, const Request& request) {
     }
   }
   return recorder.finish();
+}
+
+bool HttpLoad::record(const Connection& connection, Recorder& recorder) {
+  if (retries_ && connection.answer.find(R"("code":"overloaded")") != std::string::npos) {
+    ++refusals_;
+    return !recorder.is_over();
+  }
+  if (!connection.answer.starts_with("HTTP/1.1 200")) recorder.failed(connection.answer);
+  return recorder.succeeded(connection.sent, Clock::now());
 }
 
 }  // namespace hotrow::bench

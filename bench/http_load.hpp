@@ -28,6 +28,10 @@ class HttpLoad {
   // One request, on the first connection. It throws likewise.
   void ask(std::string_view request);
 
+  // Makes `overloaded` no failure: another request follows it at once.
+  void retry_when_overloaded() { retries_ = true; }
+  std::int64_t refusals() const { return refusals_; }
+
  private:
   struct Connection {
     void send(std::string_view request);
@@ -39,8 +43,13 @@ class HttpLoad {
     std::string answer;
   };
 
+  // Returns whether to send another request.
+  bool record(const Connection& connection, Recorder& recorder);
+
   Descriptor epoll_;
   std::vector<Connection> connections_;
+  bool retries_ = false;
+  std::int64_t refusals_ = 0;
 };
 
 }  // namespace hotrow::bench

@@ -25,6 +25,7 @@ class Recorder {
 
   // Returns whether to send another request.
   bool succeeded(Clock::time_point sent, Clock::time_point answered);
+  bool is_over() const { return Clock::now() >= until_; }
   // Ends the load.
   void failed(std::string reason);
 

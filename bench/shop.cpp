@@ -32,11 +32,11 @@ key = "id"
 column = "views"
 )";
 
+}  // namespace
+
 std::filesystem::path program() {
   return std::filesystem::read_symlink("/proc/self/exe").replace_filename("hotrow");
 }
-
-}  // namespace
 
 Shop::Shop(sql::Engine engine, std::string_view more_config) : database_(engine) {
   database_.execute(

@@ -37,7 +37,10 @@ class Shop {
   support::ScratchDatabase database_;
 };
 
-// `hotrow serve` on a shop: the program that was built beside this one.
+// The `hotrow` that was built beside this program.
+std::filesystem::path program();
+
+// `hotrow serve` on a shop.
 class Service {
  public:
   explicit Service(const Shop& shop);

@@ -122,6 +122,10 @@ class Deployment(Store):
         """The server that takes writes to `key` now."""
         return self.nodes[0]
 
+    def is_primary_to_all(self, node: Node, key: str) -> bool:
+        """False as soon as any sentinel, or any member that is awake, names another."""
+        return node is self.primary(key)
+
     @property
     def rights(self) -> list[str]:
         """The ACL rules that docs/redis.md lists."""
@@ -208,6 +212,10 @@ class Sentinel(Replicated):
         _, port = self.sentinels[-1].call("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "shop")
         return next(node for node in self.nodes if node.port == int(port))
 
+    def is_primary_to_all(self, node: Node, key: str) -> bool:
+        named = [sentinel.call("SENTINEL", "GET-MASTER-ADDR-BY-NAME", "shop") for sentinel in self.sentinels]
+        return all(int(port) == node.port for _, port in named)
+
 
 class Cluster(Deployment):
     """Three primaries with a replica each, which must confirm. Its URL names only the primaries."""
@@ -240,6 +248,9 @@ class Cluster(Deployment):
         witness = next(node for node in self.members if node.is_awake)
         port = witness.port_for(key)
         return next(node for node in self.members if node.port == port)
+
+    def is_primary_to_all(self, node: Node, key: str) -> bool:
+        return all(member.port_for(key) == node.port for member in self.members if member.is_awake)
 
     @contextlib.contextmanager
     def moving_slot(self, key: str) -> Iterator[None]:
