@@ -5,6 +5,7 @@ option(HOTROW_PROGRAM "Build the program as well as the library" ${PROJECT_IS_TO
 option(HOTROW_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(HOTROW_TESTS "Build the tests and the examples" OFF)
 option(HOTROW_BENCH "Build the benchmarks" OFF)
+option(HOTROW_FUZZ "Build the fuzzer, which needs Clang" OFF)
 option(HOTROW_KAFKA "Use librdkafka, if it is installed" ON)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -70,4 +71,8 @@ endif()
 
 if(HOTROW_BENCH)
   add_subdirectory(bench)
+endif()
+
+if(HOTROW_FUZZ)
+  include(cmake/fuzz.cmake)
 endif()
