@@ -1,11 +1,13 @@
 """Databases as people run them: behind TLS or PgBouncer, with few rights, restarting, and read-only."""
 
+import contextlib
 import re
 import secrets
 import shutil
 from collections import Counter
 from urllib.parse import urlsplit
 
+import psycopg2
 import pytest
 
 from devkit.servers import PgBouncer, sql_server, without_root
@@ -125,9 +127,11 @@ def test_everything_works_through_pgbouncer_and_leaves_its_sessions_as_they_were
     assert instances[0].get("/v1/counters/views/values", key=1).ok()["values"][0]["value"] == 20
     eventually(lambda: db.query("SELECT views FROM post") == [(20,)] and db.value("SELECT COUNT(*) FROM tally"))
 
-    with Database(bouncer.url) as neighbour:
-        changed = "SELECT name FROM pg_settings WHERE source = 'session' AND name LIKE '%timeout'"
-        assert [neighbour.column(changed) for _ in range(8)] == [[]] * 8
+    with contextlib.closing(psycopg2.connect(bouncer.url)) as neighbour, neighbour.cursor() as cursor:
+        neighbour.autocommit = True
+        for _ in range(8):  # the sessions take turns
+            cursor.execute("SELECT name FROM pg_settings WHERE source = 'session' AND name LIKE '%timeout'")
+            assert cursor.fetchall() == []
 
 
 def test_service_follows_a_database_that_restarts_and_comes_back_read_only(hotrow, private_db, redis):
