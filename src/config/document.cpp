@@ -1,5 +1,6 @@
 #include "config/document.hpp"
 
+#include <array>
 #include <cerrno>
 #include <cmath>
 #include <cstring>
@@ -17,16 +18,19 @@ constexpr std::size_t largest_file = 4U << 20;
 
 std::string read_file(const std::filesystem::path& file) {
   std::ifstream stream(file, std::ios::binary);
-  std::string text(largest_file + 1, '\0');
-  stream.read(text.data(), std::ssize(text));
-  if (!stream.eof()) {
+  std::string text;
+  for (std::array<char, 4096> piece{}; stream && text.size() <= largest_file;) {
+    stream.read(piece.data(), piece.size());
+    text.append(piece.data(), static_cast<std::size_t>(stream.gcount()));
+  }
+  const bool is_too_large = text.size() > largest_file;
+  if (is_too_large || !stream.eof()) {
     const std::string cause =
-        stream ? fmt::format("it is larger than {} MiB", largest_file >> 20) : std::strerror(errno);
+        is_too_large ? fmt::format("it is larger than {} MiB", largest_file >> 20) : std::strerror(errno);
     throw Exception(Code::invalid_config,
                     fmt::format("{}: cannot be read: {}; name another file, or write one with `hotrow init`",
                                 file.string(), cause));
   }
-  text.resize(static_cast<std::size_t>(stream.gcount()));
   return text;
 }
 
