@@ -233,7 +233,7 @@ def _holds(history: History) -> list[_Hold]:
 
 @promise("L1")
 def holders_that_trust_their_own_clocks_never_overlap(history: History) -> Breaches:
-    for holds in _grouped(_holds(history), lambda hold: hold.grant.request["name"]).values():
+    for holds in _grouped(_holds(history), lambda hold: str(hold.grant.request["name"])).values():
         current: list[_Hold] = []
         for hold in (hold for hold in holds if hold.grant.end < hold.until):
             current = [other for other in current if other.until > hold.grant.end]
@@ -246,7 +246,7 @@ def holders_that_trust_their_own_clocks_never_overlap(history: History) -> Breac
 
 @promise("L3")
 def tokens_rise_and_the_fence_refuses_a_stale_one(history: History) -> Breaches:
-    for grants in _grouped(history.ok("acquire"), lambda grant: grant.request["name"]).values():
+    for grants in _grouped(history.ok("acquire"), lambda grant: str(grant.request["name"])).values():
         for first, second in _out_of_order((grant.answer["token"], grant) for grant in grants):
             yield f"{second} has no higher token than {first}"
     for writes in _grouped(history.tables.fenced_writes, lambda write: write[0]).values():

@@ -86,4 +86,4 @@ def _expect_service(crowd: Crowd) -> None:
     with crowd.stage.connect() as db:
         runs = partial(db.value, "SELECT COUNT(*) FROM job_effect")
         so_far = runs()
-        eventually(lambda: runs() > so_far, _SETTLING_SECONDS)
+        eventually(lambda: bool(runs() > so_far), _SETTLING_SECONDS)
