@@ -32,7 +32,7 @@ struct Strain {
 };
 
 Strain strain(int in_flight, Seconds time) {
-  const Shop shop(sql::Engine::mysql);
+  const Shop shop(sql::Engine::mysql, "[server]\ndeadline = \"1m\"\n");  // a full queue is no failure
   const Service service(shop);
   HttpLoad load(service.port(), in_flight);
   load.retry_when_overloaded();
