@@ -45,8 +45,7 @@ T median_of(std::vector<T> runs, Figure figure = {}) {
 // The two take turns, so that a slow spell of the machine falls on both.
 void report_watched_rate(Seconds time) {
   constexpr int rounds = 5;
-  print_heading(
-      fmt::format("One hot row on MariaDB, 256 in flight over HTTP; the median of {} runs", rounds));
+  print_heading(fmt::format("One hot row on MariaDB over HTTP, median of {}", rounds));
   std::vector<Measurement> alone_runs;
   std::vector<Measurement> watched_runs;
   for (int round = 0; round < rounds; ++round) {
@@ -68,12 +67,12 @@ double ms_until_ready(const Shop& shop) {
 }
 
 void report_start() {
-  print_heading("From starting serve until /readyz succeeds, on MariaDB and Redis");
+  print_heading("From starting serve until /readyz succeeds");
   const Shop shop(sql::Engine::mysql);
-  print_figure(ms_until_ready(shop), "ms the first time, which creates hotrow's tables");
+  print_figure(ms_until_ready(shop), "ms the first time, with migration", at_most(200));
   std::vector<double> restarts(9);
   std::ranges::generate(restarts, [&] { return ms_until_ready(shop); });
-  print_figure(median_of(restarts), "ms from then on, as the median of 9", at_most(200));
+  print_figure(median_of(restarts), "ms after that, median of 9", at_most(200));
 }
 
 void run_watched(const Options& options) {

@@ -58,6 +58,11 @@ Call<void> keep(Survey::ByName<T>& figures, const std::string& name, Call<T> rea
   co_return done;
 }
 
+Call<void> keep_jobs(Survey& survey, Call<std::vector<JobStatus>> reading) {
+  survey.jobs = (co_await std::move(reading)).value();
+  co_return done;
+}
+
 }  // namespace
 
 Call<void> Surveyor::refresh() {
@@ -87,25 +92,37 @@ Call<void> Surveyor::survey() {
   co_return done;
 }
 
-// One statement at a time, so that it takes no more than one connection from the requests.
+// One statement at a time, so that it takes no more than one connection from the requests. A reading that
+// fails leaves the others alone, but a database that has got stuck is not waited for again and again.
 Call<void> Surveyor::ask_database(Survey& survey) const {
-  Engine& engine = client_.engine();
-  for (const auto& [name, pool] : engine.pools) {
-    const std::string& source = pool->feed().source();
-    auto census = pool->census(sources_.at(source).ranking.notable(), rows_of_a_pool);
-    co_await keep(survey.pools, name, std::move(census));
-    if (!engine.config.stock.at(name).publish.empty())
-      co_await keep(survey.backlogs, source, pool->feed().backlog());
+  const Deadline deadline = client_.engine().stores().deadline();
+  const std::vector<Reading> readings = database_readings(survey);
+  for (const Reading& read : readings) {
+    if (Clock::now() < deadline) co_await read();
   }
-  for (const auto& [name, workflow] : engine.workflows) {
-    event::Feed& feed = workflow->feed();
-    if (!engine.config.workflows.at(name).publish.empty())
-      co_await keep(survey.backlogs, feed.source(), feed.backlog());
-  }
-  for (const auto& [name, counter] : engine.counters)
-    co_await keep(survey.arrears, name, arrears_of(engine.stores(), name));
-  survey.jobs = (co_await client_.jobs()).value();
   co_return done;
+}
+
+std::vector<Surveyor::Reading> Surveyor::database_readings(Survey& survey) const {
+  Engine& engine = client_.engine();
+  std::vector<Reading> readings;
+  const auto add = [&](auto& figures, const std::string& name, const auto& read) {
+    readings.emplace_back([&figures, &name, read] { return keep(figures, name, read()); });
+  };
+  const auto add_backlog = [&](const SourceConfig& config, event::Feed& feed) {
+    if (!config.publish.empty()) add(survey.backlogs, feed.source(), [&feed] { return feed.backlog(); });
+  };
+  for (const auto& [name, pool] : engine.pools) {
+    const auto keys = sources_.at(pool->feed().source()).ranking.notable();
+    add(survey.pools, name, std::bind_front(&stock::Service::census, pool.get(), keys, rows_of_a_pool));
+    add_backlog(engine.config.stock.at(name), pool->feed());
+  }
+  for (const auto& [name, workflow] : engine.workflows)
+    add_backlog(engine.config.workflows.at(name), workflow->feed());
+  for (const auto& [name, counter] : engine.counters)
+    add(survey.arrears, name, std::bind_front(arrears_of, engine.stores(), name));
+  readings.emplace_back([&] { return keep_jobs(survey, client_.jobs()); });
+  return readings;
 }
 
 Call<void> Surveyor::ask_redis(Survey& survey) const {

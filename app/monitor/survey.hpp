@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <stop_token>
@@ -45,8 +46,11 @@ class Surveyor {
   Call<void> close();
 
  private:
+  using Reading = std::function<Call<void>()>;  // fills in a part of a Survey
+
   Call<void> survey();
   Call<void> ask_database(Survey& survey) const;
+  std::vector<Reading> database_readings(Survey& survey) const;
   Call<void> ask_redis(Survey& survey) const;
   std::vector<std::string> lock_names() const;
 

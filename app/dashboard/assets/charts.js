@@ -50,7 +50,8 @@ function spanOf(points) {
  * @param {number} span in seconds
  */
 function optionsFor(isStacked, span) {
-  const ticks = { color: colour("quiet"), font: { size: 11 }, maxTicksLimit: 5, maxRotation: 0 };
+  const font = { size: 11, family: getComputedStyle(document.body).fontFamily };
+  const ticks = { color: colour("quiet"), font, maxTicksLimit: 5, maxRotation: 0 };
   const ago = (/** @type {number} */ seconds) => (seconds === 0 ? "now" : `${Math.round(-seconds)} s ago`);
   return {
     animation: false,
@@ -91,13 +92,14 @@ function datasetOf({ field, label, tone }, points, isStacked) {
   /** @param {{dataIndex: number}} place a line cannot show a point that has no neighbour */
   const radius = ({ dataIndex }) =>
     [-1, 1].some((step) => (points[dataIndex + step] || {})[field]) ? 0 : 2;
+  const barPercentage = spanOf(points) > 60 ? 1 : 0.85; // gaps between thin bars would flicker
+  const bars = { type: "bar", categoryPercentage: 1, barPercentage, inflateAmount: 0 };
   return {
-    type: isStacked ? "bar" : "line",
+    ...(isStacked ? bars : { type: "line", borderWidth: 2, pointRadius: radius }),
     label,
     data: points.map((point) => ({ x: (point.time_ms - end.time_ms) / 1000 - 0.5, y: point[field] })),
     borderColor: colour(tone),
     backgroundColor: colour(tone),
-    ...(isStacked ? { categoryPercentage: 1, barPercentage: 1 } : { borderWidth: 2, pointRadius: radius }),
   };
 }
 

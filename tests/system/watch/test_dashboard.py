@@ -107,6 +107,8 @@ def test_text_that_holds_html_stays_text_in_every_panel(shop, db, page):
     Pool(shop).reserve({HTML: 2}, id=HTML, user=HTML, hold_ms=600_000, data={HTML: 2**53 + 1}).ok()
     shop.post("/v1/workflows/orders/apply", {"key": 1, "action": "cancel", "actor": HTML}).ok()
     handle = shop.post("/v1/locks/acquire", {"name": HTML, "lease_ms": 600_000}).ok()["handle"]
+    shop.close()
+    shop.timeout = 250
     waiter = in_background(lambda: shop.post("/v1/locks/acquire", {"name": HTML, "wait_ms": 200_000}))
     page.open(shop)
     page.shows("#pools", f"products · 1 hold Available {HTML} {HTML} 9,007,199,254,740,993")

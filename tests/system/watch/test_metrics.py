@@ -15,7 +15,8 @@ RESERVE = "/v1/stock/{pool}/reserve"
 
 
 def reaches(instance, value, metric, **labels):
-    eventually(lambda: Metrics(instance).value(metric, **labels) == value, timeout=60)
+    """Returns the first scrape in which it has."""
+    return eventually(lambda: (now := Metrics(instance)).value(metric, **labels) == value and now, timeout=60)
 
 
 def test_the_figures_follow_a_sale(shop, db):
@@ -91,6 +92,23 @@ def test_a_silent_store_is_reported_and_the_other_still_read(hotrow, db, redis, 
     reaches(shop, 1, "hotrow_store_up", store=silent)
 
 
+@pytest.mark.databases("postgres")
+def test_a_table_that_cannot_be_read_costs_only_its_own_figures(shop, db):
+    reaches(shop, 0, "hotrow_stock_holds")
+    db.execute("ALTER TABLE product RENAME TO gone")
+    eventually(lambda: (now := Metrics(shop)).all("hotrow_job_paused") and not now.all("hotrow_stock_holds"))
+
+
+@pytest.mark.databases("postgres")
+def test_a_locked_table_does_not_hold_up_a_scrape(hotrow, db, redis, features):
+    shop = hotrow.serve('[server]\ndeadline = "1h"\n' + db.config + redis.config + features)
+    reaches(shop, 0, "hotrow_stock_holds")
+    with db.transaction() as admin:
+        admin.execute("LOCK TABLE product")
+        waiting = "SELECT COUNT(*) FROM pg_locks WHERE NOT granted AND relation = 'product'::regclass"
+        eventually(lambda: Metrics(shop).value("hotrow_stock_holds") == 0 and admin.value(waiting) == 1)
+
+
 @only_sqlite
 def test_kafka_backlogs_and_every_documented_or_alerted_metric(hotrow, db, redis, features, resources):
     kafka = resources.enter_context(MockKafka())
@@ -110,8 +128,7 @@ def test_kafka_backlogs_and_every_documented_or_alerted_metric(hotrow, db, redis
     assert [(each["way"], each["waiting"]) for each in topics] == [("out", 3), ("in", 0)]
 
     shop.post("/v1/jobs/tidy/run").ok()
-    reaches(shop, 1, "hotrow_job_last_run_succeeded")
-    metrics = Metrics(shop)
+    metrics = reaches(shop, 1, "hotrow_job_last_run_succeeded")
     metrics.check_with_promtool()
     assert metrics.value("hotrow_intake_messages_total") == 3
     served = set(re.findall(r"^# TYPE (\w+)", metrics.text, re.MULTILINE))

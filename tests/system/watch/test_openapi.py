@@ -143,11 +143,11 @@ def test_the_check_notices_a_member_that_the_document_lacks(shop):
 @pytest.mark.databases("postgres")
 def test_keys_and_outages_are_answered_as_the_document_says(hotrow, db, features, redis, proxy):
     network = proxy(db)
-    shop = hotrow.serve('[server]\napi_key = "k"\ndeadline = "3s"\n' + network.config + redis.config + features)
+    shop = hotrow.serve('[server]\napi_key = "k"\n' + network.config + redis.config + features)
     shop.headers["Authorization"] = "Bearer k"
     contract = Contract(shop)
     order = {"id": "a", "items": [{"key": "boots"}]}
-    network.drop_reply(rb"(?s)hotrow_event.*" + COMMIT)
+    network.drop_reply(rb"(?s)INSERT INTO hotrow_reservation.*" + COMMIT)
     contract.call("reserve", "products", order, "outcome_unknown")
     network.go_down()
     contract.call("reserve", "products", order, "unavailable")
