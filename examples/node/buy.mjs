@@ -22,6 +22,7 @@ async function post(route, body) {
       method: "POST",
       headers: apiKey ? { Authorization: `Bearer ${apiKey}` } : {},
       body: JSON.stringify(body),
+      // @ts-ignore: TypeScript 4.8 does not know it yet.
       signal: AbortSignal.timeout(timeoutMs),
     });
     const retryAfterMs = 1000 * (Number(response.headers.get("Retry-After")) || 0);

@@ -1,0 +1,30 @@
+# The program, and what only it depends on.
+find_package(CLI11 REQUIRED)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+find_path(HOTROW_MUSTACHE_DIR kainjow/mustache.hpp REQUIRED)
+find_file(HOTROW_CHART_JS chart.min.js PATH_SUFFIXES share/javascript/chart.js DOC "Chart.js 3, as chart.min.js")
+if(NOT HOTROW_CHART_JS)
+  message(FATAL_ERROR "Chart.js 3 is missing: install libjs-chart.js, or set HOTROW_CHART_JS to a chart.min.js")
+endif()
+
+# The service and the race are libraries, so that the tests can link them too.
+add_library(hotrow_http STATIC)
+hotrow_add_parts(hotrow_http app/http)
+hotrow_add_parts(hotrow_http app/chart)
+hotrow_add_parts(hotrow_http app/monitor PkgConfig::prometheus)
+hotrow_add_parts(hotrow_http app/dashboard)
+hotrow_embed(app/chart ${HOTROW_CHART_JS})
+target_link_libraries(hotrow_http PUBLIC hotrow PRIVATE PkgConfig::prometheus)
+
+add_library(hotrow_race STATIC)
+hotrow_add_parts(hotrow_race app/race)
+target_include_directories(hotrow_app_race_report SYSTEM PRIVATE ${HOTROW_MUSTACHE_DIR})
+target_link_libraries(hotrow_race PUBLIC hotrow_http)
+if(TARGET PkgConfig::rdkafka)
+  target_link_libraries(hotrow_app_race_kafka PRIVATE PkgConfig::rdkafka)
+endif()
+
+add_executable(hotrow_program)
+hotrow_add_parts(hotrow_program app/cli CLI11::CLI11)
+target_link_libraries(hotrow_program PRIVATE hotrow_http hotrow_race)
+set_target_properties(hotrow_program PROPERTIES OUTPUT_NAME hotrow)
