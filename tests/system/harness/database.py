@@ -164,11 +164,6 @@ class Database(Connection, Store):
     # Column types that have no one spelling. BIGINT, INT, VARCHAR(n), TEXT and DECIMAL(p, s) work everywhere.
 
     @property
-    def uuid(self) -> str:
-        is_mysql_itself = self.kind == "mysql" and not self.is_mariadb
-        return "CHAR(36)" if is_mysql_itself else "UUID"
-
-    @property
     def serial_key(self) -> str:
         return self.pick(sqlite="INTEGER", mysql="BIGINT AUTO_INCREMENT", postgres="BIGSERIAL") + " PRIMARY KEY"
 

@@ -165,7 +165,8 @@ def test_an_order_for_a_locked_row_is_unavailable_at_its_deadline(hotrow, db):
 
 @pytest.mark.databases("mysql")
 def test_snapshot_isolation_on_the_server_changes_nothing(hotrow, private_db):
-    private_db.execute("SET GLOBAL innodb_snapshot_isolation = ON")
+    if private_db.is_mariadb:  # MySQL has no such setting
+        private_db.execute("SET GLOBAL innodb_snapshot_isolation = ON")
     create_products(private_db, {1: 1000})
     pools = [Pool(hotrow.serve(private_db.config + PRODUCTS)) for _ in range(2)]
     assert codes(concurrently(lambda n: pools[n % 2].reserve({1: 1}), range(400))) == {"ok": 400}

@@ -79,7 +79,8 @@ def test_composite_keys(hotrow, db):
 @pytest.mark.parametrize("binary", [False, True])
 def test_uuid_keys(hotrow, db, binary):
     keys = [uuid.UUID(int=n << 100 | 0xAB00) for n in (1, 2)]
-    type = db.pick(sqlite="BLOB", mysql="BINARY(16)", postgres="BYTEA") if binary else db.uuid
+    binary = binary or (db.kind == "mysql" and not db.is_mariadb)  # MySQL has no UUID type
+    type = db.pick(sqlite="BLOB", mysql="BINARY(16)", postgres="BYTEA") if binary else "UUID"
     db.execute(f'CREATE TABLE "Shelf" (sku {type} PRIMARY KEY, "left" INT)')
     db.insert('"Shelf"', [(key.bytes if binary else str(key), 5) for key in keys])
     pool = serve(hotrow, db)
