@@ -1,6 +1,7 @@
 #include "stock/service.hpp"
 
 #include "base/text.hpp"
+#include "sql/flavour.hpp"
 #include "stock/answers.hpp"
 #include "stock/batch.hpp"
 #include "stock/validate.hpp"
@@ -27,8 +28,19 @@ Result<std::vector<Level>> read_levels(sql::Connection& connection, const Bindin
   return levels;
 }
 
-sql::GroupCommit<Request, Reservation>::Transact in_batches(const Binding& binding, Batch::Ids ids) {
-  return [&binding, ids](auto& connection, auto requests, auto& writes) {
+using Transact = sql::GroupCommit<Request, Reservation>::Transact;
+
+Transact looking_ids_up(const Binding& binding) {
+  return [&binding](auto& connection, auto requests, auto& writes) {
+    return sql::transact(Batch(connection, binding), requests, writes);
+  };
+}
+
+// Not where inserting an id that a caller is claiming would wait, and hold up the whole pool.
+Transact presuming_ids_new(const Binding& binding) {
+  return [&binding, is_safe = std::optional<bool>()](auto& connection, auto requests, auto& writes) mutable {
+    if (!is_safe) is_safe = sql::can_write_without_waiting(connection);
+    const auto ids = *is_safe ? Batch::Ids::presumed_new : Batch::Ids::looked_up;
     return sql::transact(Batch(connection, binding, ids), requests, writes);
   };
 }
@@ -40,8 +52,7 @@ Service::Service(Stores stores, Binding binding)
       binding_(std::move(binding)),
       feed_(stores, binding_.source, binding_.config.retain_events),
       ledger_(stores.database->dialect(), binding_.name),
-      changes_(stores, "stock", in_batches(binding_, Batch::Ids::looked_up),
-               in_batches(binding_, Batch::Ids::presumed_new)),
+      changes_(stores, "stock", looking_ids_up(binding_), presuming_ids_new(binding_)),
       settler_(stores.loop, 500ms, [this] { return settle_holds(); }),
       forgetter_(stores.loop, std::clamp<Duration>(binding_.config.retain / 2, 500ms, 1min),
                  [this] { return forget_finished(); }) {
