@@ -12,6 +12,7 @@ namespace hotrow::job {
 namespace {
 
 constexpr std::size_t lanes = 8;
+constexpr std::size_t lanes_when_stuck = 32;
 constexpr Duration longest_in_lane(200);
 
 // Cutting our connection does not stop the server, so it gets a limit too, a little after ours.
@@ -59,7 +60,7 @@ Call<void> Statements::run(const Plan& plan, JobContext context) {
   stores_.loop.sleep(longest_in_lane, left.get_token())
       .then([this, left, before = quick_runs_](const Result<void>&) {
         if (!left.request_stop()) return;
-        while (quick_runs_ == before && !waiting_.empty()) admit(nullptr);
+        while (quick_runs_ == before && !waiting_.empty() && in_lanes_ < lanes_when_stuck) admit(nullptr);
         leave_lane(nullptr);
       });
   bool is_reusable = false;

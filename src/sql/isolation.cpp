@@ -37,12 +37,14 @@ Trip without_waiting(const Dialect& dialect, Trip writes) {
   return writes;
 }
 
-// Each does no harm within a transaction.
+// Each does no harm within a transaction. SQLite waits for its write lock only if the first statement writes.
 void stay_in_transaction(Connection& connection) {
-  switch (connection.dialect().engine()) {
-    case Engine::sqlite: return connection.run("SAVEPOINT hotrow");
+  const Dialect& dialect = connection.dialect();
+  switch (dialect.engine()) {
+    case Engine::sqlite:
+      return connection.run("SAVEPOINT hotrow; DELETE FROM " + dialect.own("schema") + " WHERE 0");
     case Engine::mysql: return connection.run("SET autocommit = 0");
-    case Engine::postgres: return connection.begin();
+    case Engine::postgres: return connection.run("BEGIN");
   }
 }
 

@@ -120,6 +120,12 @@ def test_statements_that_fall_due_together_share_connections(plant, db):
 
 
 @pytest.mark.databases("postgres")
+def test_a_statement_may_choose_its_isolation(plant):
+    node = plant.serve(plant.job(every="100ms", sql=f"SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; {plant.statement}"))
+    assert node.ended(1)[0]["state"] == "succeeded"
+
+
+@pytest.mark.databases("postgres")
 def test_a_shared_connection_carries_nothing_over(plant, db):
     sql = f"CREATE TEMPORARY TABLE scratch (n INT); {plant.statement}"
     plant.serve("".join(plant.job(f"j{i}", every=plant.never, sql=sql) for i in range(40)))
