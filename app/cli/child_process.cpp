@@ -119,8 +119,8 @@ void ChildProcess::send(int signal) const {
   if (signal != SIGTSTP) kill(-pid_, SIGCONT);  // a stopped process would not act on it
 }
 
-void ChildProcess::end(std::chrono::nanoseconds grace, const std::stop_token& hurry) {
-  send(SIGTERM);
+void ChildProcess::end(std::chrono::nanoseconds grace, const std::stop_token& hurry) const {
+  send(is_stopped_ ? SIGKILL : SIGTERM);  // a stopped one would wake up long after its lock has gone
   const auto until = std::chrono::steady_clock::now() + grace;
   while (std::chrono::steady_clock::now() < until && !hurry.stop_requested()) {
     while (waitpid(-pid_, nullptr, WNOHANG) > 0) continue;
@@ -141,6 +141,7 @@ void ChildProcess::take_terminal_back() const {
 void ChildProcess::stop_with_it(int signal) {
   if (signal == SIGSTOP) return;
   is_stopped_ = true;
+  kill(-pid_, SIGSTOP);  // also those of the group that ignore Ctrl-Z
   if (signal == SIGTSTP) {
     const bool had_terminal = has_terminal(pid_);  // then the rest of our pipeline has heard nothing
     take_terminal_back();

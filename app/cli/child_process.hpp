@@ -44,7 +44,7 @@ class ChildProcess {
 
   // Both reach the whole group. end() sends SIGTERM, and SIGKILL to what is left after `grace` or `hurry`.
   void send(int signal) const;
-  void end(std::chrono::nanoseconds grace, const std::stop_token& hurry = {});
+  void end(std::chrono::nanoseconds grace, const std::stop_token& hurry = {}) const;
 
  private:
   bool has_terminal(pid_t group) const;

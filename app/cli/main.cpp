@@ -33,7 +33,9 @@ std::vector<std::string> arguments_of(int argc, char** argv) {
   std::vector<std::string> arguments(std::reverse_iterator(argv + argc), std::reverse_iterator(argv + 1));
   if (arguments.empty() || arguments.back() != "help") return arguments;
   arguments.pop_back();
-  arguments.insert(arguments.begin(), "--help");
+  // Anything else is a slip, which --help would hide.
+  if (arguments.empty() || std::ranges::count(commands, arguments.back(), &Command::name) > 0)
+    arguments.insert(arguments.begin(), "--help");
   return arguments;
 }
 
@@ -48,7 +50,7 @@ int run(int argc, char** argv) {
     add_version_flag(*command);
     actions[command] = declare(*command);
   }
-  app.footer("Try \"hotrow demo\" first. \"hotrow COMMAND --help\" describes a command.");
+  app.footer(R"(Try "hotrow demo" first. "hotrow COMMAND --help" describes a command.)");
   try {
     app.parse(arguments_of(argc, argv));
   } catch (const CLI::Success& request) {
