@@ -90,7 +90,14 @@ Standing run_heat(const Settings& settings, const Scenario& scenario, const Stra
     standing.has_failed = true;
     standing.reason = as_line(describe_exception());
   }
-  clean_up(settings, strategy);
+  try {
+    clean_up(settings, strategy);
+  } catch (const std::exception& leftovers) {
+    // Said at once, since an interrupted race prints no standings.
+    fmt::print(stderr, "hotrow: {}\n", leftovers.what());
+    standing.run.reset();
+    if (!std::exchange(standing.has_failed, true)) standing.reason = as_line(leftovers.what());
+  }
   return standing;
 }
 
