@@ -1,6 +1,7 @@
 #include "sql/check.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <set>
 
 #include <fmt/format.h>
@@ -30,7 +31,11 @@ bool is_read_only(Variables variables) {
 }
 
 bool is_on_this_machine(const Address& address) {
-  const std::string& host = address.host;
+  std::string host = address.host;
+  if (const char* usual = std::getenv("PGHOST"); usual && host.empty() && address.engine == Engine::postgres)
+    host = usual;
+  if (const auto given = address.parameters.find("hostaddr"); given != address.parameters.end())
+    host = given->second;
   return host.empty() || host.starts_with('/') || host.starts_with("127.") || host == "localhost" ||
          host == "::1" || address.parameters.contains("socket");
 }

@@ -1,5 +1,5 @@
 #include <boost/url/parse.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/setting.hpp"
 #include "sql/driver/driver.hpp"
@@ -36,12 +36,37 @@ Address server_address(Engine engine, std::string_view text, const std::filesyst
                   .user = url->user(),
                   .password = url->password(),
                   .database = url->path().erase(0, 1)};
-  for (const auto& parameter : url->params()) address.parameters[parameter.key] = parameter.value;
+  // As above: a stray & would have a part of the password shown as a name.
+  if (address.database.find("password=") != text.npos)
+    refuse_url("its parameters do not start with ?", url_forms);
+  for (const auto& parameter : url->params()) {
+    if (parameter.key.empty() && !parameter.has_value) continue;
+    if (!parameter.has_value)
+      refuse_url("a parameter has no value", "write name=value, and %26 for & in a password");
+    const auto [place, is_new] = address.parameters.emplace(parameter.key, parameter.value);
+    if (!is_new && place->second != parameter.value)
+      refuse_url(fmt::format("the parameter \"{}\" is given twice", parameter.key), "keep one");
+  }
+  if (auto host = address.parameters.extract("host")) address.host = host.mapped();
   if (auto user = address.parameters.extract("user")) address.user = user.mapped();
   if (auto password = address.parameters.extract("password")) address.password = password.mapped();
   if (address.database.empty()) refuse_url("it names no database", url_forms);
   address.tls = take_tls(address, folder);
   return address;
+}
+
+void require_known_to_mysql(const Address& address) {
+  std::vector<std::string> unknown;
+  for (const auto& [name, value] : address.parameters) {
+    if (name != "socket") unknown.push_back(name);
+  }
+  if (unknown.empty()) return;
+  const bool names_zone =
+      address.parameters.contains("serverTimezone") || address.parameters.contains("connectionTimeZone");
+  refuse_url(fmt::format("the parameter{} \"{}\" {} not supported", unknown.size() > 1 ? "s" : "",
+                         fmt::join(unknown, R"(", ")"), unknown.size() > 1 ? "are" : "is"),
+             fmt::format("use only socket, ssl-mode, ssl-ca, ssl-cert and ssl-key{}",
+                         names_zone ? ", and give the time zone as database.zone" : ""));
 }
 
 }  // namespace
@@ -54,11 +79,7 @@ Address parse_address(std::string_view url, const std::filesystem::path& folder)
   if (scheme != "mysql:" && scheme != "mariadb:")
     refuse_url("it names no database that hotrow knows", url_forms);
   Address address = server_address(Engine::mysql, url, folder);
-  for (const auto& [name, value] : address.parameters) {
-    if (name != "socket")
-      refuse_url(fmt::format("the parameter \"{}\" is not supported", name),
-                 "use only socket, ssl-mode, ssl-ca, ssl-cert and ssl-key");
-  }
+  require_known_to_mysql(address);
   return address;
 }
 

@@ -91,7 +91,9 @@ std::optional<Tls> take_tls(Address& address, const std::filesystem::path& folde
       address.parameters["sslmode"] = mode == Mode::off ? "disable" : "prefer";
     return std::nullopt;
   }
-  if (mode == Mode::unsaid && !names_a_file) return std::nullopt;
+  const bool tunes_tls = std::ranges::any_of(
+      address.parameters, [](const auto& parameter) { return parameter.first.starts_with("ssl"); });
+  if (mode == Mode::unsaid && !names_a_file && !tunes_tls) return std::nullopt;
   if (tls.authorities.empty()) {
     tls.authorities = system_authorities();
     tls.verifies_name = true;  // anyone can get a certificate from those

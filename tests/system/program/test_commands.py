@@ -23,6 +23,7 @@ def test_help_and_version(hotrow):
         assert command in overview.stdout
         assert flag in hotrow.run(command, "--help").stdout
     assert failure(hotrow.run(), status=2).strip() == overview.stdout.strip() == hotrow.run("help").stdout.strip()
+    assert 'did you mean "serve"' in failure(hotrow.run("help", "serv"), status=2)
     assert hotrow.run("help", "serve").stdout == hotrow.run("serve", "-h").stdout
     assert hotrow.run("init", "--version").stdout == hotrow.run("-V").stdout
 
@@ -159,3 +160,17 @@ def test_callers_that_hang_up_early_do_no_harm(shop, wire):
         wire(shop).send("GET /v1/stock/products/levels?key=1 HTTP/1.1\r\n\r\n" * 3).close()
     shop.get("/healthz").ok()
     assert shop.stop(signal.SIGINT) == 0
+
+
+@pytest.mark.parametrize(
+    "url, complaint",
+    [
+        ("mysql://127.0.0.1/shop?user=app&password=ab&hunter2", "%26 for &"),
+        ("mysql://127.0.0.1/shop&password=hunter2", "do not start with ?"),
+        ("postgresql://127.0.0.1/shop?sslmode=verify-full&sslmode=disable", "given twice"),
+        ("jdbc:mysql://127.0.0.1/shop?serverTimezone=UTC&useUnicode=true", '"serverTimezone", "useUnicode" are not'),
+    ],
+)
+def test_a_url_with_a_slip_is_refused_without_its_password(hotrow, url, complaint):
+    said = failure(hotrow.run("migrate", "--print", config=f'[database]\nurl = "{url}"'))
+    assert complaint in said and "hunter2" not in said
