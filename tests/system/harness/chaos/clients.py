@@ -99,11 +99,22 @@ class Client:
 
     def is_served(self) -> bool:
         """Whether a new call to each feature succeeds."""
-        lines = self._lines(most=1)
-        calls = [self.call(name, {"id": self._new_id(), "items": lines}) for name in ("restock", "reserve")]
-        calls += [self.view(), self.call("flush", {}), self.call("values", {"key": [0]})]
+        lines, order = self._lines(most=1), next(self.crowd.orders)
+        calls = [
+            self.call("restock", {"id": self._new_id(), "items": lines}),
+            self.call("reserve", {"id": str(order), "items": lines, "hold_ms": 3_600_000}),
+            self.call("apply", {"key": order, "action": "confirmed", "id": self._new_id()}),
+            self.call("events", {"after": 0}),
+            self.view(),
+            self.call("flush", {}),
+            self.call("values", {"key": [0]}),
+        ]
         for name in "ab":
-            calls.append(self.call("acquire", {"name": name, "mode": "exclusive", "wait_ms": 5000, "lease_ms": 1}))
+            grant = self.call("acquire", {"name": name, "mode": "exclusive", "wait_ms": 5000, "lease_ms": 2500})
+            if not grant.ok:
+                return False
+            self._write_fenced(name, grant.answer["token"])
+            calls += [self.call(step, {"handle": grant.answer["handle"]}) for step in ("renew", "unlock")]
         return all(call.ok for call in calls)
 
     def call(self, name: str, request: Json) -> Operation:

@@ -3,6 +3,7 @@
 import contextlib
 import random
 import shutil
+import signal
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -52,8 +53,15 @@ def _network(strike: Strike) -> tuple[Proxy, bytes]:
     return stage.to_redis[strike.instance], rb"EVALSHA"
 
 
+def _kill(strike: Strike) -> None:
+    """Any other status would mean that it had already died by itself."""
+    victim = strike.stage.instances[strike.instance]
+    victim.kill()
+    assert victim.wait() == -signal.SIGKILL
+
+
 def kill_instance(strike: Strike) -> Span:
-    strike.stage.instances[strike.instance].kill()
+    _kill(strike)
     yield
     strike.stage.revive(strike.instance)
 
@@ -65,10 +73,10 @@ def stop_instance(strike: Strike) -> Span:
 
 
 def crash_instance(strike: Strike) -> Span:
-    strike.stage.instances[strike.instance].kill()
+    _kill(strike)
     strike.stage.revive(strike.instance, f"{strike.dice.choice(_CRASH_POINTS)}:{strike.dice.randint(1, 3)}")
     yield
-    strike.stage.instances[strike.instance].kill()
+    _kill(strike)
     strike.stage.revive(strike.instance)
 
 

@@ -87,3 +87,6 @@ def _expect_service(crowd: Crowd) -> None:
         runs = partial(db.value, "SELECT COUNT(*) FROM job_effect")
         so_far = runs()
         eventually(lambda: bool(runs() > so_far), _SETTLING_SECONDS)
+        short_holds = "SELECT COUNT(*) FROM hotrow_reservation WHERE state = 'held' AND id LIKE ?"
+        eventually(lambda: not db.value(short_holds, "id-%"), _SETTLING_SECONDS)
+        assert db.value("SELECT COUNT(*) FROM fenced"), "no fenced write has got through"

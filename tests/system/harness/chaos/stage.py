@@ -1,6 +1,7 @@
 """Three instances, each behind its own bad networks, on a private database and Redis."""
 
 import contextlib
+import time
 from pathlib import Path
 from typing import Self
 
@@ -65,13 +66,15 @@ class Stage:
     def revive(self, number: int, crash_at: str = "") -> None:
         """Starts another in the place of an instance that has ended. It tries until the stores let it."""
         self.instances[number].close()
-        for tries_left in reversed(range(200)):
+        give_up_at = time.monotonic() + 60
+        while True:
             try:
                 self.instances[number] = self._start(number, crash_at)
                 return
             except RuntimeError:
-                if not tries_left:
+                if time.monotonic() > give_up_at:
                     raise
+                time.sleep(0.05)
 
     def tables(self) -> Tables:
         self.db.reconnect()
