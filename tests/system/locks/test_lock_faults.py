@@ -149,3 +149,22 @@ def test_waiters_carry_on_after_a_failover(serve, deploy):
     waiter = locks.queue()
     sentinel.nodes[0].kill()
     assert waiter.result().ok()["token"] > holder["token"]
+
+
+@pytest.mark.parametrize("fault", ["move", "failover"])
+def test_waiters_carry_on_when_their_cluster_slot_changes_hands(serve, deploy, fault):
+    cluster = deploy(deployments.Cluster())
+    locks = serve(cluster.config)
+    holder = locks.acquire(lease_ms=3000).ok()
+    waiter = locks.queue()
+    (key,) = {key for node in cluster.members for key in node.call("KEYS", "*:token")}
+    if fault == "move":
+        with cluster.moving_slot(key):
+            pass
+    else:
+        cluster.primary(key).kill()
+        # With its only replica promoted, the slot needs the old primary back to confirm a grant.
+        dead = next(node for node in cluster.members if not node.is_awake)
+        eventually(lambda: cluster.primary(key) is not dead)
+        dead.start()
+    assert waiter.result().ok()["token"] > holder["token"]

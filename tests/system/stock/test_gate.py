@@ -94,3 +94,15 @@ def test_without_redis_everything_goes_to_sql(hotrow, db, redis, proxy, fault):
     getattr(network, fault)()
     assert Counter(concurrently(lambda _: pool.reserve({1: 1}).code, range(100))) == {"ok": 20, "sold_out": 80}
     network.heal()
+
+
+@pytest.mark.databases("sqlite")
+def test_it_takes_places_on_any_deployment(hotrow, db, deployment):
+    create_products(db, {1: 5, 2: 5})
+    shop = hotrow.serve(db.config + deployment.config + GATED)
+    count = deployment.prefix + "gate:products:1"
+    deployment.primary(count).call("SET", count, 5)
+    Pool(shop).reserve({1: 2}).ok()
+    assert int(deployment.primary(count).call("GET", count)) == 3
+    answers = concurrently(lambda _: Pool(shop).reserve({1: 1, 2: 1}).code, range(20))
+    assert Counter(answers) == {"ok": 3, "sold_out": 17}
