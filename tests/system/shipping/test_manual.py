@@ -40,6 +40,22 @@ def test_code_is_cut_from_an_example(language):
     assert not strays
 
 
+def test_every_link_leads_somewhere():
+    def prose(page):
+        return re.sub(r"^ *```.*?^ *```", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    def is_dead(page, path, anchor):
+        target = page.parent / path if path else page
+        return not target.exists() or (anchor and anchor not in anchors(target))
+
+    links = [(page, *link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose(page))]
+    assert links and [link for link in links if is_dead(*link)] == []
+
+
 def has_setting(fragment, name):
     table = tomllib.loads(fragment)
     for part in name.split("."):
