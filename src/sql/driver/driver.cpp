@@ -10,9 +10,12 @@
 namespace hotrow::sql {
 namespace {
 
-std::string mend_for_unreached(const Address& address) {
+std::string mend_for_unreached(const Address& address, std::string_view cause) {
   if (address.engine == Engine::sqlite) return "give the path of an existing database file";
   std::string mend = "start the server, or correct the address, user and password";
+  if (cause.starts_with("invalid connection option")) return "remove it: only libpq's parameters are known";
+  if (address.user.empty()) mend += "; the URL names no user, so add ?user=NAME&password=${VARIABLE}";
+  if (address.password.starts_with('$')) mend += "; a variable needs braces, as in ${NAME}";
   if (!address.tls) return mend;
   return mend + "; the server needs a certificate for this host, from an authority of the system's or in " +
          (address.engine == Engine::mysql ? "ssl-ca" : "sslrootcert");
@@ -32,7 +35,8 @@ std::unique_ptr<Connection> reach(const Address& address) try {
   return connection;
 } catch (const Failure& failure) {
   Setting("database.url")
-      .refuse("cannot use " + address.describe() + ": " + failure.what(), mend_for_unreached(address));
+      .refuse("cannot use " + address.describe() + ": " + failure.what(),
+              mend_for_unreached(address, failure.what()));
 }
 
 std::string join_statements(std::span<const Statement> statements) {

@@ -13,9 +13,8 @@ GATED = PRODUCTS + "gate = true\n"
 
 
 def test_a_hundred_coupons_go_to_a_hundred_users_though_redis_is_wiped(hotrow, db, private_redis):
-    db.execute(
-        f"CREATE TABLE coupon (id INT PRIMARY KEY, issued INT, total INT, starts_at {db.datetime}, ends_at {db.datetime})"
-    )
+    window = f"starts_at {db.datetime}, ends_at {db.datetime}"
+    db.execute(f"CREATE TABLE coupon (id INT PRIMARY KEY, issued INT, total INT, {window})")
     db.execute(f"CREATE TABLE coupon_issue (coupon_id INT, user_id INT, issued_at {db.datetime})")
     db.execute("INSERT INTO coupon (id, issued, total) VALUES (1, 0, 100)")
     config = db.config + private_redis.config + recipe("stock.md", "[stock.coupons]") + "gate = true"
