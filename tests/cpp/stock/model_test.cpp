@@ -213,7 +213,7 @@ void assert_same_counts(Shelf& shelf, const Model& model) {
     const auto expected = model.columns(row);
     for (std::size_t i = 0; const CountColumn& column : shelf.columns) {
       const std::int64_t written = item.counts[i++].value_or(0).whole + column.change(item.moved);
-      RC_ASSERT(!expected.contains(column.column) || written == expected.at(column.column));
+      if (expected.contains(column.column)) RC_ASSERT(written == expected.at(column.column));
     }
     if (item.status != Item::Status::unchanged) {
       RC_ASSERT((item.status == Item::Status::available) == (model.available(row) > 0));

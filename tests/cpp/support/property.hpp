@@ -11,10 +11,12 @@ namespace hotrow::support {
 inline int pick(int low, int high) { return *rc::gen::resize(100, rc::gen::inRange(low, high + 1)); }
 inline bool one_in(int n) { return pick(1, n) == n; }
 
+// A failure is not shrunk: with hundreds of draws, that takes many minutes.
 template <class Property>
 testing::AssertionResult holds(int runs, const Property& property) {
-  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata(),
-                                                rc::detail::TestParams{.seed = 7411, .maxSuccess = runs});
+  const auto result = rc::detail::checkTestable(
+      property, rc::detail::TestMetadata(),
+      rc::detail::TestParams{.seed = 7411, .maxSuccess = runs, .disableShrinking = true});
   if (result.template is<rc::detail::SuccessResult>()) return testing::AssertionSuccess();
   std::ostringstream report;
   rc::detail::printResultMessage(result, report);
