@@ -30,13 +30,13 @@ class Node(Redis):
     def command(self) -> list[str]:
         return [*super().command(), "--repl-diskless-sync", "no", *self._tls_options()]
 
-    def call(self, *words: str | int) -> Any:
+    def call(self, *words: str | int, db: int = 0) -> Any:
         """The reply as Redis gives it. Each call has its own connection, so a restart does not matter."""
         tls: dict[str, Any] = {}
         if self.certificate:
             path = str(self.certificate.path)
             tls = {"ssl": True, "ssl_ca_certs": path, "ssl_certfile": path, "ssl_keyfile": str(self.certificate.key)}
-        with redis.Redis("127.0.0.1", self.port, decode_responses=True, socket_timeout=30, **tls) as client:
+        with redis.Redis("127.0.0.1", self.port, db, decode_responses=True, socket_timeout=30, **tls) as client:
             client.response_callbacks.clear()
             reply = client.execute_command(*words)
             client.connection_pool.disconnect()
@@ -106,6 +106,7 @@ N = TypeVar("N", bound=Node)
 class Deployment(Store):
     """`nodes` are the servers that hold data. `replicas` is what its config asks to confirm a write."""
 
+    db = 0
     replicas = 0
 
     def __init__(self, certificate: Certificate | None = None):
@@ -166,21 +167,24 @@ class Standalone(Deployment):
 
 
 class UnixSocket(Deployment):
+    db = 2
+
     def start(self) -> None:
         node = self._add_node("--unixsocket", "redis.sock")
         eventually((node.data / "redis.sock").exists)
-        self.url = f"unix://{node.data}/redis.sock?db=2"
+        self.url = f"unix://{node.data}/redis.sock?db={self.db}"
 
 
 class AclUser(Deployment):
     """A user with just `rights`, and a password that needs escaping."""
 
+    db = 1
     password = "hunter2 @/:#?%"
 
     def start(self) -> None:
         node = self._add_node()
         node.call("ACL", "SETUSER", "shop", "on", f">{self.password}", *self.rights)
-        self.url = self._url("", f"shop:{quote(self.password, safe='')}@{node.address}/1")
+        self.url = self._url("", f"shop:{quote(self.password, safe='')}@{node.address}/{self.db}")
 
 
 class Replicated(Deployment):

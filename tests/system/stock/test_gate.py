@@ -100,8 +100,8 @@ def test_it_takes_places_on_any_deployment(hotrow, db, deployment):
     create_products(db, {1: 5, 2: 5})
     shop = hotrow.serve(db.config + deployment.config + GATED)
     count = deployment.prefix + "gate:products:1"
-    deployment.primary(count).call("SET", count, 5)
+    deployment.primary(count).call("SET", count, 5, db=deployment.db)
     Pool(shop).reserve({1: 2}).ok()
-    assert int(deployment.primary(count).call("GET", count)) == 3
+    assert int(deployment.primary(count).call("GET", count, db=deployment.db)) == 3
     answers = concurrently(lambda _: Pool(shop).reserve({1: 1, 2: 1}).code, range(20))
     assert Counter(answers) == {"ok": 3, "sold_out": 17}
