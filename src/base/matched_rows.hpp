@@ -35,7 +35,7 @@ class MatchedRows {
   std::vector<RowKey> unmatched(std::vector<RowKey> keys) const {
     std::erase_if(keys, [&](const RowKey& key) { return own_keys_.contains(key); });
     std::ranges::sort(keys);
-    keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+    keys.erase(std::ranges::unique(keys).begin(), keys.end());
     return keys;
   }
 

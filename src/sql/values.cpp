@@ -127,7 +127,7 @@ void require_fit(const Setting& setting, const Column& column, const Value& valu
 
 Template::Template(Codec codec, const Table& table, const Setting& setting, const Values& values,
                    const std::vector<std::string>& placeholders)
-    : codec_(codec) {
+    : codec_(std::move(codec)) {
   for (const auto& [name, value] : values) {
     const Setting here = setting / name;
     const std::string text = to_text(value);

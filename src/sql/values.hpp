@@ -20,7 +20,7 @@ cctz::time_zone load_zone(const std::string& name);
 // Converts between hotrow's values and a column's, with `zone` for date-times that have none.
 class Codec {
  public:
-  Codec(Dialect dialect, cctz::time_zone zone) : dialect_(dialect), zone_(zone) {}
+  Codec(Dialect dialect, cctz::time_zone zone) : dialect_(std::move(dialect)), zone_(zone) {}
 
   // Literals to store in, or compare with, `column`.
   std::string literal(const Column& column, const Value& value) const;
