@@ -8,7 +8,7 @@
 
 namespace hotrow::http {
 
-Router::Pattern::Pattern(const Route& matched) : route(matched), before(route.path) {
+Router::Pattern::Pattern(Route matched) : route(std::move(matched)), before(route.path) {
   if (const auto brace = route.path.find('{'); brace != std::string_view::npos) {
     before = route.path.substr(0, brace);
     after = route.path.substr(route.path.find('}') + 1);

@@ -23,7 +23,7 @@ class Router {
 
  private:
   struct Pattern {
-    explicit Pattern(const Route& matched);
+    explicit Pattern(Route matched);
     // What stands for the {name}, or an empty string if the route has none.
     std::optional<std::string_view> match(std::string_view path) const;
 

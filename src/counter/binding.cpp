@@ -16,11 +16,10 @@ bool is_among(const sql::Column& column, const std::vector<sql::Column>& columns
 
 }  // namespace
 
-Binding::Binding(sql::Connection& connection, const sql::Codec& codec, std::string name,
-                 const CounterConfig& config)
+Binding::Binding(sql::Connection& connection, sql::Codec codec, std::string name, const CounterConfig& config)
     : name_(std::move(name)),
       config_(config),
-      codec_(codec),
+      codec_(std::move(codec)),
       table_(connection, setting(), config.table, config.key),
       column_(table_.table().number_column(setting() / "column", config.column)) {
   if (is_among(column_, table_.key_columns())) {

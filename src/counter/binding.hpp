@@ -19,8 +19,7 @@ class Binding {
   using OnRow = std::function<void(std::size_t index, Due::Row row)>;
 
   // Changes nothing, and throws BadSetting.
-  Binding(sql::Connection& connection, const sql::Codec& codec, std::string name,
-          const CounterConfig& config);
+  Binding(sql::Connection& connection, sql::Codec codec, std::string name, const CounterConfig& config);
 
   const std::string& name() const { return name_; }
   const CounterConfig& config() const { return config_; }

@@ -48,6 +48,7 @@ bool Producer::send(const Message& message, std::int64_t event_id) {
   std::unique_ptr<rd_kafka_headers_t, Destroy<rd_kafka_headers_destroy>> headers(
       rd_kafka_headers_new(message.headers.size()));
   for (const auto& [name, value] : message.headers) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the sizes go along
     rd_kafka_header_add(headers.get(), name.data(), std::ssize(name), value.data(), std::ssize(value));
   }
   Receipt& receipt = receipts_.emplace_back(Receipt{.event_id = event_id});

@@ -15,6 +15,7 @@ constexpr Duration java_watchdog{30'000};
 
 }  // namespace
 
+// NOLINTNEXTLINE(readability-make-member-function-const): only libstdc++ has a const request_stop()
 bool Hold::is_held() {
   if (is_released) return false;
   if (Clock::now() >= safe_until.load()) loss.request_stop();

@@ -108,6 +108,7 @@ redis::Command Store::call(const redis::Script& script, const Ticket& ticket) co
   return command;
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes what Redis holds
 Call<Store::Sent> Store::send(redis::Command command, Deadline deadline) {
   auto first = co_await stores_.redis->send(command, deadline);
   if (first) co_return Sent{.reply = *std::move(first)};

@@ -52,7 +52,8 @@ class Lexer {
     const bool mysql = engine_ == Engine::mysql;
     const bool has_dashes = rest_.starts_with("--") &&
                             (!mysql || rest_.size() == 2 || static_cast<unsigned char>(rest_[2]) <= ' ');
-    if (!has_dashes && !(mysql && rest_[0] == '#')) return 0;
+    const bool has_hash = mysql && rest_[0] == '#';
+    if (!has_dashes && !has_hash) return 0;
     return std::min(rest_.find_first_of(engine_ == Engine::postgres ? "\r\n" : "\n"), rest_.size());
   }
 

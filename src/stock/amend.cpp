@@ -74,8 +74,7 @@ Decision amend(Shelf& shelf, Shelf::Slot& slot, const Request& request) {
     return *obstacle;
   }
   if (entry.state == Entry::State::claimed || entry.is_overdue(shelf.now)) {
-    const auto settled =
-        entry.is_held() ? end_hold(shelf, slot, Entry::State::expired) : confirm_hold(shelf, slot);
+    auto settled = entry.is_held() ? end_hold(shelf, slot, Entry::State::expired) : confirm_hold(shelf, slot);
     if (!settled) return settled;
   }
   switch (request.kind) {
