@@ -37,6 +37,9 @@ Loop::Loop() : parts_(std::make_unique<Parts>()) {
   parts_->thread = std::thread([this] {
     current_loop = this;
     parts_->context.run();
+    // An operation that was aborted just now must still resume its coroutine, or that is never freed.
+    parts_->context.restart();
+    parts_->context.poll();
   });
 }
 
