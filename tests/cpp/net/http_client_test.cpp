@@ -94,7 +94,7 @@ TEST(ResponseReader, RefusesWhatIsNotHttpOrNeverEnds) {
 
 // Plays the server for one request, on the test's thread.
 class HttpExchange : public testing::Test {
- protected:
+ public:
   HttpExchange() {
     sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;

@@ -77,19 +77,19 @@ struct Model {
       return std::ranges::any_of(
           quantities, [&](const auto& line) { return is(initial.items.all().at(line.first), line); });
     };
-    if (quantities.contains("x") || any([](const Item& item, auto) { return !item.listed; }))
+    if (quantities.contains("x") || any([](const Item& item, const auto&) { return !item.listed; }))
       return "unknown_key";
     if (request.kind == Kind::restock) return std::nullopt;
-    if (any([&](const Item& item, auto) { return now >= item.closes_at.value_or(Time::max()); }))
+    if (any([&](const Item& item, const auto&) { return now >= item.closes_at.value_or(Time::max()); }))
       return "closed";
-    if (any([&](const Item& item, auto) { return now < item.opens_at.value_or(Time::min()); }))
+    if (any([&](const Item& item, const auto&) { return now < item.opens_at.value_or(Time::min()); }))
       return "not_open";
-    if (any([&](const Item& item, auto line) {
+    if (any([&](const Item& item, const auto& line) {
           return item.per_user && users_units(request.user, line.first) + line.second > *item.per_user;
         })) {
       return "limit_reached";
     }
-    if (any([&](const Item&, auto line) { return available(line.first).value_or(99) < line.second; }))
+    if (any([&](const Item&, const auto& line) { return available(line.first).value_or(99) < line.second; }))
       return "sold_out";
     return std::nullopt;
   }
@@ -258,6 +258,7 @@ void run_against_model(std::set<std::string>& seen) {
               (order.state == "confirmed" || (order.was_sold && shelf.keeps_record) ? 1U : 0U));
   }
   std::vector<std::string> events;
+  events.reserve(shelf.events.size());
   for (const auto& event : shelf.events) events.push_back(event.subject + " " + std::string(event.type));
   RC_ASSERT(events == model.events);
 }
