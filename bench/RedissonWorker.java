@@ -66,7 +66,8 @@ public class RedissonWorker {
     long before = cpuMicroseconds();
     Thread.sleep(ms);
     reports.add(String.valueOf(cpuMicroseconds() - before));
-    for (int i = 0; i < leases; i++) client.getLock(space + i).unlock();
+    // With this many, unlock() has been seen to throw because the lock was no longer held.
+    for (int i = 0; i < leases; i++) client.getLock(space + i).forceUnlock();
     reports.add("released");
   }
 
