@@ -54,7 +54,7 @@ void store_reservations(const Shop& shop, std::int64_t count) {
   const auto& database = shop.database();
   const bool mysql = database.dialect().engine() == sql::Engine::mysql;
   const auto* numbers =
-      mysql ? "(SELECT seq AS n FROM seq_0_to_{}) AS numbers" : "generate_series(0, {}) AS n";
+      mysql ? "(SELECT seq AS n FROM seq_0_to_{}) AS numbers" : "generate_series(0::BIGINT, {}) AS n";
   database.execute(fmt::format(
       "INSERT INTO hotrow_reservation (id, pool, state, time_ms, body) "
       "SELECT CONCAT(LPAD(LOWER({}(n * {})), 12, '0'), REPEAT('0', 20)), 'products', 'confirmed', n, "
