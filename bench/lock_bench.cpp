@@ -116,7 +116,7 @@ void report_commands(const Side& ours, const Side& java, Seconds time) {
 
 void report_renewals(const Side& ours, const Side& java) {
   fmt::print("\nRenewing {} leases of 30 s\n", held_leases);
-  for (const auto& [name, side] : {std::pair("Redisson", &java), std::pair("hotrow", &ours)}) {
+  for (const auto& [name, side] : {std::pair("hotrow", &ours), std::pair("Redisson", &java)}) {
     const auto [worker, redis] = side->keep_leases();
     print_figure(worker, fmt::format("% of a core in {}", name),
                  side == &ours ? std::optional(at_most(5)) : std::nullopt);
@@ -124,7 +124,7 @@ void report_renewals(const Side& ours, const Side& java) {
   }
 }
 
-void run_locks(const Options& options) {
+void with_both_sides(const std::function<void(const Client&, const Side& ours, const Side& java)>& measure) {
   const RedisConfig redis = support::scratch_redis();
   const std::string our_space = redis.prefix + "hotrow:";
   const std::string java_space = redis.prefix + "java:";
@@ -134,16 +134,25 @@ void run_locks(const Options& options) {
   const Client client = Client::open({.redis = redis}).value();
   const Side ours(client, our_space);
   const Side java(client, java_space);
+  measure(client, ours, java);
+}
 
-  java.contend("threads", 64, 10 * options.time);  // until the JIT is done
-  ours.contend("coroutines", 64, options.time / 5);
-  for (const int hold_ms : {0, 1}) report_contention(ours, java, options.time, hold_ms);
-  report_uncontended(client, ours, java, options.time);
-  report_commands(ours, java, options.time);
-  report_renewals(ours, java);
+void run_locks(const Options& options) {
+  with_both_sides([&](const Client& client, const Side& ours, const Side& java) {
+    java.contend("threads", 64, 10 * options.time);  // until the JIT is done
+    ours.contend("coroutines", 64, options.time / 5);
+    for (const int hold_ms : {0, 1}) report_contention(ours, java, options.time, hold_ms);
+    report_uncontended(client, ours, java, options.time);
+    report_commands(ours, java, options.time);
+  });
+}
+
+void run_leases(const Options&) {
+  with_both_sides([](const Client&, const Side& ours, const Side& java) { report_renewals(ours, java); });
 }
 
 const Benchmark locks_benchmark("locks", run_locks);
+const Benchmark leases_benchmark("leases", run_leases);
 
 }  // namespace
 }  // namespace hotrow::bench
