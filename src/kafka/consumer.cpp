@@ -1,5 +1,6 @@
 #include "kafka/consumer.hpp"
 
+#include <chrono>
 #include <span>
 
 namespace hotrow::kafka {
@@ -20,7 +21,20 @@ Consumer::Consumer(const KafkaConfig& kafka, const std::string& group, std::stri
   require_success(rd_kafka_subscribe(handle_.get(), topics.get()));
 }
 
-Consumer::~Consumer() { rd_kafka_consumer_close(handle_.get()); }
+// The blocking close can wait for ever for a coordinator that is gone. Giving up only has messages read
+// again.
+Consumer::~Consumer() {
+  constexpr auto longest_close = std::chrono::seconds(5);
+  rd_kafka_t* const handle = handle_.get();
+  rd_kafka_queue_t* const queue = rd_kafka_queue_new(handle);
+  rd_kafka_error_t* const refusal = rd_kafka_consumer_close_queue(handle, queue);
+  const auto until = std::chrono::steady_clock::now() + longest_close;
+  while (!refusal && !rd_kafka_consumer_closed(handle) && std::chrono::steady_clock::now() < until)
+    rd_kafka_queue_poll_callback(queue, 10);
+  rd_kafka_error_destroy(refusal);
+  rd_kafka_queue_destroy(queue);
+  rd_kafka_destroy_flags(handle_.release(), RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+}
 
 // One at a time: before librdkafka 2.1, the batch calls can skip messages after a pause.
 Consumer::Record Consumer::poll(Duration time) {

@@ -228,6 +228,16 @@ def test_it_outlasts_the_broker_and_can_stop_without_it(serve, db, kafka, orders
     assert shop.stop() == 0
 
 
+@only_sqlite
+def test_it_stops_though_its_last_offset_cannot_be_committed(serve, db, kafka, orders):
+    create_products(db, {1: 5})
+    shop = serve(auto_commit_interval_ms="600000")
+    orders.send([order("a")])
+    eventually(lambda: verdicts(db), timeout=90)
+    kafka.kill()
+    assert shop.stop() == 0
+
+
 @pytest.mark.databases("postgres")
 @pytest.mark.parametrize("strategy", ["range", "cooperative-sticky"])
 def test_the_committed_offset_never_goes_down_as_partitions_move(serve, db, orders, strategy):
