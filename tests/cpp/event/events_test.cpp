@@ -1,22 +1,14 @@
 #include "hotrow/client.hpp"
-#include "tests/cpp/support/each_database.hpp"
+#include "tests/cpp/support/products.hpp"
 
 namespace hotrow {
 namespace {
 
 using namespace std::chrono_literals;
 
-class EventApi : public support::EachDatabase {
+class EventApi : public support::WithProducts {
  protected:
-  void SetUp() override {
-    db.execute("CREATE TABLE product (id BIGINT PRIMARY KEY, stock INT)");
-    db.execute("INSERT INTO product VALUES (7, 10000)");
-    StockConfig& products = config.stock["products"];
-    products.table = "product";
-    products.key = {"id"};
-    products.remaining = "stock";
-    config.redis.reset();
-  }
+  void SetUp() override { stock_up(10000); }
 
   Pool open() const { return Client::open(config).value().pool("products").value(); }
 };

@@ -5,7 +5,7 @@
 #include <boost/asio/use_future.hpp>
 
 #include "hotrow/hotrow.hpp"
-#include "tests/cpp/support/each_database.hpp"
+#include "tests/cpp/support/products.hpp"
 
 namespace hotrow {
 namespace {
@@ -13,16 +13,10 @@ namespace {
 namespace asio = boost::asio;
 using namespace std::chrono_literals;
 
-class StockApi : public support::EachDatabase {
+class StockApi : public support::WithProducts {
  protected:
   Client open() {
-    db.execute("CREATE TABLE product (id BIGINT PRIMARY KEY, stock INT)");
-    db.execute("INSERT INTO product VALUES (7, 100)");
-    StockConfig& products = config.stock["products"];
-    products.table = "product";
-    products.key = {"id"};
-    products.remaining = "stock";
-    config.redis.reset();
+    stock_up(100);
     return Client::open(config).value();
   }
 

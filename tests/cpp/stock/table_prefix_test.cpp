@@ -1,20 +1,12 @@
 #include "hotrow/hotrow.hpp"
-#include "tests/cpp/support/each_database.hpp"
+#include "tests/cpp/support/products.hpp"
 
 namespace hotrow {
 namespace {
 
-class TablePrefix : public support::EachDatabase {
+class TablePrefix : public support::WithProducts {
  protected:
-  void SetUp() override {
-    db.execute("CREATE TABLE product (id BIGINT PRIMARY KEY, stock INT)");
-    db.execute("INSERT INTO product VALUES (7, 100)");
-    StockConfig& products = config.stock["products"];
-    products.table = "product";
-    products.key = {"id"};
-    products.remaining = "stock";
-    config.redis.reset();
-  }
+  void SetUp() override { stock_up(100); }
 
   Result<Client> open(std::string prefix) {
     config.database->table_prefix = std::move(prefix);
