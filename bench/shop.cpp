@@ -54,6 +54,14 @@ Shop::Shop(sql::Engine engine, std::string_view more_config) : database_(engine)
 
 Client Shop::open() const { return Client::open(load_config(config_file()).value()).value(); }
 
+// A lone request blocks a plain thread, as A's does.
+Measurement Shop::reserve(const Keys& keys, int in_flight, Seconds time) const {
+  const auto pool = open().pool("products").value();
+  const auto order = [&] { return pool.reserve(std::move(Order(random_id()).item(keys()))); };
+  return in_flight == 1 ? load_from_threads(1, time, [&](int) { order().get().value(); })
+                        : load_with_calls(in_flight, time, order);
+}
+
 void Shop::confirm_units_taken(std::int64_t units) const {
   confirm("units taken", products * full_stock - database_.integer("SELECT SUM(stock) FROM product"), units);
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "bench/load.hpp"
 #include "bench/system.hpp"
 #include "hotrow/client.hpp"
 #include "tests/cpp/support/scratch.hpp"
@@ -27,6 +28,8 @@ class Shop {
   const support::ScratchDatabase& database() const { return database_; }
   std::filesystem::path config_file() const { return database_.folder() / "hotrow.toml"; }
   Client open() const;
+  // Orders one unit at a time through a client in this process.
+  Measurement reserve(const Keys& keys, int in_flight, Seconds time) const;
 
   // These throw unless the tables show just so many.
   void confirm_units_taken(std::int64_t units) const;

@@ -33,9 +33,7 @@ retain = "90d"
 
 Measurement reserve_plainly(sql::Engine engine, Seconds time) {
   const Shop shop(engine);
-  const auto pool = shop.open().pool("products").value();
-  const auto measurement =
-      load_with_calls(shop_in_flight, time, [&] { return pool.reserve(Order(random_id()).item(1)); });
+  const auto measurement = shop.reserve(hot_key, shop_in_flight, time);
   shop.confirm_reserved(measurement.successes);
   return measurement;
 }

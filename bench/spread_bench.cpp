@@ -14,9 +14,7 @@ namespace hotrow::bench {
 namespace {
 
 Measurement reserve_keys(const Shop& shop, const Keys& keys, int in_flight, Seconds time) {
-  const auto pool = shop.open().pool("products").value();
-  const auto measurement =
-      load_with_calls(in_flight, time, [&] { return pool.reserve(Order(random_id()).item(keys())); });
+  const auto measurement = shop.reserve(keys, in_flight, time);
   shop.confirm_units_taken(measurement.successes);
   return measurement;
 }
@@ -49,7 +47,7 @@ void run_keys(const Options& options) {
   }
 }
 
-// Their ids are spread evenly over those of random_id(), and go in in order, which takes a tenth of the time.
+// Their ids are spread evenly over those of random_id(), and go in in order, which is quicker.
 void store_reservations(const Shop& shop, std::int64_t count) {
   const auto& database = shop.database();
   const bool mysql = database.dialect().engine() == sql::Engine::mysql;

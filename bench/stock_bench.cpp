@@ -20,13 +20,9 @@ Measurement reserve_over_http(sql::Engine engine, int in_flight, Seconds time) {
   return measurement;
 }
 
-// A lone request blocks a plain thread, as A's does.
 Measurement reserve_in_process(sql::Engine engine, int in_flight, Seconds time) {
   const Shop shop(engine);
-  const auto pool = shop.open().pool("products").value();
-  const auto reserve = [&] { return pool.reserve(std::move(Order(random_id()).item(1))); };
-  const auto measurement = in_flight == 1 ? load_from_threads(1, time, [&](int) { reserve().get().value(); })
-                                          : load_with_calls(in_flight, time, reserve);
+  const auto measurement = shop.reserve(hot_key, in_flight, time);
   shop.confirm_reserved(measurement.successes);
   return measurement;
 }
