@@ -3,9 +3,11 @@
 import pytest
 
 from harness.chaos.checker import violations
-from harness.chaos.history import Attempt, Fault, History, Operation, Tables
+from harness.chaos.history import FORBIDDEN, FREE, HELD, INITIAL_STOCK
+from harness.chaos.history import Attempt, Fault, History, Operation, Span, Tables
 
 LINES = [{"key": 1, "quantity": 2}, {"key": 3, "quantity": 1}]
+RENEWED = {"waited_ms": 0, "expires_in_ms": 1500}
 
 
 def call(name, time, request, answer=None, codes=("ok",)):
@@ -22,9 +24,19 @@ def reserve(time, id, state, codes=("ok",)):
     return call("reserve", time, {"id": id, "items": LINES}, {"state": state, "replayed": False}, codes)
 
 
-def acquire(time, mode, token):
+def acquire(time, mode, token, name="a", **request):
     grant = {"handle": str(token), "token": token, "waited_ms": 0, "expires_in_ms": 1500}
-    return call("acquire", time, {"name": "a", "mode": mode}, grant)
+    return call("acquire", time, {"name": name, "mode": mode, **request}, grant)
+
+
+def lasting(seconds, operation):
+    operation.attempts[-1].end = operation.attempts[-1].start + seconds
+    return operation
+
+
+def order_of(time, id, keys, code="ok"):
+    lines = [{"key": key, "quantity": 1} for key in keys]
+    return call("reserve", time, {"id": id, "items": lines}, {"state": "confirmed", "replayed": False}, [code])
 
 
 class Run(History):
@@ -44,14 +56,23 @@ class Run(History):
             "flush": call("flush", 4, {}),
             "add 64": call("add", 5, {"key": 0, "by": 64}),
             "writer": acquire(0, "exclusive", 10),
-            "renew": call("renew", 1, {"handle": "10"}, {"waited_ms": 0, "expires_in_ms": 1500}),
+            "renew": call("renew", 1, {"handle": "10"}, RENEWED),
             "unlock": call("unlock", 2, {"handle": "10"}),
             "reader": acquire(2.2, "shared", 11),
             "other reader": acquire(2.4, "shared", 12),
             "next writer": acquire(4, "exclusive", 13),
+            "second unlock": call("unlock", 4.2, {"handle": "10"}, codes=["not_held"]),
+            "lapsed renew": call("renew", 4.2, {"handle": "11"}, RENEWED, ["not_held"]),
+            "last unlock": call("unlock", 5, {"handle": "13"}),
+            "first waiter": lasting(0.6, acquire(10, "exclusive", 21, "q", wait_ms=3000)),
+            "look": call("status", 10.1, {"name": "q"}, {"waiters": 1}),
+            "second waiter": lasting(0.7, acquire(10.3, "shared", 22, "q", wait_ms=3000)),
+            "first waiter's unlock": call("unlock", 10.7, {"handle": "21"}),
+            "bad order": order_of(6, "bad", [FREE, FORBIDDEN], "rejected"),
+            "held up": lasting(2, order_of(21, "held up", [FREE, HELD], "unavailable")),
         }
         tables = Tables(
-            stock={1: 18, 2: 19, 3: 4},
+            stock=INITIAL_STOCK | {1: 18, 2: 19, 3: 4},
             sold_outside={2: 1},
             reservations={"a": "confirmed", "7": "released"},
             stock_events=events,
@@ -62,10 +83,29 @@ class Run(History):
             succeeded_ticks=[1000, 2000],
             job_effects=2,
         )
-        super().__init__(list(self.named.values()), [], tables)
+        super().__init__(list(self.named.values()), [], tables, [Span(20, 24)], [[], []])
+        for number in range(3):
+            self.sell(f"passer {number}", 21.2 + number / 2, FREE)
 
     def set(self, **tables):
         vars(self.tables).update(tables)
+        return self
+
+    def stock(self, levels):
+        return self.set(stock=self.tables.stock | levels)
+
+    def sell(self, id, time, key):
+        self.named[id] = order = order_of(time, id, [key])
+        self.tables.reservations[id] = "confirmed"
+        self.tables.stock[key] -= 1
+        return self.add(order, events=[event(id, "confirmed", order.request["items"])])
+
+    def send_to(self, instance, name):
+        self.named[name].attempts[-1].instance = instance
+        return self
+
+    def reconnect(self, instance, time):
+        self.redis_connections[instance].append(time)
         return self
 
     def end(self, name, code=None, **answer):
@@ -79,9 +119,10 @@ class Run(History):
             attempt.end += seconds
         return self
 
-    def add(self, *operations, events=()):
+    def add(self, *operations, events=(), holds=()):
         self.operations += operations
         self.tables.stock_events += events
+        self.row_holds += holds
         return self
 
     def wipe(self, time):
@@ -92,27 +133,53 @@ class Run(History):
 def oversell_and_give_back(run):
     lines = [{"key": 3, "quantity": 5}]
     run.tables.reservations["z"] = "released"
-    order = call("reserve", 6, {"id": "z", "items": lines}, {"state": "held", "replayed": False})
+    order = call("reserve", 30, {"id": "z", "items": lines}, {"state": "held", "replayed": False})
     return run.add(order, events=[event("z", "held", lines), event("z", "released", lines)])
 
 
 def take_one_line(run):
     run.tables.stock_events[0] = event("a", "confirmed", LINES[:1])
-    return run.set(stock={1: 18, 2: 19, 3: 5})
+    return run.stock({3: 5})
+
+
+def lose_row(run):
+    del run.tables.reservations["a"]
+    return run
+
+
+def overtake(run):
+    return run.end("second waiter", token=20)
+
+
+def overtake_a_reader(run):
+    run.named["first waiter"].request["mode"] = "shared"
+    return overtake(run)
+
+
+def overtake_a_lapsed_place(run):
+    lasting(1.3, run.named["second waiter"])
+    return overtake(run)
 
 
 BROKEN = {
     "Answers: an internal error": lambda run: run.end("flush", "internal"),
     "Answers: an outcome that stays unknown": lambda run: run.end("add 1", "unavailable"),
-    "S1: a lost update": lambda run: run.set(stock={1: 18, 2: 20, 3: 4}),
-    "S1: a level below zero": lambda run: run.set(stock={1: 18, 2: -1, 3: 4}, sold_outside={2: 21}),
+    "S1: a lost update": lambda run: run.stock({2: 20}),
+    "S1: a level below zero": lambda run: run.stock({2: -1}).set(sold_outside={2: 21}),
     "S1: oversold for a while": oversell_and_give_back,
     "S1: half an order": take_one_line,
     "S2: an id taken twice": lambda run: run.add(events=[event("a", "confirmed")]),
     "S2: an id new twice": lambda run: run.add(reserve(0, "a", "confirmed")),
     "S2: an acknowledged order is missing": lambda run: run.end("refused", "ok", state="held"),
     "S2: an order that was unavailable is there": lambda run: run.end("order", "unavailable"),
-    "S2: an event without its row": lambda run: run.set(reservations={"7": "released"}),
+    "S2: an event without its row": lose_row,
+    "S3: a bad order is taken": lambda run: run.sell("x", 30, FORBIDDEN),
+    "S3: a bad order is refused for another reason": lambda run: run.end("bad order", "sold_out"),
+    "S3: a good order is rejected": lambda run: run.end("refused", "rejected"),
+    "S3: a held product is sold": lambda run: run.sell("x", 23, HELD),
+    "S3: orders go on only once the one before has given up": lambda run: run.move("passer 2", 1),
+    "S3: orders go on only at another instance": lambda run: run.send_to(1, "held up"),
+    "S3: orders go on only after the hold": lambda run: run.add(holds=[Span(15, 20)]),
     "E1: a gap": lambda run: run.end("page", events=run.named["page"].answer["events"][1:]),
     "E1: an event that was not committed": lambda run: run.end("page", events=[{"id": "2", **event("x", "held")}]),
     "E1: a later order has an earlier event": lambda run: run.move("order", -3),
@@ -133,6 +200,16 @@ BROKEN = {
     "L1: a reader beside a renewed writer": lambda run: run.move("unlock", 1),
     "L1: a writer beside a reader": lambda run: run.move("next writer", -0.5),
     "L1: a wipe long before is no excuse": lambda run: run.wipe(1).move("next writer", -0.5),
+    "L1: a handle releases twice": lambda run: run.end("second unlock", "ok"),
+    "L1: a lapsed handle releases": lambda run: run.add(call("unlock", 4.2, {"handle": "12"})),
+    "L1: another's lost reply is no excuse": lambda run: run.reconnect(1, 4.25).end("second unlock", "ok"),
+    "L1: an earlier lost reply is no excuse": lambda run: run.reconnect(0, 4).end("second unlock", "ok"),
+    "L1: a released handle renews": lambda run: run.reconnect(0, 6.05).add(call("renew", 6, {"handle": "13"}, RENEWED)),
+    "L1: a holder cannot release": lambda run: run.end("last unlock", "not_held"),
+    "L1: a holder cannot renew": lambda run: run.end("renew", "not_held"),
+    "L1: a renewal does not last": lambda run: run.end("unlock", "not_held"),
+    "L2: a waiter is overtaken": overtake,
+    "L2: a wipe before the queue is no excuse": lambda run: overtake(run).wipe(9),
     "L3: a token falls": lambda run: run.wipe(3).end("next writer", token=9),
     "L3: a token repeats": lambda run: run.end("next writer", token=12),
     "L3: a stale write": lambda run: run.set(fenced_writes=[("a", 13), ("a", 10)]),
@@ -146,6 +223,25 @@ ALLOWED = {
     "a wipe takes what was not flushed": lambda run: run.wipe(6).set(views={0: 1}),
     "a wipe forgets an id": lambda run: run.wipe(0.5).set(views={0: 66}),
     "a wipe frees a lock": lambda run: run.wipe(3).move("next writer", -0.5),
+    "a wipe takes a lock from its holder": lambda run: run.wipe(4.5).end("last unlock", "not_held"),
+    "a snapshot brings a handle back": lambda run: run.wipe(3).end("second unlock", "ok"),
+    "a stale release is sent again": lambda run: run.reconnect(0, 4.25).end("second unlock", "ok"),
+    "a release comes after the lease": lambda run: run.move("last unlock", 0.5).end("last unlock", "not_held"),
+    "a late release finds the lease still there": lambda run: run.move("last unlock", 0.5),
+    "a release of unknown outcome took effect": lambda run: run.end("last unlock", "no_answer").add(
+        call("unlock", 5.2, {"handle": "13"}, codes=["not_held"])
+    ),
+    "a release of unknown outcome did not": lambda run: run.end("last unlock", "no_answer").add(
+        call("unlock", 5.2, {"handle": "13"})
+    ),
+    "a reader releases beside a later one": lambda run: run.add(call("unlock", 3, {"handle": "11"})),
+    "a waiter that was not seen in the queue comes second": lambda run: overtake(run).end("look", waiters=0),
+    "a look may have seen the other waiter": lambda run: overtake(run).move("look", 0.15),
+    "a place lapses": overtake_a_lapsed_place,
+    "a wipe empties the queue": lambda run: overtake(run).wipe(10.2),
+    "a reader does not wait for a reader": overtake_a_reader,
+    "a bad order is not attempted": lambda run: run.end("bad order", "unavailable"),
+    "a held product is sold as the hold ends": lambda run: run.sell("x", 23.95, HELD),
 }
 
 

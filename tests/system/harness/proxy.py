@@ -40,6 +40,7 @@ class Proxy:
         self.url = target._replace(netloc=f"{login}{at}127.0.0.1:{self.port}").geturl()
         self.config = store.config_for(self.url)
         self.sent = bytearray()  # all that clients have sent
+        self.connected_at: list[float] = []  # by the monotonic clock
 
         self._lock = threading.Lock()
         self._links: list[_Link] = []
@@ -119,6 +120,7 @@ class Proxy:
                 threading.Thread(target=self._serve, args=[self._listener.accept()[0]], daemon=True).start()
 
     def _serve(self, client: socket.socket) -> None:
+        self.connected_at.append(time.monotonic())
         with contextlib.suppress(OSError), client, socket.create_connection(self._target) as server:
             with self._lock:
                 if self._refusing:

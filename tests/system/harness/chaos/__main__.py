@@ -14,7 +14,7 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
-from harness.chaos.checker import violations
+from harness.chaos.checker import judged, violations
 from harness.chaos.history import UNKNOWN, History
 from harness.chaos.run import database_of, loses_redis_data, run
 
@@ -22,7 +22,7 @@ from harness.chaos.run import database_of, loses_redis_data, run
 def _tally(history: History) -> Counter[str]:
     codes = [attempt.code for operation in history.operations for attempt in operation.attempts]
     totals = {"faults": len(history.faults), "operations": len(history.operations)}
-    return Counter({**totals, "unknown outcomes": sum(code in UNKNOWN for code in codes)})
+    return Counter({**totals, "unknown outcomes": sum(code in UNKNOWN for code in codes), **judged(history)})
 
 
 def _listed(counts: Counter[str]) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from devkit.process import Process
 from devkit.servers import Server
-from harness.chaos.history import INITIAL_STOCK
+from harness.chaos.history import SCARCE_STOCK
 from harness.chaos.stage import Stage
 from harness.database import Connection
 from harness.proxy import COMMIT, Proxy
@@ -130,7 +130,7 @@ def freeze_database(strike: Strike) -> Span:
 
 def hold_row(strike: Strike) -> Span:
     """Another writer sells a unit, and is slow to commit."""
-    key = strike.dice.choice(list(INITIAL_STOCK))
+    key = strike.dice.choice(list(SCARCE_STOCK))
     with strike.stage.connect() as admin:
         with contextlib.suppress(*Connection.Error):  # a frozen instance may have the row
             admin.begin()

@@ -8,19 +8,35 @@ Json = dict[str, Any]
 UNKNOWN = {"outcome_unknown", "no_answer"}
 TRANSIENT = {"unavailable", "overloaded", *UNKNOWN}
 
-INITIAL_STOCK = {1: 20, 2: 20, 3: 5}
+SCARCE_STOCK = {1: 20, 2: 20, 3: 5}
+# These never sell out. Another writer often holds the second, and a constraint forbids any sale of the third.
+FREE, HELD, FORBIDDEN = 4, 5, 6
+INITIAL_STOCK = SCARCE_STOCK | dict.fromkeys([FREE, HELD, FORBIDDEN], 1_000_000)
+# So many orders must get past one that waits for a row. A single one might just have arrived first.
+PASSERS = 3
+
 # The adds to one key are of 1, 4, 16 and so on. So each digit of its value in base 4 says how often one has counted.
 ADDS_PER_KEY = 30
 BASE = 4
 
 
 @dataclass
-class Attempt:
+class Span:
     start: float
     end: float
+
+    def spans(self, other: "Span") -> bool:
+        return self.start < other.start and other.end < self.end
+
+
+@dataclass
+class Attempt(Span):
     code: str  # "ok", a problem's code, or "no_answer"
     answer: Json = field(default_factory=dict)
     instance: int = 0
+
+    def is_passed_by(self, other: "Attempt") -> bool:
+        return other.code == "ok" and other.instance == self.instance and self.spans(other)
 
 
 @dataclass
@@ -87,6 +103,8 @@ class History:
     operations: list[Operation]
     faults: list[Fault]
     tables: Tables
+    row_holds: list[Span]  # another writer had the product HELD locked throughout each
+    redis_connections: list[list[float]]  # when each instance opened one
 
     def all(self, *names: str) -> list[Operation]:
         return [operation for operation in self.operations if operation.name in names]
@@ -97,3 +115,6 @@ class History:
     def losses(self, start: float, end: float = float("inf")) -> int:
         """How often Redis may have lost data between two times."""
         return sum(fault.loses_redis_data and fault.start <= end and start <= fault.end for fault in self.faults)
+
+    def reconnects_during(self, attempt: Attempt) -> bool:
+        return any(attempt.start <= time <= attempt.end for time in self.redis_connections[attempt.instance])

@@ -4,13 +4,13 @@ import contextlib
 import random
 import threading
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from harness.chaos import faults
-from harness.chaos.clients import Client, Crowd
+from harness.chaos.client import Client, Crowd
 from harness.chaos.history import Fault, History
+from harness.chaos.roles import ROLES, Role, is_served
 from harness.chaos.stage import INSTANCES, Stage
 from harness.waiting import concurrently, eventually, in_background
 
@@ -33,7 +33,7 @@ def run(seed: int, seconds: float, folder: Path) -> History:
         crowd, healed = Crowd(stage), threading.Event()
         clients = [
             in_background(partial(_work, Client(crowd, f"{seed} {number}"), role, healed))
-            for number, role in enumerate(Client.ROLES)
+            for number, role in enumerate(ROLES)
         ]
         try:
             struck = _strike_all(stage, seed, time.monotonic() + seconds)
@@ -45,10 +45,11 @@ def run(seed: int, seconds: float, folder: Path) -> History:
         _expect_service(crowd)
         for instance in stage.instances:
             assert instance.stop() == 0
-        return History(crowd.operations, struck, stage.tables())
+        connections = [network.connected_at for network in stage.to_redis]
+        return History(crowd.operations, struck, stage.tables(), crowd.row_holds, connections)
 
 
-def _work(client: Client, turn: Callable[[Client], object], healed: threading.Event) -> None:
+def _work(client: Client, turn: Role, healed: threading.Event) -> None:
     while not healed.wait(client.dice.uniform(0, 2 * _PAUSE_SECONDS)):
         turn(client)
 
@@ -82,7 +83,7 @@ def _strike(stage: Stage, harms: list[faults.Harm], dice: random.Random, until: 
 
 def _expect_service(crowd: Crowd) -> None:
     for number in range(INSTANCES):
-        eventually(Client(crowd, "healed", [number]).is_served, _SETTLING_SECONDS)
+        eventually(partial(is_served, Client(crowd, "healed", [number])), _SETTLING_SECONDS)
     with crowd.stage.connect() as db:
         runs = partial(db.value, "SELECT COUNT(*) FROM job_effect")
         so_far = runs()

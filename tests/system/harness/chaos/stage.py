@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Self
 
 from devkit.servers import Redis, SqlServer, sql_server
-from harness.chaos.history import INITIAL_STOCK, Tables
+from harness.chaos.history import FORBIDDEN, INITIAL_STOCK, Tables
 from harness.database import Connection, Database
 from harness.program import Hotrow, Instance
 from harness.proxy import Proxy
 from harness.redis_space import RedisSpace
-from harness.shop import PRODUCTS, create_products, outbox, stock_levels
+from harness.shop import PRODUCTS, outbox, stock_levels
 
 INSTANCES = 3
 
@@ -100,7 +100,9 @@ class Stage:
         self._stack.close()
 
     def _create_tables(self, orders: int) -> None:
-        create_products(self.db, dict(INITIAL_STOCK))
+        never_sold = f"CHECK (id <> {FORBIDDEN} OR stock >= {INITIAL_STOCK[FORBIDDEN]})"
+        self.db.execute(f"CREATE TABLE product (id BIGINT PRIMARY KEY, stock INT, {never_sold})")
+        self.db.insert("product", INITIAL_STOCK.items())
         self.db.execute("CREATE TABLE sale (id BIGINT)")
         self.db.execute("CREATE TABLE post (id BIGINT PRIMARY KEY, views BIGINT)")
         self.db.execute("CREATE TABLE orders (id BIGINT PRIMARY KEY, status VARCHAR(10))")

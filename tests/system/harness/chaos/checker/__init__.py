@@ -1,0 +1,25 @@
+"""Each rule reads a History, and yields what in it breaks a promise of docs/promises.md."""
+
+from collections import Counter
+
+from harness.chaos.checker import answers, counters, isolation, jobs, locks, queues, stock
+from harness.chaos.checker.rules import RULES
+from harness.chaos.history import TRANSIENT, History
+
+__all__ = ["answers", "counters", "jobs", "stock", "judged", "violations"]  # importing a module enlists its rules
+
+
+def violations(history: History) -> list[str]:
+    """Each starts with the name of its promise."""
+    return [f"{name}: {breach}" for name, rule in RULES for breach in rule(history)]
+
+
+def judged(history: History) -> Counter[str]:
+    """How many cases there were for the rules that a run could pass for lack of any."""
+    cases = {
+        "stale handles": sum(call.code not in TRANSIENT for call in locks.stale_calls(history)),
+        "pairs of waiters": len(list(queues.ordered_waiters(history))),
+        "bad orders": sum(order.code not in TRANSIENT for order in isolation.bad_orders(history)),
+        "held rows": len(history.row_holds),
+    }
+    return Counter(cases)

@@ -1,0 +1,81 @@
+"""A caller that records every attempt."""
+
+import itertools
+import random
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from harness.chaos.history import TRANSIENT, Attempt, Json, Operation, Span
+from harness.chaos.stage import INSTANCES, Stage
+from harness.http import NoAnswer
+
+_ROUTES = {
+    **{name: f"POST /v1/stock/products/{name}" for name in ("reserve", "confirm", "release", "restock")},
+    **{name: f"POST /v1/counters/views/{name}" for name in ("add", "flush")},
+    **{name: f"POST /v1/locks/{name}" for name in ("acquire", "renew")},
+    "unlock": "POST /v1/locks/release",
+    "status": "GET /v1/locks",
+    "apply": "POST /v1/workflows/orders/apply",
+    "events": "GET /v1/stock/products/events",
+    "values": "GET /v1/counters/views/values",
+}
+
+
+@dataclass
+class Crowd:
+    """What the clients share."""
+
+    stage: Stage
+    operations: list[Operation] = field(default_factory=list)
+    row_holds: list[Span] = field(default_factory=list)
+    give_up_at: float = float("inf")
+    ids: Iterator[int] = field(default_factory=itertools.count)
+    orders: Iterator[int] = field(default_factory=itertools.count)
+    adds: Iterator[int] = field(default_factory=itertools.count)
+    viewed_key: int = 0
+
+
+class Client:
+    def __init__(self, crowd: Crowd, seed: str, instances: Sequence[int] = range(INSTANCES)):
+        self.crowd = crowd
+        self.instances = instances
+        self.dice = random.Random(seed)
+        self.cursor = 0
+        self.spent_handles: dict[str, Json] = {}  # its last for each lock
+
+    def of_one_instance(self) -> "Client":
+        return Client(self.crowd, str(self.dice.random()), [self.dice.choice(self.instances)])
+
+    def new_id(self) -> str:
+        return f"id-{next(self.crowd.ids)}"
+
+    def call(self, name: str, request: Json) -> Operation:
+        return self.settle(self.try_once(name, request))
+
+    def try_once(self, name: str, request: Json) -> Operation:
+        """It is recorded only by settle()."""
+        return Operation(name, request, [self._attempt(name, request)])
+
+    def settle(self, operation: Operation) -> Operation:
+        """A request with an id is sent until its outcome is known. One that certainly failed may be left at that."""
+        name, request = operation.name, operation.request
+        while "id" in request and operation.code in TRANSIENT and time.monotonic() < self.crowd.give_up_at:
+            if not operation.chances and self.dice.random() < 0.3:
+                break
+            time.sleep(0.1)
+            operation.attempts.append(self._attempt(name, request))
+        self.crowd.operations.append(operation)
+        return operation
+
+    def _attempt(self, name: str, request: Json) -> Attempt:
+        number = self.dice.choice(self.instances)
+        instance = self.crowd.stage.instances[number]
+        method, path = _ROUTES[name].split()
+        start = time.monotonic()
+        try:
+            response = instance.post(path, request) if method == "POST" else instance.get(path, **request)
+        except NoAnswer as error:
+            was_sent = not isinstance(error.__cause__, ConnectionRefusedError)
+            return Attempt(start, time.monotonic(), "no_answer" if was_sent else "unavailable", instance=number)
+        return Attempt(start, time.monotonic(), response.code, response.json, number)
