@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from harness.chaos import faults
+from harness.chaos.checker import judged
 from harness.chaos.client import Client, Crowd
 from harness.chaos.history import Fault, History
 from harness.chaos.roles import ROLES, Role, is_served
@@ -28,29 +29,43 @@ def loses_redis_data(seed: int) -> bool:
 
 
 def run(seed: int, seconds: float, folder: Path) -> History:
-    """Faults strike for `seconds`. Raises if an instance ends badly, or if service does not come back."""
+    """Faults strike for `seconds`. Raises if an instance ends badly, service does not come back, or a rule is idle."""
     with Stage(folder, database_of(seed), orders=int(2 * (seconds + _SETTLING_SECONDS) / _PAUSE_SECONDS)) as stage:
-        crowd, healed = Crowd(stage), threading.Event()
+        crowd, finished = Crowd(stage), threading.Event()
         clients = [
-            in_background(partial(_work, Client(crowd, f"{seed} {number}"), role, healed))
+            in_background(partial(_work, Client(crowd, f"{seed} {number}"), role, finished))
             for number, role in enumerate(ROLES)
         ]
         try:
             struck = _strike_all(stage, seed, time.monotonic() + seconds)
-        finally:
             crowd.give_up_at = time.monotonic() + _SETTLING_SECONDS
-            healed.set()
+            while _lacking_cases(crowd, struck) and time.monotonic() < crowd.give_up_at:
+                time.sleep(0.5)
+        finally:
+            crowd.give_up_at = min(crowd.give_up_at, time.monotonic() + _SETTLING_SECONDS)
+            finished.set()
         for client in clients:
             client.result()
         _expect_service(crowd)
         for instance in stage.instances:
             assert instance.stop() == 0
-        connections = [network.connected_at for network in stage.to_redis]
-        return History(crowd.operations, struck, stage.tables(), crowd.row_holds, connections)
+        assert not (lacking := _lacking_cases(crowd, struck)), f"there were no {lacking} to judge"
+        return _history(crowd, struck)
 
 
-def _work(client: Client, turn: Role, healed: threading.Event) -> None:
-    while not healed.wait(client.dice.uniform(0, 2 * _PAUSE_SECONDS)):
+def _history(crowd: Crowd, struck: list[Fault]) -> History:
+    connections = [network.connected_at for network in crowd.stage.to_redis]
+    return History(list(crowd.operations), struck, crowd.stage.tables(), crowd.row_holds, connections)
+
+
+def _lacking_cases(crowd: Crowd, struck: list[Fault]) -> set[str]:
+    """In a short run on a slow machine, the faults may have excused them all."""
+    lacking = {cases for cases, count in judged(_history(crowd, struck)).items() if not count}
+    return lacking if crowd.stage.db_server else lacking - {"held rows"}
+
+
+def _work(client: Client, turn: Role, finished: threading.Event) -> None:
+    while not finished.wait(client.dice.uniform(0, 2 * _PAUSE_SECONDS)):
         turn(client)
 
 
