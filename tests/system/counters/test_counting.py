@@ -220,8 +220,9 @@ def test_without_once_per_a_user_counts_every_time(site):
 @one_database
 def test_a_bad_add_changes_nothing(site):
     views = site.serve()
-    for field, value in [("key", "x"), ("key", [1, 2]), ("by", 1.5), ("by", 2**63), ("id", ""), ("user", "u" * 256)]:
-        assert field in views.try_add(**{"key": 1, field: value}).problem(400, "invalid_request")["detail"]
+    for field, values in {"key": ["x", "1abc", [1, 2]], "by": [1.5, 2**63], "id": [""], "user": ["u" * 256]}.items():
+        for value in values:
+            assert field in views.try_add(**{"key": 1, field: value}).problem(400, "invalid_request")["detail"]
     views.try_values("x").problem(400, "invalid_request")
     assert site.redis.keys() == []
 

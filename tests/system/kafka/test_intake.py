@@ -1,6 +1,7 @@
 """Orders in from Kafka."""
 
 import random
+import signal
 import time
 from collections import Counter
 
@@ -177,16 +178,18 @@ def test_orders_sent_twice_while_instances_and_the_broker_die_use_up_exactly_the
 
 
 @pytest.mark.databases("postgres")
-def test_the_offset_waits_for_a_locked_row_and_other_orders_do_not(serve, db, orders):
+@pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "stopped"])
+def test_the_offset_waits_for_a_locked_row_and_other_orders_do_not(serve, db, orders, end):
     create_products(db, {1: 5, 2: 5})
     admin = db.transaction()
     admin.execute("UPDATE product SET stock = stock WHERE id = 2")
     orders.send([order("a"), order("locked", book=2), order("b")], partition=0)
-    shop = serve()
+    shop = serve('[server]\ndeadline = "2s"')
     eventually(lambda: verdicts(db) == {"a": "taken", "b": "taken"})
     drain(orders, 1)
-    shop.kill()
-    shop.wait()
+    shop.send_signal(end)
+    assert shop.wait() in (0, -signal.SIGKILL)
+    assert sum(orders.committed()) == 1
     admin.commit()
     serve()
     drain(orders, 3)

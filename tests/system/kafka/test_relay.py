@@ -62,6 +62,17 @@ def test_one_of_two_instances_sends_each_event_as_http_shows_it(serve, new_topic
 
 
 @only_sqlite
+def test_each_key_goes_to_the_partition_that_java_chooses(serve, new_topic):
+    # What BuiltInPartitioner of kafka-clients 3.8.1 gives for order-0 to order-99.
+    javas = "6639449714647526419510376600377691348319964481414101140771500496085033613888522900702491649344811134"
+    topic = new_topic(10)
+    pool = Pool(serve(to(topic)))
+    concurrently(lambda n: pool.reserve({1: 1}, id=f"order-{n}").ok(), range(100), 8)
+    ours = {record.key: record.partition for record in topic.first_deliveries(100)}
+    assert ours == {f"order-{n}": int(partition) for n, partition in enumerate(javas)}
+
+
+@only_sqlite
 def test_per_line_sends_the_consumers_own_objects(serve, new_topic):
     topic = new_topic(1)
     line = 'book = "/key", left = "/row/stock", renter = "/user", extra = "/data/extra", none = "/x/y", fee = 2'

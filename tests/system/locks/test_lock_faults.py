@@ -53,7 +53,7 @@ def test_a_grant_that_is_not_replicated_is_not_given(serve, deploy):
     instances = [warmed(serve(group.config)), serve(group.config)]
     for replica in group.nodes[1:]:
         replica.freeze()
-    for locks in instances:
+    for locks in instances * 2:
         assert "not replicated" in locks.acquire(lease_ms=3_600_000).problem(503, "unavailable")["detail"]
         locks.wait_for(holders=0)
     for replica in group.nodes[1:]:

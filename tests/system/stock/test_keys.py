@@ -1,6 +1,10 @@
 """The database, not the request's spelling, says which row a key names."""
 
+import contextlib
+import json
 import uuid
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import pytest
 from harness import concurrently
@@ -25,6 +29,27 @@ def test_spellings_of_one_row_share_its_stock(hotrow, db):
     assert dict(db.query('SELECT sku, "left" FROM "Shelf"')) == {"sku": 0, "pair": 1}
     db.execute('DELETE FROM "Shelf"')
     assert pool.reserve({"Pair": 1, "PAIR": 1}, id="a").ok()["replayed"]
+
+
+def test_spellings_that_meet_in_one_batch_sell_the_last_unit_once(hotrow, db, resources):
+    db.execute(f'CREATE TABLE "Shelf" (sku {db.caseless_text} PRIMARY KEY, "left" INT)')
+    db.insert('"Shelf"', [("sku", 1), ("ahead", 1)])
+    pool = serve(hotrow, db)
+
+    def send(key):
+        caller = resources.enter_context(contextlib.closing(HTTPConnection(urlsplit(pool.instance.url).netloc)))
+        caller.request("POST", f"{pool.path}/reserve", json.dumps({"id": key.encode().hex(), "items": [{"key": key}]}))
+        pool.instance.get("/healthz").ok()  # by then the order has been read
+        return caller
+
+    other_instance = db.transaction()
+    other_instance.execute("UPDATE hotrow_source SET last_id = last_id")
+    callers = [send(key) for key in ("ahead", "sku", "SKU", "sku ")]  # the three gather behind the first
+    other_instance.rollback()
+    codes = [json.load(caller.getresponse()).get("code", "ok") for caller in callers]
+    padded = "sold_out" if db.kind == "mysql" else "unknown_key"
+    assert sorted(codes) == sorted(["ok", "ok", "sold_out", padded])
+    assert db.column('SELECT "left" FROM "Shelf"') == [0, 0]
 
 
 def test_text_keys_stay_text(hotrow, db):

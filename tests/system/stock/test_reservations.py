@@ -36,6 +36,14 @@ def test_an_order_takes_all_its_lines_or_none(pool, db):
     pool.reserve({1: 8, 2: 1, 3: 1}, id="b").ok()
 
 
+def test_two_equal_lines_are_held_against_the_stock_together(hotrow, db):
+    create_products(db, {1: 3})
+    order = {"id": "a", "items": [{"key": 1, "quantity": 2}] * 2}
+    refusal = hotrow.serve(db.config + PRODUCTS).post("/v1/stock/products/reserve", order).problem(409, "sold_out")
+    assert refusal["items"] == [{"key": 1, "requested": 4, "available": 3}]
+    assert stock_levels(db) == {1: 3}
+
+
 def test_an_id_takes_stock_once(pool, db):
     first = pool.reserve({1: 2, 2: 1}, id="a", data={"x": 1, "y": 2.50}).ok()
     again = pool.reserve({"2": 1, "01": 1, 1: 1}, id="a", data={"y": 2.50, "x": 1}).ok()

@@ -59,7 +59,9 @@ def test_customer_and_store_cancel_at_once_and_stock_comes_back_once(shop, hotro
 def test_one_transition_from_twenty_clients_happens_once(shop, db):
     orders = shop(1)
     assert Counter(concurrently(lambda _: orders.apply(0, "cancel").code, range(20))) == {"ok": 1, "wrong_state": 19}
+    assert db.query("SELECT status, version FROM orders") == [(4, 1)]
     assert stock_levels(db) == {1: 1000}
+    assert [event["type"] for event in outbox(db)] == ["reservation.confirmed", "reservation.released"]
     assert len(outbox(db, "workflows/orders")) == 1
 
 
