@@ -18,6 +18,7 @@ pytestmark = pytest.mark.databases("mysql", "postgres")
 
 VIEWS = '[counters.views]\ntable = "post"\nkey = "id"\ncolumn = "views"\ncreate = {}\n'
 JOB = '[jobs.tally]\nevery = "100ms"\nsql = "INSERT INTO tally VALUES (1)"\n'
+SEEMS_REMOTE = "2130706433"  # 127.0.0.1 as one number, which `check` takes for the name of another machine
 
 
 def refusal(hotrow, db, url):
@@ -50,18 +51,27 @@ def set_global(db, name, value):
     eventually(lambda: db.value(f"SHOW {name}") == value)
 
 
+def require_client_certificate(db):
+    if db.kind == "mysql":
+        db.execute("ALTER USER hotrow@'%' REQUIRE X509")
+        return
+    (db.server.data / "pg_hba.conf").write_text("hostssl all all 127.0.0.1/32 cert\n")
+    db.server.restart()
+
+
 class TestTls:
     @pytest.fixture
     def secure_db(self, db_kind, resources, tmp_path):
-        """Its certificate is db.pem, beside the config."""
+        """Its certificate is db.pem, beside the config, and it trusts that of the client, hotrow.pem."""
         server = sql_server(db_kind)
-        certificate = Certificate(server.folder / "db.pem")
+        certificate = Certificate(server.folder / "db.pem", f"IP:127.0.0.1,DNS:{SEEMS_REMOTE}")
         shutil.copy(certificate.path, tmp_path)
+        client = shutil.copy(Certificate(tmp_path / "hotrow.pem").path, server.folder)
         if db_kind == "mysql":
-            server.options = [f"--ssl-ca={certificate.path}", f"--ssl-cert={certificate.path}"]
-            server.options += [f"--ssl-key={certificate.key}"]
+            server.options = [f"--ssl-ca={client}", f"--ssl-cert={certificate.path}", f"--ssl-key={certificate.key}"]
         else:
             server.options = ["--ssl=on", f"--ssl_cert_file={certificate.path}", f"--ssl_key_file={certificate.key}"]
+            server.options += [f"--ssl_ca_file={client}"]
             if without_root():
                 shutil.chown(certificate.key, "nobody")
         return resources.enter_context(Database(resources.enter_context(server).url, server))
@@ -83,10 +93,24 @@ class TestTls:
         misnamed = f"{db.url.replace('127.0.0.1', 'localhost')}?{mode}&{ca}=db.pem"
         assert re.search("does not match host|[Vv]alidation of|[Hh]ostname", refusal(hotrow, db, misnamed))
 
-        if db.kind == "mysql":
-            db.execute("ALTER USER hotrow@'%' REQUIRE X509")
-            assert "Access denied" in refusal(hotrow, db, f"{db.url}?{ca}=db.pem")
-            hotrow.serve(db.config_for(f"{db.url}?{ca}=db.pem&ssl-cert=db.pem&ssl-key={db.server.folder}/db.key"))
+    def test_presents_a_client_certificate(self, hotrow, secure_db, tmp_path):
+        db = secure_db
+        create_products(db, {1: 10})
+        require_client_certificate(db)
+        Certificate(tmp_path / "other.pem")
+        ca, cert, key = ("ssl-ca ssl-cert ssl-key" if db.kind == "mysql" else "sslrootcert sslcert sslkey").split()
+        url = f"{db.url}?{ca}=db.pem"
+        assert re.search("Access denied|requires a valid client certificate", refusal(hotrow, db, url))
+        assert "cannot use" in refusal(hotrow, db, f"{url}&{cert}=other.pem&{key}=other.key")
+        Pool(hotrow.serve(db.config_for(f"{url}&{cert}=hotrow.pem&{key}=hotrow.key") + PRODUCTS)).reserve({1: 1}).ok()
+
+    def test_check_warns_of_a_remote_database_unless_it_is_verified(self, hotrow, secure_db):
+        db, remote = secure_db, secure_db.url.replace("127.0.0.1", SEEMS_REMOTE)
+        unverified = ["", "?sslmode=disable"] + ["?sslmode=prefer"] * (db.kind == "postgres")
+        for query in unverified:
+            assert "does not insist on TLS" in warnings(hotrow, db.config_for(remote + query))
+        assert warnings(hotrow, db.config_for(f"{remote}?sslmode=verify-full&sslrootcert=db.pem")) == ""
+        assert warnings(hotrow, db.config) == ""
 
     def test_never_falls_back(self, hotrow, db, proxy):
         network = proxy(db)
@@ -168,7 +192,7 @@ def test_service_follows_a_database_that_restarts_and_comes_back_read_only(hotro
     assert (stock_levels(db), db.value("SELECT views FROM post")) == ({1: 8}, 1)
 
 
-def test_check_warns_of_relaxed_commits_and_missing_rights(hotrow, private_db):
+def test_check_warns_of_missing_rights(hotrow, private_db):
     db = private_db
     create_products(db, {1: 10})
     user, url = new_user(db)
@@ -190,6 +214,38 @@ def test_check_warns_of_relaxed_commits_and_missing_rights(hotrow, private_db):
     assert warnings(hotrow, config) == ""
     Pool(hotrow.serve(config)).reserve({1: 1}).ok()
 
-    name, relaxed = ("innodb_flush_log_at_trx_commit", "2") if db.kind == "mysql" else ("synchronous_commit", "off")
-    set_global(db, name, relaxed)
-    assert f"{name} is {relaxed}, so a crash" in warnings(hotrow, config)
+
+RELAXED = {
+    "mysql": [("innodb_flush_log_at_trx_commit", "1", ["0", "2"]), ("sync_binlog", "1", ["0", "100"])],
+    "postgres": [("fsync", "on", ["off"]), ("synchronous_commit", "on", ["off"])],
+}
+
+
+@pytest.fixture
+def durable_db(db_kind, resources):
+    """Unlike `private_db`, on MariaDB it has a binary log."""
+    options = ["--log-bin=binlog", "--sync-binlog=1"] if db_kind == "mysql" else []
+    server = resources.enter_context(sql_server(db_kind, *options))
+    return resources.enter_context(Database(server.url, server))
+
+
+def test_check_warns_of_each_setting_that_can_lose_a_commit(hotrow, durable_db):
+    db = durable_db
+    assert warnings(hotrow, db.config) == ""
+    for name, safe, values in RELAXED[db.kind]:
+        for value in values:
+            set_global(db, name, value)
+            (warning,) = warnings(hotrow, db.config).splitlines()
+            assert f"{name} is {value}, so a crash" in warning
+        set_global(db, name, safe)
+
+
+@pytest.mark.databases("mysql")
+def test_check_warns_of_a_binary_log_of_statements_under_which_orders_fail(hotrow, durable_db):
+    db = durable_db
+    create_products(db, {1: 10})
+    Pool(hotrow.serve(db.config + PRODUCTS)).reserve({1: 1}).ok()
+    set_global(db, "binlog_format", "STATEMENT")
+    assert "binlog_format is STATEMENT" in warnings(hotrow, db.config + PRODUCTS)
+    refused = Pool(hotrow.serve(db.config + PRODUCTS)).reserve({1: 1}).problem(503, "unavailable")
+    assert "BINLOG_FORMAT = STATEMENT" in refused["detail"]
