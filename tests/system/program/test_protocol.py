@@ -163,6 +163,20 @@ def test_a_crowd_waits_its_turn_before_it_can_take_every_descriptor(hotrow, wire
         caller.close()
 
 
+@pytest.mark.databases("postgres")
+def test_a_crowd_leaves_descriptors_with_which_to_reach_the_stores(hotrow, db, redis, shop_config, proxy, wire):
+    networks = proxy(db), proxy(redis)
+    shop = hotrow.serve(shop_config.replace(db.url, networks[0].url).replace(redis.url, networks[1].url))
+    resource.prlimit(shop.pid, resource.RLIMIT_NOFILE, (128, 128))
+    buyer, *_ = [wire(shop).send(HEALTHZ) for _ in range(200)]
+    buyer.answer().ok()
+    shop.wait_for_log("all that ulimit -n allows")
+    for network in networks:
+        network.cut()
+    eventually(lambda: buyer.post(RESERVE, ORDER).answer().ok())
+    eventually(lambda: buyer.post("/v1/counters/views/add", '{"key": 1}').answer().ok())
+
+
 def test_the_api_key_guards_all_but_healthz_and_readyz(hotrow, shop_config, db):
     shop = hotrow.serve(shop_config + '[server]\napi_key = "${KEY}"', env={"KEY": "open-sesame"})
     shop.get("/healthz").ok()
@@ -182,6 +196,16 @@ def test_another_origin_is_forbidden(shop, db):
         shop.request("POST", RESERVE, ORDER.encode(), {"Origin": origin}).problem(403, "forbidden")
     assert db.value("SELECT stock FROM product") == 100
     shop.request("POST", RESERVE, ORDER.encode(), {"Origin": shop.url}).ok()
+
+
+def test_another_origin_is_forbidden_even_with_the_api_key(hotrow):
+    guarded = hotrow.serve('[server]\napi_key = "open-sesame"')
+    guarded.headers["Authorization"] = "Bearer open-sesame"
+    for method, path in [("GET", "/metrics"), ("GET", "/"), ("POST", RESERVE), ("OPTIONS", RESERVE)]:
+        answer = guarded.request(method, path, None, {"Origin": "http://other.test"})
+        answer.problem(403, "forbidden")
+        assert "Access-Control-Allow-Origin" not in answer.headers
+    assert guarded.request("GET", "/metrics", None, {"Origin": guarded.url}).status == 200
 
 
 def test_without_an_api_key_the_host_must_be_loopback(hotrow):

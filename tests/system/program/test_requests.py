@@ -60,6 +60,32 @@ def test_a_bad_body_names_its_field_and_changes_nothing(shop, db):
     assert db.query("SELECT stock, views FROM product") == [(100, 0)]
 
 
+@pytest.mark.databases("postgres")
+def test_a_nul_never_reaches_the_database_whose_driver_would_stop_at_it(hotrow, db, redis):
+    db.execute("CREATE TABLE shelf (sku TEXT PRIMARY KEY, stock INT, views INT, status TEXT)")
+    db.insert("shelf", [("a", 5, 0, "new")])
+    table = 'table = "shelf"\nkey = "sku"\n'
+    features = f'[stock.products]\n{table}remaining = "stock"\n[counters.views]\n{table}column = "views"\n'
+    features += f'[workflows.w]\n{table}column = "status"\nactions.end = {{ from = "new", to = "old" }}\n'
+    shop = hotrow.serve(db.config + redis.config + features)
+    items, text = [{"key": "a"}], "a\0b"
+    for answer in [
+        shop.post(STOCK + "reserve", order(items=[{"key": text}])),
+        *(shop.post(STOCK + "reserve", order(items=items, **{field: text})) for field in ("id", "user")),
+        shop.post(STOCK + "release", {"id": text}),
+        shop.get(STOCK + "levels", key=text),
+        shop.post(VIEWS + "add", {"key": text}),
+        *(
+            shop.post("/v1/workflows/w/apply", {"key": "a", "action": "end", field: text})
+            for field in ("key", "id", "actor")
+        ),
+    ]:
+        assert "without NUL" in answer.problem(400, "invalid_request")["detail"]
+    shop.post(STOCK + "reserve", order(items=items, data={text: text})).ok()  # JSON keeps it escaped
+    assert shop.get(STOCK + "reservation", id="a").ok()["data"] == {text: text}
+    assert db.query("SELECT * FROM shelf") == [("a", 4, 0, "new")]
+
+
 def test_a_bad_query_names_its_field(shop):
     for target, cause in [
         (STOCK + "levels", "key is required"),
@@ -85,6 +111,21 @@ def test_what_is_past_a_limit_is_too_large(shop):
     shop.post(STOCK + "reserve", order(data=json.loads("[" * 32 + "]" * 32))).problem(413, "too_large")
     assert len(shop.get(STOCK + "levels", key=[1] * 5000).ok()["levels"]) == 5000
     shop.get(STOCK + "levels", key=[1] * 5001).problem(413, "too_large")
+
+
+def test_what_is_at_a_limit_passes_and_one_byte_more_does_not(hotrow, db):
+    db.execute("CREATE TABLE product (sku TEXT PRIMARY KEY, stock INT)")
+    db.insert("product", [("k" * 1024, 5), ("k" * 1025, 5)])
+    shop = hotrow.serve(db.config + '[stock.products]\ntable = "product"\nkey = "sku"\nremaining = "stock"')
+    most = {"id": "한" * 85, "user": "u" * 255, "items": [{"key": "k" * 1024}], "data": "d" * (65_536 - len('""'))}
+    for field, more, status in [
+        ("id", most["id"] + "i", 400),
+        ("user", most["user"] + "u", 400),
+        ("items", [{"key": "k" * 1025}], 400),
+        ("data", most["data"] + "d", 413),
+    ]:
+        assert shop.post(STOCK + "reserve", most | {field: more}).status == status, field
+    shop.post(STOCK + "reserve", most).ok()
 
 
 def test_null_is_absent_and_an_integer_id_is_its_digits(shop):
