@@ -22,8 +22,9 @@ void deliver(Call<T> call, Handler handler) {
   auto work = asio::make_work_guard(handler);
   auto waiting = std::make_shared<std::pair<Handler, decltype(work)>>(std::move(handler), std::move(work));
   call.then([waiting = std::move(waiting)](Result<T> result) mutable {
-    const auto executor = waiting->second.get_executor();
-    asio::post(executor, [waiting = std::move(waiting), result = std::move(result)]() mutable {
+    // Without work of our own, the handler could run and its context be destroyed before post() has returned.
+    const auto posting = waiting->second;
+    asio::post(posting.get_executor(), [waiting = std::move(waiting), result = std::move(result)]() mutable {
       asio::get_associated_cancellation_slot(waiting->first).clear();
       std::move(waiting->first)(std::move(result));
     });
