@@ -20,13 +20,12 @@ void require_known_field(std::string_view name, Names known, std::string_view ow
 }
 
 void Field::allow_only(Names known) const {
-  if (!value_->is_object()) refuse("must be a JSON object");
   const std::string owner = prefix();
-  for (const auto& member : value_->get_object()) require_known_field(member.key(), known, owner);
+  for (const auto& member : object()) require_known_field(member.key(), known, owner);
 }
 
 std::optional<Field> Field::find(std::string_view member) const {
-  const json::Value* const found = value_->as_object().if_contains(member);
+  const json::Value* const found = object().if_contains(member);
   if (!found || found->is_null()) return std::nullopt;
   return Field(*found, prefix().append(member));
 }
@@ -62,6 +61,11 @@ std::string Field::id() const {
 std::int64_t Field::integer() const {
   if (!value_->is_int64()) refuse("must be an integer that fits 64 bits, without quotes or decimals");
   return value_->get_int64();
+}
+
+const json::Object& Field::object() const {
+  if (!value_->is_object()) refuse("must be a JSON object");
+  return value_->get_object();
 }
 
 void Field::refuse(std::string_view problem) const {

@@ -42,6 +42,7 @@ class Field {
   [[noreturn]] void refuse(std::string_view problem) const;
 
  private:
+  const json::Object& object() const;
   std::string prefix() const { return name_.empty() ? name_ : name_ + '.'; }
 
   const json::Value* value_;

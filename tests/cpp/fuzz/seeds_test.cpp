@@ -17,5 +17,12 @@ TEST(Fuzz, EverySeedIsValidAndSafeToCutShort) {
   }
 }
 
+TEST(Fuzz, AMemberOfWhatIsNoObjectIsRefused) {
+  const std::string request =
+      "POST / HTTP/1.1\r\nContent-Length: 20\r\n\r\n"
+      R"({"id":1,"items":[0]})";
+  EXPECT_FALSE(targets().at("request").accepts(request));
+}
+
 }  // namespace
 }  // namespace hotrow::fuzz
