@@ -15,7 +15,7 @@ class MatchedRows {
  public:
   // A row that is here already stays as it is.
   void add(const RowKey& asked, const RowKey& own, Row row) {
-    if (!rows_.contains(own)) rows_[own] = std::move(row);
+    rows_.emplace(own, std::move(row));
     own_keys_[asked] = own;
     own_keys_[own] = own;
   }

@@ -21,6 +21,23 @@ void Given::add(const std::vector<std::string>& literals) {
   fmt::format_to(std::back_inserter(text_), "({})", fmt::join(literals, ","));
 }
 
+std::string Given::select(std::string_view own_columns, std::string_view others_columns,
+                          std::string_view other, std::string_view condition) const {
+  if (rows_ > 1)
+    return fmt::format("SELECT {}, {} FROM {}", own_columns, others_columns, join(other, condition));
+  return fmt::format("SELECT {}, {} FROM {} WHERE {}", inlined(own_columns), others_columns, other,
+                     inlined(condition));
+}
+
+std::string Given::update(std::string_view other, std::string_view assignments,
+                          std::string_view condition) const {
+  if (rows_ == 1)
+    return fmt::format("UPDATE {} SET {} WHERE {}", other, inlined(assignments), inlined(condition));
+  if (dialect_.engine() == Engine::mysql)
+    return fmt::format("UPDATE {} SET {}", join(other, condition), assignments);
+  return fmt::format("UPDATE {} SET {} FROM {} WHERE {}", other, assignments, table(), condition);
+}
+
 std::string Given::table() const { return fmt::format("({}) AS hotrow_given", text_); }
 
 std::string Given::join(std::string_view other, std::string_view condition) const {

@@ -16,18 +16,20 @@ class Given {
   void add(const std::vector<std::string>& literals);
   bool empty() const { return rows_ == 0; }
 
-  std::string table() const;
-  // table(), joined to `other` in such a way that it leads and the other's rows are looked up.
-  std::string join(std::string_view other, std::string_view condition) const;
+  // These join the literals, which lead, to the rows of `other` that meet `condition`.
+  std::string select(std::string_view own_columns, std::string_view others_columns, std::string_view other,
+                     std::string_view condition) const;
+  std::string update(std::string_view other, std::string_view assignments, std::string_view condition) const;
   // Put before a statement that joins, which PostgreSQL might otherwise answer by reading the whole other
   // table.
   void prefer_lookups(Trip& trip) const;
 
+ private:
+  std::string table() const;
+  std::string join(std::string_view other, std::string_view condition) const;
   // One row needs no table, and is quicker without: this puts its literals in place of the columns' names.
-  bool is_single() const { return rows_ == 1; }
   std::string inlined(std::string_view text) const;
 
- private:
   const Dialect& dialect_;
   std::vector<std::string> columns_;
   std::vector<std::string> first_;

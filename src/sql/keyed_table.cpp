@@ -108,7 +108,7 @@ KeyedTable::KeyedTable(Connection& connection, const Setting& section, const std
   if (dialect_.engine() == Engine::mysql)
     joined_as_ += fmt::format(" FORCE INDEX ({})", dialect_.name(unique.index));
   for (std::size_t i = 0; i < key_.size(); ++i) {
-    key_selected_ += ", " + Codec(dialect_, {}).selected(key_[i]);
+    key_selected_ += (i == 0 ? "" : ", ") + Codec(dialect_, {}).selected(key_[i]);
     match_ += (i == 0 ? "" : " AND ") + equals(dialect_, key_[i], given_name('k', i));
   }
 }
@@ -128,16 +128,13 @@ void KeyedTable::select(Trip& trip, std::span<const RowKey> keys, std::string_vi
   if (postgres && lock != Lock::none) {
     locking.insert(locking.find("UPDATE") + 6, " OF " + dialect_.name(table_.name));
   }
-  const bool is_single = given.is_single();
   given.prefer_lookups(trip);
-  trip.add(
-      fmt::format("SELECT {}{}, {} FROM {}{}", is_single ? given.inlined(number(0)) : number(0),
-                  key_selected_, expressions,
-                  is_single ? joined_as_ + " WHERE " + given.inlined(match_) : given.join(joined_as_, match_),
-                  locking),
-      [this, on_match = std::move(on_match)](Row row) {
-        on_match(static_cast<std::size_t>(row.integer(0)), read_key(row.from(1)), row.from(1 + key_.size()));
-      });
+  trip.add(given.select(number(0), fmt::format("{}, {}", key_selected_, expressions), joined_as_, match_) +
+               locking,
+           [this, on_match = std::move(on_match)](Row row) {
+             on_match(static_cast<std::size_t>(row.integer(0)), read_key(row.from(1)),
+                      row.from(1 + key_.size()));
+           });
 }
 
 std::vector<RowKey> KeyedTable::first_keys(Connection& connection, std::size_t limit) const {
@@ -149,9 +146,9 @@ std::vector<RowKey> KeyedTable::first_keys(Connection& connection, std::size_t l
     has_key += fmt::format(" AND {} IS NOT NULL", name);
   }
   std::vector<RowKey> keys;
-  connection.run(fmt::format("SELECT 1{} FROM {} WHERE {} ORDER BY {} LIMIT {}", key_selected_, table_.quoted,
+  connection.run(fmt::format("SELECT {} FROM {} WHERE {} ORDER BY {} LIMIT {}", key_selected_, table_.quoted,
                              has_key, order, limit),
-                 [&](Row row) { keys.push_back(read_key(row.from(1))); });
+                 [&](Row row) { keys.push_back(read_key(row)); });
   return keys;
 }
 
@@ -171,17 +168,8 @@ void KeyedTable::update(Trip& trip, std::span<const Change> changes, std::string
     for (const auto& text : change.texts) literals.push_back(text ? dialect_.text(*text) : "NULL");
     given.add(literals);
   }
-  const bool mysql = dialect_.engine() == Engine::mysql;
-  std::string update;
-  if (given.is_single()) {
-    update = fmt::format("UPDATE {} SET {} WHERE {}", joined_as_, given.inlined(assignments),
-                         given.inlined(match_));
-  } else if (mysql) {
-    update = fmt::format("UPDATE {} SET {}", given.join(joined_as_, match_), assignments);
-  } else {
-    update = fmt::format("UPDATE {} SET {} FROM {} WHERE {}", joined_as_, assignments, given.table(), match_);
-  }
-  if (mysql) return void(trip.add(std::move(update)));
+  std::string update = given.update(joined_as_, assignments, match_);
+  if (dialect_.engine() == Engine::mysql) return void(trip.add(std::move(update)));
   add_complete_update(trip, dialect_, changes.size(), std::move(update));
 }
 

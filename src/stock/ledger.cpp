@@ -58,9 +58,8 @@ void Ledger::select_allowances(sql::Trip& trip, Shelf& shelf) const {
     given.add({dialect_.text(who.first), dialect_.text(who.second)});
   if (given.empty()) return;
   given.prefer_lookups(trip);
-  trip.add("SELECT user_id, row_key, units FROM " +
-               given.join(dialect_.own("allowance"),
-                          "user_id = asked_user AND row_key = asked_row AND pool = " + pool_),
+  trip.add(given.select("asked_user, asked_row", "units", dialect_.own("allowance"),
+                        "user_id = asked_user AND row_key = asked_row AND pool = " + pool_),
            [&shelf](sql::Row row) { shelf.allowances[{row.text(0), row.text(1)}].units = row.integer(2); });
 }
 
