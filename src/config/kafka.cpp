@@ -61,6 +61,10 @@ void read(Section& section, KafkaConfig& kafka) {
 
 void validate(const Setting& setting, const KafkaConfig& kafka) {
   require_set(setting / "brokers", kafka.brokers, "host:port, or several with commas between them");
+  // librdkafka would take it for a host's name, and log it.
+  if (kafka.brokers.find('@') != std::string::npos)
+    (setting / "brokers")
+        .refuse("it has a login", "give that in properties, as sasl.username and sasl.password");
 }
 
 void read(Section& section, PublishConfig& target) {

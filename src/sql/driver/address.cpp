@@ -1,3 +1,4 @@
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/url/parse.hpp>
 #include <fmt/format.h>
 
@@ -21,6 +22,9 @@ Address sqlite_address(std::string_view path, const std::filesystem::path& folde
   return {.engine = Engine::sqlite, .database = std::filesystem::absolute(folder / path).lexically_normal()};
 }
 
+// A wrong separator leaves the password inside a name or another value, which messages show.
+bool swallows_password(std::string_view text) { return boost::icontains(text, "password="); }
+
 Address server_address(Engine engine, std::string_view text, const std::filesystem::path& folder) {
   const auto url = boost::urls::parse_uri(text);
   // An unescaped / ? or # in a password ends the host early, and would have the rest of it shown as a name.
@@ -36,11 +40,12 @@ Address server_address(Engine engine, std::string_view text, const std::filesyst
                   .user = url->user(),
                   .password = url->password(),
                   .database = url->path().erase(0, 1)};
-  // As above: a stray & would have a part of the password shown as a name.
-  if (address.database.find("password=") != text.npos)
-    refuse_url("its parameters do not start with ?", url_forms);
+  if (swallows_password(address.database)) refuse_url("its parameters do not start with ?", url_forms);
   for (const auto& parameter : url->params()) {
     if (parameter.key.empty() && !parameter.has_value) continue;
+    if (!parameter.key.ends_with("password") && swallows_password(parameter.value))
+      refuse_url("its parameters are not joined by &", "write ?user=NAME&password=${VARIABLE}");
+    // A stray & would have a part of the password shown as a name.
     if (!parameter.has_value)
       refuse_url("a parameter has no value", "write name=value, and %26 for & in a password");
     const auto [place, is_new] = address.parameters.emplace(parameter.key, parameter.value);

@@ -17,6 +17,11 @@ std::string mend_for_unreached(const Address& address, std::string_view cause) {
   if (address.user.empty()) mend += "; the URL names no user, so add ?user=NAME&password=${VARIABLE}";
   if (address.password.starts_with('$')) mend += "; a variable needs braces, as in ${NAME}";
   if (!address.tls) return mend;
+  for (const auto& file : {address.tls->authorities, address.tls->certificate, address.tls->key}) {
+    std::error_code unreadable;
+    if (!file.empty() && !std::filesystem::exists(file, unreadable))
+      return "there is no file " + file.string();
+  }
   return mend + "; the server needs a certificate for this host, from an authority of the system's or in " +
          (address.engine == Engine::mysql ? "ssl-ca" : "sslrootcert");
 }

@@ -127,6 +127,11 @@ def test_kafka_properties_that_cannot_work(hotrow, db, nowhere, properties):
         assert "kafka.properties" in complaint(hotrow, *command, config=db.config + kafka_config(nowhere, **properties))
 
 
+@pytest.mark.databases("sqlite")
+def test_a_login_before_the_brokers(hotrow, db, nowhere):
+    assert "sasl.password" in complaint(hotrow, *SERVE, config=db.config + kafka_config(f"{LOGIN}@{nowhere}"))
+
+
 def test_an_api_key_that_cannot_work(hotrow):
     for key in '"hunter 2"', '"hunter한"', '["hunter2"]':
         assert "server.api_key" in complaint(hotrow, *SERVE, config=f"server.api_key = {key}")
