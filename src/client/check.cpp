@@ -88,7 +88,9 @@ class Checkup {
         const Binding binding(*connection_, *codec_, entry.first, entry.second);
         return fmt::format("fits the table \"{}\"", entry.second.table);
       });
-      if (fits) heed(subject, [&] { return sql::check_rights(*connection_, writes_of(entry.second)); });
+      if (!fits) continue;
+      heed(subject, [&] { return sql::check_durability(*connection_, writes_of(entry.second)); });
+      heed(subject, [&] { return sql::check_rights(*connection_, writes_of(entry.second)); });
     }
   }
 
@@ -103,7 +105,7 @@ class Checkup {
   void check_redis() {
     const auto bad = guard([&] {
       Loop loop;
-      for (Finding& finding : redis::check(loop, *config_.redis, folder_)) {
+      for (Finding& finding : redis::check(loop, *config_.redis, config_.locks, folder_)) {
         finding.subject = config::place_of(config_, finding.subject) + finding.subject;
         findings_.push_back(std::move(finding));
       }

@@ -17,6 +17,7 @@ struct Answers {
   std::string name;
   Reply info;
   Reply rights;
+  Reply redisson_rights;  // nil unless locks are shared with Redisson
   Reply wait;
   Reply subscribe;
 };
@@ -66,6 +67,13 @@ std::optional<Finding> check_pubsub(const Answers& server, const RedisConfig& co
                      fmt::format("grant the user +@pubsub &{}*", config.prefix));
 }
 
+std::optional<Finding> check_redisson(const Answers& server) {
+  if (std::ranges::all_of(server.redisson_rights.elements, is_publish)) return std::nullopt;
+  return url_warning(
+      server.name + " denies the keys that locks share with Redisson, which lack the prefix",
+      "grant the user ~redisson_lock_token:* &redisson_*, and ~NAME and ~{NAME}:* for your locks");
+}
+
 std::optional<Finding> check_replicas(const Answers& server, const RedisConfig& config) {
   if (config.replicas == 0) return std::nullopt;
   const auto warning = [&](const std::string& cause, std::string mend) {
@@ -85,33 +93,40 @@ std::vector<Finding> judge(const Answers& server, const RedisConfig& config) {
   std::vector<Finding> findings{{.subject = "redis.url", .text = server.name + " answers"}};
   for (const auto& finding :
        {check_info(server), check_eviction(server.name, server.info), check_persistence(server),
-        check_scripts(server, config), check_pubsub(server, config), check_replicas(server, config)}) {
+        check_scripts(server, config), check_pubsub(server, config), check_redisson(server),
+        check_replicas(server, config)}) {
     if (finding) findings.push_back(*finding);
   }
   return findings;
 }
 
 // SUBSCRIBE comes last, since the connection takes no other command after it.
-Call<Answers> interview(std::shared_ptr<Link> link, std::string prefix, Deadline deadline) {
+Call<Answers> interview(std::shared_ptr<Link> link, std::string prefix, LocksConfig locks,
+                        Deadline deadline) {
   static const Script rights(embedded::rights_lua);
   const Command list_denied = Command(rights).arg(prefix + "check");
   const Command subscribe = Command("SUBSCRIBE").arg(prefix + "check");
   Answers answers{.name = describe(link->address(), Access())};
   answers.info = (co_await link->ask(Command("INFO"), deadline)).value();
   answers.rights = (co_await link->run(list_denied, deadline, {})).value();
+  if (locks.redisson) {
+    const Command list_denied_outside = Command(rights).arg("redisson_lock_token:check");
+    answers.redisson_rights = (co_await link->run(list_denied_outside, deadline, {})).value();
+  }
   answers.wait = (co_await link->ask(Command("WAIT").arg(0).arg(1), deadline)).value();
   answers.subscribe = (co_await link->ask(subscribe, deadline)).value();
   co_return answers;
 }
 
-Call<std::vector<Finding>> check_primaries(Scope& scope, Topology& topology, RedisConfig config) {
+Call<std::vector<Finding>> check_primaries(Scope& scope, Topology& topology, RedisConfig config,
+                                           LocksConfig locks) {
   co_await scope.loop().enter();
   const Deadline deadline = Clock::now() + time_to_check;
   (co_await topology.refresh(deadline)).value();
   std::vector<Finding> findings;
   for (const Address& address : topology.primaries()) {
     const auto link = (co_await topology.link(address, deadline)).value();
-    const Answers answers = (co_await interview(link, config.prefix, deadline)).value();
+    const Answers answers = (co_await interview(link, config.prefix, locks, deadline)).value();
     std::ranges::move(judge(answers, config), std::back_inserter(findings));
   }
   co_return findings;
@@ -127,7 +142,8 @@ std::optional<Finding> check_eviction(const std::string& name, const Reply& info
       "set maxmemory-policy noeviction");
 }
 
-std::vector<Finding> check(Loop& loop, const RedisConfig& config, const std::filesystem::path& folder) {
+std::vector<Finding> check(Loop& loop, const RedisConfig& config, const LocksConfig& locks,
+                           const std::filesystem::path& folder) {
   const Url url = parse_url(config.url, folder);
   if (url.kind == Url::Kind::embedded) {
     Child::check(config, folder);
@@ -136,7 +152,7 @@ std::vector<Finding> check(Loop& loop, const RedisConfig& config, const std::fil
   }
   Scope scope(loop);
   Topology topology(scope, url, 0);
-  Result<std::vector<Finding>> findings = check_primaries(scope, topology, config).get();
+  Result<std::vector<Finding>> findings = check_primaries(scope, topology, config, locks).get();
   scope.close().get().value();
   if (!findings) refuse_unreachable(findings.error());
   return *std::move(findings);

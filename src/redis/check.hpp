@@ -12,7 +12,8 @@ namespace hotrow::redis {
 
 // Asks every primary about whatever would break a promise, and changes nothing: an embedded server is neither
 // started nor asked. A subject is a setting's dotted name. It blocks, and throws BadSetting as Client does.
-std::vector<Finding> check(Loop& loop, const RedisConfig& config, const std::filesystem::path& folder);
+std::vector<Finding> check(Loop& loop, const RedisConfig& config, const LocksConfig& locks,
+                           const std::filesystem::path& folder);
 
 // A warning, if the INFO of the server called `name` shows that it may evict keys.
 std::optional<Finding> check_eviction(const std::string& name, const Reply& info);

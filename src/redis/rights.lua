@@ -1,4 +1,4 @@
--- ARGV: a name under the prefix.
+-- ARGV: a name such as we use.
 -- Returns those of a sample of the commands that scripts use which the user may not run on that name.
 -- Redis 6 cannot be asked, and returns none.
 local name = ARGV[1]

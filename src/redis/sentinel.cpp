@@ -26,13 +26,17 @@ class SentinelSurvey : public Survey {
     asked.reserve(sentinels_.size());
     for (const auto& sentinel : sentinels_) asked.push_back(ask(*sentinel, Clock::now() + patience));
     Result<Opinion> newest = Error();
+    std::size_t answered = 0;
     for (Call<Opinion>& call : asked) {
       Result<Opinion> opinion = co_await std::move(call);
+      if (opinion) ++answered;
       if (!newest || (opinion && opinion->epoch > newest->epoch)) newest = std::move(opinion);
     }
     if (!newest) co_return Error(Code::unavailable, newest.error().detail);
+    // Only a majority can take the epoch back, as when the sentinels have been set up anew.
+    if (newest->epoch >= believed_.epoch || 2 * answered > sentinels_.size()) believed_ = *std::move(newest);
     Layout layout(1);
-    layout.front().primary = newest->primary;
+    layout.front().primary = believed_.primary;
     co_return layout;
   }
 
@@ -62,6 +66,7 @@ class SentinelSurvey : public Survey {
 
   std::string name_;
   std::vector<std::shared_ptr<Node>> sentinels_;
+  Opinion believed_;
 };
 
 }  // namespace

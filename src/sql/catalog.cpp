@@ -14,7 +14,7 @@ using Type = Column::Type;
 // Each query takes the schema as {0}, which is NULL for the default one, and the table as {1}.
 struct Catalog {
   std::string_view tables;  // name
-  std::string_view table;   // schema to name it by, name, transactional, without rowid
+  std::string_view table;   // schema to name it by, name, transactional, without rowid, unlogged
   std::string_view
       columns;  // name, type, kind, nullable, has default, auto-updated, charset, collation, generated
   std::string_view unique_keys;  // index, column or NULL for a part that is not a whole column
@@ -22,7 +22,7 @@ struct Catalog {
 
 constexpr Catalog sqlite_catalog{
     .tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY name",
-    .table = R"(SELECT {0}, name, 1, wr FROM pragma_table_list
+    .table = R"(SELECT {0}, name, 1, wr, 0 FROM pragma_table_list
                 WHERE type = 'table' AND schema = COALESCE({0}, 'main') AND name = {1} COLLATE NOCASE)",
     .columns = R"(SELECT name, type,
                     CASE WHEN type LIKE '%INT%' THEN 'integer'
@@ -44,7 +44,7 @@ constexpr Catalog sqlite_catalog{
 constexpr Catalog mysql_catalog{
     .tables = R"(SELECT table_name FROM information_schema.tables
                  WHERE table_schema = DATABASE() AND table_type <> 'VIEW' ORDER BY table_name)",
-    .table = R"(SELECT {0}, t.table_name, e.transactions = 'YES', 0
+    .table = R"(SELECT {0}, t.table_name, e.transactions = 'YES', 0, 0
                 FROM information_schema.tables t JOIN information_schema.engines e ON e.engine = t.engine
                 WHERE t.table_schema = COALESCE({0}, DATABASE()) AND t.table_name = {1})",
     .columns = R"(SELECT column_name, column_type,
@@ -74,7 +74,7 @@ constexpr Catalog postgres_catalog{
                  WHERE relkind IN ('r', 'p') AND NOT relispartition AND pg_table_is_visible(oid)
                    AND relnamespace <> 'pg_catalog'::regnamespace ORDER BY relname)",
     // The exact name, or else the one that it folds to when it is written without quotes.
-    .table = R"(SELECT CASE WHEN {0} IS NOT NULL THEN n.nspname END, c.relname, 1, 0
+    .table = R"(SELECT CASE WHEN {0} IS NOT NULL THEN n.nspname END, c.relname, 1, 0, c.relpersistence = 'u'
                 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
                 WHERE c.relkind IN ('r', 'p') AND c.relname IN ({1}, lower({1}))
                   AND COALESCE(n.nspname IN ({0}, lower({0})), pg_table_is_visible(c.oid))
@@ -145,6 +145,7 @@ std::optional<Table> describe_in(Connection& connection, std::optional<std::stri
     table.quoted = (schema ? dialect.name(*schema) + "." : "") + dialect.name(table.name);
     table.transactional = row.truth(2);
     table.without_rowid = row.truth(3);
+    table.unlogged = row.truth(4);
   });
   if (table.quoted.empty()) return std::nullopt;
   ask(catalog.columns, [&](Row row) { table.columns.push_back(to_column(dialect, row)); });

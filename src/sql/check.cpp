@@ -27,7 +27,8 @@ Variables read_variables(Connection& connection) {
 }
 
 bool is_read_only(Variables variables) {
-  return variables["read_only"] == "ON" || variables["transaction_read_only"] == "on";
+  return variables["read_only"] == "ON" || variables["innodb_read_only"] == "ON" ||
+         variables["transaction_read_only"] == "on";
 }
 
 bool is_on_this_machine(const Address& address) {
@@ -73,9 +74,11 @@ std::map<std::string, std::string> probes_of(const Table& table, const Writes& w
   return probes;
 }
 
-// A read-only server refuses every probe, and SQLite has no rights.
+// A server that is read-only or logs statements refuses every probe, and SQLite has no rights.
 bool has_rights_to_check(Connection& connection) {
-  return connection.dialect().engine() != Engine::sqlite && !is_read_only(read_variables(connection));
+  Variables variables = read_variables(connection);
+  const bool logs_statements = variables["log_bin"] == "ON" && variables["binlog_format"] == "STATEMENT";
+  return connection.dialect().engine() != Engine::sqlite && !is_read_only(variables) && !logs_statements;
 }
 
 bool may_create_tables(Connection& connection) {
@@ -142,6 +145,18 @@ std::vector<Warning> check_rights(Connection& connection, const std::vector<Writ
             {fmt::format("this user cannot {} in table \"{}\": {}", right, one.table, *objection),
              fmt::format("grant it SELECT and {} on {}", right, one.table)});
       }
+    }
+  }
+  return warnings;
+}
+
+std::vector<Warning> check_durability(Connection& connection, const std::vector<Writes>& writes) {
+  std::vector<Warning> warnings;
+  for (const Writes& one : writes) {
+    if (const auto table = describe(connection, one.table); table && table->unlogged) {
+      warnings.push_back(
+          {fmt::format("table \"{}\" is unlogged, so a crash of the database empties it", one.table),
+           fmt::format("run ALTER TABLE {} SET LOGGED", table->quoted)});
     }
   }
   return warnings;

@@ -24,6 +24,7 @@ struct Writes {
 // Settings under which a promise does not hold.
 std::vector<Warning> check_server(Connection& connection, const Address& address);
 
+std::vector<Warning> check_durability(Connection& connection, const std::vector<Writes>& writes);
 std::vector<Warning> check_rights(Connection& connection, const std::vector<Writes>& writes);
 // To change hotrow's own tables, or to create them if they are missing.
 std::vector<Warning> check_own_rights(Connection& connection);

@@ -30,6 +30,7 @@ struct Table {
   std::vector<UniqueKey> unique_keys;  // the primary key first
   bool transactional = true;
   bool without_rowid = false;  // SQLite only
+  bool unlogged = false;       // PostgreSQL only
 };
 
 // The tables that can be named without a schema.

@@ -253,6 +253,21 @@ class TestSentinel:
             redis.nodes[0].call("CLIENT", "KILL", "TYPE", "normal")
         assert flushed(instance, db) == len(load.acknowledged)
 
+    def test_a_sentinel_that_missed_a_failover_is_not_believed_alone(self, hotrow, board, deploy, proxy):
+        redis, left_behind = deploy(Sentinel()), deploy(Sentinel())
+        eventually(lambda: redis.sentinels[0].call("SENTINEL", "FAILOVER", "shop"))
+        eventually(lambda: any(redis.is_primary_to_all(node, "") for node in redis.nodes[1:]))
+        left_behind.url = left_behind.sentinels[0].url
+        stale, informed = proxy(left_behind), redis.sentinels[:2]
+        places = ",".join(f"127.0.0.1:{sentinel.port}" for sentinel in [stale, *informed])
+        instance = hotrow.serve(board + at(f"redis+sentinel://{places}/shop"))
+        for sentinel in informed:
+            sentinel.kill()
+        surveys = stale.sent.count(b"GET-MASTER-ADDR-BY-NAME")
+        eventually(lambda: stale.sent.count(b"GET-MASTER-ADDR-BY-NAME") > surveys + 2)
+        add(instance).ok()
+        assert left_behind.nodes[0].call("DBSIZE") == 0
+
     def test_a_forced_failover_loses_nothing_if_every_replica_confirms(self, hotrow, db, board, deploy):
         redis = deploy(Sentinel())
         redis.replicas = 2
@@ -406,6 +421,18 @@ class TestCheck:
         redis.nodes[0].call("ACL", "SETUSER", "shop", rule)
         redis.replicas = 1
         assert warning in self.report(hotrow, board + redis.config)
+
+    def test_warns_that_redisson_needs_keys_outside_the_prefix(self, hotrow, board, deploy):
+        redis = deploy(AclUser())
+        config = board + redis.config + "[locks]\nredisson = true\n"
+        assert "denies the keys that locks share with Redisson" in self.report(hotrow, config)
+        rights = ["~redisson_lock_token:*", "&redisson_*", "~report", "~{report}:*"]
+        redis.nodes[0].call("ACL", "SETUSER", "shop", *rights)
+        assert "Redisson" not in self.report(hotrow, config)
+        instance = hotrow.serve(config)
+        for mode in ("shared", "exclusive"):
+            grant = instance.post("/v1/locks/acquire", {"name": "report", "mode": mode}).ok()
+            instance.post("/v1/locks/release", {"handle": grant["handle"]}).ok()
 
     def test_an_unreachable_redis_is_an_error(self, hotrow, board, private_redis):
         private_redis.server.stop()
