@@ -5,14 +5,12 @@
 
 #include <fmt/core.h>
 
-#include "base/log.hpp"
 #include "base/text.hpp"
 #include "client/engine.hpp"
 #include "client/guard.hpp"
+#include "client/readiness.hpp"
 #include "config/validate.hpp"
 #include "job/scheduler.hpp"
-#include "redis/client.hpp"
-#include "sql/database.hpp"
 
 namespace hotrow {
 namespace {
@@ -33,28 +31,6 @@ Result<Handle> find_handle(const std::shared_ptr<Engine>& engine, const Services
   const auto meant = nearest(name, std::vector(names.begin(), names.end()));
   return Error(Code::not_found, fmt::format("there is no {} named \"{}\"{}", kind, name,
                                             meant ? fmt::format("; did you mean \"{}\"?", *meant) : ""));
-}
-
-// Anyone may ask, so the driver's words, which name hosts and users, go only to the log.
-Error not_ready(std::string_view store, const Error& cause) {
-  log::warn("not ready: {}: {}", store, cause.detail);
-  return Error(Code::unavailable, fmt::format("{} does not answer", store));
-}
-
-Call<void> ping(Stores stores) {
-  const Deadline deadline = std::min(stores.deadline(), Clock::now() + std::chrono::seconds(2));
-  if (stores.database) {
-    const auto answer = co_await stores.database->run(deadline, [](sql::Connection& connection) {
-      connection.run("SELECT version FROM " + connection.dialect().own("schema"));
-      return done;
-    });
-    if (!answer) co_return not_ready("the database", answer.error());
-  }
-  if (stores.redis) {
-    const auto answer = co_await stores.redis->send(redis::Command("PING"), deadline);
-    if (!answer) co_return not_ready("Redis", answer.error());
-  }
-  co_return done;
 }
 
 }  // namespace
@@ -89,7 +65,7 @@ Call<std::vector<JobStatus>> Client::jobs() const {
 
 const Config& Client::config() const { return engine_->config; }
 
-Call<void> Client::ready() const { return ping(engine_->stores()); }
+Call<void> Client::ready() const { return engine_->readiness->ask(); }
 
 void Client::close() const { engine_->close(); }
 

@@ -1,5 +1,6 @@
 #include "client/engine.hpp"
 
+#include "client/readiness.hpp"
 #include "config/validate.hpp"
 #include "counter/service.hpp"
 #include "event/cursor.hpp"
@@ -47,6 +48,7 @@ void Engine::open() {
   const auto folder = config.file.parent_path();
   if (config.database) database = std::make_unique<sql::Database>(loop, *config.database, folder);
   if (config.redis) redis = std::make_unique<redis::Client>(loop, *config.redis, folder);
+  readiness = std::make_unique<Readiness>(stores());
   if (redis) locks = std::make_unique<lock::Service>(stores(), config);
   if (redis && database) fenced_database = std::make_unique<sql::Database>(loop, *config.database, folder);
   if (database) open_tables();
@@ -107,6 +109,7 @@ void Engine::close() {
     close_each(workflows);
     close_each(pools);
     close_each(counters);
+    if (readiness) readiness->close().get();
     if (redis) redis->close().get();
     if (database) database->close().get();
   });

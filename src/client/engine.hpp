@@ -12,6 +12,7 @@
 
 namespace hotrow {
 
+class Readiness;
 namespace workflow {
 class Service;
 }
@@ -48,6 +49,7 @@ class Engine {
   std::unique_ptr<sql::Database> database;
   std::unique_ptr<sql::Database> fenced_database;  // with_lock's own threads, since a body may take long
   std::unique_ptr<redis::Client> redis;
+  std::unique_ptr<Readiness> readiness;
   std::unique_ptr<lock::Service> locks;
   Services<stock::Service> pools;
   Services<workflow::Service> workflows;

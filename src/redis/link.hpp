@@ -3,9 +3,9 @@
 #include <memory>
 #include <string>
 
+#include "base/rounds.hpp"
 #include "redis/connection.hpp"
 #include "redis/feed.hpp"
-#include "redis/rounds.hpp"
 
 namespace hotrow::redis {
 

@@ -126,7 +126,9 @@ def test_readyz_follows_the_stores_and_healthz_does_not(hotrow, redis, proxy, db
     instance = hotrow.serve(db.config + link.config)
     instance.get("/readyz").ok()
     link.go_down()
-    instance.get("/readyz").problem(503, "unavailable")
+    for _ in range(2):
+        instance.get("/readyz").problem(503, "unavailable")
+    assert instance.log.count("not ready: Redis") == 1
     instance.get("/healthz").ok()
     link.heal()
     eventually(lambda: instance.get("/readyz").ok())
@@ -167,6 +169,9 @@ def test_callers_that_hang_up_early_do_no_harm(shop, wire):
     [
         ("mysql://127.0.0.1/shop?user=app&password=ab&hunter2", "%26 for &"),
         ("mysql://127.0.0.1/shop&password=hunter2", "do not start with ?"),
+        ("postgresql://127.0.0.1/shop;Password=hunter2", "do not start with ?"),
+        ("mysql://127.0.0.1/shop?user=app;password=hunter2", "not joined by &"),
+        ("mysql://127.0.0.1/shop?user=app?password=hunter2", "not joined by &"),
         ("postgresql://127.0.0.1/shop?sslmode=verify-full&sslmode=disable", "given twice"),
         ("jdbc:mysql://127.0.0.1/shop?serverTimezone=UTC&useUnicode=true", '"serverTimezone", "useUnicode" are not'),
     ],

@@ -8,7 +8,7 @@
 #include "base/alarm.hpp"
 #include "base/scope.hpp"
 
-namespace hotrow::redis {
+namespace hotrow {
 
 // Work that many callers want and one run serves, such as connecting. It runs once at a time. A caller gets
 // the result of a run that started after it asked, or `late` at its own deadline.
@@ -77,4 +77,4 @@ class Rounds {
   bool running_ = false;
 };
 
-}  // namespace hotrow::redis
+}  // namespace hotrow

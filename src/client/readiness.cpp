@@ -1,0 +1,39 @@
+#include "client/readiness.hpp"
+
+#include "base/log.hpp"
+#include "redis/client.hpp"
+#include "sql/database.hpp"
+
+namespace hotrow {
+
+Call<void> Readiness::ask() {
+  co_await stores_.loop.enter();
+  if (scope_.is_closing()) co_return Error(Code::unavailable, "hotrow is shutting down");
+  Call<void> answer = pings_.join(Deadline::max(), [this] { return ping(); });
+  co_return co_await std::move(answer);
+}
+
+Call<void> Readiness::ping() {
+  const Deadline deadline = std::min(stores_.deadline(), Clock::now() + std::chrono::seconds(2));
+  if (stores_.database) {
+    const auto answer = co_await stores_.database->run(deadline, [](sql::Connection& connection) {
+      connection.run("SELECT version FROM " + connection.dialect().own("schema"));
+      return done;
+    });
+    if (!answer) co_return not_ready("the database", answer.error());
+  }
+  if (stores_.redis) {
+    const auto answer = co_await stores_.redis->send(redis::Command("PING"), deadline);
+    if (!answer) co_return not_ready("Redis", answer.error());
+  }
+  if (!std::exchange(failing_, {}).empty()) log::info("ready again");
+  co_return done;
+}
+
+// The driver's words name hosts and users, so they go only to the log.
+Error Readiness::not_ready(std::string_view store, const Error& cause) {
+  if (std::exchange(failing_, store) != store) log::warn("not ready: {}: {}", store, cause.detail);
+  return Error(Code::unavailable, fmt::format("{} does not answer", store));
+}
+
+}  // namespace hotrow
