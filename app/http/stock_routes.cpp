@@ -1,11 +1,20 @@
 #include "app/http/query.hpp"
 #include "app/http/route.hpp"
+#include "client/engine.hpp"
 #include "stock/json.hpp"
+#include "stock/service.hpp"
 
 namespace hotrow::http {
 namespace {
 
 Pool pool_of(const Client& client, const Request& request) { return client.pool(request.name).value(); }
+
+// For requests with lines. Parsing those of a crowd only to refuse them would take the time of the accepted.
+Pool pool_with_room(const Client& client, const Request& request) {
+  Pool pool = pool_of(client, request);
+  if (client.engine().pools.at(request.name)->is_full()) throw Exception(queue_is_full());
+  return pool;
+}
 
 template <class T>
 Call<Response> stock_answer(Call<T> call) {
@@ -29,7 +38,7 @@ Reservation::State reservation_state(const Field& field) {
 }
 
 Call<Response> reserve(const Client& client, const Request& request) {
-  const Pool pool = pool_of(client, request);
+  const Pool pool = pool_with_room(client, request);
   const Body body(request, {"id", "items", "user", "hold_ms", "data"});
   Order order(body["id"].id());
   add_items(order, body["items"]);
@@ -60,7 +69,7 @@ Call<Response> release(const Client& client, const Request& request) {
 }
 
 Call<Response> restock(const Client& client, const Request& request) {
-  const Pool pool = pool_of(client, request);
+  const Pool pool = pool_with_room(client, request);
   const Body body(request, {"id", "items"});
   Delivery delivery(body["id"].id());
   add_items(delivery, body["items"]);

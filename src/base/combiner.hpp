@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <concepts>
 #include <cstddef>
 #include <deque>
@@ -40,6 +41,26 @@ std::vector<Request> take_front(std::deque<Request>& queue, Weight limit) {
   return taken;
 }
 
+// Answers those that are past their deadline, and takes them out.
+template <Combinable Request>
+void refuse_late(std::vector<Request>& requests,
+                 const char* detail = "the deadline passed before the request was attempted") {
+  std::erase_if(requests, [&, now = Clock::now()](const Request& request) {
+    if (request.deadline <= now) request.promise.settle(Error(Code::unavailable, detail));
+    return request.deadline <= now;
+  });
+}
+
+// When to give a batch up: at its first deadline, except that a request that is nearly late must not cut the
+// others' attempt short.
+template <Combinable Request>
+Deadline cutoff_of(const std::vector<Request>& batch, Duration patience) {
+  const Deadline first = std::ranges::min_element(batch, {}, &Request::deadline)->deadline;
+  return std::max(first, Clock::now() + std::min(patience, Duration(2000)));
+}
+
+inline Error queue_is_full() { return {Code::overloaded, "too many requests are waiting"}; }
+
 // Requests that arrive while one batch is under way share the next. No timer holds a batch back, so a lone
 // request waits for nobody and batches grow with contention.
 template <Combinable Request>
@@ -62,8 +83,8 @@ class Combiner {
   void submit(Request request) {
     std::unique_lock lock(mutex_);
     if (closed_ || (queued_ + request.weight()).exceeds(limits_.queue)) {
-      const Error refusal = closed_ ? Error(Code::unavailable, "hotrow is shutting down")
-                                    : Error(Code::overloaded, "too many requests are waiting");
+      const Error refusal = closed_ ? Error(Code::unavailable, "hotrow is shutting down") : queue_is_full();
+      is_full_ = !closed_ && !queue_.empty();
       lock.unlock();
       return request.promise.settle(refusal);
     }
@@ -92,6 +113,9 @@ class Combiner {
     const std::lock_guard lock(mutex_);
     return !running_;
   }
+
+  // Whether a request has found no room, and none has left the queue since.
+  bool is_full() const { return is_full_; }
 
   // On the loop.
   const Batching& batching() {
@@ -126,6 +150,7 @@ class Combiner {
     auto batch = take_front(queue_, limits_.batch);
     queued_ = queued_ - weight_of(batch);
     running_ = !batch.empty();
+    is_full_ = false;
     return batch;
   }
 
@@ -137,12 +162,10 @@ class Combiner {
          queue_.pop_front()) {
       queued_ = queued_ - queue_.front().weight();
       late.push_back(std::move(queue_.front()));
+      is_full_ = false;
     }
     lock.unlock();
-    for (const Request& request : late) {
-      request.promise.settle(
-          Error(Code::unavailable, "the deadline passed before the request was attempted"));
-    }
+    refuse_late(late);
     return done;
   }
 
@@ -163,6 +186,7 @@ class Combiner {
   Weight queued_;
   bool running_ = false;
   bool closed_ = false;
+  std::atomic<bool> is_full_ = false;
 
   Ticker reaper_;
 };

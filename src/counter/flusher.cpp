@@ -73,9 +73,9 @@ Call<Flushed> Flusher::flush_all(Cause cause) {
   if (cause == Cause::timer && !is_due) co_return total;
 
   total.deferred = 0;  // the retry counts those that remain
-  add_to(total, (co_await retry_deferred()).value());
+  add_to(total, (co_await retry_deferred(cause)).value());
   const auto end = Clock::now();
-  has_deferred_ = total.deferred > 0;
+  has_deferred_ = total.deferred > 0 || retried_up_to_;
   rest_until_ = end + (has_deferred_ ? rest_factor : 0) * (end - start);
   look_at_ = end + look_every;
   co_return total;
@@ -99,25 +99,34 @@ Call<Flushed> Flusher::drain_redis() {
   co_return total;
 }
 
-Call<Flushed> Flusher::retry_deferred() {
-  Flushed total;
-  std::optional<RowKey> after;
+// There may be any number, so Redis is drained between pages, and the timer stops at a page that is still
+// stuck.
+Call<Flushed> Flusher::retry_deferred(Cause cause) {
+  if (cause == Cause::request) retried_up_to_.reset();
+  Flushed total = (co_await retry_next_page()).value();
+  while (retried_up_to_ && (cause == Cause::request || total.deferred == 0)) {
+    Flushed drained = (co_await drain_redis()).value();
+    drained.deferred = 0;  // or a later page would count them again
+    add_to(total, drained);
+    add_to(total, (co_await retry_next_page()).value());
+  }
+  co_return total;
+}
+
+Call<Flushed> Flusher::retry_next_page() {
+  const std::optional<RowKey> after = std::exchange(retried_up_to_, std::nullopt);
   const auto next_keys = [&](sql::Connection& connection) -> Result<std::vector<RowKey>> {
     return Ledger(connection.dialect(), binding_.name())
         .deferred_keys(connection, after, Buffer::keys_per_script);
   };
-  for (bool more = true; more;) {
-    const auto keys = (co_await stores_.database->run(step_deadline(), next_keys)).value();
-    if (keys.empty()) break;
-    std::vector<Entry> entries;
-    for (const RowKey& key : keys) entries.push_back({.key = key});
-    const Transfer::Outcome outcome = (co_await transfer(entries)).value();
-    (co_await buffer_.unmark(outcome.missing, step_deadline())).value();
-    add_to(total, outcome.flushed);
-    after = keys.back();
-    more = keys.size() == Buffer::keys_per_script;
-  }
-  co_return total;
+  const auto keys = (co_await stores_.database->run(step_deadline(), next_keys)).value();
+  if (keys.empty()) co_return Flushed();
+  std::vector<Entry> entries;
+  for (const RowKey& key : keys) entries.push_back({.key = key});
+  const Transfer::Outcome outcome = (co_await transfer(entries)).value();
+  (co_await buffer_.unmark(outcome.missing, step_deadline())).value();
+  if (keys.size() == Buffer::keys_per_script) retried_up_to_ = keys.back();
+  co_return outcome.flushed;
 }
 
 // Halves what the database rejects until the guilty entry stands alone, and sets that one aside. Each half
@@ -143,7 +152,7 @@ Call<Transfer::Outcome> Flusher::transact(std::span<const Entry> entries,
     return refusal ? transfer.set_aside(*refusal) : transfer.apply();
   };
   for (const Deadline deadline = step_deadline();;) {
-    auto outcome = co_await stores_.database->run(deadline, work);
+    auto outcome = co_await stores_.database->run(deadline, work, sql::Turn::first);
     if (outcome || outcome.error().code != Code::busy) co_return outcome;
     if (Clock::now() + busy_pause >= deadline) co_return Error(Code::unavailable, outcome.error().detail);
     co_await stores_.loop.sleep(busy_pause);

@@ -37,7 +37,8 @@ class Flusher {
   Call<void> run(std::vector<Request> requests);
   Call<Flushed> flush_all(Cause cause);
   Call<Flushed> drain_redis();
-  Call<Flushed> retry_deferred();
+  Call<Flushed> retry_deferred(Cause cause);
+  Call<Flushed> retry_next_page();
   Call<Transfer::Outcome> transfer(std::span<const Entry> entries);
   // Applies the entries, or sets them aside if there is a `refusal`.
   Call<Transfer::Outcome> transact(std::span<const Entry> entries, std::optional<std::string> refusal);
@@ -53,6 +54,7 @@ class Flusher {
   bool has_deferred_ = false;
   Deadline rest_until_;
   Deadline look_at_;
+  std::optional<RowKey> retried_up_to_;  // none between two walks through them
 
   Combiner<Request> flushes_;
   Ticker timer_;

@@ -26,7 +26,10 @@ Call<std::vector<Count>> Reader::values(std::vector<Key> keys, std::vector<RowKe
 }
 
 Call<void> Reader::run(std::vector<Request> requests) {
-  const auto together = co_await find(requests);
+  refuse_late(requests);
+  if (requests.empty()) co_return done;
+  const Deadline cutoff = cutoff_of(requests, stores_.patience);
+  const auto together = co_await find(requests, cutoff);
   // A key that the database rejects, such as a value that is not in an enum, fails only its own request.
   const bool apart = !together && together.error().code == Code::rejected && requests.size() > 1;
   for (const Request& request : requests) {
@@ -34,7 +37,7 @@ Call<void> Reader::run(std::vector<Request> requests) {
       request.promise.settle(found ? request.answer(*found) : found.error());
     };
     if (apart) {
-      answer(co_await find(std::span(&request, 1)));
+      answer(co_await find(std::span(&request, 1), std::max(cutoff, request.deadline)));
     } else {
       answer(together);
     }
@@ -42,8 +45,7 @@ Call<void> Reader::run(std::vector<Request> requests) {
   co_return done;
 }
 
-Call<Reader::Found> Reader::find(std::span<const Request> requests) {
-  const Deadline deadline = requests.front().deadline;
+Call<Reader::Found> Reader::find(std::span<const Request> requests, Deadline deadline) {
   std::set<std::string_view> distinct;
   for (const Request& request : requests) distinct.insert(request.row_keys.begin(), request.row_keys.end());
   const std::vector<RowKey> keys(distinct.begin(), distinct.end());

@@ -38,7 +38,7 @@ class Reader {
   };
 
   Call<void> run(std::vector<Request> requests);
-  Call<Found> find(std::span<const Request> requests);
+  Call<Found> find(std::span<const Request> requests, Deadline deadline);
   Found add_stored(sql::Connection& connection, std::span<const RowKey> keys,
                    std::span<const Entry> entries) const;
 

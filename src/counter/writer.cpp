@@ -34,6 +34,9 @@ Call<Added> Writer::add(Increment increment) {
 }
 
 Call<void> Writer::run(std::vector<Request> requests) {
+  refuse_late(requests);
+  if (requests.empty()) co_return done;
+  const Deadline cutoff = cutoff_of(requests, stores_.patience);
   Merger merger;
   for (Request& request : requests) request.place = merger.add(request.increment);
   note_keys(requests, merger.merged());
@@ -41,7 +44,7 @@ Call<void> Writer::run(std::vector<Request> requests) {
   std::vector<Result<std::string>> by_script;
   for (std::span<const Increment> rest = merger.merged(); !rest.empty();) {
     const auto some = rest.first(std::min(rest.size(), Buffer::keys_per_script));
-    by_script.push_back(co_await send(some, requests.front().deadline));
+    by_script.push_back(co_await send(some, cutoff));
     rest = rest.subspan(some.size());
   }
   for (const Request& request : requests) {

@@ -14,6 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr auto watch_every = 15ms;
 constexpr std::int64_t most_events = 1000;
+constexpr std::size_t most_readers = 5000;  // one event wakes them all, and each then has a query to queue
 
 std::optional<Error> check_query(EventQuery query) {
   const auto invalid = [](std::string detail) { return Error(Code::invalid_request, std::move(detail)); };
@@ -47,6 +48,7 @@ Call<Events> Feed::read(EventQuery query) {
 
 Call<Events> Feed::follow(EventQuery query, std::stop_token stop) {
   co_await stores_.loop.enter();
+  if (readers_ >= most_readers) co_return Error(Code::overloaded, "too many calls are waiting for events");
   ++readers_;
   Result<Events> events = co_await read_or_wait(query, stop);
   --readers_;

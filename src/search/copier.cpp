@@ -9,7 +9,7 @@
 namespace hotrow::search {
 namespace {
 
-constexpr std::size_t batch_rows = 990;  // from 1,000 values on, MariaDB plans an IN list as a join
+constexpr std::size_t batch_rows = sql::longest_list;
 constexpr Duration look_every{500};
 constexpr Duration longest_rest = std::chrono::seconds(10);
 constexpr Duration rejected_wait = std::chrono::seconds(30);

@@ -20,6 +20,12 @@ Error to_error(Failure::Kind kind, std::string_view message) {
 
 Failure::Failure(Kind kind, std::string_view message) : Exception(to_error(kind, message)), kind_(kind) {}
 
+Failure Failure::read_only(std::string_view message) {
+  Failure failure(Kind::lost, message);
+  failure.is_read_only_ = true;
+  return failure;
+}
+
 std::int64_t Row::integer(std::size_t column) const {
   const auto number = parse_integer<std::int64_t>(cells_[column].value_or("0"));
   if (!number) throw Failure(Failure::Kind::rejected, "'" + text(column) + "' is not an integer of 64 bits");
@@ -46,7 +52,8 @@ void Connection::commit(Trip last) {
     run(std::move(last.add("COMMIT")));
     in_transaction_ = false;
   } catch (const Failure& failure) {
-    if (failure.kind() == Failure::Kind::lost) throw Failure(Failure::Kind::in_doubt, failure.what());
+    if (failure.kind() == Failure::Kind::lost && !failure.is_read_only())
+      throw Failure(Failure::Kind::in_doubt, failure.what());
     throw;
   }
 }
@@ -61,6 +68,11 @@ void Connection::rollback() {
   } catch (const Failure&) {
     lost_ = true;  // closing the connection rolls back too
   }
+}
+
+std::optional<Duration> Connection::time_left() const {
+  if (!deadline_ || in_transaction_) return std::nullopt;
+  return std::chrono::ceil<Duration>(*deadline_ - std::chrono::steady_clock::now());
 }
 
 void Connection::send_in_transaction(Trip trip) {

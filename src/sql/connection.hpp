@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "hotrow/result.hpp"
+#include "hotrow/time.hpp"
 #include "sql/dialect.hpp"
 
 namespace hotrow::sql {
@@ -25,10 +27,15 @@ class Failure : public Exception {
   };
 
   Failure(Kind kind, std::string_view message);
+  // Lost, since the primary is elsewhere. The server has said so, which leaves a COMMIT in no doubt.
+  static Failure read_only(std::string_view message);
+
   Kind kind() const { return kind_; }
+  bool is_read_only() const { return is_read_only_; }
 
  private:
   Kind kind_;
+  bool is_read_only_ = false;
 };
 
 // One row of an answer, as text. It is valid only while it is being read.
@@ -58,8 +65,8 @@ struct Statement {
   OnRow on_row;
 };
 
-// How long a transaction may wait for a lock, and stand idle before the server ends it. The second is what
-// stops a frozen instance from holding its rows for ever.
+// How long a transaction may wait for a lock, and stand idle or unread before the server ends it. The second
+// is what stops a frozen instance from holding its rows for ever.
 struct Patience {
   bool operator==(const Patience&) const = default;
 
@@ -93,10 +100,15 @@ class Connection {
   // Does nothing outside a transaction, and never throws.
   void rollback();
 
+  // When the connection will be cut. A server that would not notice is told to give up by then too.
+  void set_deadline(std::chrono::steady_clock::time_point deadline) { deadline_ = deadline; }
+
   // The rows that the last statement inserted, matched or deleted, if it was one that does that.
   std::int64_t affected_rows() const { return affected_rows_; }
 
   virtual const Dialect& dialect() const = 0;
+  // Whether without_waiting() has its effect.
+  virtual bool can_write_without_waiting() const { return true; }
   // Whether it is worth using again.
   bool is_usable() const { return !lost_ && !is_closed_by_server(); }
   // From any thread: makes what is running fail as lost.
@@ -107,6 +119,8 @@ class Connection {
   // Stops at the first statement that fails, and throws Failure.
   virtual void send(std::span<const Statement> statements) = 0;
   virtual bool is_closed_by_server() const = 0;
+  // Until the deadline, if there is one. None in a transaction, which has its Patience instead.
+  std::optional<Duration> time_left() const;
   void note_affected_rows(std::int64_t count) { affected_rows_ = count; }
 
  private:
@@ -114,6 +128,7 @@ class Connection {
   void abandon(const Failure& failure);
 
   std::optional<Patience> beginning_;
+  std::optional<std::chrono::steady_clock::time_point> deadline_;
   std::int64_t affected_rows_ = 0;
   bool in_transaction_ = false;
   bool lost_ = false;

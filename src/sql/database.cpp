@@ -1,5 +1,6 @@
 #include "sql/database.hpp"
 
+#include <algorithm>
 #include <condition_variable>
 #include <list>
 #include <thread>
@@ -19,6 +20,7 @@ class Database::Parts {
  public:
   struct Task {
     Deadline deadline;
+    Turn turn;
     std::function<void(Connection&)> work;
     std::function<void(std::optional<Error>)> finish;  // empty once it has been called
     Connection* connection = nullptr;                  // while the work runs
@@ -35,9 +37,11 @@ class Database::Parts {
   void enqueue(Task task) {
     std::unique_lock lock(mutex_);
     if (closed_) return finish(task, Error(Code::unavailable, "hotrow is shutting down"));
-    if (waiting_.size() >= most_waiting)
+    if (task.turn == Turn::in_line && waiting_.size() >= most_waiting)
       return finish(task, Error(Code::overloaded, "too many queries are waiting"));
-    waiting_.push_back(std::move(task));
+    const auto place =
+        task.turn == Turn::first ? std::ranges::find(waiting_, Turn::in_line, &Task::turn) : waiting_.end();
+    waiting_.insert(place, std::move(task));
     if (threads_.size() < std::min(most_threads, waiting_.size() + running_.size())) {
       threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
     }
@@ -95,6 +99,7 @@ class Database::Parts {
     std::optional<Error> error;
     try {
       if (!connection || !connection->is_usable()) connection = open_connection(address);
+      connection->set_deadline(task.deadline);
       if (claim(task, *connection)) task.work(*connection);
     } catch (...) {
       error = current_error();
@@ -154,9 +159,9 @@ Database::Database(Loop& loop, const DatabaseConfig& config, const std::filesyst
 
 Database::~Database() = default;
 
-void Database::enqueue(Deadline deadline, std::function<void(Connection&)> work,
+void Database::enqueue(Deadline deadline, Turn turn, std::function<void(Connection&)> work,
                        std::function<void(std::optional<Error>)> finish) {
-  parts_->enqueue({.deadline = deadline, .work = std::move(work), .finish = std::move(finish)});
+  parts_->enqueue({.deadline = deadline, .turn = turn, .work = std::move(work), .finish = std::move(finish)});
 }
 
 std::unique_ptr<Connection> Database::connect() const { return open_connection(parts_->address); }

@@ -12,6 +12,13 @@
 
 namespace hotrow::sql {
 
+enum class Turn {
+  in_line,
+  // For batches of requests that have been accepted. There are few at a time, so they need no bound, and a
+  // crowd of readers neither delays them nor has them refused.
+  first,
+};
+
 // The drivers block, so SQL runs on a bounded pool of threads, each with a connection while it works.
 class Database {
  public:
@@ -23,12 +30,12 @@ class Database {
   // What it throws becomes the Error, a transaction that it leaves open is rolled back, and at the deadline
   // its connection is cut.
   template <class Work>
-  auto run(Deadline deadline, Work work) {
+  auto run(Deadline deadline, Work work, Turn turn = Turn::in_line) {
     using Outcome = std::invoke_result_t<Work, Connection&>;
     const Promise<typename Outcome::value_type> promise;
     const auto outcome = std::make_shared<std::optional<Outcome>>();
     enqueue(
-        deadline,
+        deadline, turn,
         [outcome, work = std::move(work)](Connection& connection) { outcome->emplace(work(connection)); },
         [outcome, promise](std::optional<Error> error) {
           promise.settle(error ? Outcome(std::move(*error)) : std::move(**outcome));
@@ -49,7 +56,7 @@ class Database {
   Call<void> close();
 
  private:
-  void enqueue(Deadline deadline, std::function<void(Connection&)> work,
+  void enqueue(Deadline deadline, Turn turn, std::function<void(Connection&)> work,
                std::function<void(std::optional<Error>)> finish);
 
   class Parts;

@@ -11,6 +11,9 @@ namespace hotrow::sql {
 
 enum class Engine { sqlite, mysql, postgres };
 
+// Of values in one IN. From 1,000 on, MariaDB plans it as a join.
+inline constexpr std::size_t longest_list = 990;
+
 enum class Lock {
   none,
   wait,  // for up to the transaction's Patience

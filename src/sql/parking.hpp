@@ -31,42 +31,66 @@ class Parking {
     return !std::exchange(queues_.at(row).has_waiter, true);
   }
 
-  // For a waiter that has got its row.
+  // For the row's waiter, once it has got the row.
   std::vector<Ticket> take_batch(const std::string& row, Weight limit) {
     const std::lock_guard lock(mutex_);
     return unparked(take_front(queues_.at(row).tickets, limit));
   }
 
-  // Returns those that the waiter leaves behind.
-  std::vector<Ticket> dismiss_waiter(const std::string& row) {
+  void dismiss_waiter(const std::string& row) {
     const std::lock_guard lock(mutex_);
-    return unparked(take_front(queues_.extract(row).mapped().tickets, limit_));
+    queues_.at(row).has_waiter = false;
   }
 
-  // Those that are past their deadline, and those for whose row nobody waits.
-  std::vector<Ticket> take_unattended() {
+  // A batch of those that have rested, and for whose row nobody waits. The rows take turns.
+  std::vector<Ticket> take_unattended(Weight limit) {
     const std::lock_guard lock(mutex_);
-    std::vector<Ticket> leaving;
-    for (const auto now = Clock::now(); auto& [row, queue] : queues_) {
-      for (Ticket& ticket : std::exchange(queue.tickets, {})) {
-        const bool stays = queue.has_waiter && ticket.deadline > now;
-        stays ? queue.tickets.push_back(std::move(ticket)) : leaving.push_back(std::move(ticket));
-      }
+    std::vector<Ticket> taken;
+    Weight weight;
+    const auto has_room = [&](const Ticket& ticket) {
+      weight = weight + ticket.weight();
+      return taken.empty() || !weight.exceeds(limit);
+    };
+    const auto now = Clock::now();
+    auto row = queues_.upper_bound(last_turn_);
+    for (std::size_t left = queues_.size(); left > 0 && !weight.exceeds(limit); --left, ++row) {
+      if (row == queues_.end()) row = queues_.begin();
+      if (row->second.has_waiter) continue;
+      const std::size_t before = taken.size();
+      take_if(row->second, taken,
+              [&](const Ticket& ticket) { return ticket.rests_until <= now && has_room(ticket); });
+      if (taken.size() > before) last_turn_ = row->first;
     }
-    std::erase_if(queues_, [](const auto& entry) { return !entry.second.has_waiter; });
-    return unparked(std::move(leaving));
+    return unparked(std::move(taken));
   }
 
+  std::vector<Ticket> take_late() {
+    const std::lock_guard lock(mutex_);
+    std::vector<Ticket> taken;
+    for (const auto now = Clock::now(); auto& [row, queue] : queues_)
+      take_if(queue, taken, [&](const Ticket& ticket) { return ticket.deadline <= now; });
+    std::erase_if(queues_, [](const auto& entry) { return entry.second.is_idle(); });
+    return unparked(std::move(taken));
+  }
+
+  // Whether there are neither requests nor waiters.
   bool empty() {
     const std::lock_guard lock(mutex_);
-    return queues_.empty();
+    return std::ranges::all_of(queues_, [](const auto& entry) { return entry.second.is_idle(); });
   }
 
  private:
   struct Queue {
+    bool is_idle() const { return tickets.empty() && !has_waiter; }
+
     std::deque<Ticket> tickets;
     bool has_waiter = false;
   };
+
+  static void take_if(Queue& queue, std::vector<Ticket>& taken, const auto& leaves) {
+    for (Ticket& ticket : std::exchange(queue.tickets, {}))
+      leaves(ticket) ? taken.push_back(std::move(ticket)) : queue.tickets.push_back(std::move(ticket));
+  }
 
   std::vector<Ticket> unparked(std::vector<Ticket> tickets) {
     parked_ = parked_ - weight_of(tickets);
@@ -76,6 +100,7 @@ class Parking {
   const Weight limit_;
   std::mutex mutex_;
   std::map<std::string, Queue> queues_;
+  std::string last_turn_;
   Weight parked_;
 };
 

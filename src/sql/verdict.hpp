@@ -11,8 +11,6 @@ namespace hotrow::sql {
 struct Postponed {
   // A statement that waits for the row that someone else has locked. Empty: just try in the next batch.
   std::string wait;
-  // It met a lock that we cannot name, so it tries again after a pause.
-  bool pauses = false;
 };
 
 template <class Answer>

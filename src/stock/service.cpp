@@ -1,7 +1,6 @@
 #include "stock/service.hpp"
 
 #include "base/text.hpp"
-#include "sql/flavour.hpp"
 #include "stock/answers.hpp"
 #include "stock/batch.hpp"
 #include "stock/validate.hpp"
@@ -30,17 +29,8 @@ Result<std::vector<Level>> read_levels(sql::Connection& connection, const Bindin
 
 using Transact = sql::GroupCommit<Request, Reservation>::Transact;
 
-Transact looking_ids_up(const Binding& binding) {
-  return [&binding](auto& connection, auto requests, auto& writes) {
-    return sql::transact(Batch(connection, binding), requests, writes);
-  };
-}
-
-// Not where inserting an id that a caller is claiming would wait, and hold up the whole pool.
-Transact presuming_ids_new(const Binding& binding) {
-  return [&binding, is_safe = std::optional<bool>()](auto& connection, auto requests, auto& writes) mutable {
-    if (!is_safe) is_safe = sql::can_write_without_waiting(connection);
-    const auto ids = *is_safe ? Batch::Ids::presumed_new : Batch::Ids::looked_up;
+Transact in_batches(const Binding& binding, Batch::Ids ids) {
+  return [&binding, ids](auto& connection, auto requests, auto& writes) {
     return sql::transact(Batch(connection, binding, ids), requests, writes);
   };
 }
@@ -52,7 +42,8 @@ Service::Service(Stores stores, Binding binding)
       binding_(std::move(binding)),
       feed_(stores, binding_.source, binding_.config.retain_events),
       ledger_(stores.database->dialect(), binding_.name),
-      changes_(stores, "stock", looking_ids_up(binding_), presuming_ids_new(binding_)),
+      changes_(stores, "stock", in_batches(binding_, Batch::Ids::looked_up),
+               in_batches(binding_, Batch::Ids::presumed_new)),
       settler_(stores.loop, 500ms, [this] { return settle_holds(); }),
       forgetter_(stores.loop, std::clamp<Duration>(binding_.config.retain / 2, 500ms, 1min),
                  [this] { return forget_finished(); }) {
@@ -130,7 +121,7 @@ Call<void> Service::settle_holds() {
 }
 
 Call<void> Service::forget_finished() {
-  constexpr std::size_t limit = 990;
+  constexpr std::size_t limit = sql::longest_list;
   const auto forget = [&](sql::Connection& connection) {
     return Result<std::size_t>(ledger_.forget(connection, binding_.config.retain, limit));
   };

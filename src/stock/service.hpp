@@ -30,6 +30,7 @@ class Service {
   Call<std::vector<Level>> levels(std::vector<Key> keys);
   // With the rows of `keys`, and then the table's first ones, up to `rows` in all.
   Call<Census> census(std::vector<RowKey> keys, std::size_t rows);
+  bool is_full() const { return changes_.is_full(); }
   Call<void> close();
 
   const Binding& binding() const { return binding_; }

@@ -7,9 +7,19 @@ namespace hotrow::http {
 namespace {
 
 constexpr std::size_t read_bytes = 4U << 10;
-// Requests past the first size share the second, so that many large ones at once cannot exhaust memory.
-constexpr std::size_t small_request_bytes = 16U << 10;
-constexpr std::size_t large_requests_bytes = 64U << 20;
+// Requests and answers past the first size share the second, so that many large ones at once cannot exhaust
+// memory.
+constexpr std::size_t small_bytes = 16U << 10;
+constexpr std::size_t shared_bytes = 64U << 20;
+
+Response no_room() {
+  return problem(Error(Code::overloaded, "too many large requests and answers are under way"));
+}
+
+std::size_t size_of(const Request& request) {
+  return request.method.size() + request.target.size() + request.host.size() + request.origin.size() +
+         request.authorization.size() + request.body.size();
+}
 
 }  // namespace
 
@@ -59,12 +69,19 @@ Call<Connection::Next> Connection::exchange() {
     response = std::get<Response>(*std::move(admission));
   }
 
+  // The answer to a write must go out whatever its size, since the write has happened.
+  if (!hold(response.body.size()) && parser.request().method == "GET") {
+    response = no_room();
+    hold(0);
+  }
+
   const auto arrival = since_;
   enter(Phase::transferring);
   if (site_.observer)
     site_.observer({route ? *route : nullptr, parser.request(), response, since_ - arrival});
   const bool keep_alive = parser.is_done() && parser.keep_alive() && !site_.closing;
   const std::string bytes = serialize(parser.request(), response, site_.date, keep_alive);
+  std::string().swap(response.body);  // the caller may be slow to read
   if (!hung_up_) hung_up_ = co_await stream_.write(bytes) == 0;
   if (!hung_up_ && keep_alive && response.status == 503) co_await rest();
   if (!hung_up_) co_return keep_alive ? Next::keep_alive : Next::linger;
@@ -81,16 +98,14 @@ Call<Router::Admission> Connection::receive(RequestParser& parser) {
     if (!admission && parser.is_header_done()) admission = site_.router.admit(request);
     if (parser.is_done() || (admission && std::holds_alternative<Response>(*admission))) break;
     if (is_late(Clock::now())) co_return Error(Code::cancelled, "the request took too long");
-    if (!hold(input_.size() + request.target.size() + request.body.size())) {
-      co_return problem(Error(Code::overloaded, "too many large requests are under way"));
-    }
+    if (!hold(input_.capacity() + size_of(request))) co_return no_room();
     if (admission && parser.expects_continue() && !std::exchange(invited, true)) {
       co_await stream_.write("HTTP/1.1 100 Continue\r\n\r\n");
     }
     const bool got_more = keep(co_await read_some());
     if (!got_more) co_return Error(Code::cancelled, "the request was cut short");
   }
-  if (input_.capacity() > small_request_bytes) input_.shrink_to_fit();
+  if (input_.capacity() > small_bytes) input_.shrink_to_fit();
   co_return std::move(*admission);
 }
 
@@ -140,10 +155,10 @@ bool Connection::keep(std::size_t bytes_read) {
 }
 
 bool Connection::hold(std::size_t bytes) {
-  if (bytes <= small_request_bytes) bytes = 0;
+  if (bytes <= small_bytes) bytes = 0;
   site_.held_bytes = site_.held_bytes - held_bytes_ + bytes;
   held_bytes_ = bytes;
-  return bytes == 0 || site_.held_bytes <= large_requests_bytes;
+  return bytes == 0 || site_.held_bytes <= shared_bytes;
 }
 
 // Loops that read ask this too, since a caller that never pauses leaves check() no read to cancel.

@@ -21,7 +21,7 @@ struct Site {
   Duration transfer_timeout;
   std::optional<asio::ssl::context> tls;
   std::string date = http_date();
-  std::size_t held_bytes = 0;  // of large requests
+  std::size_t held_bytes = 0;  // of large requests and answers
   int resting = 0;             // connections whose callers have just been told to come back later
   bool closing = false;
 };
@@ -52,7 +52,7 @@ class Connection {
   auto read_some();
   // Adds what was read to the input. False if that is nothing, so the caller has gone.
   bool keep(std::size_t bytes_read);
-  // Declares the size of the request so far. False if the server has no room for it.
+  // Declares the size of the request so far, or of its answer. False if the server has no room for it.
   bool hold(std::size_t bytes);
   bool is_late(Clock::time_point now) const;
   void enter(Phase phase);

@@ -13,8 +13,8 @@ namespace {
 Failure::Kind classify_mysql(unsigned number, std::string_view state) {
   // Changed since the snapshot, lock wait timeout, deadlock.
   constexpr std::array conflicts{1020U, 1205U, 1213U};
-  // Failed in COMMIT, read-only (three ways), killed, shut down or timed out (four ways).
-  constexpr std::array losses{1180U, 1290U, 1792U, 1836U, 1053U, 1317U, 1927U, 4031U};
+  // Failed in COMMIT, killed, shut down or timed out (four ways).
+  constexpr std::array losses{1180U, 1053U, 1317U, 1927U, 4031U};
   // Under the general state HY000: no default, bad value, SIGNAL, CHECK.
   constexpr std::array rejections{1364U, 1366U, 1644U, 3819U};
   const bool from_client = number >= 2000 && number < 3000;
@@ -45,9 +45,11 @@ class MysqlConnection final : public Connection {
       throw Failure(Failure::Kind::lost, mysql_error(mysql_.get()));
     }
     socket_.emplace(mysql_get_socket(mysql_.get()));
+    is_mariadb_ = mariadb_connection(mysql_.get());
   }
 
   const Dialect& dialect() const override { return dialect_; }
+  bool can_write_without_waiting() const override { return is_mariadb_; }
   void interrupt() override { socket_->cut(); }
 
  private:
@@ -67,11 +69,11 @@ class MysqlConnection final : public Connection {
   std::vector<Statement> begin_statements(Patience patience) override {
     if (std::exchange(patience_, patience) == patience) return {{.text = "BEGIN"}};
     // MySQL has no limit for idle transactions alone, so there it ends idle connections too.
-    const bool mariadb = mariadb_connection(mysql_.get());
     std::string limits = fmt::format(
-        "SET innodb_lock_wait_timeout = {0}, lock_wait_timeout = {0}, {1} = {2}", patience.lock_wait.count(),
-        mariadb ? "idle_transaction_timeout" : "wait_timeout", patience.idle.count());
-    if (mariadb && patience.statement.count() > 0) {
+        "SET innodb_lock_wait_timeout = {0}, lock_wait_timeout = {0}, {1} = {2}, net_write_timeout = {2}",
+        patience.lock_wait.count(), is_mariadb_ ? "idle_transaction_timeout" : "wait_timeout",
+        patience.idle.count());
+    if (is_mariadb_ && patience.statement.count() > 0) {
       limits += fmt::format(", max_statement_time = {}", patience.statement.count());
     }
     return {{.text = std::move(limits)}, {.text = "BEGIN"}};
@@ -134,13 +136,17 @@ class MysqlConnection final : public Connection {
   }
 
   [[noreturn]] void fail() const {
-    throw Failure(classify_mysql(mysql_errno(mysql_.get()), mysql_sqlstate(mysql_.get())),
-                  mysql_error(mysql_.get()));
+    constexpr std::array read_only{1036U, 1290U, 1792U, 1836U, 1874U};
+    const unsigned number = mysql_errno(mysql_.get());
+    const char* message = mysql_error(mysql_.get());
+    if (std::ranges::count(read_only, number) > 0) throw Failure::read_only(message);
+    throw Failure(classify_mysql(number, mysql_sqlstate(mysql_.get())), message);
   }
 
   const Dialect dialect_;
   std::unique_ptr<MYSQL, decltype(&mysql_close)> mysql_{mysql_init(nullptr), mysql_close};
   std::optional<Socket> socket_;
+  bool is_mariadb_ = false;
   bool is_set_up_ = false;
   std::optional<Patience> patience_;  // what the session is set to
 };

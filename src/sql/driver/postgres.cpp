@@ -14,8 +14,7 @@ Failure::Kind classify_postgres(std::string_view state) {
     return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return state.starts_with(prefix); });
   };
   if (among({"40001", "40P01", "55P03", "57014"})) return Failure::Kind::conflict;
-  if (state.empty() || among({"08", "25006", "25P03", "40003", "53", "57", "58", "XX"}))
-    return Failure::Kind::lost;
+  if (state.empty() || among({"08", "25P03", "40003", "53", "57", "58", "XX"})) return Failure::Kind::lost;
   return among({"0A", "25", "3D", "3F", "42"}) ? Failure::Kind::invalid : Failure::Kind::rejected;
 }
 
@@ -67,14 +66,28 @@ class PostgresConnection final : public Connection {
     Trip trip;
     trip.add("BEGIN ISOLATION LEVEL READ COMMITTED")
         .add(fmt::format("SET LOCAL lock_timeout = '{}s'", patience.lock_wait.count()))
-        .add(fmt::format("SET LOCAL idle_in_transaction_session_timeout = '{}s'", patience.idle.count()));
+        .add(fmt::format("SET LOCAL idle_in_transaction_session_timeout = '{}s'", patience.idle.count()))
+        // A server that is stuck sending an answer does not count as idle.
+        .add(fmt::format("SET LOCAL tcp_user_timeout = '{}s'", patience.idle.count()));
     if (patience.statement.count() > 0) {
       trip.add(fmt::format("SET LOCAL statement_timeout = '{}s'", patience.statement.count()));
     }
     return std::move(trip.statements);
   }
 
+  // A backend that waits for a table's lock does not notice that we have gone, and keeps its place among the
+  // server's connections. Several statements in one query are one transaction, so SET LOCAL covers them.
   void send(std::span<const Statement> statements) override {
+    const auto left = time_left();
+    if (!left || PQtransactionStatus(postgres_.get()) != PQTRANS_IDLE) return query(statements);
+    const Duration limit = std::clamp<Duration>(*left, Duration(1), std::chrono::days(24));
+    Trip trip;
+    trip.add(fmt::format("SET LOCAL lock_timeout = {}", limit.count()));
+    trip.statements.insert(trip.statements.end(), statements.begin(), statements.end());
+    query(trip.statements);
+  }
+
+  void query(std::span<const Statement> statements) {
     if (!PQsendQuery(postgres_.get(), join_statements(statements).c_str())) throw lost();
     std::vector<Answer> answers;
     while (PGresult* answer = PQgetResult(postgres_.get())) {
@@ -110,6 +123,7 @@ class PostgresConnection final : public Connection {
     const char* state = PQresultErrorField(answer, PG_DIAG_SQLSTATE);
     const char* message = PQresultErrorField(answer, PG_DIAG_MESSAGE_PRIMARY);
     if (!state || !message) return lost();
+    if (std::string_view(state) == "25006") return Failure::read_only(message);
     const auto kind = classify_postgres(state);
     // An error with a context comes from inside a trigger, which may give itself any state.
     const bool from_trigger = kind == Failure::Kind::invalid && PQresultErrorField(answer, PG_DIAG_CONTEXT);

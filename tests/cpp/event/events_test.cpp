@@ -47,5 +47,14 @@ TEST_P(EventApi, AWaitEndsWhenCancelledOrClosed) {
   EXPECT_EQ(closed.get().error().code, Code::unavailable);
 }
 
+TEST_P(EventApi, ReadersPastTheBoundAreOverloadedAndTheRestGetTheirEvent) {
+  const Pool pool = open();
+  std::vector<Call<Events>> readers;
+  std::generate_n(std::back_inserter(readers), 5000, [&] { return pool.events({.wait = 5min}); });
+  EXPECT_EQ(pool.events({}).get().error().code, Code::overloaded);
+  pool.reserve(Order("a").item(7)).get().value();
+  for (auto& reader : readers) ASSERT_EQ(reader.get().value().size(), 1U);
+}
+
 }  // namespace
 }  // namespace hotrow

@@ -1,4 +1,5 @@
 #include <atomic>
+#include <set>
 #include <shared_mutex>
 
 #include <boost/asio/co_spawn.hpp>
@@ -32,6 +33,17 @@ class Locks : public testing::Test {
   std::size_t own_keys() const {
     const auto keys = command(redis::Command("KEYS").arg("*")).elements;
     return std::ranges::count_if(keys, [](const auto& key) { return !key.text.ends_with(":token"); });
+  }
+  // An embedded Redis is started again when it ends.
+  void restart_redis() const {
+    const auto run_id = [&] {
+      const auto info = client.engine().redis->send(redis::Command("INFO"), Clock::now() + 1s).get();
+      return info ? std::string(info->info("run_id")) : "";
+    };
+    std::string before;
+    ASSERT_TRUE(comes_true([&] { return !(before = run_id()).empty(); }));
+    other.engine().redis->send(redis::Command("SHUTDOWN"), Clock::now() + 20s).get();
+    ASSERT_TRUE(comes_true([&] { return !std::set{before, std::string()}.contains(run_id()); }));
   }
   LockStatus status() const { return other.lock_status("a").get().value(); }
   bool has_waiters(std::int64_t count) const {
@@ -108,8 +120,7 @@ TEST_F(Locks, AcquiringCancellingAndReleasingInATightLoopLeavesNothing) {
 TEST_F(Locks, ALeaseThatRedisHasLostIsReportedAndTheNextIsRenewed) {
   const Lease first = client.lock("a", {.watchdog = 1h}).get().value();
   command(redis::Command("FLUSHALL"));
-  command(redis::Command("SCRIPT").arg("FLUSH"));
-  command(redis::Command("CLIENT").arg("KILL").arg("TYPE").arg("normal"));
+  restart_redis();
   const Lease second = client.lock("a", {.watchdog = 1s}).get().value();
   EXPECT_GT(second.token(), first.token());
   EXPECT_EQ(code_of(first.renew().get()), Code::not_held);

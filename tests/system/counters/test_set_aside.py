@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import eventually
+from harness import eventually, in_background
 
 row_locks = pytest.mark.databases("mysql", "postgres")
 
@@ -155,3 +155,24 @@ def test_a_key_that_the_column_cannot_hold_is_a_missing_row(bare_site):
         views.add(key)
     assert views.flush() == (1, 0, 2)
     assert bare_site.stored() == [0, 1]
+
+
+@pytest.mark.databases("postgres")
+def test_new_counts_are_flushed_amid_a_long_walk_through_deferred_ones(bare_site):
+    site, stuck = bare_site, range(1, 301)
+    site.create(rows=[(key, 0) for key in [0, *stuck]])
+    views = site.serve(deadline="60s")
+    site.db.insert(
+        "hotrow_counter_deferred (counter, row_key, amount, reason)", [("views", str(key), 1, "") for key in stuck]
+    )
+    site.db.execute("CREATE SEQUENCE tries")
+    site.db.execute(
+        "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS"
+        " $$ BEGIN PERFORM nextval('tries'), pg_sleep(0.004); RAISE 'no'; END $$"
+    )
+    site.db.execute("CREATE TRIGGER no BEFORE UPDATE ON post FOR EACH ROW WHEN (OLD.id > 0) EXECUTE FUNCTION refuse()")
+    walk = in_background(views.flush)
+    eventually(lambda: site.db.value("SELECT is_called FROM tries"))
+    views.add(0)
+    assert walk.result() == (1, len(stuck), 0)
+    assert site.stored()[0] == 1

@@ -102,6 +102,7 @@ class TestTls:
         url = f"{db.url}?{ca}=db.pem"
         assert re.search("Access denied|requires a valid client certificate", refusal(hotrow, db, url))
         assert "cannot use" in refusal(hotrow, db, f"{url}&{cert}=other.pem&{key}=other.key")
+        assert "missing.pem" in refusal(hotrow, db, f"{url}&{cert}=missing.pem&{key}=hotrow.key")
         Pool(hotrow.serve(db.config_for(f"{url}&{cert}=hotrow.pem&{key}=hotrow.key") + PRODUCTS)).reserve({1: 1}).ok()
 
     def test_check_warns_of_a_remote_database_unless_it_is_verified(self, hotrow, secure_db):
@@ -192,6 +193,21 @@ def test_service_follows_a_database_that_restarts_and_comes_back_read_only(hotro
     assert (stock_levels(db), db.value("SELECT views FROM post")) == ({1: 8}, 1)
 
 
+@pytest.mark.databases("mysql")
+def test_a_read_only_innodb_is_left_like_any_read_only_server(hotrow, private_db, proxy):
+    db, server = private_db, private_db.server
+    create_products(db, {1: 10})
+    network = proxy(db)
+    pool = Pool(hotrow.serve(network.config + PRODUCTS))
+    server.options = ["--innodb-read-only", "--init-file=/dev/null"]
+    server.restart()
+    connections = len(network.connected_at)
+    for _ in range(10):
+        assert re.search("read.only", pool.reserve({1: 1}).problem(503, "unavailable")["detail"])
+    assert len(network.connected_at) >= connections + 10
+    assert "the database is read-only" in warnings(hotrow, db.config + PRODUCTS)
+
+
 def test_check_warns_of_missing_rights(hotrow, private_db):
     db = private_db
     create_products(db, {1: 10})
@@ -246,6 +262,15 @@ def test_check_warns_of_a_binary_log_of_statements_under_which_orders_fail(hotro
     create_products(db, {1: 10})
     Pool(hotrow.serve(db.config + PRODUCTS)).reserve({1: 1}).ok()
     set_global(db, "binlog_format", "STATEMENT")
-    assert "binlog_format is STATEMENT" in warnings(hotrow, db.config + PRODUCTS)
+    (warning,) = warnings(hotrow, db.config + PRODUCTS).splitlines()
+    assert "binlog_format is STATEMENT" in warning
     refused = Pool(hotrow.serve(db.config + PRODUCTS)).reserve({1: 1}).problem(503, "unavailable")
     assert "BINLOG_FORMAT = STATEMENT" in refused["detail"]
+
+
+@pytest.mark.databases("postgres")
+def test_check_warns_of_an_unlogged_table(hotrow, db):
+    create_products(db, {1: 10})
+    assert "unlogged" not in warnings(hotrow, db.config + PRODUCTS)
+    db.execute("ALTER TABLE product SET UNLOGGED")
+    assert 'table "product" is unlogged' in warnings(hotrow, db.config + PRODUCTS)

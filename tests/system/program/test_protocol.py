@@ -126,6 +126,19 @@ def test_many_large_uploads_at_once_are_overloaded_while_small_ones_pass(shop, w
     eventually(lambda: shop.post(RESERVE, ORDER.ljust(MIB).encode()).ok())
 
 
+def test_large_answers_that_nobody_reads_make_others_overloaded_while_writes_pass(shop, db, wire):
+    shop.post(RESERVE, ORDER.encode()).ok()
+    db.execute("UPDATE hotrow_event SET events = replace(events, '\"data\":null', ?)", f'"data":"{"x" * 24 * MIB}"')
+    events = "/v1/stock/products/events"
+    idle = [wire(shop).send(f"GET {events} HTTP/1.1\r\n\r\n") for _ in range(2)]
+    for caller in idle:
+        assert b"200" in caller.input.readline()
+    shop.get(events).problem(503, "overloaded")
+    shop.post(RESERVE, ORDER.encode()).ok()
+    idle[0].close()
+    eventually(lambda: shop.get(events).ok())
+
+
 def test_idle_and_half_sent_connections_time_out(hotrow, wire):
     impatient = hotrow.serve('[server]\nidle_timeout = "300ms"\ntransfer_timeout = "1h"')
     half_sent, silent, used = wire(impatient).send(HEALTHZ[:9]), wire(impatient), wire(impatient).send(HEALTHZ)

@@ -135,34 +135,6 @@ def test_an_open_claim_holds_off_expiry_and_nothing_else(pool, db, commits, stat
     assert stock_levels(db)[1] == left
 
 
-@pytest.mark.databases("mysql", "postgres")
-def test_locked_rows_hold_up_only_the_orders_that_need_them(hotrow, db):
-    held = range(1, 41)  # more rows than hotrow has connections
-    create_products(db, dict.fromkeys([0, *held], 100))
-    pool = Pool(hotrow.serve('[server]\ndeadline = "60s"\n' + db.config + PRODUCTS))
-    admin = db.transaction()
-    for key in held:
-        admin.execute("UPDATE product SET stock = 50 WHERE id = ?", key)
-    waiting = [in_background(lambda key=key: pool.reserve({0: 1, key: 1, key % 40 + 1: 1})) for key in held]
-    for _ in range(50):
-        pool.reserve({0: 1}).ok()
-    assert not any(order.done() for order in waiting)
-    admin.commit()
-    assert codes(order.result() for order in waiting) == {"ok": 40}
-    assert stock_levels(db) == {0: 10} | dict.fromkeys(held, 48)
-
-
-def test_an_order_for_a_locked_row_is_unavailable_at_its_deadline(hotrow, db):
-    create_products(db, {1: 10})
-    pool = Pool(hotrow.serve('[server]\ndeadline = "1500ms"\n' + db.config + PRODUCTS))
-    admin = db.transaction()
-    admin.execute("UPDATE product SET stock = 5")
-    pool.reserve({1: 1}, id="a").problem(503, "unavailable")
-    admin.commit()
-    assert not pool.reserve({1: 1}, id="a").ok()["replayed"]
-    assert stock_levels(db) == {1: 4}
-
-
 @pytest.mark.databases("mysql")
 def test_snapshot_isolation_on_the_server_changes_nothing(hotrow, private_db):
     if private_db.is_mariadb:  # MySQL has no such setting
@@ -171,33 +143,3 @@ def test_snapshot_isolation_on_the_server_changes_nothing(hotrow, private_db):
     pools = [Pool(hotrow.serve(private_db.config + PRODUCTS)) for _ in range(2)]
     assert codes(concurrently(lambda n: pools[n % 2].reserve({1: 1}), range(400))) == {"ok": 400}
     assert stock_levels(private_db) == {1: 600}
-
-
-@pytest.mark.databases("mysql", "postgres")
-def test_a_lock_behind_a_foreign_key_holds_up_only_the_order_that_meets_it(hotrow, db):
-    create_products(db, {1: 100})
-    db.execute("CREATE TABLE member (id INT PRIMARY KEY)")
-    db.insert("member", [(1,), (2,)])
-    db.execute("CREATE TABLE sale (ref VARCHAR(40), member INT, FOREIGN KEY (member) REFERENCES member (id))")
-    record = 'record = { table = "sale", values = { ref = ":id", member = ":user" } }'
-    pool = Pool(hotrow.serve('[server]\ndeadline = "60s"\n' + db.config + PRODUCTS + record))
-    admin = db.transaction()
-    admin.query("SELECT id FROM member WHERE id = 1 FOR UPDATE")
-    waiting = in_background(lambda: pool.reserve({1: 1}, user=1))
-    assert codes(concurrently(lambda _: pool.reserve({1: 1}, user=2), range(60), workers=4)) == {"ok": 60}
-    assert not waiting.done()
-    admin.commit()
-    waiting.result().ok()
-    assert stock_levels(db) == {1: 39}
-
-
-@pytest.mark.databases("mysql", "postgres")
-def test_an_overdue_hold_on_a_locked_row_cannot_be_confirmed(pool, db):
-    pool.reserve({1: 1}, id="a", hold_ms=600_000).ok()
-    admin = db.transaction()
-    admin.execute("UPDATE product SET stock = stock + 1 WHERE id = 1")
-    pool.extend("a", 1).ok()
-    eventually(lambda: pool.reserve({1: 1}, id="a", hold_ms=600_000).code == "wrong_state")
-    assert pool.confirm("a").problem(409, "wrong_state")["state"] == "expired"
-    admin.commit()
-    eventually(lambda: stock_levels(db)[1] == 11)

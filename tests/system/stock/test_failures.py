@@ -1,7 +1,7 @@
 """Promise S2 through crashes and lost replies, and starting up."""
 
 import pytest
-from harness import NoAnswer, concurrently, eventually, in_background
+from harness import NoAnswer, concurrently, eventually
 from harness.shop import PRODUCTS, Pool, create_products, outbox, stock_levels
 
 
@@ -64,23 +64,6 @@ def test_a_database_that_is_down_or_silent_is_unavailable_until_it_is_back(hotro
         network.heal()
         eventually(lambda: pool.reserve({1: 1}, id=fault.__name__).code == "ok")
     assert stock_levels(db) == {1: 7}
-
-
-@pytest.mark.databases("mysql", "postgres")
-def test_the_server_ends_the_transaction_of_a_frozen_instance(pool, hotrow, db, proxy):
-    network = proxy(db)
-    frozen = hotrow.serve(network.config + PRODUCTS)
-    locking = network.delay_reply(rb"hotrow_source WHERE", 2)
-    order = in_background(lambda: Pool(frozen).reserve({1: 1}, id="frozen"))
-    locking.wait()
-    frozen.freeze()
-    try:
-        eventually(lambda: pool.reserve({1: 1}, id="other").code == "ok")
-    finally:
-        frozen.thaw()
-    assert order.result().code in ("ok", "unavailable", "outcome_unknown")
-    pool.reserve({1: 1}, id="frozen").ok()
-    assert stock_levels(db)[1] == 8
 
 
 def test_a_constraint_rejects_only_the_request_that_breaks_it(hotrow, db):

@@ -1,0 +1,170 @@
+// Past its bound a queue refuses at once, and what it has accepted still finishes.
+#include <future>
+#include <latch>
+#include <thread>
+
+#include "client/engine.hpp"
+#include "hotrow/client.hpp"
+#include "sql/group_commit.hpp"
+#include "tests/cpp/support/each_database.hpp"
+
+namespace hotrow {
+namespace {
+
+using namespace std::chrono_literals;
+
+template <class Start>
+auto start_many(std::size_t count, const Start& start) {
+  std::vector<decltype(start())> calls;
+  std::generate_n(std::back_inserter(calls), count, start);
+  return calls;
+}
+
+// Keeps the threads that wait at it from their queues, until it opens or goes.
+class Barrier {
+ public:
+  auto waiter() const {
+    return [opened = opened_] { opened.wait(); };
+  }
+  void open() { opening_.set_value(); }
+
+ private:
+  std::promise<void> opening_;
+  std::shared_future<void> opened_ = opening_.get_future();
+};
+
+class Bounds : public testing::Test {
+ protected:
+  void count_views() {
+    db.execute("CREATE TABLE post (id BIGINT PRIMARY KEY, views BIGINT)");
+    db.execute("INSERT INTO post VALUES (1, 0)");
+    config.counters["views"] = {.table = "post", .key = {"id"}, .column = "views"};
+  }
+
+  support::ScratchDatabase db{sql::Engine::sqlite};
+  Config config{.server = {.deadline = 5min}, .database = db.config(), .redis = support::scratch_redis()};
+};
+
+TEST_F(Bounds, OfQueriesThatWaitForAConnection) {
+  constexpr std::ptrdiff_t threads = 16;
+  std::latch all_busy(threads);
+  std::atomic<std::ptrdiff_t> finished = 0;
+  const Client client = Client::open(config).value();
+  Barrier barrier;
+  const Barrier others;  // so that one thread takes the queue in order
+  const auto run = [&](auto work, sql::Turn turn = sql::Turn::in_line) {
+    return client.engine().database->run(
+        Clock::now() + 5min, [work](sql::Connection&) { return work(), done; }, turn);
+  };
+  const auto occupy = [&](const Barrier& until) {
+    return run([&, wait = until.waiter()] { all_busy.count_down(), wait(); });
+  };
+  const auto running = start_many(threads - 1, [&] { return occupy(others); });
+  const auto freed_first = occupy(barrier);
+  all_busy.wait();
+
+  auto accepted = start_many(10'000, [&] { return run([&] { ++finished; }); });
+  auto refused = run([] { ADD_FAILURE() << "a refused query has run"; });
+  std::ptrdiff_t overtaken = 0;
+  auto batch = run([&] { overtaken = 10'000 - finished; }, sql::Turn::first);
+  barrier.open();
+  EXPECT_EQ(refused.get().error().code, Code::overloaded);
+  for (auto& call : accepted) ASSERT_TRUE(call.get());
+  ASSERT_TRUE(batch.get());
+  EXPECT_EQ(overtaken, 10'000);
+}
+
+TEST_F(Bounds, OfACountersAdds) {
+  count_views();
+  const Client client = Client::open(config).value();
+  const Counter views = client.counter("views").value();
+  Barrier barrier;
+  client.engine().loop.post(barrier.waiter());
+
+  auto accepted = start_many(100'000, [&] { return views.add(1); });
+  auto refused = views.add(1);
+  barrier.open();
+  EXPECT_EQ(refused.get().error().code, Code::overloaded);
+  for (auto& call : accepted) ASSERT_TRUE(call.get());
+  EXPECT_EQ(views.values({1}).get().value().at(0).value, 100'000);
+}
+
+TEST_F(Bounds, ALateAddTakesNoOtherWithIt) {
+  count_views();
+  config.server.deadline = 3s;
+  const Client client = Client::open(config).value();
+  const Counter views = client.counter("views").value();
+  Barrier barrier;
+  client.engine().loop.post(barrier.waiter());
+
+  auto late = views.add(1);
+  std::this_thread::sleep_for(config.server.deadline);
+  auto fresh = views.add(1);
+  barrier.open();
+  EXPECT_EQ(late.get().error().code, Code::unavailable);
+  EXPECT_TRUE(fresh.get());
+}
+
+TEST_F(Bounds, OfCallsThatWaitForLocks) {
+  const Client client = Client::open(config).value();
+  const Lease held = client.lock("a", {.lease = 10min}).get().value();
+  Barrier barrier;
+  client.engine().loop.post(barrier.waiter());  // so that all arrive before Redis has answered any
+
+  auto accepted = start_many(50'000, [&] { return client.lock("a"); });
+  auto refused = client.lock("a");
+  barrier.open();
+  EXPECT_EQ(refused.get().error().code, Code::overloaded);
+  for (auto& call : accepted) ASSERT_EQ(call.get().error().code, Code::busy);
+}
+
+struct Parked {
+  Weight weight() const { return {.rows = rows}; }
+
+  std::size_t rows = 0;
+  Deadline deadline = Deadline::max();
+  Deadline rests_until;
+  Promise<void> promise;
+};
+
+class ParkedRequests : public testing::Test {
+ protected:
+  bool park(const std::string& row, Parked parked) { return parking.park(row, parked); }
+  std::size_t take_unattended(std::size_t most) {
+    return weight_of(parking.take_unattended({.rows = most})).rows;
+  }
+
+  sql::Parking<Parked> parking{{.rows = 10}};
+};
+
+TEST_F(ParkedRequests, MakeRoomAsTheyLeave) {
+  EXPECT_TRUE(park("a", {.rows = 6}));
+  EXPECT_TRUE(park("b", {.rows = 4}));
+  EXPECT_FALSE(park("c", {.rows = 1}));
+
+  ASSERT_TRUE(parking.appoint_waiter("a"));
+  EXPECT_EQ(take_unattended(10), 4U);
+  EXPECT_FALSE(park("c", {.rows = 5}));
+  parking.dismiss_waiter("a");
+  EXPECT_EQ(take_unattended(10), 6U);
+  EXPECT_TRUE(parking.empty());
+  EXPECT_TRUE(park("c", {.rows = 10}));
+}
+
+TEST_F(ParkedRequests, TryAgainABatchAtATimeAndRowByRow) {
+  for (const std::size_t rows : {2, 2, 2}) ASSERT_TRUE(park("a", {.rows = rows}));
+  ASSERT_TRUE(park("b", {.rows = 3}));
+  for (const std::size_t rows : {2, 3, 2, 2, 0}) EXPECT_EQ(take_unattended(3), rows);
+}
+
+TEST_F(ParkedRequests, RestButNotPastTheirDeadline) {
+  ASSERT_TRUE(park("", {.rows = 1, .rests_until = Deadline::max()}));
+  ASSERT_TRUE(park("", {.rows = 2}));
+  ASSERT_TRUE(park("", {.rows = 4, .deadline = Clock::now(), .rests_until = Deadline::max()}));
+  EXPECT_EQ(take_unattended(10), 2U);
+  EXPECT_EQ(weight_of(parking.take_late()).rows, 4U);
+  EXPECT_FALSE(parking.empty());
+}
+
+}  // namespace
+}  // namespace hotrow
