@@ -5,16 +5,23 @@
 #include "sql/database.hpp"
 
 namespace hotrow {
+namespace {
+
+constexpr Duration longest_ping{2000};
+// A little longer, so that whoever starts a ping hears which store is silent.
+constexpr Duration longest_probe = longest_ping + Duration(250);
+
+}  // namespace
 
 Call<void> Readiness::ask() {
   co_await stores_.loop.enter();
   if (scope_.is_closing()) co_return Error(Code::unavailable, "hotrow is shutting down");
-  Call<void> answer = pings_.join(Deadline::max(), [this] { return ping(); });
+  Call<void> answer = pings_.join(Clock::now() + longest_probe, [this] { return ping(); });
   co_return co_await std::move(answer);
 }
 
 Call<void> Readiness::ping() {
-  const Deadline deadline = std::min(stores_.deadline(), Clock::now() + std::chrono::seconds(2));
+  const Deadline deadline = std::min(stores_.deadline(), Clock::now() + longest_ping);
   if (stores_.database) {
     const auto answer = co_await stores_.database->run(deadline, [](sql::Connection& connection) {
       connection.run("SELECT version FROM " + connection.dialect().own("schema"));

@@ -8,7 +8,10 @@ namespace hotrow {
 // Whether the stores answer. Anyone may ask, so a crowd shares one ping and an outage is logged once.
 class Readiness {
  public:
-  explicit Readiness(Stores stores) : stores_(stores), scope_(stores.loop), pings_(scope_, Error()) {}
+  explicit Readiness(Stores stores)
+      : stores_(stores),
+        scope_(stores.loop),
+        pings_(scope_, Error(Code::unavailable, "a store does not answer")) {}
 
   // From any thread.
   Call<void> ask();

@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr auto watch_every = 15ms;
 constexpr std::int64_t most_events = 1000;
-constexpr std::size_t most_readers = 5000;  // one event wakes them all, and each then has a query to queue
+constexpr std::size_t most_callers = 5000;  // one event wakes them all, and each then has a query to queue
 
 std::optional<Error> check_query(EventQuery query) {
   const auto invalid = [](std::string detail) { return Error(Code::invalid_request, std::move(detail)); };
@@ -37,10 +37,15 @@ Feed::Feed(Stores stores, std::string source, Duration retain)
 
 Call<Events> Feed::read(EventQuery query) {
   if (auto error = check_query(query)) return *error;
+  if (++callers_ > most_callers) {
+    --callers_;
+    return Error(Code::overloaded, "too many calls are waiting for events");
+  }
   const Promise<Events> promise;
   std::stop_source cancel;
   promise.on_cancel([cancel]() mutable { cancel.request_stop(); });
-  follow(query, cancel.get_token()).then([promise](Result<Events> events) {
+  follow(query, cancel.get_token()).then([this, promise](Result<Events> events) {
+    --callers_;
     promise.settle(std::move(events));
   });
   return promise.call();
@@ -48,7 +53,6 @@ Call<Events> Feed::read(EventQuery query) {
 
 Call<Events> Feed::follow(EventQuery query, std::stop_token stop) {
   co_await stores_.loop.enter();
-  if (readers_ >= most_readers) co_return Error(Code::overloaded, "too many calls are waiting for events");
   ++readers_;
   Result<Events> events = co_await read_or_wait(query, stop);
   --readers_;

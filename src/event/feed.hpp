@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -48,6 +49,7 @@ class Feed {
   const Archive archive_;
   const Duration retain_;
   std::vector<Waiter> waiters_;
+  std::atomic<std::size_t> callers_ = 0;  // of read(); the relay follows however many there are
   std::size_t readers_ = 0;
   bool watching_ = false;
   Ticker forgetter_;

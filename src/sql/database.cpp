@@ -11,6 +11,7 @@ namespace hotrow::sql {
 namespace {
 
 constexpr std::size_t most_threads = 16;
+constexpr std::ptrdiff_t most_overtaking = 12;  // so that many busy pools leave threads for the rest
 constexpr std::size_t most_waiting = 10'000;
 constexpr auto longest_idle = Patience().idle - std::chrono::seconds(1);  // before MySQL closes it on us
 
@@ -76,10 +77,16 @@ class Database::Parts {
     return idle;
   }
 
+  std::list<Task>::iterator next_task() {
+    const auto in_line = std::ranges::find(waiting_, Turn::in_line, &Task::turn);
+    const bool is_crowded = std::ranges::count(running_, Turn::first, &Task::turn) >= most_overtaking;
+    return is_crowded && in_line != waiting_.end() ? in_line : waiting_.begin();
+  }
+
   void serve(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     while (wake_.wait(lock, stop, [&] { return !waiting_.empty(); })) {
-      const auto task = waiting_.begin();
+      const auto task = next_task();
       running_.splice(running_.end(), waiting_, task);
       std::unique_ptr<Connection> connection;
       if (!idle_.empty()) {

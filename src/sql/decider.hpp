@@ -29,7 +29,7 @@ auto transact(Batch batch, std::span<const Request* const> requests, Trip& write
 //
 // A batch whose writes fail, or meet a lock through a trigger or a foreign key, is halved until the guilty
 // request stands alone. Each lock costs time, on MySQL a whole second, so that search has a limit. Requests
-// that it has not cleared become suspects, which from then on are tried one by one.
+// that it has not cleared become suspects, which are tried again apart, and at first one by one.
 template <class Request, class Answer>
 class Decider {
  public:
@@ -71,9 +71,14 @@ class Decider {
       connection.begin();
       search(connection, {tickets.begin(), first_suspect}, search_ends);
     }
-    for (Ticket& suspect : std::span(first_suspect, tickets.end())) {
+    // The lock may be gone, so groups grow while they succeed, unless a wrong guess costs a wait.
+    const std::size_t growth = connection.can_write_without_waiting() ? 2 : 1;
+    std::span<Ticket> suspects(first_suspect, tickets.end());
+    for (std::size_t size = 1; !suspects.empty();) {
+      const auto group = suspects.first(std::min(size, suspects.size()));
+      suspects = suspects.subspan(group.size());
       connection.begin();
-      search(connection, {&suspect, 1}, search_ends);
+      size = search(connection, group, search_ends) ? size * growth : 1;
       if (Clock::now() >= search_ends) return;
     }
   }
@@ -92,7 +97,7 @@ class Decider {
 
   static constexpr Duration longest_search{250};  // for a lock, which may be the whole table's
   static constexpr Duration shortcut_rest{1000};  // since repeats and refusals come in runs
-  static constexpr Duration culprit_rest{3000};   // since its next try makes everyone wait again
+  static constexpr Duration culprit_rest{3000};
 
   // False if the tickets are still to be decided, and nothing has changed.
   bool take_shortcut(Connection& connection, std::span<Ticket> tickets) {
@@ -115,18 +120,23 @@ class Decider {
     return false;
   }
 
-  void search(Connection& connection, std::span<Ticket> tickets, Deadline search_ends) const {
+  // Whether the first attempt was enough.
+  bool search(Connection& connection, std::span<Ticket> tickets, Deadline search_ends) const {
     using enum Failure::Kind;
     const auto setback = attempt(connection, tickets, transact_);
-    if (!setback) return;
+    if (!setback) return true;
     const auto kind = setback->failure.kind();
     const bool may_be_one = setback->was_writing && (kind == conflict || kind == invalid);
     const bool halves = kind == rejected || (may_be_one && Clock::now() < search_ends);
-    if (!halves || tickets.size() == 1) return fail(tickets, *setback);
+    if (!halves || tickets.size() == 1) {
+      fail(tickets, *setback);
+      return false;
+    }
     for (const auto half : {tickets.first(tickets.size() / 2), tickets.subspan(tickets.size() / 2)}) {
       connection.begin();
       search(connection, half, search_ends);
     }
+    return false;
   }
 
   // Ends the transaction, and gives the tickets their verdicts unless it failed.
@@ -161,15 +171,22 @@ class Decider {
     using enum Failure::Kind;
     const Failure& failure = setback.failure;
     if (failure.kind() == invalid) log::error("the database refuses a statement: {}", failure.what());
-    const Duration rest = setback.has_waited && tickets.size() == 1 ? culprit_rest : Duration::zero();
+    const bool is_culprit = setback.has_waited && tickets.size() == 1;
     for (Ticket& ticket : tickets) {
       if (failure.kind() == conflict) {
         ticket.verdict = Postponed();
-        if (setback.was_writing) ticket.rests_until = Clock::now() + rest;
+        if (setback.was_writing) ticket.rests_until = is_culprit ? end_of_rest(ticket) : Clock::now();
       } else if (failure.kind() != lost || std::exchange(ticket.met_lost_connection, true)) {
         ticket.verdict = failure.error();
       }
     }
+  }
+
+  // Its next try makes everyone wait again. It still gets one shortly before its deadline.
+  static Deadline end_of_rest(const Ticket& culprit) {
+    const Deadline now = Clock::now();
+    const Deadline last_try = culprit.deadline - Duration(500);
+    return now < last_try ? std::min(now + culprit_rest, last_try) : culprit.deadline;
   }
 
   static bool is_granted(const Verdict<Answer>& verdict) {

@@ -5,6 +5,17 @@
 #include <fmt/format.h>
 
 namespace hotrow::sql {
+namespace {
+
+// A word, something quoted, or else one character. Dialect doubles a quote, which makes two tokens of it.
+std::string_view first_token(std::string_view text) {
+  if (text[0] == '\'' || text[0] == '"' || text[0] == '`')
+    return text.substr(0, std::min(text.find(text[0], 1), text.size()) + 1);
+  return text.substr(
+      0, std::max<std::size_t>(text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_"), 1));
+}
+
+}  // namespace
 
 // A SELECT names the columns, and VALUES has the other rows: the one form that every database takes.
 void Given::add(const std::vector<std::string>& literals) {
@@ -52,12 +63,11 @@ void Given::prefer_lookups(Trip& trip) const {
   if (dialect_.engine() == Engine::postgres && rows_ > 1) trip.add("SET LOCAL random_page_cost = 1");
 }
 
-// In one pass, so that a literal is never searched for names.
+// In one pass, and past whatever is quoted, so that no user's text is searched for names.
 std::string Given::inlined(std::string_view text) const {
-  constexpr std::string_view word = "abcdefghijklmnopqrstuvwxyz0123456789_";
   std::string out;
   while (!text.empty()) {
-    const auto token = text.substr(0, std::max<std::size_t>(text.find_first_not_of(word), 1));
+    const auto token = first_token(text);
     const auto column = std::ranges::find(columns_, token);
     out += column == columns_.end() ? token : first_[column - columns_.begin()];
     text.remove_prefix(token.size());

@@ -61,40 +61,42 @@ class GroupCommit {
   using Ticket = typename Decider<Request, Answer>::Ticket;
   using Tickets = std::vector<Ticket>;
 
-  using Decide = void (Decider<Request, Answer>::*)(Connection&, std::span<Ticket>);
+  enum class Try { first, again };
 
   static constexpr Duration review_every{100};
   static constexpr Duration waiter_patience = Patience().lock_wait + Duration(2000);
 
   Call<void> commit_new(Tickets batch) {
-    co_await commit(std::move(batch), &Decider<Request, Answer>::decide_new);
+    co_await commit(std::move(batch), Try::first);
     co_return done;
   }
 
   // It goes on without a pause for as long as requests get through.
   Call<void> retry_unattended() {
     for (is_retrying_ = true; is_retrying_;) {
-      const Result<bool> has_answered =
-          co_await commit(parking_.take_unattended(batch_limit), &Decider<Request, Answer>::decide_again);
+      const Result<bool> has_answered = co_await commit(parking_.take_unattended(batch_limit), Try::again);
       is_retrying_ = has_answered && *has_answered;
     }
     co_return done;
   }
 
   // Whether any request has got its answer.
-  Call<bool> commit(Tickets batch, Decide decide) {
+  Call<bool> commit(Tickets batch, Try which) {
     const auto tickets = std::make_shared<Tickets>(std::move(batch));
     refuse_late(*tickets, "the deadline passed while the database was busy");
     if (tickets->empty()) co_return false;
     const auto work = [&](Connection& connection) {
-      (decider_.*decide)(connection, *tickets);
+      which == Try::first ? decider_.decide_new(connection, *tickets)
+                          : decider_.decide_again(connection, *tickets);
       return done;
     };
     const auto reached =
         co_await stores_.database->run(cutoff_of(*tickets, stores_.patience), work, Turn::first);
+    // A retry that gets no connection of its own falls back on the ordinary batches.
+    const bool has_failed = !reached && which == Try::first;
     bool has_answered = false;
     for (Ticket& ticket : *tickets) {
-      if (!reached && std::holds_alternative<Postponed>(ticket.verdict)) ticket.verdict = reached.error();
+      if (has_failed && std::holds_alternative<Postponed>(ticket.verdict)) ticket.verdict = reached.error();
       has_answered = has_answered || !std::holds_alternative<Postponed>(ticket.verdict);
     }
     dispatch(tickets);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <mutex>
 #include <string>
@@ -21,7 +20,8 @@ class Parking {
     const std::lock_guard lock(mutex_);
     if ((parked_ + ticket.weight()).exceeds(limit_)) return false;
     parked_ = parked_ + ticket.weight();
-    queues_[row].tickets.push_back(std::move(ticket));
+    const Place place(ticket.rests_until, ticket.deadline);
+    queues_[row].tickets.emplace(place, std::move(ticket));
     return true;
   }
 
@@ -34,7 +34,9 @@ class Parking {
   // For the row's waiter, once it has got the row.
   std::vector<Ticket> take_batch(const std::string& row, Weight limit) {
     const std::lock_guard lock(mutex_);
-    return unparked(take_front(queues_.at(row).tickets, limit));
+    Batch batch{.limit = limit};
+    fill(batch, queues_.at(row));
+    return std::move(batch.tickets);
   }
 
   void dismiss_waiter(const std::string& row) {
@@ -42,35 +44,31 @@ class Parking {
     queues_.at(row).has_waiter = false;
   }
 
-  // A batch of those that have rested, and for whose row nobody waits. The rows take turns.
+  // A batch of those for whose row nobody waits. The rows take turns.
   std::vector<Ticket> take_unattended(Weight limit) {
     const std::lock_guard lock(mutex_);
-    std::vector<Ticket> taken;
-    Weight weight;
-    const auto has_room = [&](const Ticket& ticket) {
-      weight = weight + ticket.weight();
-      return taken.empty() || !weight.exceeds(limit);
-    };
-    const auto now = Clock::now();
+    Batch batch{.limit = limit};
     auto row = queues_.upper_bound(last_turn_);
-    for (std::size_t left = queues_.size(); left > 0 && !weight.exceeds(limit); --left, ++row) {
+    for (std::size_t left = queues_.size(); left > 0 && !batch.is_full; --left, ++row) {
       if (row == queues_.end()) row = queues_.begin();
-      if (row->second.has_waiter) continue;
-      const std::size_t before = taken.size();
-      take_if(row->second, taken,
-              [&](const Ticket& ticket) { return ticket.rests_until <= now && has_room(ticket); });
-      if (taken.size() > before) last_turn_ = row->first;
+      const std::size_t before = batch.tickets.size();
+      if (!row->second.has_waiter) fill(batch, row->second);
+      if (batch.tickets.size() > before) last_turn_ = row->first;
     }
-    return unparked(std::move(taken));
+    return std::move(batch.tickets);
   }
 
   std::vector<Ticket> take_late() {
     const std::lock_guard lock(mutex_);
-    std::vector<Ticket> taken;
-    for (const auto now = Clock::now(); auto& [row, queue] : queues_)
-      take_if(queue, taken, [&](const Ticket& ticket) { return ticket.deadline <= now; });
+    std::vector<Ticket> late;
+    for (const auto now = Clock::now(); auto& [row, queue] : queues_) {
+      for (auto next = queue.tickets.begin(); next != queue.tickets.end();) {
+        const auto one = next++;
+        if (one->second.deadline <= now) late.push_back(unpark(queue, one));
+      }
+    }
     std::erase_if(queues_, [](const auto& entry) { return entry.second.is_idle(); });
-    return unparked(std::move(taken));
+    return late;
   }
 
   // Whether there are neither requests nor waiters.
@@ -80,21 +78,38 @@ class Parking {
   }
 
  private:
+  // By the end of their rest, and then by deadline, so that one that comes back keeps its order of arrival.
+  using Place = std::pair<Deadline, Deadline>;
+
   struct Queue {
     bool is_idle() const { return tickets.empty() && !has_waiter; }
 
-    std::deque<Ticket> tickets;
+    std::multimap<Place, Ticket> tickets;
     bool has_waiter = false;
   };
 
-  static void take_if(Queue& queue, std::vector<Ticket>& taken, const auto& leaves) {
-    for (Ticket& ticket : std::exchange(queue.tickets, {}))
-      leaves(ticket) ? taken.push_back(std::move(ticket)) : queue.tickets.push_back(std::move(ticket));
+  struct Batch {
+    Weight limit;  // a request that is heavier goes alone
+    Weight weight;
+    std::vector<Ticket> tickets;
+    bool is_full = false;
+  };
+
+  // With those that have rested.
+  void fill(Batch& batch, Queue& queue) {
+    for (const auto now = Clock::now(); !queue.tickets.empty();) {
+      const Ticket& first = queue.tickets.begin()->second;
+      if (first.rests_until > now) return;
+      batch.weight = batch.weight + first.weight();
+      batch.is_full = !batch.tickets.empty() && batch.weight.exceeds(batch.limit);
+      if (batch.is_full) return;
+      batch.tickets.push_back(unpark(queue, queue.tickets.begin()));
+    }
   }
 
-  std::vector<Ticket> unparked(std::vector<Ticket> tickets) {
-    parked_ = parked_ - weight_of(tickets);
-    return tickets;
+  Ticket unpark(Queue& queue, auto place) {
+    parked_ = parked_ - place->second.weight();
+    return std::move(queue.tickets.extract(place).mapped());
   }
 
   const Weight limit_;

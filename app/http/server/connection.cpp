@@ -81,7 +81,8 @@ Call<Connection::Next> Connection::exchange() {
     site_.observer({route ? *route : nullptr, parser.request(), response, since_ - arrival});
   const bool keep_alive = parser.is_done() && parser.keep_alive() && !site_.closing;
   const std::string bytes = serialize(parser.request(), response, site_.date, keep_alive);
-  std::string().swap(response.body);  // the caller may be slow to read
+  // The caller may be slow to read.
+  for (std::string* body : {&parser.request().body, &response.body}) std::string().swap(*body);
   if (!hung_up_) hung_up_ = co_await stream_.write(bytes) == 0;
   if (!hung_up_ && keep_alive && response.status == 503) co_await rest();
   if (!hung_up_) co_return keep_alive ? Next::keep_alive : Next::linger;

@@ -157,6 +157,13 @@ TEST_F(ParkedRequests, TryAgainABatchAtATimeAndRowByRow) {
   for (const std::size_t rows : {2, 3, 2, 2, 0}) EXPECT_EQ(take_unattended(3), rows);
 }
 
+TEST_F(ParkedRequests, KeepTheirOrderOfArrivalWhenTheyComeBack) {
+  ASSERT_TRUE(park("a", {.rows = 2, .deadline = Clock::now() + 1h}));
+  ASSERT_TRUE(park("a", {.rows = 3, .deadline = Clock::now() + 2h}));
+  ASSERT_TRUE(park("a", parking.take_unattended({.rows = 3}).at(0)));
+  EXPECT_EQ(take_unattended(3), 2U);
+}
+
 TEST_F(ParkedRequests, RestButNotPastTheirDeadline) {
   ASSERT_TRUE(park("", {.rows = 1, .rests_until = Deadline::max()}));
   ASSERT_TRUE(park("", {.rows = 2}));

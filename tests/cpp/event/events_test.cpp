@@ -48,6 +48,7 @@ TEST_P(EventApi, AWaitEndsWhenCancelledOrClosed) {
 }
 
 TEST_P(EventApi, ReadersPastTheBoundAreOverloadedAndTheRestGetTheirEvent) {
+  config.server.deadline = 5min;
   const Pool pool = open();
   std::vector<Call<Events>> readers;
   std::generate_n(std::back_inserter(readers), 5000, [&] { return pool.events({.wait = 5min}); });

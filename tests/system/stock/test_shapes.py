@@ -220,3 +220,9 @@ def test_an_order_older_than_the_limit_gives_no_allowance_back(hotrow, db):
     pool.reserve({1: 1}, user="ann").ok()
     pool.release("old").ok()
     pool.reserve({1: 1}, user="ann").problem(409, "limit_reached")
+
+
+def test_a_pools_name_is_never_taken_for_a_column(hotrow, db):
+    create_products(db, {1: 10})
+    pool = Pool(hotrow.serve(db.config + PRODUCTS.replace("products", "asked_user") + "per_user = 1"), "asked_user")
+    assert [pool.reserve({1: 1}, user="kim").code for _ in range(2)] == ["ok", "limit_reached"]
