@@ -17,7 +17,8 @@ Failure::Kind classify_mysql(unsigned number, std::string_view state) {
   constexpr std::array losses{1180U, 1053U, 1317U, 1927U, 4031U};
   // Under the general state HY000: no default, bad value, SIGNAL, CHECK.
   constexpr std::array rejections{1364U, 1366U, 1644U, 3819U};
-  const bool from_client = number >= 2000 && number < 3000;
+  const bool from_client =
+      number == 0 || (number >= 2000 && number < 3000) || (number >= 5000 && number < 6000);
   if (std::ranges::count(conflicts, number) > 0) return Failure::Kind::conflict;
   if (from_client || state.starts_with("08") || std::ranges::count(losses, number) > 0)
     return Failure::Kind::lost;
@@ -111,17 +112,26 @@ class MysqlConnection final : public Connection {
   void query(std::span<const Statement> statements) {
     const std::string text = join_statements(statements);
     std::vector<Answer> answers;
-    int status = mysql_real_query(mysql_.get(), text.data(), text.size());
-    for (; status == 0; status = mysql_next_result(mysql_.get())) {
-      const bool has_rows = mysql_field_count(mysql_.get()) > 0;
-      answers.emplace_back(has_rows ? mysql_store_result(mysql_.get()) : nullptr, mysql_free_result);
-      if (has_rows && !answers.back()) fail();
-      note_affected_rows(static_cast<std::int64_t>(mysql_affected_rows(mysql_.get())));
+    // Both calls can fail with -1, which from the second also means "no more answers". So that is asked
+    // apart.
+    if (mysql_real_query(mysql_.get(), text.data(), text.size()) != 0) fail();
+    answers.push_back(fetch_answer());
+    while (mysql_more_results(mysql_.get())) {
+      if (mysql_next_result(mysql_.get()) != 0) fail();
+      answers.push_back(fetch_answer());
     }
-    if (status > 0) fail();
     for (std::size_t i = 0; i < std::min(answers.size(), statements.size()); ++i) {
       if (answers[i] && statements[i].on_row) read_rows(answers[i].get(), statements[i].on_row);
     }
+  }
+
+  // Null for a statement that gives no rows.
+  Answer fetch_answer() {
+    const bool has_rows = mysql_field_count(mysql_.get()) > 0;
+    Answer answer(has_rows ? mysql_store_result(mysql_.get()) : nullptr, mysql_free_result);
+    if (has_rows && !answer) fail();
+    note_affected_rows(static_cast<std::int64_t>(mysql_affected_rows(mysql_.get())));
+    return answer;
   }
 
   static void read_rows(MYSQL_RES* answer, const OnRow& on_row) {
