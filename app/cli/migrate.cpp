@@ -1,3 +1,7 @@
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
@@ -15,6 +19,8 @@ Action migrate_command(CLI::App& command) {
     const Config config = load_config(file()).value();
     if (*print) {
       fmt::print("{}", migration_script(config).value());
+      if (std::fflush(stdout) != 0)
+        throw std::system_error(errno, std::generic_category(), "cannot print the script");
     } else {
       migrate(config).value();
       fmt::print("hotrow's tables are up to date\n");

@@ -95,10 +95,14 @@ class Database::Parts {
       }
       lock.unlock();
       std::optional<Error> error = perform(*task, connection);
+      const bool is_usable = connection && connection->is_usable();
       lock.lock();
-      if (connection) idle_.push_back({std::move(connection), Clock::now()});
+      if (is_usable) idle_.push_back({std::move(connection), Clock::now()});
       finish(*task, std::move(error));
       running_.erase(task);
+      lock.unlock();
+      connection.reset();  // a lost one has its locks until it is closed
+      lock.lock();
     }
   }
 

@@ -92,7 +92,7 @@ class GroupCommit {
     };
     const auto reached =
         co_await stores_.database->run(cutoff_of(*tickets, stores_.patience), work, Turn::first);
-    // A retry that gets no connection of its own falls back on the ordinary batches.
+    // A retry that gets no connection of its own fails nobody: its requests stay postponed.
     const bool has_failed = !reached && which == Try::first;
     bool has_answered = false;
     for (Ticket& ticket : *tickets) {

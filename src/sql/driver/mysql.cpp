@@ -11,8 +11,8 @@ namespace hotrow::sql {
 namespace {
 
 Failure::Kind classify_mysql(unsigned number, std::string_view state) {
-  // Changed since the snapshot, lock wait timeout, deadlock.
-  constexpr std::array conflicts{1020U, 1205U, 1213U};
+  // Changed since the snapshot, lock wait timeout, deadlock, statement timeout (two ways).
+  constexpr std::array conflicts{1020U, 1205U, 1213U, 1969U, 3024U};
   // Failed in COMMIT, killed, shut down or timed out (four ways).
   constexpr std::array losses{1180U, 1053U, 1317U, 1927U, 4031U};
   // Under the general state HY000: no default, bad value, SIGNAL, CHECK.
@@ -94,16 +94,19 @@ class MysqlConnection final : public Connection {
     }
   }
 
-  // Not in the constructor, where nothing could interrupt it.
-  void set_up() {
+  // Not in the constructor, where nothing could interrupt it. A session that lacks it must never be used.
+  void set_up() try {
     // Strict, so that a number out of range is refused and not clamped. Dialect::text() relies on
     // backslashes.
     query(Trip()
               .add("SET NAMES utf8mb4, autocommit = 1, sql_mode = CONCAT_WS(',', 'STRICT_ALL_TABLES', "
                    "NULLIF(TRIM(BOTH ',' FROM REPLACE(CONCAT(',', @@sql_mode, ','), "
                    "',NO_BACKSLASH_ESCAPES,', ',')), ''))")
+              .add("SET completion_type = 0, sql_select_limit = 18446744073709551615")
               .add("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
               .statements);
+  } catch (const Failure& failure) {
+    throw Failure(Failure::Kind::lost, failure.what());
   }
 
   bool is_closed_by_server() const override { return socket_->is_readable(); }
@@ -145,7 +148,8 @@ class MysqlConnection final : public Connection {
     }
   }
 
-  [[noreturn]] void fail() const {
+  [[noreturn]] void fail() {
+    patience_.reset();  // its SET may not have run
     constexpr std::array read_only{1036U, 1290U, 1792U, 1836U, 1874U};
     const unsigned number = mysql_errno(mysql_.get());
     const char* message = mysql_error(mysql_.get());

@@ -208,6 +208,19 @@ def test_a_read_only_innodb_is_left_like_any_read_only_server(hotrow, private_db
     assert "the database is read-only" in warnings(hotrow, db.config + PRODUCTS)
 
 
+@pytest.mark.databases("mysql")
+def test_the_servers_limits_on_statements_neither_shorten_reads_nor_reject_orders(hotrow, private_db):
+    db = private_db
+    create_products(db, {1: 10, 2: 10})
+    set_global(db, "sql_select_limit", 1)
+    Pool(hotrow.serve(db.config + PRODUCTS)).reserve({1: 1, 2: 1}).ok()
+    if db.is_mariadb:  # MySQL can limit only the time of a SELECT
+        db.execute("CREATE TRIGGER slow BEFORE UPDATE ON product FOR EACH ROW SET @slept = SLEEP(60)")
+        set_global(db, "max_statement_time", 0.3)
+        pool = Pool(hotrow.serve('[server]\ndeadline = "3s"\n' + db.config + PRODUCTS))
+        pool.reserve({1: 1}).problem(503, "unavailable")
+
+
 def test_check_warns_of_missing_rights(hotrow, private_db):
     db = private_db
     create_products(db, {1: 10})
