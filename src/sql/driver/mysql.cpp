@@ -105,6 +105,13 @@ class MysqlConnection final : public Connection {
               .add("SET completion_type = 0, sql_select_limit = 18446744073709551615")
               .add("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
               .statements);
+    // A session that waits for a table's lock does not notice that we have gone. A transaction sets its own
+    // limit.
+    if (const auto left = time_left()) {
+      const auto limit = std::clamp<Duration>(*left, std::chrono::seconds(1), std::chrono::days(1));
+      const auto seconds = std::chrono::ceil<std::chrono::seconds>(limit).count();
+      query(Trip().add(fmt::format("SET lock_wait_timeout = {}", seconds)).statements);
+    }
   } catch (const Failure& failure) {
     throw Failure(Failure::Kind::lost, failure.what());
   }
@@ -150,7 +157,7 @@ class MysqlConnection final : public Connection {
 
   [[noreturn]] void fail() {
     patience_.reset();  // its SET may not have run
-    constexpr std::array read_only{1036U, 1290U, 1792U, 1836U, 1874U};
+    constexpr std::array read_only{1015U, 1036U, 1290U, 1792U, 1836U, 1874U};
     const unsigned number = mysql_errno(mysql_.get());
     const char* message = mysql_error(mysql_.get());
     if (std::ranges::count(read_only, number) > 0) throw Failure::read_only(message);

@@ -81,7 +81,7 @@ def a_rename_writes_no_stale_count_back(spring, db):
     sale = db.transaction()
     sale.execute("UPDATE product SET stock_quantity = 5, view_count = 9 WHERE id = 8")
     rename = in_background(lambda: spring.request("PUT", "/products/8?name=Encore"))
-    waiting = "SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE 'update product%'"
+    waiting = f"SELECT 1 FROM {db.processlist} WHERE db = DATABASE() AND info LIKE 'update product%'"
     eventually(lambda: db.query(waiting))
     sale.commit()
     assert rename.result().status == 200

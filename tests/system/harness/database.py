@@ -56,6 +56,15 @@ class Connection:
             marks = ", ".join(f"({', '.join('?' * len(row))})" for row in some)
             self.execute(f"INSERT INTO {table} VALUES {marks}", *(value for row in some for value in row))
 
+    @property
+    def is_mariadb(self) -> bool:
+        return self.kind == "mysql" and "MariaDB" in self.value("SELECT VERSION()")
+
+    @property
+    def processlist(self) -> str:
+        """MySQL cannot read the one in information_schema while any session's statement has binary data in it."""
+        return ("information_schema" if self.is_mariadb else "performance_schema") + ".processlist"
+
     def begin(self) -> None:
         """On SQLite this takes the one write lock."""
         self.execute("BEGIN IMMEDIATE" if self.kind == "sqlite" else "BEGIN")
@@ -152,10 +161,6 @@ class Database(Connection, Store):
         other.begin()
         return other
 
-    @property
-    def is_mariadb(self) -> bool:
-        return self.kind == "mysql" and "MariaDB" in self.value("SELECT VERSION()")
-
     def tables(self) -> list[str]:
         standard = "SELECT table_name FROM information_schema.tables WHERE table_schema = "
         own = "SELECT name FROM sqlite_master WHERE type = 'table'"
@@ -190,7 +195,7 @@ def _drop(admin: Connection, name: str) -> None:
     if admin.kind == "postgres":
         admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
         return
-    for session in admin.column("SELECT id FROM information_schema.processlist WHERE db = ?", name):
+    for session in admin.column(f"SELECT id FROM {admin.processlist} WHERE db = ?", name):
         with contextlib.suppress(pymysql.Error):  # it has just ended by itself
             admin.execute(f"KILL {session}")
     admin.execute(f"DROP DATABASE {name}")

@@ -14,7 +14,7 @@ def codes(answers):
 
 
 def sessions_that_wait(db):
-    mysql = "information_schema.processlist WHERE db = DATABASE() AND state LIKE 'Waiting for table%'"
+    mysql = f"{db.processlist} WHERE db = DATABASE() AND state LIKE 'Waiting for table%'"
     postgres = "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
     return db.value("SELECT COUNT(*) FROM " + (mysql if db.kind == "mysql" else postgres))
 
