@@ -1,4 +1,6 @@
 // Orders for a free product, while an admin's transaction holds others and orders for those pile up.
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "bench/load.hpp"
@@ -40,7 +42,9 @@ Measurement order_past(Holdup holdup, sql::Engine engine, Seconds time) {
 void run_held(const Options& options) {
   for (const auto& [engine, server] : servers) {
     print_heading(fmt::format("A free product on {}, {} in flight", server, in_flight_for_free_product));
-    const Measurement usual = order_past({}, engine, options.time);
+    // The best of three, or a slow spell would flatter all the others.
+    const auto unhindered = [&, engine = engine] { return order_past({}, engine, options.time); };
+    const auto usual = std::ranges::min({unhindered(), unhindered(), unhindered()}, {}, &Measurement::p50_ms);
     for (const Holdup holdup : {Holdup{1, 100}, Holdup{1, 40'000}, Holdup{500, 40'000}}) {
       const Measurement taken = order_past(holdup, engine, options.time);
       print_figure(taken.p50_ms / usual.p50_ms, "times the usual p50", at_most(1.5));
