@@ -52,7 +52,7 @@ TEST_F(Bounds, OfQueriesThatWaitForAConnection) {
   const Client client = Client::open(config).value();
   Barrier barrier;
   const Barrier others;  // so that one thread takes the queue in order
-  const auto run = [&](auto work, sql::Turn turn = sql::Turn::in_line) {
+  const auto run = [&](const auto& work, sql::Turn turn = sql::Turn::in_line) {
     return client.engine().database->run(
         Clock::now() + 5min, [work](sql::Connection&) { return work(), done; }, turn);
   };
