@@ -100,6 +100,7 @@ class Database::Parts {
       if (is_usable) idle_.push_back({std::move(connection), Clock::now()});
       finish(*task, std::move(error));
       running_.erase(task);
+      if (!connection) continue;
       lock.unlock();
       connection.reset();  // a lost one has its locks until it is closed
       lock.lock();

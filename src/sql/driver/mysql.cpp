@@ -96,22 +96,23 @@ class MysqlConnection final : public Connection {
 
   // Not in the constructor, where nothing could interrupt it. A session that lacks it must never be used.
   void set_up() try {
+    Trip trip;
     // Strict, so that a number out of range is refused and not clamped. Dialect::text() relies on
     // backslashes.
-    query(Trip()
-              .add("SET NAMES utf8mb4, autocommit = 1, sql_mode = CONCAT_WS(',', 'STRICT_ALL_TABLES', "
-                   "NULLIF(TRIM(BOTH ',' FROM REPLACE(CONCAT(',', @@sql_mode, ','), "
-                   "',NO_BACKSLASH_ESCAPES,', ',')), ''))")
-              .add("SET completion_type = 0, sql_select_limit = 18446744073709551615")
-              .add("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
-              .statements);
+    trip.add(
+            "SET NAMES utf8mb4, autocommit = 1, sql_mode = CONCAT_WS(',', 'STRICT_ALL_TABLES', "
+            "NULLIF(TRIM(BOTH ',' FROM REPLACE(CONCAT(',', @@sql_mode, ','), "
+            "',NO_BACKSLASH_ESCAPES,', ',')), ''))")
+        .add("SET completion_type = 0, sql_select_limit = 18446744073709551615")
+        .add("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
     // A session that waits for a table's lock does not notice that we have gone. A transaction sets its own
     // limit.
     if (const auto left = time_left()) {
       const auto limit = std::clamp<Duration>(*left, std::chrono::seconds(1), std::chrono::days(1));
-      const auto seconds = std::chrono::ceil<std::chrono::seconds>(limit).count();
-      query(Trip().add(fmt::format("SET lock_wait_timeout = {}", seconds)).statements);
+      trip.add(
+          fmt::format("SET lock_wait_timeout = {}", std::chrono::ceil<std::chrono::seconds>(limit).count()));
     }
+    query(trip.statements);
   } catch (const Failure& failure) {
     throw Failure(Failure::Kind::lost, failure.what());
   }
