@@ -2,6 +2,8 @@
 
 import json
 import uuid
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from .database import Database
@@ -18,6 +20,10 @@ def create_products(db: Database, levels: dict[int, int | None]) -> None:
 
 def stock_levels(db: Database) -> dict[int, int]:
     return {key: level for key, level in db.query("SELECT id, stock FROM product")}
+
+
+def codes(answers: Iterable[Response]) -> Counter[str]:
+    return Counter(answer.code for answer in answers)
 
 
 def outbox(db: Database, source: str = "stock/products") -> list[dict[str, Any]]:

@@ -11,7 +11,7 @@ from devkit.kafka import MockKafka
 from devkit.process import Port
 from harness import eventually
 from harness.search_index import SearchIndex
-from harness.shop import Pool
+from harness.shop import PRODUCTS, Pool
 from harness.topics import kafka_config
 
 SERVE = ["serve", "--listen", "127.0.0.1:0"]
@@ -46,11 +46,7 @@ def with_login(url, login):
 
 
 def features(search_url, job_url):
-    return f"""
-        [stock.products]
-        table = "product"
-        key = "id"
-        remaining = "stock"
+    return PRODUCTS + f"""
         [counters.views]
         table = "product"
         key = "id"

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 from harness import concurrently, eventually, in_background
-from harness.shop import PRODUCTS, Pool, create_products, outbox, stock_levels
+from harness.shop import PRODUCTS, Pool, codes, create_products, outbox, stock_levels
 
 CLAIM = "UPDATE hotrow_reservation SET state = 'claimed' WHERE pool = ? AND id = ? AND state = 'held'"
 
@@ -20,10 +20,6 @@ def two(hotrow, db):
         return concurrently(lambda _: Pool(hotrow.serve(db.config + PRODUCTS + settings)), range(2))
 
     return start
-
-
-def codes(answers):
-    return Counter(answer.code for answer in answers)
 
 
 @pytest.mark.parametrize("buyers, units", [(1000, 100), (120, 4)])

@@ -1,16 +1,10 @@
 """Promise S3: what someone else holds, or a frozen instance, keeps only the orders that need it."""
 
-from collections import Counter
-
 import pytest
 from harness import concurrently, eventually, in_background
-from harness.shop import PRODUCTS, Pool, create_products, stock_levels
+from harness.shop import PRODUCTS, Pool, codes, create_products, stock_levels
 
 PATIENT = '[server]\ndeadline = "60s"\n'
-
-
-def codes(answers):
-    return Counter(answer.code for answer in answers)
 
 
 def sessions_that_wait(db):

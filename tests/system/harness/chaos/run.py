@@ -39,7 +39,7 @@ def run(seed: int, seconds: float, folder: Path) -> History:
         try:
             struck = _strike_all(stage, seed, time.monotonic() + seconds)
             crowd.give_up_at = time.monotonic() + _SETTLING_SECONDS
-            while _lacking_cases(crowd, struck) and time.monotonic() < crowd.give_up_at:
+            while _lacking_cases(_history(crowd, struck), stage) and time.monotonic() < crowd.give_up_at:
                 time.sleep(0.5)
         finally:
             crowd.give_up_at = min(crowd.give_up_at, time.monotonic() + _SETTLING_SECONDS)
@@ -49,8 +49,9 @@ def run(seed: int, seconds: float, folder: Path) -> History:
         _expect_service(crowd)
         for instance in stage.instances:
             assert instance.stop() == 0
-        assert not (lacking := _lacking_cases(crowd, struck)), f"there were no {lacking} to judge"
-        return _history(crowd, struck)
+        history = _history(crowd, struck)
+        assert not (lacking := _lacking_cases(history, stage)), f"there were no {lacking} to judge"
+        return history
 
 
 def _history(crowd: Crowd, struck: list[Fault]) -> History:
@@ -58,10 +59,10 @@ def _history(crowd: Crowd, struck: list[Fault]) -> History:
     return History(list(crowd.operations), struck, crowd.stage.tables(), crowd.row_holds, connections)
 
 
-def _lacking_cases(crowd: Crowd, struck: list[Fault]) -> set[str]:
+def _lacking_cases(history: History, stage: Stage) -> set[str]:
     """In a short run on a slow machine, the faults may have excused them all."""
-    lacking = {cases for cases, count in judged(_history(crowd, struck)).items() if not count}
-    return lacking if crowd.stage.db_server else lacking - {"held rows"}
+    lacking = {cases for cases, count in judged(history).items() if not count}
+    return lacking if stage.db_server else lacking - {"held rows"}
 
 
 def _work(client: Client, turn: Role, finished: threading.Event) -> None:
