@@ -47,6 +47,8 @@ Address read_address(std::string_view text, std::uint16_t default_port) {
   const auto view = urls::parse_authority(text);
   if (!view || view->host_address().empty()) refuse_malformed();
   if (view->has_port() && view->port_number() == 0) refuse_malformed();
+  // Messages would show the "host" in host:6379,password=secret.
+  if (text.find('=') != std::string_view::npos) refuse_malformed();
   return {.host = view->host_address(), .port = view->has_port() ? view->port_number() : default_port};
 }
 

@@ -40,6 +40,8 @@ Address server_address(Engine engine, std::string_view text, const std::filesyst
                   .user = url->user(),
                   .password = url->password(),
                   .database = url->path().erase(0, 1)};
+  if (swallows_password(address.host) || swallows_password(address.user))
+    refuse_url("its host or its user has a password in it", url_forms);
   if (swallows_password(address.database)) refuse_url("its parameters do not start with ?", url_forms);
   for (const auto& parameter : url->params()) {
     if (parameter.key.empty() && !parameter.has_value) continue;

@@ -170,6 +170,8 @@ def test_callers_that_hang_up_early_do_no_harm(shop, wire):
         ("mysql://127.0.0.1/shop?user=app&password=ab&hunter2", "%26 for &"),
         ("mysql://127.0.0.1/shop&password=hunter2", "do not start with ?"),
         ("postgresql://127.0.0.1/shop;Password=hunter2", "do not start with ?"),
+        ("jdbc:mysql://(host=127.0.0.1,user=app,password=hunter2)/shop", "has a password in it"),
+        ("mysql://app;password=hunter2@127.0.0.1/shop", "has a password in it"),
         ("mysql://127.0.0.1/shop?user=app;password=hunter2", "not joined by &"),
         ("mysql://127.0.0.1/shop?user=app?password=hunter2", "not joined by &"),
         ("postgresql://127.0.0.1/shop?sslmode=verify-full&sslmode=disable", "given twice"),

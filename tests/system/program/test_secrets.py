@@ -86,6 +86,8 @@ def test_a_redis_that_refuses_the_login_or_is_not_there(hotrow, private_redis, n
         f"redis+sentinel://{LOGIN}@{nowhere}/shop?sentinel_password=hunter3",
         f"unix://{LOGIN}@{hotrow.folder}/missing.sock",
         f"redis://{nowhere}?password=hunter2",
+        f"redis+cluster://{nowhere},password=hunter2",
+        "redis://127.0.0.1;password=hunter2",
     ]:
         assert "redis.url" in complaint(hotrow, "check", config=f'redis.url = "{url}"')
     for command in ["lock", "a", "--redis", refusing, "--", "true"], ["race", "stock", "--redis", refusing]:
