@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <condition_variable>
 #include <list>
+#include <system_error>
 #include <thread>
 
+#include "base/log.hpp"
 #include "sql/driver/driver.hpp"
 
 namespace hotrow::sql {
@@ -14,17 +16,27 @@ constexpr std::size_t most_threads = 16;
 constexpr std::ptrdiff_t most_overtaking = 12;  // so that many busy pools leave threads for the rest
 constexpr std::size_t most_waiting = 10'000;
 constexpr auto longest_idle = Patience().idle - std::chrono::seconds(1);  // before MySQL closes it on us
+// Once the server has refused one more connection: until we ask again, and until one may wait for a lock
+// again.
+constexpr std::chrono::seconds refusal_pause(1);
+constexpr std::chrono::seconds refusal_memory(60);
+
+Error too_late() { return {Code::unavailable, "the database did not answer in time"}; }
 
 }  // namespace
 
 class Database::Parts {
  public:
   struct Task {
+    // Without a deadline it could be for ever.
+    bool may_wait() const { return finish && deadline != Deadline::max(); }
+
     Deadline deadline;
     Turn turn;
     std::function<void(Connection&)> work;
     std::function<void(std::optional<Error>)> finish;  // empty once it has been called
     Connection* connection = nullptr;                  // while the work runs
+    bool took_idle = false;
   };
 
   Parts(Loop& loop, Address target, const std::string& zone)
@@ -38,21 +50,20 @@ class Database::Parts {
   void enqueue(Task task) {
     std::unique_lock lock(mutex_);
     if (closed_) return finish(task, Error(Code::unavailable, "hotrow is shutting down"));
+    if (task.deadline <= Clock::now()) return finish(task, too_late());
     if (task.turn == Turn::in_line && waiting_.size() >= most_waiting)
       return finish(task, Error(Code::overloaded, "too many queries are waiting"));
-    const auto place =
-        task.turn == Turn::first ? std::ranges::find(waiting_, Turn::in_line, &Task::turn) : waiting_.end();
+    if (waiting_.size() + running_.size() >= threads_.size()) try_to_add_thread();
+    if (threads_.empty()) return finish(task, Error(Code::unavailable, "the system allows no more threads"));
+    const auto place = task.turn == Turn::first ? head_of_line() : waiting_.end();
     waiting_.insert(place, std::move(task));
-    if (threads_.size() < std::min(most_threads, waiting_.size() + running_.size())) {
-      threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
-    }
     lock.unlock();
     wake_.notify_one();
   }
 
   bool has_spare() const {
     const std::lock_guard lock(mutex_);
-    return waiting_.size() + running_.size() < most_threads / 2;
+    return waiting_.size() + running_.size() < most_threads / 2 && !was_refused_within(refusal_memory);
   }
 
   Call<void> close() {
@@ -77,19 +88,45 @@ class Database::Parts {
     return idle;
   }
 
+  void try_to_add_thread() try {
+    if (threads_.size() < most_threads)
+      threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
+  } catch (const std::system_error&) {
+    return;  // those that we have take the work in turn
+  }
+
+  bool was_refused_within(Clock::duration time) const {
+    return refused_at_ && Clock::now() - *refused_at_ < time;
+  }
+
+  bool has_connections() const {
+    return !idle_.empty() ||
+           std::ranges::any_of(running_, [](const Task& task) { return task.took_idle || task.connection; });
+  }
+
+  bool can_start() const {
+    const auto must_share = [&] {
+      return idle_.empty() && was_refused_within(refusal_pause) && has_connections();
+    };
+    return !waiting_.empty() && !must_share();
+  }
+
+  std::list<Task>::iterator head_of_line() { return std::ranges::find(waiting_, Turn::in_line, &Task::turn); }
+
   std::list<Task>::iterator next_task() {
-    const auto in_line = std::ranges::find(waiting_, Turn::in_line, &Task::turn);
+    const auto in_line = head_of_line();
     const bool is_crowded = std::ranges::count(running_, Turn::first, &Task::turn) >= most_overtaking;
     return is_crowded && in_line != waiting_.end() ? in_line : waiting_.begin();
   }
 
   void serve(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    while (wake_.wait(lock, stop, [&] { return !waiting_.empty(); })) {
+    while (wake_.wait(lock, stop, [&] { return can_start(); })) {
       const auto task = next_task();
       running_.splice(running_.end(), waiting_, task);
       std::unique_ptr<Connection> connection;
-      if (!idle_.empty()) {
+      task->took_idle = !idle_.empty();
+      if (task->took_idle) {
         connection = std::move(idle_.back().connection);
         idle_.pop_back();
       }
@@ -97,14 +134,28 @@ class Database::Parts {
       std::optional<Error> error = perform(*task, connection);
       const bool is_usable = connection && connection->is_usable();
       lock.lock();
+      if (error && !connection && task->may_wait() && has_connections()) {
+        put_back(task, *error);
+        continue;
+      }
       if (is_usable) idle_.push_back({std::move(connection), Clock::now()});
       finish(*task, std::move(error));
       running_.erase(task);
       if (!connection) continue;
+      refused_at_.reset();  // it leaves room for another, or the refusal was an outage
       lock.unlock();
       connection.reset();  // a lost one has its locks until it is closed
       lock.lock();
     }
+  }
+
+  // A server at its limit of connections still serves those that we have, so the task waits for one of them.
+  void put_back(std::list<Task>::iterator task, const Error& refusal) {
+    if (!was_refused_within(refusal_memory))
+      log::warn("the database refuses another connection, so queries share those it has given: {}",
+                refusal.detail);
+    refused_at_ = Clock::now();
+    waiting_.splice(head_of_line(), running_, task);
   }
 
   std::optional<Error> perform(Task& task, std::unique_ptr<Connection>& connection) {
@@ -139,13 +190,13 @@ class Database::Parts {
     for (auto* tasks : {&waiting_, &running_}) {
       for (Task& task : *tasks) {
         if (task.deadline > now) continue;
-        task.connection ? task.connection->interrupt()
-                        : finish(task, Error(Code::unavailable, "the database did not answer in time"));
+        task.connection ? task.connection->interrupt() : finish(task, too_late());
       }
     }
     std::erase_if(waiting_, [](const Task& task) { return !task.finish; });
     while (!idle_.empty() && now - idle_.front().since > longest_idle)
       stale.splice(stale.end(), idle_, idle_.begin());
+    if (can_start()) wake_.notify_all();  // a refusal's pause may have ended
     return done;
   }
 
@@ -161,6 +212,7 @@ class Database::Parts {
   std::list<Task> waiting_;
   std::list<Task> running_;
   std::list<Idle> idle_;  // the most recently used last
+  std::optional<Clock::time_point> refused_at_;
   bool closed_ = false;
   Ticker reaper_;
   std::vector<std::jthread> threads_;

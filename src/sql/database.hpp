@@ -46,7 +46,7 @@ class Database {
   // A connection outside the pool, for work that takes long. It blocks, and throws Failure.
   std::unique_ptr<Connection> connect() const;
 
-  // Whether enough threads are free that one may spend its time waiting for a lock.
+  // Whether enough threads and connections are free that one may spend its time waiting for a lock.
   bool has_spare() const;
 
   const Dialect& dialect() const;

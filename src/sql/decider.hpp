@@ -43,6 +43,7 @@ class Decider {
     Verdict<Answer> verdict;
     Deadline rests_until;  // set for suspects alone
     bool met_lost_connection = false;
+    bool was_parked = false;
   };
 
   // Decides the requests in order, in a transaction that has begun, and says what to commit. Throws Failure.

@@ -6,6 +6,7 @@
 
 #include "base/combiner.hpp"
 #include "base/stores.hpp"
+#include "sql/cutoff.hpp"
 #include "sql/database.hpp"
 #include "sql/decider.hpp"
 #include "sql/parking.hpp"
@@ -123,26 +124,33 @@ class GroupCommit {
   }
 
   void park(const std::string& wait, Ticket ticket) {
+    const Deadline deadline = ticket.deadline;
     if (!parking_.park(wait, ticket)) {
       return ticket.promise.settle(Error(Code::overloaded, "too many requests are waiting for locked rows"));
     }
     if (!wait.empty() && stores_.database->has_spare() && parking_.appoint_waiter(wait))
-      detach(wait_and_commit(wait));
+      detach(wait_and_commit(wait, std::max(deadline, Clock::now() + waiter_patience)));
   }
 
   // One wait and one batch only. If the row comes free its other requests go back to the ordinary batches,
-  // for a waiter that kept it would have those skip it for ever.
-  Call<void> wait_and_commit(std::string wait) {
+  // for a waiter that kept it would have those skip it for ever. A row that the wait does not find is gone,
+  // or a policy bars us from locking it. Its requests are left to the retries, which pause.
+  Call<void> wait_and_commit(std::string wait, Deadline deadline) {
     const auto tickets = std::make_shared<Tickets>();
+    bool has_row = false;
+    const auto wait_for_row = [&](Connection& connection) {
+      const Cutoff silence(stores_.loop, connection, waiter_patience);
+      connection.run(wait, [&](Row) { has_row = true; });
+    };
     const auto work = [&](Connection& connection) {
       connection.begin();
-      connection.run(wait);
-      *tickets = parking_.take_batch(wait, batch_limit);
+      wait_for_row(connection);
+      if (has_row) *tickets = parking_.take_batch(wait, batch_limit);
       if (!tickets->empty()) decider_.decide_begun(connection, *tickets);
       return done;
     };
-    const auto got_row = co_await stores_.database->run(Clock::now() + waiter_patience, work, Turn::first);
-    if (got_row) combiner_.resubmit(parking_.take_batch(wait, queue_limit));
+    const auto reached = co_await stores_.database->run(deadline, work, Turn::first);
+    if (reached && has_row) combiner_.resubmit(parking_.take_batch(wait, queue_limit));
     parking_.dismiss_waiter(wait);
     dispatch(tickets);
     co_return done;

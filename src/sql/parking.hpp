@@ -15,10 +15,11 @@ class Parking {
  public:
   explicit Parking(Weight limit) : limit_(limit) {}
 
-  // False, and `ticket` is left alone, if there is no room.
+  // False, and `ticket` is left alone, if there is no room. One that comes back has kept its place.
   bool park(const std::string& row, Ticket& ticket) {
     const std::lock_guard lock(mutex_);
-    if ((parked_ + ticket.weight()).exceeds(limit_)) return false;
+    if (!ticket.was_parked && (parked_ + ticket.weight()).exceeds(limit_)) return false;
+    ticket.was_parked = true;
     parked_ = parked_ + ticket.weight();
     const Place place(ticket.rests_until, ticket.deadline);
     queues_[row].tickets.emplace(place, std::move(ticket));

@@ -3,6 +3,8 @@
 #include <latch>
 #include <thread>
 
+#include <pthread.h>
+
 #include "client/engine.hpp"
 #include "hotrow/client.hpp"
 #include "sql/group_commit.hpp"
@@ -33,8 +35,41 @@ class Barrier {
   std::shared_future<void> opened_ = opening_.get_future();
 };
 
+// While it lives no thread can start, since none finds room for its stack.
+class NoNewThreads {
+ public:
+  NoNewThreads() {
+    pthread_getattr_default_np(&usual_);
+    pthread_attr_t huge;
+    pthread_attr_init(&huge);
+    pthread_attr_setstacksize(&huge, std::size_t{1} << 60);
+    pthread_setattr_default_np(&huge);
+    EXPECT_THROW(std::jthread([] {}), std::system_error);
+  }
+  ~NoNewThreads() { pthread_setattr_default_np(&usual_); }
+
+ private:
+  pthread_attr_t usual_{};
+};
+
 class Bounds : public testing::Test {
  protected:
+  static constexpr std::ptrdiff_t threads = 16;
+
+  template <class Work>
+  static Call<void> run(const Client& client, Work work, sql::Turn turn = sql::Turn::in_line) {
+    return client.engine().database->run(
+        Clock::now() + 5min, [work](sql::Connection&) { return work(), done; }, turn);
+  }
+
+  // Returns once `count` threads are kept busy until the barrier opens.
+  static void occupy(const Client& client, std::ptrdiff_t count, const Barrier& until, sql::Turn turn) {
+    const auto all_busy = std::make_shared<std::latch>(count);
+    const auto work = [all_busy, wait = until.waiter()] { all_busy->count_down(), wait(); };
+    start_many(count, [&] { return run(client, work, turn); });
+    all_busy->wait();
+  }
+
   void count_views() {
     db.execute("CREATE TABLE post (id BIGINT PRIMARY KEY, views BIGINT)");
     db.execute("INSERT INTO post VALUES (1, 0)");
@@ -46,32 +81,60 @@ class Bounds : public testing::Test {
 };
 
 TEST_F(Bounds, OfQueriesThatWaitForAConnection) {
-  constexpr std::ptrdiff_t threads = 16;
-  std::latch all_busy(threads);
   std::atomic<std::ptrdiff_t> finished = 0;
   const Client client = Client::open(config).value();
   Barrier barrier;
   const Barrier others;  // so that one thread takes the queue in order
-  const auto run = [&](const auto& work, sql::Turn turn = sql::Turn::in_line) {
-    return client.engine().database->run(
-        Clock::now() + 5min, [work](sql::Connection&) { return work(), done; }, turn);
-  };
-  const auto occupy = [&](const Barrier& until) {
-    return run([&, wait = until.waiter()] { all_busy.count_down(), wait(); });
-  };
-  const auto running = start_many(threads - 1, [&] { return occupy(others); });
-  const auto freed_first = occupy(barrier);
-  all_busy.wait();
+  occupy(client, threads - 1, others, sql::Turn::in_line);
+  occupy(client, 1, barrier, sql::Turn::in_line);
 
-  auto accepted = start_many(10'000, [&] { return run([&] { ++finished; }); });
-  auto refused = run([] { ADD_FAILURE() << "a refused query has run"; });
+  auto accepted = start_many(10'000, [&] { return run(client, [&] { ++finished; }); });
+  auto refused = run(client, [] { ADD_FAILURE() << "a refused query has run"; });
   std::ptrdiff_t overtaken = 0;
-  auto batch = run([&] { overtaken = 10'000 - finished; }, sql::Turn::first);
+  auto batch = run(client, [&] { overtaken = 10'000 - finished; }, sql::Turn::first);
   barrier.open();
   EXPECT_EQ(refused.get().error().code, Code::overloaded);
   for (auto& call : accepted) ASSERT_TRUE(call.get());
   ASSERT_TRUE(batch.get());
   EXPECT_EQ(overtaken, 10'000);
+}
+
+TEST_F(Bounds, BatchesThatHaveMostThreadsStopOvertaking) {
+  const Client client = Client::open(config).value();
+  Barrier barrier;
+  const Barrier others;
+  occupy(client, threads - 1, others, sql::Turn::first);
+  occupy(client, 1, barrier, sql::Turn::first);
+
+  std::string order;
+  auto batch = run(client, [&] { order += "batch "; }, sql::Turn::first);
+  auto read = run(client, [&] { order += "read "; });
+  barrier.open();
+  ASSERT_TRUE(batch.get() && read.get());
+  EXPECT_EQ(order, "read batch ");
+}
+
+TEST_F(Bounds, AQueryThatIsLateAlreadyDoesNotRun) {
+  const Client client = Client::open(config).value();
+  for (int i = 0; i < 10; ++i) {
+    auto late = client.engine().database->run(Clock::now(), [](sql::Connection&) { return done; });
+    EXPECT_EQ(late.get().error().code, Code::unavailable);
+  }
+}
+
+TEST_F(Bounds, QueriesShareTheThreadsThatTheSystemAllows) {
+  const Client client = Client::open(config).value();
+  const auto nothing = [] {};
+  {
+    const NoNewThreads limit;
+    EXPECT_EQ(run(client, nothing).get().error().code, Code::unavailable);
+  }
+  Barrier barrier;
+  occupy(client, 1, barrier, sql::Turn::in_line);
+  const NoNewThreads limit;
+  auto calls = start_many(threads, [&] { return run(client, nothing); });
+  barrier.open();
+  for (auto& call : calls) EXPECT_TRUE(call.get());
 }
 
 TEST_F(Bounds, OfACountersAdds) {
@@ -124,6 +187,7 @@ struct Parked {
   std::size_t rows = 0;
   Deadline deadline = Deadline::max();
   Deadline rests_until;
+  bool was_parked = false;
   Promise<void> promise;
 };
 
@@ -162,6 +226,15 @@ TEST_F(ParkedRequests, KeepTheirOrderOfArrivalWhenTheyComeBack) {
   ASSERT_TRUE(park("a", {.rows = 3, .deadline = Clock::now() + 2h}));
   ASSERT_TRUE(park("a", parking.take_unattended({.rows = 3}).at(0)));
   EXPECT_EQ(take_unattended(3), 2U);
+}
+
+TEST_F(ParkedRequests, ComeBackThoughNewcomersHaveTakenTheirRoom) {
+  ASSERT_TRUE(park("a", {.rows = 10}));
+  const Parked oldest = parking.take_unattended({.rows = 10}).at(0);
+  ASSERT_TRUE(park("a", {.rows = 10}));
+  EXPECT_TRUE(park("a", oldest));
+  EXPECT_EQ(take_unattended(10), 10U);
+  EXPECT_FALSE(park("a", {.rows = 1}));
 }
 
 TEST_F(ParkedRequests, RestButNotPastTheirDeadline) {

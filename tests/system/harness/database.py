@@ -161,6 +161,18 @@ class Database(Connection, Store):
         other.begin()
         return other
 
+    def sessions_that_wait(self) -> int:
+        """For a table, and on PostgreSQL also for a row."""
+        mysql = f"{self.processlist} WHERE db = DATABASE() AND state LIKE 'Waiting for table%'"
+        postgres = "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+        return int(self.value("SELECT COUNT(*) FROM " + (mysql if self.kind == "mysql" else postgres)))
+
+    def new_user(self) -> tuple[str, str]:
+        """The name and the URL of one who has no rights yet. Users outlive databases, so take a private server."""
+        name, url = f"user_{secrets.token_hex(4)}", urlsplit(self.url)
+        self.execute(f"CREATE USER {name} {'IDENTIFIED BY' if self.kind == 'mysql' else 'PASSWORD'} 'hunter2'")
+        return name, url._replace(netloc=f"{name}:hunter2@{url.hostname}:{url.port}").geturl()
+
     def tables(self) -> list[str]:
         standard = "SELECT table_name FROM information_schema.tables WHERE table_schema = "
         own = "SELECT name FROM sqlite_master WHERE type = 'table'"

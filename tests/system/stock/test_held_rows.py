@@ -1,16 +1,12 @@
 """Promise S3: what someone else holds, or a frozen instance, keeps only the orders that need it."""
 
+import signal
+
 import pytest
 from harness import concurrently, eventually, in_background
 from harness.shop import PRODUCTS, Pool, codes, create_products, stock_levels
 
 PATIENT = '[server]\ndeadline = "60s"\n'
-
-
-def sessions_that_wait(db):
-    mysql = f"{db.processlist} WHERE db = DATABASE() AND state LIKE 'Waiting for table%'"
-    postgres = "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
-    return db.value("SELECT COUNT(*) FROM " + (mysql if db.kind == "mysql" else postgres))
 
 
 @pytest.mark.databases("mysql", "postgres")
@@ -28,6 +24,94 @@ def test_locked_rows_hold_up_only_the_orders_that_need_them(hotrow, db):
     admin.commit()
     assert codes(order.result() for order in waiting) == {"ok": 40}
     assert stock_levels(db) == {0: 10} | dict.fromkeys(held, 48)
+
+
+@pytest.mark.databases("mysql", "postgres")
+def test_locked_rows_leave_the_others_a_connection_though_the_server_gives_few(hotrow, private_db):
+    db, held = private_db, range(1, 9)
+    create_products(db, dict.fromkeys([0, *held], 100))
+    user, url = db.new_user()
+    db.execute(f"GRANT ALL ON hotrow.* TO {user}" if db.kind == "mysql" else f"GRANT hotrow TO {user}")
+    pool = Pool(shop := hotrow.serve(PATIENT + db.config_for(url) + PRODUCTS))
+    db.execute(f"ALTER USER {user} WITH {'MAX_USER_CONNECTIONS' if db.kind == 'mysql' else 'CONNECTION LIMIT'} 3")
+    admin = db.transaction()
+    for key in held:
+        admin.execute("UPDATE product SET stock = 50 WHERE id = ?", key)
+    waiting = [in_background(lambda key=key: pool.reserve({key: 1})) for key in held]
+    for _ in range(50):
+        pool.reserve({0: 1}).ok()
+    shop.wait_for_log("the database refuses another connection")
+    assert codes(concurrently(lambda _: pool.levels(0), range(50))) == {"ok": 50}
+    admin.commit()
+    assert codes(order.result() for order in waiting) == {"ok": 8}
+
+
+@pytest.fixture
+def parked(hotrow, db):
+    """An instance, the transaction that holds its one product, and an order that waits for that."""
+    create_products(db, {1: 10})
+    shop = hotrow.serve(PATIENT + db.config + PRODUCTS)
+    admin = db.transaction()
+    admin.execute("UPDATE product SET stock = 5")
+    order = in_background(lambda: Pool(shop).reserve({1: 1}))
+    eventually(db.sessions_that_wait)
+    return shop, admin, order
+
+
+@pytest.mark.databases("postgres")
+def test_an_order_for_a_locked_row_that_is_then_deleted_is_told(parked):
+    _, admin, order = parked
+    admin.execute("DELETE FROM product")
+    admin.commit()
+    order.result().problem(404, "unknown_key")
+
+
+@pytest.mark.databases("postgres")
+def test_shutting_down_finishes_an_order_for_a_locked_row(parked):
+    shop, admin, order = parked
+    shop.send_signal(signal.SIGTERM)
+    shop.wait_for_log("finishing what is in flight")
+    admin.commit()
+    order.result().ok()
+    assert shop.wait() == 0
+
+
+@pytest.mark.databases("postgres")
+def test_an_order_that_has_waited_for_a_row_keeps_its_whole_deadline(parked):
+    _, admin, order = parked
+    body = "BEGIN PERFORM pg_sleep(4); RETURN NEW; END"
+    admin.execute(f"CREATE FUNCTION dawdle() RETURNS trigger AS '{body}' LANGUAGE plpgsql")
+    admin.execute("CREATE TRIGGER slow BEFORE INSERT ON hotrow_event FOR EACH ROW EXECUTE FUNCTION dawdle()")
+    admin.commit()
+    order.result().ok()
+
+
+@pytest.mark.databases("postgres")
+def test_a_wait_for_a_row_that_gets_no_answer_is_given_up_before_its_order(hotrow, db, proxy):
+    create_products(db, {1: 10})
+    network = proxy(db)
+    pool = Pool(hotrow.serve('[server]\ndeadline = "30s"\n' + network.config + PRODUCTS))
+    admin = db.transaction()
+    admin.execute("UPDATE product SET stock = 5")
+    waiting = network.delay_reply(rb'OF "product"[;\0]', 60)
+    order = in_background(lambda: pool.reserve({1: 1}))
+    waiting.wait()
+    admin.commit()
+    order.result().ok()
+
+
+@pytest.mark.databases("postgres")
+def test_a_row_that_a_policy_bars_from_locking_is_not_tried_without_pause(hotrow, private_db, proxy):
+    db = private_db
+    create_products(db, {1: 10})
+    user, url = db.new_user()
+    db.execute(f"GRANT ALL ON SCHEMA public TO {user}; GRANT ALL ON product TO {user}")
+    db.execute("ALTER TABLE product ENABLE ROW LEVEL SECURITY")
+    db.execute("CREATE POLICY reading ON product FOR SELECT USING (true)")
+    network = proxy(db)
+    config = '[server]\ndeadline = "2s"\n' + db.config_for(url.replace(f":{db.server.port}/", f":{network.port}/"))
+    Pool(hotrow.serve(config + PRODUCTS)).reserve({1: 1}).problem(503, "unavailable")
+    assert 1 <= network.sent.count(b'OF "product" SKIP LOCKED') <= 50  # ten tries a second, of two each
 
 
 def test_an_order_for_a_locked_row_is_unavailable_at_its_deadline(hotrow, db):
@@ -99,9 +183,9 @@ def test_reads_that_give_up_on_a_locked_table_leave_no_sessions_behind(hotrow, d
     admin = db.transaction()
     admin.execute("LOCK TABLES product WRITE" if db.kind == "mysql" else "LOCK TABLE product")
     reads = in_background(lambda: concurrently(lambda _: pool.levels(1), range(8)))
-    eventually(lambda: sessions_that_wait(db))
+    eventually(db.sessions_that_wait)
     assert codes(reads.result()) == {"unavailable": 8}
-    eventually(lambda: not sessions_that_wait(db))
+    eventually(lambda: not db.sessions_that_wait())
 
 
 @pytest.mark.databases("mysql", "postgres")
@@ -135,7 +219,7 @@ def test_the_server_gives_up_sending_a_large_answer_to_a_frozen_instance(hotrow,
         with db.transaction() as gate:
             gate.execute("UPDATE hotrow_source SET last_id = last_id")
             in_background(lambda: Pool(frozen).reserve({2: 1}))
-            eventually(lambda: sessions_that_wait(db))
+            eventually(db.sessions_that_wait)
             frozen.freeze()
         return eventually(lambda: db.value(f"SELECT COUNT(*) FROM {sending}"), timeout=4)
 
