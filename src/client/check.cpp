@@ -74,7 +74,11 @@ class Checkup {
                  ? "hotrow's own tables are up to date"
                  : "hotrow's own tables will be created when it starts";
     });
-    if (usable) heed("database.url", [&] { return sql::check_own_rights(*connection_); });
+    if (usable) {
+      heed("database.url", [&] { return sql::check_own_rights(*connection_); });
+      heed("database.url",
+           [&] { return sql::check_durability(*connection_, sql::own_writes(*connection_)); });
+    }
     check_bindings<stock::Binding>("stock", config_.stock);
     check_bindings<workflow::Binding>("workflows", config_.workflows);
     check_bindings<counter::Binding>("counters", config_.counters);

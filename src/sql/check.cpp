@@ -90,14 +90,19 @@ bool may_create_tables(Connection& connection) {
   return may;
 }
 
-Writes every_write(Connection& connection, const std::string& name) {
-  std::vector<std::string> columns;
-  if (const auto table = describe(connection, name))
-    std::ranges::transform(table->columns, std::back_inserter(columns), &Column::name);
-  return {.table = name, .updated = columns, .inserted = columns, .deletes = true};
-}
-
 }  // namespace
+
+std::vector<Writes> own_writes(Connection& connection) {
+  std::vector<Writes> writes;
+  for (const std::string& name : own_tables(connection.dialect())) {
+    if (name == connection.dialect().own("schema")) continue;
+    std::vector<std::string> columns;
+    if (const auto table = describe(connection, name))
+      std::ranges::transform(table->columns, std::back_inserter(columns), &Column::name);
+    writes.push_back({.table = name, .updated = columns, .inserted = columns, .deletes = true});
+  }
+  return writes;
+}
 
 std::vector<Warning> check_server(Connection& connection, const Address& address) {
   std::vector<Warning> warnings;
@@ -169,11 +174,7 @@ std::vector<Warning> check_own_rights(Connection& connection) {
     return {{"this user cannot create hotrow's own tables",
              "let it create tables, or have the output of `hotrow migrate --print` run by one who can"}};
   }
-  std::vector<Writes> writes;
-  for (const std::string& name : own_tables(connection.dialect())) {
-    if (name != connection.dialect().own("schema")) writes.push_back(every_write(connection, name));
-  }
-  std::vector<Warning> warnings = check_rights(connection, writes);
+  std::vector<Warning> warnings = check_rights(connection, own_writes(connection));
   if (warnings.empty()) return {};
   // One grant mends them all.
   return {{std::move(warnings.front().text),

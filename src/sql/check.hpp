@@ -21,6 +21,9 @@ struct Writes {
   bool deletes = false;
 };
 
+// What hotrow does to its own tables.
+std::vector<Writes> own_writes(Connection& connection);
+
 // Settings under which a promise does not hold.
 std::vector<Warning> check_server(Connection& connection, const Address& address);
 

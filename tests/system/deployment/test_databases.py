@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import secrets
 import shutil
 from collections import Counter
 from urllib.parse import urlsplit
@@ -18,6 +17,7 @@ pytestmark = pytest.mark.databases("mysql", "postgres")
 
 VIEWS = '[counters.views]\ntable = "post"\nkey = "id"\ncolumn = "views"\ncreate = {}\n'
 JOB = '[jobs.tally]\nevery = "100ms"\nsql = "INSERT INTO tally VALUES (1)"\n'
+WRONG_NAME = "does not match host|[Vv]alidation of|[Hh]ostname"
 SEEMS_REMOTE = "2130706433"  # 127.0.0.1 as one number, which `check` takes for the name of another machine
 
 
@@ -33,13 +33,6 @@ def warnings(hotrow, config):
     done = hotrow.run("check", config=config)
     assert done.returncode == 0
     return "\n".join(line for line in done.stdout.splitlines() if line.startswith("warning"))
-
-
-def new_user(db):
-    """The name and the URL of one who has no rights yet."""
-    name, url = f"user_{secrets.token_hex(4)}", urlsplit(db.url)
-    db.execute(f"CREATE USER {name} {'IDENTIFIED BY' if db.kind == 'mysql' else 'PASSWORD'} 'hunter2'")
-    return name, url._replace(netloc=f"{name}:hunter2@{url.hostname}:{url.port}").geturl()
 
 
 def set_global(db, name, value):
@@ -80,18 +73,24 @@ class TestTls:
         db, network = secure_db, proxy(secure_db)
         create_products(db, {1: 10})
         mode, ca = ("ssl-mode=REQUIRED", "ssl-ca") if db.kind == "mysql" else ("sslmode=require", "sslrootcert")
-        for query in (f"{mode}&{ca}=db.pem", f"{ca}=db.pem", f"sslMode=VERIFY_CA&{ca}=db.pem"):
+        strict = "ssl-mode=VERIFY_IDENTITY" if db.kind == "mysql" else "sslmode=verify-full"
+        queries = [f"{start}{ca}=db.pem" for start in ("", f"{mode}&", f"{strict}&", "sslMode=VERIFY_CA&")]
+        for query in [*queries, "useSSL=true&serverSslCert=db.pem"]:
             Pool(hotrow.serve(db.config_for(f"{network.url}?{query}") + PRODUCTS)).reserve({1: 1}).ok()
         system = {"SSL_CERT_FILE": str(tmp_path / "db.pem")}
         Pool(hotrow.serve(db.config_for(f"{network.url}?{mode}") + PRODUCTS, env=system)).reserve({1: 1}).ok()
-        assert stock_levels(db) == {1: 6}
+        assert stock_levels(db) == {1: 4}
         assert b"\x16\x03" in network.sent and b"product" not in network.sent
 
         Certificate(tmp_path / "other.pem")
         for query in (mode, "ssl=true", f"{mode}&{ca}=other.pem"):
             assert re.search("self.signed certificate|verify failed", refusal(hotrow, db, f"{db.url}?{query}"))
-        misnamed = f"{db.url.replace('127.0.0.1', 'localhost')}?{mode}&{ca}=db.pem"
-        assert re.search("does not match host|[Vv]alidation of|[Hh]ostname", refusal(hotrow, db, misnamed))
+        misnamed = f"{db.url.replace('127.0.0.1', 'localhost')}?{ca}=db.pem&"
+        assert re.search(WRONG_NAME, refusal(hotrow, db, misnamed + mode))
+        if db.kind == "mysql":
+            assert re.search(WRONG_NAME, refusal(hotrow, db, misnamed + "ssl-mode=VERIFY_CA"))
+        else:
+            Pool(hotrow.serve(db.config_for(misnamed + "sslmode=verify-ca") + PRODUCTS)).reserve({1: 1}).ok()
 
     def test_presents_a_client_certificate(self, hotrow, secure_db, tmp_path):
         db = secure_db
@@ -130,13 +129,27 @@ class TestTls:
         assert problem in refusal(hotrow, db, f"{db.url}?{query}")
 
 
+def test_a_unix_socket(hotrow, private_db):
+    db, server = private_db, private_db.server
+    create_products(db, {1: 10})
+    if db.kind == "mysql":
+        place = f"localhost/hotrow?socket={server.folder}/socket"
+    else:
+        server.options = [f"--unix_socket_directories={server.folder}"]
+        place = f"localhost:{server.port}/hotrow?host={server.folder}"
+        (server.data / "pg_hba.conf").write_text("local all all scram-sha-256\n")
+        server.restart()
+    url = f"{server.scheme}://hotrow:{server.password}@{place}"
+    Pool(hotrow.serve(db.config_for(url) + PRODUCTS)).reserve({1: 1}).ok()
+
+
 @pytest.mark.databases("postgres")
 def test_everything_works_through_pgbouncer_and_leaves_its_sessions_as_they_were(hotrow, db, redis, resources):
     create_products(db, {1: 100, 2: 1})
     db.execute("CREATE TABLE post (id BIGINT PRIMARY KEY, views BIGINT)")
     db.execute("CREATE TABLE tally (one INT)")
     bouncer = resources.enter_context(PgBouncer(db.url, pool_size=4))
-    config = db.config_for(bouncer.url) + redis.config + PRODUCTS + VIEWS + JOB
+    config = db.config_for(bouncer.url) + redis.config + PRODUCTS + VIEWS
     assert hotrow.run("check", config=config).returncode == 0
     instances = concurrently(hotrow.serve, [config, config])
 
@@ -150,7 +163,7 @@ def test_everything_works_through_pgbouncer_and_leaves_its_sessions_as_they_were
     assert Counter(codes) == {"ok": 100, "sold_out": 20}
     assert len(outbox(db)) == 101
     assert instances[0].get("/v1/counters/views/values", key=1).ok()["values"][0]["value"] == 20
-    eventually(lambda: db.query("SELECT views FROM post") == [(20,)] and db.value("SELECT COUNT(*) FROM tally"))
+    eventually(lambda: db.query("SELECT views FROM post") == [(20,)])
 
     with contextlib.closing(psycopg2.connect(bouncer.url)) as neighbour, neighbour.cursor() as cursor:
         neighbour.autocommit = True
@@ -158,12 +171,15 @@ def test_everything_works_through_pgbouncer_and_leaves_its_sessions_as_they_were
             cursor.execute("SELECT name FROM pg_settings WHERE source = 'session' AND name LIKE '%timeout'")
             assert cursor.fetchall() == []
 
+    hotrow.serve(config + JOB)  # last, since a job's DISCARD ALL would hide what the others had left
+    eventually(lambda: db.value("SELECT COUNT(*) FROM tally") > 3)
+
 
 def test_service_follows_a_database_that_restarts_and_comes_back_read_only(hotrow, private_db, redis):
     db, server = private_db, private_db.server
     create_products(db, {1: 10})
     db.execute("CREATE TABLE post (id BIGINT PRIMARY KEY, views BIGINT)")
-    user, url = new_user(db)  # MariaDB lets its administrators write regardless
+    user, url = db.new_user()  # MariaDB lets its administrators write regardless
     db.execute(f"GRANT ALL ON hotrow.* TO {user}" if db.kind == "mysql" else f"GRANT hotrow TO {user}")
     config = db.config_for(url) + redis.config + PRODUCTS + VIEWS
     pool = Pool(instance := hotrow.serve(config))
@@ -184,6 +200,7 @@ def test_service_follows_a_database_that_restarts_and_comes_back_read_only(hotro
     instance.post("/v1/counters/views/add", {"key": 1}).ok()
     instance.post("/v1/counters/views/flush").problem(503, "unavailable")
     assert pool.available(1) == 9
+    instance.get("/readyz").ok()
     assert "the database is read-only" in warnings(hotrow, config)
 
     db.reconnect()
@@ -224,7 +241,7 @@ def test_the_servers_limits_on_statements_neither_shorten_reads_nor_reject_order
 def test_check_warns_of_missing_rights(hotrow, private_db):
     db = private_db
     create_products(db, {1: 10})
-    user, url = new_user(db)
+    user, url = db.new_user()
     db.execute(f"GRANT SELECT ON {'hotrow.*' if db.kind == 'mysql' else 'product'} TO {user}")
     config = db.config_for(url) + PRODUCTS
     found = warnings(hotrow, config)
@@ -242,6 +259,20 @@ def test_check_warns_of_missing_rights(hotrow, private_db):
         db.execute(f"GRANT INSERT, UPDATE, DELETE ON {table} TO {user}")
     assert warnings(hotrow, config) == ""
     Pool(hotrow.serve(config)).reserve({1: 1}).ok()
+
+
+def test_check_warns_of_missing_rights_to_records_and_new_rows(hotrow, private_db, redis):
+    db = private_db
+    create_products(db, {1: 10})
+    db.execute("CREATE TABLE post (id BIGINT PRIMARY KEY, views BIGINT)")
+    db.execute("CREATE TABLE sale (ref VARCHAR(40))")
+    user, url = db.new_user()
+    for table in "product", "post", "sale":
+        db.execute(f"GRANT SELECT, UPDATE ON {table} TO {user}")
+    record = 'record = { table = "sale", values = { ref = ":id" } }\n'
+    found = warnings(hotrow, db.config_for(url) + redis.config + PRODUCTS + record + VIEWS)
+    missing = set(re.findall(r'cannot (\w+) in table "(\w+)"', found))
+    assert missing == {("INSERT", "sale"), ("DELETE", "sale"), ("INSERT", "post")}
 
 
 RELAXED = {
@@ -287,3 +318,6 @@ def test_check_warns_of_an_unlogged_table(hotrow, db):
     assert "unlogged" not in warnings(hotrow, db.config + PRODUCTS)
     db.execute("ALTER TABLE product SET UNLOGGED")
     assert 'table "product" is unlogged' in warnings(hotrow, db.config + PRODUCTS)
+    assert hotrow.run("migrate", config=db.config).returncode == 0
+    db.execute("ALTER TABLE hotrow_event SET UNLOGGED")
+    assert 'table "hotrow_event" is unlogged' in warnings(hotrow, db.config)

@@ -48,6 +48,17 @@ def test_it_serves_only_tls(serve):
     site.get("/healthz").ok()
 
 
+@pytest.mark.filterwarnings("ignore:ssl.TLSVersion.TLSv1")
+def test_it_speaks_no_tls_before_1_2(serve):
+    site = serve()
+    site.tls.maximum_version = ssl.TLSVersion.TLSv1_2
+    site.get("/healthz").ok()
+    site.tls.set_ciphers("DEFAULT:@SECLEVEL=0")
+    site.tls.minimum_version, site.tls.maximum_version = ssl.TLSVersion.TLSv1, ssl.TLSVersion.TLSv1_1
+    with connect(site) as caller, pytest.raises(ssl.SSLError, match="ALERT_PROTOCOL_VERSION"):
+        site.tls.wrap_socket(caller, server_hostname="127.0.0.1")
+
+
 def test_a_waiter_that_hangs_up_leaves_the_queue(serve):
     site = serve()
     site.post("/v1/locks/acquire", {"name": "a", "lease_ms": 600_000}).ok()

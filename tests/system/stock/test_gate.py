@@ -5,9 +5,9 @@ from collections import Counter
 from itertools import takewhile
 
 import pytest
-from harness import concurrently, eventually
+from harness import concurrently, deployments, eventually, in_background
 from harness.recipes import recipe
-from harness.shop import PRODUCTS, Pool, create_products, stock_levels
+from harness.shop import PRODUCTS, Pool, codes, create_products, stock_levels
 
 GATED = PRODUCTS + "gate = true\n"
 
@@ -105,3 +105,30 @@ def test_it_takes_places_on_any_deployment(hotrow, db, deployment):
     assert int(deployment.primary(count).call("GET", count, db=deployment.db)) == 3
     answers = concurrently(lambda _: Pool(shop).reserve({1: 1, 2: 1}).code, range(20))
     assert Counter(answers) == {"ok": 3, "sold_out": 17}
+
+
+@pytest.mark.databases("sqlite")
+@pytest.mark.parametrize("kind, fault", [("Sentinel", "failover"), ("Cluster", "failover"), ("Cluster", "move")])
+def test_a_sale_goes_on_and_the_gate_follows_when_its_primary_changes(hotrow, db, deploy, kind, fault):
+    create_products(db, {1: 300})
+    redis = deploy(getattr(deployments, kind)())
+    pool = Pool(hotrow.serve(db.config + redis.config + GATED))
+    sale = in_background(lambda: concurrently(lambda _: pool.reserve({1: 1}), range(900), workers=8))
+    eventually(lambda: stock_levels(db)[1] < 300)
+    count = redis.prefix + "gate:products:1"
+    old = redis.primary(count)
+    if fault == "move":
+        with redis.moving_slot(count):
+            pass
+    else:
+        old.kill()
+    assert codes(sale.result()) == {"ok": 300, "sold_out": 600}
+    eventually(lambda: redis.primary(count) is not old)
+
+    def takes_a_place():
+        db.execute("UPDATE product SET stock = 5 WHERE id = 1")
+        redis.primary(count).call("SET", count, 5)
+        pool.reserve({1: 2}).ok()
+        return redis.primary(count).call("GET", count) == "3"
+
+    eventually(takes_a_place)
