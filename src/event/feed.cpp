@@ -15,6 +15,7 @@ using namespace std::chrono_literals;
 constexpr auto watch_every = 15ms;
 constexpr std::int64_t most_events = 1000;
 constexpr std::size_t most_callers = 5000;  // one event wakes them all, and each then has a query to queue
+constexpr std::size_t most_loads = 8;       // or pages would pile up faster than the loop sends them
 
 std::optional<Error> check_query(EventQuery query) {
   const auto invalid = [](std::string detail) { return Error(Code::invalid_request, std::move(detail)); };
@@ -73,12 +74,21 @@ Call<Events> Feed::read_or_wait(EventQuery query, std::stop_token stop) {
 }
 
 Call<Feed::Page> Feed::load(EventQuery query) {
-  return stores_.database->run(stores_.deadline(), [this, query](sql::Connection& connection) {
+  const auto read_page = [&](sql::Connection& connection) {
     Page page{.last_id = archive_.last_id(connection)};
     const std::int64_t after = query.after.value_or(0);
     if (after < page.last_id) page.events = archive_.read(connection, after, query.limit);
     return Result<Page>(std::move(page));
-  });
+  };
+  const Deadline deadline = stores_.deadline();
+  if (++loads_ > most_loads) co_await turns_.emplace_back().call();
+  Result<Page> page = co_await stores_.database->run(deadline, read_page);
+  if (--loads_ >= most_loads) {
+    const Promise<void> next = turns_.front();
+    turns_.pop_front();
+    next.settle(done);
+  }
+  co_return page;
 }
 
 Call<void> Feed::wait(std::int64_t after, Deadline until, std::stop_token stop) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -51,6 +52,8 @@ class Feed {
   std::vector<Waiter> waiters_;
   std::atomic<std::size_t> callers_ = 0;  // of read(); the relay follows however many there are
   std::size_t readers_ = 0;
+  std::size_t loads_ = 0;  // under way, or waiting in turns_
+  std::deque<Promise<void>> turns_;
   bool watching_ = false;
   Ticker forgetter_;
 };

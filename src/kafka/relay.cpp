@@ -46,7 +46,7 @@ class Relay {
     try {
       Producer producer(kafka_, topic_);
       while (!stop_.stop_requested()) relay_page(producer);
-    } catch (const Exception& failure) {
+    } catch (const std::exception& failure) {
       resign();
       throw Exception(Code::unavailable, with_backlog(failure.what()));
     }

@@ -59,6 +59,21 @@ def test_large_events_shorten_a_page(shop):
 
 
 @pytest.mark.databases("postgres")
+def test_a_crowd_of_readers_loads_few_pages_at_once(hotrow, db):
+    create_products(db, {1: 5})
+    shop = hotrow.serve('[server]\ndeadline = "60s"\n' + db.config + PRODUCTS + 'retain_events = "forever"')
+    Pool(shop).reserve({1: 1}).ok()
+    admin = db.transaction()
+    admin.execute("LOCK TABLE hotrow_event")
+    readers = [in_background(lambda: ids(shop)) for _ in range(40)]
+    eventually(lambda: db.sessions_that_wait() >= 8)
+    for _ in range(20):
+        assert (Pool(shop).available(1), db.sessions_that_wait()) == (4, 8)
+    admin.commit()
+    assert [reader.result() for reader in readers] == [[1]] * 40
+
+
+@pytest.mark.databases("postgres")
 def test_only_a_waiting_reader_makes_the_database_be_watched(hotrow, db, proxy):
     create_products(db, {1: 5})
     wire = proxy(db)

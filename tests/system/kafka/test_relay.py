@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from harness import concurrently, eventually
+from harness import Certificate, concurrently, eventually
 from harness.shop import PRODUCTS, Pool, create_products
 from harness.topics import kafka_config
 
@@ -131,6 +131,20 @@ def test_a_relay_that_wakes_up_after_a_takeover_keeps_the_order(serve, db, new_t
     hold_confirm_release(Pool(second), range(20, 30))
     first.wait_for_log("trying again")
     assert_whole_lives(topic, 30)
+
+
+@only_sqlite
+def test_a_relay_that_can_make_no_producer_gives_way(serve, hotrow, db, kafka, new_topic, tmp_path):
+    topic, authority = new_topic(), Certificate(tmp_path / "ca.pem").path
+    first = serve(to(topic))
+    eventually(lambda: db.value("SELECT expires_ms FROM hotrow_relay"))
+    secure = kafka_config(kafka.url, security_protocol="SSL", ssl_ca_location=authority)
+    broken = hotrow.serve(f"{db.config}\n{secure}{PRODUCTS}publish = {to(topic)}")
+    authority.unlink()
+    first.stop()
+    broken.wait_for_log("trying again")
+    hold_confirm_release(Pool(serve(to(topic))), range(3))
+    assert_whole_lives(topic, 3)
 
 
 @only_sqlite
