@@ -21,9 +21,16 @@ if redis.call('EXISTS', lock, grants, queue, yielded or lock) == 0 then return g
 -- Only here, since Lua makes every function anew in each run.
 --@include queue.lua
 
+local function still_granted(who, token)
+  local left = mode == 'write' and redis.call('PTTL', lock) or redis.call('ZSCORE', readers, who) - now
+  return { 'granted', who, token, left }
+end
+
 local function claim()
   local token = token_of(owner, mode)
   if not token then return nil end
+  -- A repeat of the id has the grant too, and may have renewed it for longer.
+  if id ~= '' and redis.call('HEXISTS', grants, 'replayed:' .. owner) == 1 then return still_granted(owner, token) end
   set_lease(owner, mode, lease)
   return granted(token)
 end
@@ -37,8 +44,7 @@ local function replay()
   withdraw()
   if not token then return { 'id_reused' } end
   redis.call('HSET', grants, 'replayed:' .. first, '1')
-  local left = mode == 'write' and redis.call('PTTL', lock) or redis.call('ZSCORE', readers, first) - now
-  return { 'granted', first, token, left }
+  return still_granted(first, token)
 end
 
 -- Keeps the places of all this client's waiters.
@@ -57,7 +63,9 @@ if answer then
 end
 
 local state = current_state()
-local added = redis.call('ZADD', queue, 'NX', digits(now_us), mode .. ' ' .. owner)
+-- Behind the last, even if the clock has stepped back.
+local last = tonumber(redis.call('ZRANGE', queue, '-1', '-1', 'WITHSCORES')[2]) or 0
+local added = redis.call('ZADD', queue, 'NX', digits(math.max(now_us, last + 1)), mode .. ' ' .. owner)
 stay_present()
 if state ~= 'write' then
   state = serve(state)

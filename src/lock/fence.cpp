@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lock/session.hpp"
+#include "sql/cutoff.hpp"
 #include "sql/database.hpp"
 
 namespace hotrow::lock {
@@ -10,25 +11,8 @@ namespace {
 
 Error lost_error() { return {Code::fenced, "the lease was lost, so the transaction was rolled back"}; }
 
-// Cuts a connection on which hotrow's own statement gets no answer in time. The body's may take as long as
-// the lease is held.
-class Cutoff {
- public:
-  Cutoff(Loop& loop, sql::Connection& connection, Duration limit)
-      : on_late_(late_.get_token(), [&connection] { connection.interrupt(); }) {
-    loop.sleep(limit, answered_.get_token()).then([late = late_](const Result<void>& slept) {
-      if (slept) late.request_stop();
-    });
-  }
-  ~Cutoff() { answered_.request_stop(); }
-
- private:
-  std::stop_source answered_;
-  std::stop_source late_;
-  std::stop_callback<std::function<void()>> on_late_;
-};
-
-// One fenced transaction, on a thread of the database's.
+// One fenced transaction, on a thread of the database's. Our own statements have a Cutoff, and the body's
+// may take as long as the lease is held.
 class Fenced {
  public:
   Fenced(Stores stores, std::string name, const LockOptions& options, detail::AnyBody body)
@@ -58,11 +42,11 @@ class Fenced {
  private:
   Result<void> transact(sql::Connection& connection, const Lease& lease) {
     if (!lease.is_held()) return lost_error();
-    if (auto result = work(connection, lease); !result) return result;
-    if (!lease.is_held()) return lost_error();
-    const Cutoff cutoff(stores_.loop, connection, stores_.patience);
-    connection.commit();
-    return done;
+    Result<void> result = work(connection, lease);
+    if (result && !lease.is_held()) result = lost_error();
+    const sql::Cutoff cutoff(stores_.loop, connection, stores_.patience);
+    result ? connection.commit() : connection.rollback();
+    return result;
   }
 
   // Everything before COMMIT. Loss cuts it short, so that the successor does not wait for our rows.
@@ -72,12 +56,12 @@ class Fenced {
     if (mode_ == LockMode::exclusive && !raise_token(connection, lease.token()))
       return Error(Code::fenced,
                    fmt::format("token {} is stale: {} has committed", lease.token(), *higher_token_));
-    return Session(connection, lease, patience_.idle).perform(body_);
+    return Session(stores_, connection, lease, patience_.idle).perform(body_);
   }
 
   // The row stays locked until COMMIT, so holders' transactions never overlap, whatever Redis does.
   bool raise_token(sql::Connection& connection, std::int64_t token) {
-    const Cutoff cutoff(stores_.loop, connection, patience_.lock_wait + stores_.patience);
+    const sql::Cutoff cutoff(stores_.loop, connection, patience_.lock_wait + stores_.patience);
     const sql::Dialect& dialect = connection.dialect();
     const std::string table = dialect.own("fence");
     const std::string name = dialect.text(name_);

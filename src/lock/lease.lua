@@ -5,8 +5,9 @@ local function set_lease(who, how, ms)
     redis.call('PEXPIRE', grants, ms)
     return
   end
-  -- A full Redis lets a script add only after a write that adds nothing.
-  redis.call('ZREM', readers, who)
+  -- A full Redis lets a script add only after a write that adds nothing. It must not empty the set either:
+  -- a slot that is moving would not let the script make it again.
+  redis.call('ZREM', readers, '')
   redis.call('ZADD', readers, digits(now + ms), who)
   for _, key in ipairs({ lock, grants, readers }) do
     if redis.call('PTTL', key) < tonumber(ms) then redis.call('PEXPIRE', key, ms) end

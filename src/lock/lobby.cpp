@@ -100,7 +100,10 @@ Call<Grant> Lobby::wait_for_grant(Waiter& waiter) {
       waiter.may_have_left_traces = false;
       co_return error;
     } else {
-      if (error.code == Code::outcome_unknown) waiter.may_have_left_traces = true;
+      if (error.code == Code::outcome_unknown) {
+        waiter.may_have_left_traces = true;
+        waiter.request.takes_offer = false;  // the script may have claimed it, for less time than it says
+      }
       if (!stays || !waiter.place) co_return as_not_granted(error);
       lines_.at(waiter.ticket.name).note_failure(waiter);
     }

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "sql/cutoff.hpp"
 #include "sql/parameters.hpp"
 
 namespace hotrow {
@@ -37,14 +38,18 @@ Result<void> call_body(const detail::AnyBody& body, Transaction& transaction) {
 
 }  // namespace
 
-Session::Session(sql::Connection& connection, const Lease& lease, std::chrono::seconds idle_limit)
-    : connection_(connection), lease_(lease), keeping_alive_([this, idle_limit](const std::stop_token& stop) {
-        keep_alive(stop, Duration(idle_limit) / 3);
-      }) {}
+Session::Session(Stores stores, sql::Connection& connection, const Lease& lease,
+                 std::chrono::seconds idle_limit)
+    : stores_(stores),
+      connection_(connection),
+      lease_(lease),
+      keeping_alive_(
+          [this, idle_limit](const std::stop_token& stop) { keep_alive(stop, Duration(idle_limit) / 3); }) {}
 
 Result<void> Session::perform(const detail::AnyBody& body) {
   const Result<void> result = call_body(body, *this);
   keeping_alive_.request_stop();
+  const sql::Cutoff last_ping(stores_.loop, connection_, stores_.patience);
   keeping_alive_.join();
   return result && failure_ ? *failure_ : result;
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "lock/embedded.hpp"
+#include "redis/refusal.hpp"
 
 namespace hotrow::lock {
 namespace {
@@ -112,7 +113,8 @@ redis::Command Store::call(const redis::Script& script, const Ticket& ticket) co
 Call<Store::Sent> Store::send(redis::Command command, Deadline deadline) {
   auto first = co_await stores_.redis->send(command, deadline);
   if (first) co_return Sent{.reply = *std::move(first)};
-  const Error error = first.error();
+  Error error = first.error();
+  if (redis::is_cut_short_by_move(error.detail)) error.code = Code::outcome_unknown;
   // No constraint of the user's is at work here, only a server that cannot do what locks need.
   if (error.code == Code::rejected) co_return Error(Code::unavailable, "Redis refused: " + error.detail);
   if (error.code != Code::outcome_unknown || Clock::now() >= deadline) co_return error;

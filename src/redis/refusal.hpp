@@ -25,6 +25,9 @@ Refusal classify_error(std::string_view error);
 // The user lacks the right to the command, or the server lacks the command.
 bool is_denial(std::string_view error);
 
+// A script stopped halfway, at a key that it had deleted, since a slot that is moving takes no new keys.
+bool is_cut_short_by_move(std::string_view error);
+
 // Where a MOVED or an ASK from the node `from` points.
 std::optional<Address> redirect_target(std::string_view error, const Address& from);
 

@@ -158,6 +158,30 @@ TEST_P(Fence, LongBodiesLeaveThePoolsThreadsFree) {
   for (Call<void>& body : bodies) EXPECT_EQ(code_of(body.get()), std::nullopt);
 }
 
+TEST(FenceOnPostgres, ARollbackThatGetsNoAnswerDoesNotKeepTheLock) {
+  const support::ScratchDatabase db(sql::Engine::postgres);
+  const Config config{.server = {.deadline = 2s}, .database = db.config(), .redis = support::scratch_redis()};
+  const Client client = Client::open(config).value();
+  std::string backend;
+  const auto signal_backend = [&](const std::string& name) {
+    db.execute("COPY (SELECT WHERE false) TO PROGRAM 'kill -" + name + " " + backend + "'");
+  };
+  std::atomic<bool> has_ended = false;
+  const auto freeze_and_refuse = [&](Transaction& tx) -> Result<void> {
+    backend = tx.query("SELECT pg_backend_pid()").at(0).text(0);
+    signal_backend("STOP");
+    return Error(Code::sold_out, "none is left");
+  };
+  client.with_lock("a", {}, freeze_and_refuse).then([&](const Result<void>& result) {
+    EXPECT_EQ(code_of(result), Code::sold_out);
+    has_ended = true;
+  });
+  EXPECT_TRUE(comes_true([&] { return has_ended.load(); }));
+  EXPECT_TRUE(client.lock("a").get());
+  signal_backend("CONT");
+  client.close();
+}
+
 [[noreturn]] void stop_while_holding(const Config& config) {
   bool was_told = false;
   const auto body = [&](Transaction& tx) {

@@ -1,8 +1,9 @@
+import threading
 import time
 
 import pytest
 
-from harness import deployments, eventually
+from harness import concurrently, deployments, eventually, in_background
 
 SCRIPT = rb"EVAL"
 
@@ -37,6 +38,18 @@ def test_lost_replies_grant_and_release_once(serve, redis, proxy, mode):
     locks.release(grant).ok()
     trap.wait()
     assert locks.status()["holders"] == 0
+
+
+def test_an_acquire_that_is_sent_again_late_does_not_shorten_the_lease_of_its_retry(serve, redis, proxy):
+    network = proxy(redis)
+    cut_off, other = warmed(serve('[server]\ndeadline = "60s"\n' + network.config)), serve(redis.config)
+    network.delay_reply(SCRIPT, 60)
+    first = in_background(lambda: cut_off.acquire(id="x", lease_ms=60_000))
+    other.wait_for(holders=1)
+    other.renew(grant := other.acquire(id="x", lease_ms=60_000).ok(), lease_ms=3_600_000).ok()
+    network.cut()
+    assert first.result().ok()["token"] == grant["token"]
+    assert other.status()["expires_in_ms"] > 60_000
 
 
 def test_a_grant_whose_caller_has_gone_is_given_back(serve, redis, proxy):
@@ -88,6 +101,19 @@ def test_order_holds_while_messages_are_lost(serve, private_redis):
     instances[0].release(holder).ok()
     tokens = [future.result() for future in waiting]
     assert tokens == sorted(tokens)
+
+
+def test_order_holds_when_the_clock_steps_back(locks, redis):
+    holder = locks.acquire().ok()
+    first = locks.queue()
+    (queue,) = (key for key in redis.client.scan_iter(redis.prefix + "*:queue:*"))
+    redis.client.zincrby(queue, 10**9, *redis.client.zrange(queue, 0, 0))  # as if it came while the clock was ahead
+    second = locks.queue()
+    locks.release(holder).ok()
+    eventually(lambda: first.done() or second.done())
+    assert not second.done()
+    locks.release(first.result().ok()).ok()
+    second.result().ok()
 
 
 def test_without_pub_sub_waiters_poll_and_check_says_so(serve, hotrow, private_redis):
@@ -168,3 +194,54 @@ def test_waiters_carry_on_when_their_cluster_slot_changes_hands(serve, deploy, f
         eventually(lambda: cluster.primary(key) is not dead)
         dead.start()
     assert waiter.result().ok()["token"] > holder["token"]
+
+
+def test_contenders_never_overlap_while_their_cluster_slot_moves(serve, deploy):
+    cluster = deploy(deployments.Cluster())
+    instances = [serve(cluster.config) for _ in range(2)]
+    tokens, stop = [], threading.Event()
+
+    def contend(locks):
+        turns = 0
+        while not stop.is_set():
+            grant = locks.acquire(wait_ms=50_000).ok()
+            seen = list(tokens)
+            locks.renew(grant).ok()
+            tokens[:] = [*seen, grant["token"]]
+            locks.release(grant).ok()
+            turns += 1
+        return turns
+
+    def wait_for_progress():
+        before = len(tokens)
+        eventually(lambda: len(tokens) > before + 8 or contest.done())
+
+    contest = in_background(lambda: concurrently(contend, instances * 4))
+    try:
+        wait_for_progress()
+        (key,) = {key for node in cluster.members for key in node.call("KEYS", "*:token")}
+        for _ in range(3):
+            with cluster.moving_slot(key):
+                pass
+            wait_for_progress()
+    finally:
+        stop.set()
+    assert sum(contest.result()) == len(tokens) and tokens == sorted(set(tokens))
+
+
+def test_a_lone_reader_renews_and_releases_while_its_slot_is_about_to_move(serve, deploy):
+    cluster = deploy(deployments.Cluster())
+    locks = serve(cluster.config)
+    reader = locks.acquire(mode="shared").ok()
+    writer = locks.queue()  # with which all the lock's keys exist, so that Redis still runs its scripts
+    (key,) = {key for node in cluster.members for key in node.call("KEYS", "*:token")}
+    source = cluster.primary(key)
+    target = next(node for node in cluster.members if node.is_primary and node is not source)
+    slot = source.call("CLUSTER", "KEYSLOT", key)
+    source.call("CLUSTER", "SETSLOT", slot, "MIGRATING", target.id)
+    locks.renew(reader).ok()
+    release = in_background(lambda: locks.release(reader))
+    eventually(lambda: source.call("KEYS", "*:readers:*") == [])
+    source.call("CLUSTER", "SETSLOT", slot, "STABLE")
+    release.result().ok()
+    writer.result().ok()
