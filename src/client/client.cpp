@@ -11,13 +11,14 @@
 #include "client/readiness.hpp"
 #include "config/validate.hpp"
 #include "job/scheduler.hpp"
+#include "job/thread.hpp"
 
 namespace hotrow {
 namespace {
 
-// A callback may drop the last handle, and the loop cannot wait for itself to end.
+// A callback or a job's handler may drop the last handle, and neither can wait for itself to end.
 void destroy(Engine* engine) {
-  if (!engine->loop.is_current()) return delete engine;
+  if (!engine->loop.is_current() && !job::is_in_thread()) return delete engine;
   std::thread([engine] { delete engine; }).detach();
 }
 

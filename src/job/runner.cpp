@@ -20,10 +20,12 @@ Call<JobStatus> Runner::command(Command command, std::optional<std::string> id) 
     return true;
   };
   const Change change{&plan(), rule, std::move(id), command};
-  const Changed changed = (co_await shop_.store.change(change)).value();
   co_await shop_.loop.enter();
-  expect(changed);
-  co_return status_of(plan(), changed.state);
+  shop_.scope.begin();
+  const Result<Changed> changed = co_await shop_.store.change(change);
+  shop_.scope.end();
+  expect(changed.value());
+  co_return status_of(plan(), changed->state);
 }
 
 void Runner::wake() {

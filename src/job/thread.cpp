@@ -5,7 +5,10 @@
 namespace hotrow::job {
 namespace {
 
+thread_local bool is_ours = false;
+
 Result<void> result_of(const std::function<void()>& work) try {
+  is_ours = true;
   work();
   return done;
 } catch (const std::exception& exception) {
@@ -21,5 +24,7 @@ Call<void> in_thread(Loop& loop, std::function<void()> work) {
   const std::jthread thread([&] { loop.post([ended, result = result_of(work)] { ended.settle(result); }); });
   co_return co_await ended.call();
 }
+
+bool is_in_thread() { return is_ours; }
 
 }  // namespace hotrow::job

@@ -1,5 +1,6 @@
 #include <condition_variable>
 #include <future>
+#include <latch>
 #include <thread>
 
 #include <gmock/gmock.h>
@@ -67,6 +68,31 @@ TEST_P(JobApi, AHandlerIsToldToStopAtItsTimeout) {
 TEST_P(JobApi, AnUnknownTypeIsRefused) {
   config.job_handlers["reports"] = [](auto&) {};
   EXPECT_THAT(Client::open(config).error().detail, testing::HasSubstr("did you mean \"reports\""));
+}
+
+TEST_P(JobApi, AHandlerMayDropTheLastHandle) {
+  std::latch handed_over(1);
+  std::promise<void> gone;
+  // The client has the only copy of the handler, so this goes when the client does.
+  std::shared_ptr<void> witness(nullptr, [&](void*) { gone.set_value_at_thread_exit(); });
+  std::optional<Job> job;
+  job = open([&, witness = std::move(witness)](auto&) { handed_over.wait(), job.reset(); });
+  config.job_handlers.clear();
+  job->run().get().value();
+  handed_over.count_down();
+  EXPECT_EQ(gone.get_future().wait_for(std::chrono::seconds(30)), std::future_status::ready);
+}
+
+TEST_P(JobApi, ACommandThatWaitsForItsRowIsAnsweredThoughTheHandlesHaveGone) {
+  config.server.deadline = std::chrono::seconds(1);
+  std::optional<Job> job = open([](auto&) {});
+  const auto admin = db.connect();
+  admin->begin();
+  admin->run("UPDATE hotrow_job SET token = token");
+  std::optional<Code> answer;
+  job->pause().then([&](const Result<JobStatus>& status) { answer = status.error().code; });
+  job.reset();
+  EXPECT_EQ(answer, Code::unavailable);
 }
 
 TEST_P(JobApi, CallsAfterCloseAreUnavailable) {
