@@ -8,6 +8,7 @@
 #include "client/engine.hpp"
 #include "hotrow/client.hpp"
 #include "sql/group_commit.hpp"
+#include "tests/cpp/support/code_of.hpp"
 #include "tests/cpp/support/each_database.hpp"
 
 namespace hotrow {
@@ -118,7 +119,7 @@ TEST_F(Bounds, AQueryThatIsLateAlreadyDoesNotRun) {
   const Client client = Client::open(config).value();
   for (int i = 0; i < 10; ++i) {
     auto late = client.engine().database->run(Clock::now(), [](sql::Connection&) { return done; });
-    EXPECT_EQ(late.get().error().code, Code::unavailable);
+    EXPECT_EQ(code_of(late.get()), Code::unavailable);
   }
 }
 
@@ -127,7 +128,7 @@ TEST_F(Bounds, QueriesShareTheThreadsThatTheSystemAllows) {
   const auto nothing = [] {};
   {
     const NoNewThreads limit;
-    EXPECT_EQ(run(client, nothing).get().error().code, Code::unavailable);
+    EXPECT_EQ(code_of(run(client, nothing).get()), Code::unavailable);
   }
   Barrier barrier;
   occupy(client, 1, barrier, sql::Turn::in_line);
@@ -164,7 +165,7 @@ TEST_F(Bounds, ALateAddTakesNoOtherWithIt) {
   std::this_thread::sleep_for(config.server.deadline);
   auto fresh = views.add(1);
   barrier.open();
-  EXPECT_EQ(late.get().error().code, Code::unavailable);
+  EXPECT_EQ(code_of(late.get()), Code::unavailable);
   EXPECT_TRUE(fresh.get());
 }
 

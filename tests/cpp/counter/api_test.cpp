@@ -8,6 +8,7 @@
 #include "base/limits.hpp"
 #include "hotrow/asio.hpp"
 #include "hotrow/client.hpp"
+#include "tests/cpp/support/code_of.hpp"
 #include "tests/cpp/support/each_database.hpp"
 
 namespace hotrow {
@@ -81,9 +82,9 @@ TEST_P(CounterApi, ClosingFinishesAddsAndFlushesThem) {
   for (int i = 0; i < 10'000; ++i) std::ignore = views.add(1);
   client.close();
   EXPECT_EQ(stored(), 10'010);
-  EXPECT_EQ(views.add(1).get().error().code, Code::unavailable);
-  EXPECT_EQ(views.values({1}).get().error().code, Code::unavailable);
-  EXPECT_EQ(views.flush().get().error().code, Code::unavailable);
+  EXPECT_EQ(code_of(views.add(1).get()), Code::unavailable);
+  EXPECT_EQ(code_of(views.values({1}).get()), Code::unavailable);
+  EXPECT_EQ(code_of(views.flush().get()), Code::unavailable);
 }
 
 TEST_P(CounterApi, RefusalsAreValues) {

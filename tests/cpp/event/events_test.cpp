@@ -1,4 +1,5 @@
 #include "hotrow/client.hpp"
+#include "tests/cpp/support/code_of.hpp"
 #include "tests/cpp/support/products.hpp"
 
 namespace hotrow {
@@ -44,7 +45,7 @@ TEST_P(EventApi, AWaitEndsWhenCancelledOrClosed) {
   cancelled.canceller()();
   EXPECT_EQ(cancelled.get().error().code, Code::cancelled);
   client.close();
-  EXPECT_EQ(closed.get().error().code, Code::unavailable);
+  EXPECT_EQ(code_of(closed.get()), Code::unavailable);
 }
 
 TEST_P(EventApi, ReadersPastTheBoundAreOverloadedAndTheRestGetTheirEvent) {

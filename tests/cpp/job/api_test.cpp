@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "hotrow/client.hpp"
+#include "tests/cpp/support/code_of.hpp"
 #include "tests/cpp/support/each_database.hpp"
 
 namespace hotrow {
@@ -90,7 +91,7 @@ TEST_P(JobApi, ACommandThatWaitsForItsRowIsAnsweredThoughTheHandlesHaveGone) {
   admin->begin();
   admin->run("UPDATE hotrow_job SET token = token");
   std::optional<Code> answer;
-  job->pause().then([&](const Result<JobStatus>& status) { answer = status.error().code; });
+  job->pause().then([&](const Result<JobStatus>& status) { answer = code_of(status); });
   job.reset();
   EXPECT_EQ(answer, Code::unavailable);
 }
@@ -99,8 +100,8 @@ TEST_P(JobApi, CallsAfterCloseAreUnavailable) {
   config.job_handlers["report"] = [](auto&) {};
   const Client client = Client::open(config).value();
   client.close();
-  EXPECT_EQ(client.job("report")->run().get().error().code, Code::unavailable);
-  EXPECT_EQ(client.jobs().get().error().code, Code::unavailable);
+  EXPECT_EQ(code_of(client.job("report")->run().get()), Code::unavailable);
+  EXPECT_EQ(code_of(client.jobs().get()), Code::unavailable);
 }
 
 }  // namespace

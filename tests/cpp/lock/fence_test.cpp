@@ -8,6 +8,7 @@
 
 #include "hotrow/hotrow.hpp"
 #include "tests/cpp/lock/waiting.hpp"
+#include "tests/cpp/support/code_of.hpp"
 #include "tests/cpp/support/each_database.hpp"
 
 namespace hotrow {

@@ -13,6 +13,7 @@
 #include "hotrow/hotrow.hpp"
 #include "redis/client.hpp"
 #include "tests/cpp/lock/waiting.hpp"
+#include "tests/cpp/support/code_of.hpp"
 #include "tests/cpp/support/scratch.hpp"
 
 namespace hotrow {

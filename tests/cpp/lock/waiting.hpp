@@ -1,10 +1,9 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
 #include <thread>
 
-#include "hotrow/result.hpp"
+#include "hotrow/time.hpp"
 
 namespace hotrow {
 
@@ -16,11 +15,6 @@ bool comes_true(const auto& condition) {
     std::this_thread::sleep_for(Duration(5));
   }
   return true;
-}
-
-template <class T>
-std::optional<Code> code_of(const Result<T>& result) {
-  return result ? std::nullopt : std::optional(result.error().code);
 }
 
 }  // namespace hotrow

@@ -4,6 +4,7 @@
 
 #include "base/setting.hpp"
 #include "tests/cpp/redis/embedded_redis.hpp"
+#include "tests/cpp/support/code_of.hpp"
 
 namespace hotrow::redis {
 namespace {
@@ -66,7 +67,7 @@ TEST_F(RedisClient, AnErrorOfTheCommandItselfIsRejected) {
 TEST_F(RedisClient, ARefusedScriptIsUnavailable) {
   for (const std::string_view setting : {"maxmemory", "min-replicas-to-write"}) {
     run("CONFIG", {"SET", setting, "1"});
-    EXPECT_EQ(client->send(add(1), within()).get().error().code, Code::unavailable) << setting;
+    EXPECT_EQ(code_of(client->send(add(1), within()).get()), Code::unavailable) << setting;
     run("CONFIG", {"SET", setting, "0"});
   }
   EXPECT_TRUE(run("GET", {"n"}).is_nil());
@@ -78,7 +79,7 @@ TEST_F(RedisClient, ACommandWaitsOutABusyScript) {
   auto spinning = busy.send(words("EVAL", {"while true do end", "0"}), within());
   Result<Reply> refused = Reply();
   while (refused) refused = client->send(Command("PING"), within(1s)).get();
-  EXPECT_EQ(refused.error().code, Code::unavailable);
+  EXPECT_EQ(code_of(refused), Code::unavailable);
   auto adding = client->send(add(1), within());
   run("SCRIPT", {"KILL"});
   EXPECT_EQ(adding.get().value().integer, 1);
@@ -86,7 +87,7 @@ TEST_F(RedisClient, ACommandWaitsOutABusyScript) {
 }
 
 TEST_F(RedisClient, ACommandPastItsDeadlineIsNotSent) {
-  EXPECT_EQ(client->send(add(1), Clock::now()).get().error().code, Code::unavailable);
+  EXPECT_EQ(code_of(client->send(add(1), Clock::now()).get()), Code::unavailable);
   EXPECT_TRUE(run("GET", {"n"}).is_nil());
 }
 
@@ -119,8 +120,8 @@ TEST_F(RedisClient, ClosingTellsSentFromUnsent) {
     detach(closing.close());
   });
   EXPECT_EQ(sent.get().error().code, Code::outcome_unknown);
-  EXPECT_EQ(unsent.call().get().error().code, Code::unavailable);
-  EXPECT_EQ(closing.send(add(1), within()).get().error().code, Code::unavailable);
+  EXPECT_EQ(code_of(unsent.call().get()), Code::unavailable);
+  EXPECT_EQ(code_of(closing.send(add(1), within()).get()), Code::unavailable);
   EXPECT_TRUE(run("GET", {"n"}).is_nil());
 }
 
@@ -135,7 +136,7 @@ TEST_F(RedisClient, AScriptDoesNotRunInAnotherHistoryOnTheSameConnection) {
   const SilentPort primary;
   run("REPLICAOF", {"127.0.0.1", primary.number()});
   run("REPLICAOF", {"NO", "ONE"});
-  EXPECT_EQ(client->send_to(before, add(1), within()).get().error().code, Code::unavailable);
+  EXPECT_EQ(code_of(client->send_to(before, add(1), within()).get()), Code::unavailable);
   const std::string after = client->incarnation("n", within()).get().value();
   EXPECT_NE(after, before);
   EXPECT_EQ(client->send_to(after, add(2), within()).get().value().integer, 2);
@@ -154,7 +155,7 @@ TEST_F(RedisClient, WithoutInfoEveryReconnectIsANewIncarnation) {
   EXPECT_EQ(limited.send_to(before, add(1), within()).get().value().integer, 1);
   run("CLIENT", {"KILL", "USER", "app"});
   while (!limited.send(Command("PING"), within()).get()) continue;
-  EXPECT_EQ(limited.send_to(before, add(1), within()).get().error().code, Code::unavailable);
+  EXPECT_EQ(code_of(limited.send_to(before, add(1), within()).get()), Code::unavailable);
   EXPECT_EQ(run("GET", {"n"}).text, "1");
 }
 

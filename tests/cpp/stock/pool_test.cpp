@@ -5,6 +5,7 @@
 #include <boost/asio/use_future.hpp>
 
 #include "hotrow/hotrow.hpp"
+#include "tests/cpp/support/code_of.hpp"
 #include "tests/cpp/support/products.hpp"
 
 namespace hotrow {
@@ -70,8 +71,8 @@ TEST_P(StockApi, ClosingFinishesWhatIsInFlightAndRefusesTheRest) {
   client.close();
   EXPECT_EQ(left(), 40);
   for (auto& call : calls) EXPECT_TRUE(call.get().has_value());
-  EXPECT_EQ(products.reserve(Order("late").item(7)).get().error().code, Code::unavailable);
-  EXPECT_EQ(products.levels({7}).get().error().code, Code::unavailable);
+  EXPECT_EQ(code_of(products.reserve(Order("late").item(7)).get()), Code::unavailable);
+  EXPECT_EQ(code_of(products.levels({7}).get()), Code::unavailable);
 }
 
 TEST_P(StockApi, RefusesWhatJsonCouldNotHaveCarried) {
