@@ -18,7 +18,7 @@ namespace {
 
 // A callback or a job's handler may drop the last handle, and neither can wait for itself to end.
 void destroy(Engine* engine) {
-  if (!engine->loop.is_current() && !job::is_in_thread()) return delete engine;
+  if (!engine->loop.is_current() && !job::is_in_thread(engine->loop)) return delete engine;
   std::thread([engine] { delete engine; }).detach();
 }
 

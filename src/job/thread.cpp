@@ -5,10 +5,9 @@
 namespace hotrow::job {
 namespace {
 
-thread_local bool is_ours = false;
+thread_local const Loop* working_for = nullptr;
 
 Result<void> result_of(const std::function<void()>& work) try {
-  is_ours = true;
   work();
   return done;
 } catch (const std::exception& exception) {
@@ -21,10 +20,13 @@ Result<void> result_of(const std::function<void()>& work) try {
 
 Call<void> in_thread(Loop& loop, std::function<void()> work) {
   const Promise<void> ended;
-  const std::jthread thread([&] { loop.post([ended, result = result_of(work)] { ended.settle(result); }); });
+  const std::jthread thread([&] {
+    working_for = &loop;
+    loop.post([ended, result = result_of(work)] { ended.settle(result); });
+  });
   co_return co_await ended.call();
 }
 
-bool is_in_thread() { return is_ours; }
+bool is_in_thread(const Loop& loop) { return working_for == &loop; }
 
 }  // namespace hotrow::job

@@ -49,7 +49,9 @@ bool is_denial(std::string_view error) {
   return error.starts_with("NOPERM") || error.starts_with("ERR unknown ");
 }
 
-bool is_cut_short_by_move(std::string_view error) { return error.find("non local key") != error.npos; }
+bool is_cut_short_by_move(std::string_view error) {
+  return error.find("non local key") != error.npos || error.find("during rehashing") != error.npos;
+}
 
 std::optional<Address> redirect_target(std::string_view error, const Address& from) {
   const std::string_view target = error.substr(error.rfind(' ') + 1);

@@ -66,6 +66,11 @@ class Database::Parts {
     return waiting_.size() + running_.size() < most_threads / 2 && !was_refused_within(refusal_memory);
   }
 
+  bool is_short_of_connections() const {
+    const std::lock_guard lock(mutex_);
+    return was_refused_within(refusal_memory);
+  }
+
   Call<void> close() {
     co_await loop_.enter();
     while (close_and_see_if_busy()) co_await loop_.sleep(std::chrono::milliseconds(5));
@@ -116,7 +121,11 @@ class Database::Parts {
   std::list<Task>::iterator next_task() {
     const auto in_line = head_of_line();
     const bool is_crowded = std::ranges::count(running_, Turn::first, &Task::turn) >= most_overtaking;
-    return is_crowded && in_line != waiting_.end() ? in_line : waiting_.begin();
+    // With few connections batches could have them all, so then they take turns with the rest.
+    const bool must_yield = last_turn_ == Turn::first && was_refused_within(refusal_memory);
+    const auto next = (is_crowded || must_yield) && in_line != waiting_.end() ? in_line : waiting_.begin();
+    last_turn_ = next->turn;
+    return next;
   }
 
   void serve(const std::stop_token& stop) {
@@ -213,6 +222,7 @@ class Database::Parts {
   std::list<Task> running_;
   std::list<Idle> idle_;  // the most recently used last
   std::optional<Clock::time_point> refused_at_;
+  Turn last_turn_ = Turn::in_line;
   bool closed_ = false;
   Ticker reaper_;
   std::vector<std::jthread> threads_;
@@ -231,6 +241,8 @@ void Database::enqueue(Deadline deadline, Turn turn, std::function<void(Connecti
 std::unique_ptr<Connection> Database::connect() const { return open_connection(parts_->address); }
 
 bool Database::has_spare() const { return parts_->has_spare(); }
+
+bool Database::is_short_of_connections() const { return parts_->is_short_of_connections(); }
 
 const Dialect& Database::dialect() const { return parts_->dialect; }
 

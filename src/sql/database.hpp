@@ -48,6 +48,8 @@ class Database {
 
   // Whether enough threads and connections are free that one may spend its time waiting for a lock.
   bool has_spare() const;
+  // Whether the server has lately refused one more.
+  bool is_short_of_connections() const;
 
   const Dialect& dialect() const;
   const Codec& codec() const;

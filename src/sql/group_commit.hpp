@@ -124,36 +124,41 @@ class GroupCommit {
   }
 
   void park(const std::string& wait, Ticket ticket) {
-    const Deadline deadline = ticket.deadline;
     if (!parking_.park(wait, ticket)) {
       return ticket.promise.settle(Error(Code::overloaded, "too many requests are waiting for locked rows"));
     }
     if (!wait.empty() && stores_.database->has_spare() && parking_.appoint_waiter(wait))
-      detach(wait_and_commit(wait, std::max(deadline, Clock::now() + waiter_patience)));
+      detach(wait_and_commit(wait));
   }
 
   // One wait and one batch only. If the row comes free its other requests go back to the ordinary batches,
   // for a waiter that kept it would have those skip it for ever. A row that the wait does not find is gone,
   // or a policy bars us from locking it. Its requests are left to the retries, which pause.
-  Call<void> wait_and_commit(std::string wait, Deadline deadline) {
+  Call<void> wait_and_commit(std::string wait) {
     const auto tickets = std::make_shared<Tickets>();
     bool has_row = false;
-    const auto wait_for_row = [&](Connection& connection) {
-      const Cutoff silence(stores_.loop, connection, waiter_patience);
-      connection.run(wait, [&](Row) { has_row = true; });
-    };
     const auto work = [&](Connection& connection) {
-      connection.begin();
-      wait_for_row(connection);
+      has_row = !stores_.database->is_short_of_connections() && lock_row(connection, wait);
       if (has_row) *tickets = parking_.take_batch(wait, batch_limit);
-      if (!tickets->empty()) decider_.decide_begun(connection, *tickets);
+      if (tickets->empty()) return done;
+      const Cutoff cutoff(stores_.loop, connection, cutoff_of(*tickets, stores_.patience) - Clock::now());
+      decider_.decide_begun(connection, *tickets);
       return done;
     };
-    const auto reached = co_await stores_.database->run(deadline, work, Turn::first);
+    const auto reached =
+        co_await stores_.database->run(stores_.deadline() + waiter_patience, work, Turn::first);
     if (reached && has_row) combiner_.resubmit(parking_.take_batch(wait, queue_limit));
     parking_.dismiss_waiter(wait);
     dispatch(tickets);
     co_return done;
+  }
+
+  bool lock_row(Connection& connection, const std::string& wait) const {
+    const Cutoff cutoff(stores_.loop, connection, waiter_patience);
+    bool is_found = false;
+    connection.begin();
+    connection.run(wait, [&](Row) { is_found = true; });
+    return is_found;
   }
 
   Call<void> refuse_parked_too_long() {

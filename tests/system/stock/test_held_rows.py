@@ -1,12 +1,19 @@
 """Promise S3: what someone else holds, or a frozen instance, keeps only the orders that need it."""
 
 import signal
+import threading
 
 import pytest
 from harness import concurrently, eventually, in_background
 from harness.shop import PRODUCTS, Pool, codes, create_products, stock_levels
 
 PATIENT = '[server]\ndeadline = "60s"\n'
+
+
+def slow_down(postgres, writes, seconds):
+    body = f"BEGIN PERFORM pg_sleep({seconds}); RETURN NEW; END"
+    postgres.execute(f"CREATE FUNCTION dawdle() RETURNS trigger AS '{body}' LANGUAGE plpgsql")
+    postgres.execute(f"CREATE TRIGGER slow BEFORE {writes} FOR EACH ROW EXECUTE FUNCTION dawdle()")
 
 
 @pytest.mark.databases("mysql", "postgres")
@@ -46,6 +53,32 @@ def test_locked_rows_leave_the_others_a_connection_though_the_server_gives_few(h
     assert codes(order.result() for order in waiting) == {"ok": 8}
 
 
+@pytest.mark.databases("postgres")
+def test_busy_pools_let_reads_have_their_turn_at_a_single_connection(hotrow, private_db):
+    db, names, stop = private_db, "abcd", threading.Event()
+    create_products(db, {1: 10**9})
+    slow_down(db, "UPDATE ON product", 0.1)
+    user, url = db.new_user()
+    db.execute(f"GRANT hotrow TO {user}")
+    shop = hotrow.serve(db.config_for(url) + "".join(PRODUCTS.replace("products", name) for name in names))
+    db.execute(f"ALTER USER {user} CONNECTION LIMIT 1")
+    db.query("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE usename = ?", user)
+    eventually(lambda: Pool(shop, "a").levels(1).ok())
+
+    def buy(name):
+        while not stop.is_set():
+            Pool(shop, name).reserve({1: 1}).ok()
+
+    buyers = in_background(lambda: concurrently(buy, names * 4))
+    try:
+        shop.wait_for_log("the database refuses another connection")
+        for _ in range(20):
+            Pool(shop, "a").levels(1).ok()
+    finally:
+        stop.set()
+    buyers.result()
+
+
 @pytest.fixture
 def parked(hotrow, db):
     """An instance, the transaction that holds its one product, and an order that waits for that."""
@@ -79,9 +112,7 @@ def test_shutting_down_finishes_an_order_for_a_locked_row(parked):
 @pytest.mark.databases("postgres")
 def test_an_order_that_has_waited_for_a_row_keeps_its_whole_deadline(parked):
     _, admin, order = parked
-    body = "BEGIN PERFORM pg_sleep(4); RETURN NEW; END"
-    admin.execute(f"CREATE FUNCTION dawdle() RETURNS trigger AS '{body}' LANGUAGE plpgsql")
-    admin.execute("CREATE TRIGGER slow BEFORE INSERT ON hotrow_event FOR EACH ROW EXECUTE FUNCTION dawdle()")
+    slow_down(admin, "INSERT ON hotrow_event", 4)
     admin.commit()
     order.result().ok()
 
