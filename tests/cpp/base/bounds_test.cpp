@@ -58,7 +58,7 @@ class Bounds : public testing::Test {
   static constexpr std::ptrdiff_t threads = 16;
 
   template <class Work>
-  static Call<void> run(const Client& client, Work work, sql::Turn turn = sql::Turn::in_line) {
+  static Call<void> run(const Client& client, const Work& work, sql::Turn turn = sql::Turn::in_line) {
     return client.engine().database->run(
         Clock::now() + 5min, [work](sql::Connection&) { return work(), done; }, turn);
   }
