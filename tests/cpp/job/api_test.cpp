@@ -1,3 +1,4 @@
+#include <atomic>
 #include <condition_variable>
 #include <future>
 #include <latch>
@@ -8,6 +9,7 @@
 #include "hotrow/client.hpp"
 #include "tests/cpp/support/code_of.hpp"
 #include "tests/cpp/support/each_database.hpp"
+#include "tests/cpp/support/waiting.hpp"
 
 namespace hotrow {
 namespace {
@@ -73,15 +75,15 @@ TEST_P(JobApi, AnUnknownTypeIsRefused) {
 
 TEST_P(JobApi, AHandlerMayDropTheLastHandle) {
   std::latch handed_over(1);
-  std::promise<void> gone;
+  std::atomic<bool> is_gone = false;
   // The client has the only copy of the handler, so this goes when the client does.
-  std::shared_ptr<void> witness(nullptr, [&](void*) { gone.set_value_at_thread_exit(); });
+  std::shared_ptr<void> witness(nullptr, [&](void*) { is_gone = true; });
   std::optional<Job> job;
   job = open([&, witness = std::move(witness)](auto&) { handed_over.wait(), job.reset(); });
   config.job_handlers.clear();
   job->run().get().value();
   handed_over.count_down();
-  EXPECT_EQ(gone.get_future().wait_for(std::chrono::seconds(30)), std::future_status::ready);
+  EXPECT_TRUE(comes_true([&] { return is_gone.load(); }));
 }
 
 TEST_P(JobApi, ACommandThatWaitsForItsRowIsAnsweredThoughTheHandlesHaveGone) {

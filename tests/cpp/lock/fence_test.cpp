@@ -7,9 +7,9 @@
 #include <sys/wait.h>
 
 #include "hotrow/hotrow.hpp"
-#include "tests/cpp/lock/waiting.hpp"
 #include "tests/cpp/support/code_of.hpp"
 #include "tests/cpp/support/each_database.hpp"
+#include "tests/cpp/support/waiting.hpp"
 
 namespace hotrow {
 namespace {

@@ -12,9 +12,9 @@
 #include "client/engine.hpp"
 #include "hotrow/hotrow.hpp"
 #include "redis/client.hpp"
-#include "tests/cpp/lock/waiting.hpp"
 #include "tests/cpp/support/code_of.hpp"
 #include "tests/cpp/support/scratch.hpp"
+#include "tests/cpp/support/waiting.hpp"
 
 namespace hotrow {
 namespace {
