@@ -43,9 +43,13 @@ install_packages() {
   fi
 }
 
-# configure PRESET [CMAKE_ARGUMENT...]
+# configure PRESET [CMAKE_ARGUMENT...]: builds for tests use ccache, which all checkouts share, and mold.
 configure() {
-  cmake -S "$root" --log-level=WARNING --preset "$@" >/dev/null
+  local quick=()
+  if [[ $1 =~ ^(debug|asan|tsan)$ ]] && hash ccache mold 2>/dev/null; then
+    quick=("-DCMAKE_CXX_COMPILER_LAUNCHER=env;CCACHE_BASEDIR=$root;ccache" -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold)
+  fi
+  cmake -S "$root" --log-level=WARNING --preset "$@" "${quick[@]}" >/dev/null
 }
 
 # build PRESET [CMAKE_ARGUMENT...]: into build/PRESET. Scripts that start together take turns.
