@@ -12,7 +12,7 @@ target_include_directories(hotrow_internal INTERFACE ${PROJECT_SOURCE_DIR}/inclu
 target_link_libraries(hotrow_internal INTERFACE ${HOTROW_DEPENDENCIES})
 
 # Writes <folder>/embedded.hpp, in which add.lua is the constant hotrow::<folder>::embedded::add_lua and
-# `all` lists every file. A line "--@include name" is replaced by the file of that name beside it.
+# `all` and `names` list every file. A line "--@include name" is replaced by the file of that name beside it.
 function(hotrow_embed folder)
   cmake_path(GET folder FILENAME space)
   set(code "#pragma once\n#include <array>\n#include <string_view>\nnamespace hotrow::${space}::embedded {\n")
@@ -24,12 +24,13 @@ function(hotrow_embed folder)
       string(REPLACE "${CMAKE_MATCH_0}" "${included_text}" text "${text}")
     endwhile()
     cmake_path(GET path FILENAME name)
+    string(APPEND file_names "std::string_view(\"${name}\"), ")
     string(MAKE_C_IDENTIFIER ${name} name)
     string(LENGTH "${text}" size)
     string(APPEND code "inline constexpr std::string_view ${name}{R\"embedded(${text})embedded\", ${size}};\n")
     string(APPEND names "${name}, ")
   endforeach()
-  string(APPEND code "inline constexpr std::array all{${names}};\n}\n")
+  string(APPEND code "inline constexpr std::array all{${names}};\ninline constexpr std::array names{${file_names}};\n}\n")
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${folder}/embedded.hpp CONTENT "@code@" @ONLY)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
 endfunction()

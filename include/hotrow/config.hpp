@@ -41,6 +41,7 @@ struct DatabaseConfig {
   std::string url;
   std::string zone = "UTC";
   bool migrate = true;
+  std::string schema;                               // of hotrow's own tables
   std::string table_prefix = default_table_prefix;  // of hotrow's own tables; only C++ can set it
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/background.hpp"
 #include "base/loop.hpp"
 
 namespace hotrow {
@@ -17,6 +18,7 @@ struct Stores {
   Deadline deadline() const { return Clock::now() + patience; }
 
   Loop& loop;
+  Background& background;
   sql::Database* database = nullptr;  // null when not configured
   redis::Client* redis = nullptr;
   Duration patience;

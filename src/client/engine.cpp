@@ -1,10 +1,11 @@
 #include "client/engine.hpp"
 
+#include "client/bindings.hpp"
+#include "client/catalog_watcher.hpp"
 #include "client/readiness.hpp"
 #include "config/validate.hpp"
 #include "counter/service.hpp"
 #include "event/cursor.hpp"
-#include "event/outbox.hpp"
 #include "job/scheduler.hpp"
 #include "kafka/kafka.hpp"
 #include "lock/service.hpp"
@@ -16,15 +17,6 @@
 
 namespace hotrow {
 namespace {
-
-template <class Binding, class Settings>
-std::vector<Binding> bind_each(const std::map<std::string, Settings>& section, sql::Connection& connection,
-                               const sql::Codec& codec) {
-  std::vector<Binding> bindings;
-  bindings.reserve(section.size());
-  for (const auto& [name, settings] : section) bindings.emplace_back(connection, codec, name, settings);
-  return bindings;
-}
 
 template <class Service>
 void close_each(const Services<Service>& services) {
@@ -58,31 +50,29 @@ void Engine::open() {
 void Engine::open_tables() {
   const auto connection = database->connect();
   // Bound first, so that a config for some other database leaves no tables in this one.
-  auto pool_bindings = bind_each<stock::Binding>(config.stock, *connection, database->codec());
-  auto counter_bindings = bind_each<counter::Binding>(config.counters, *connection, database->codec());
-  auto workflow_bindings = bind_each<workflow::Binding>(config.workflows, *connection, database->codec());
+  Bindings bindings = Bindings::of_all({config, database->codec()}, *connection);
   auto job_bindings = job::bind_jobs(config);
 
   config.database->migrate ? sql::migrate(*connection) : sql::require_migrated(*connection);
+  sql::store_definitions(*connection, bindings.declarations());
 
-  for (stock::Binding& binding : pool_bindings) {
-    event::register_source(*connection, binding.source);
+  for (stock::Binding& binding : bindings.pools) {
     event::register_cursors(*connection, binding.source, binding.config);
     auto& service = pools[binding.name];
     service = std::make_unique<stock::Service>(stores(), std::move(binding));
   }
   workflow::Pools bound_pools;
-  for (const auto& [name, pool] : pools) bound_pools[name] = &pool->binding();
-  for (workflow::Binding& binding : workflow_bindings) {
-    event::register_source(*connection, binding.source);
+  for (const auto& [name, pool] : pools) bound_pools[name] = &pool->current_binding();
+  for (workflow::Binding& binding : bindings.workflows) {
     event::register_cursors(*connection, binding.source, binding.config);
     auto& service = workflows[binding.name];
     service = std::make_unique<workflow::Service>(stores(), std::move(binding), bound_pools);
   }
-  for (counter::Binding& binding : counter_bindings) {
+  for (counter::Binding& binding : bindings.counters) {
     auto& service = counters[binding.name()];
     service = std::make_unique<counter::Service>(stores(), std::move(binding));
   }
+  catalog_watcher_ = std::make_unique<CatalogWatcher>(*this);
   if (!job_bindings.empty()) scheduler = job::Scheduler::open(stores(), *connection, std::move(job_bindings));
 }
 
@@ -101,6 +91,7 @@ void Engine::start_kafka() {
 // Each closes before what it uses.
 void Engine::close() {
   std::call_once(closed_, [this] {
+    if (catalog_watcher_) catalog_watcher_->close().get();
     if (scheduler) scheduler->close().get();
     for (std::jthread& thread : kafka_threads_) thread.request_stop();
     kafka_threads_.clear();
@@ -116,7 +107,11 @@ void Engine::close() {
 }
 
 Stores Engine::stores() {
-  return {.loop = loop, .database = database.get(), .redis = redis.get(), .patience = config.server.deadline};
+  return {.loop = loop,
+          .background = background,
+          .database = database.get(),
+          .redis = redis.get(),
+          .patience = config.server.deadline};
 }
 
 }  // namespace hotrow

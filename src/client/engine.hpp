@@ -12,6 +12,7 @@
 
 namespace hotrow {
 
+class CatalogWatcher;
 class Readiness;
 namespace workflow {
 class Service;
@@ -45,6 +46,7 @@ class Engine {
   Stores stores();
 
   const Config config;
+  Background background;
   Loop loop;
   std::unique_ptr<sql::Database> database;
   std::unique_ptr<sql::Database> fenced_database;  // with_lock's own threads, since a body may take long
@@ -60,6 +62,7 @@ class Engine {
   void open_tables();
   void start_kafka();
 
+  std::unique_ptr<CatalogWatcher> catalog_watcher_;
   std::vector<std::jthread> kafka_threads_;
   std::once_flag closed_;
 };

@@ -7,6 +7,7 @@ void read(Section& section, DatabaseConfig& database) {
   if (const auto entry = section.find("url")) database.url = entry->url();
   section.field("zone", database.zone);
   section.field("migrate", database.migrate);
+  section.field("schema", database.schema);
 }
 
 void validate(const Setting& setting, const DatabaseConfig& database) {

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/units.hpp"
+#include "counter/ledger.hpp"
 #include "sql/insert.hpp"
 
 namespace hotrow::counter {
@@ -29,7 +30,17 @@ Binding::Binding(sql::Connection& connection, sql::Codec codec, std::string name
   }
   sql::require_writable(setting() / "column", column_);
   if (config.create) bind_create(*config.create);
+  sql::Definition definition = table_.definition();
+  definition["column"] = column_.name;
+  defined_.emplace("counters", name_, std::move(definition));
 }
+
+std::string Binding::affected_by_change(sql::Connection& connection,
+                                        const sql::Definition& /*before*/) const {
+  return Ledger(connection.dialect(), name_).arrears(connection).deferred > 0 ? "deferred counts" : "";
+}
+
+void Binding::adopt(sql::Connection& /*connection*/, const sql::Definition& /*before*/) const {}
 
 void Binding::bind_create(const Values& values) {
   const Setting here = setting() / "create";

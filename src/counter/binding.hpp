@@ -25,6 +25,13 @@ class Binding {
   const CounterConfig& config() const { return config_; }
   const KeyShape& shape() const { return table_.shape(); }
 
+  // What it is stored as, and the rest of its sql::Declaration.
+  const sql::Source& defined() const { return *defined_; }
+  std::string affected_by_change(sql::Connection& connection, const sql::Definition& before) const;
+  void adopt(sql::Connection& connection, const sql::Definition& before) const;
+  // It must be made again when the catalog describes one of these otherwise.
+  std::vector<const sql::Table*> tables() const { return {&table_.table()}; }
+
   void select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock, OnRow on_row) const;
   void update(sql::Trip& trip, std::span<const Plan::Write> writes) const;
   void insert(sql::Trip& trip, std::span<const Plan::Write> writes, Time now) const;
@@ -40,6 +47,7 @@ class Binding {
   sql::KeyedTable table_;
   sql::Column column_;
   std::optional<sql::Template> create_;
+  std::optional<sql::Source> defined_;
 };
 
 }  // namespace hotrow::counter

@@ -13,12 +13,12 @@ Call<Added> Counter::add(Key key, std::int64_t by) const {
 }
 
 Call<Added> Counter::add(Add add) const {
-  auto key = service_->binding.shape().canonical(add.key_);
+  auto key = service_->binding->shape().canonical(add.key_);
   if (!key) return key.error();
   counter::Increment increment{.key = *std::move(key), .amount = add.by_};
   if (add.user_) {
     if (auto error = check_id("user", *add.user_)) return std::move(*error);
-    if (service_->binding.config().once_per) increment.user = std::move(*add.user_);
+    if (service_->binding->config().once_per) increment.user = std::move(*add.user_);
   }
   if (add.id_) {
     if (auto error = check_id("id", *add.id_)) return std::move(*error);
@@ -28,7 +28,7 @@ Call<Added> Counter::add(Add add) const {
 }
 
 Call<std::vector<Count>> Counter::values(std::vector<Key> keys) const {
-  auto row_keys = service_->binding.shape().canonical(keys);
+  auto row_keys = service_->binding->shape().canonical(keys);
   if (!row_keys) return row_keys.error();
   return service_->reader.values(std::move(keys), *std::move(row_keys));
 }

@@ -25,13 +25,13 @@ void add_to(Flushed& total, const Flushed& part) {
 
 }  // namespace
 
-Flusher::Flusher(Stores stores, const Binding& binding, Buffer& buffer)
+Flusher::Flusher(Stores stores, const Current<Binding>& binding, Buffer& buffer)
     : stores_(stores),
       binding_(binding),
       buffer_(buffer),
       flushes_(stores.loop, {.batch = {.rows = 10'000}, .queue = {.rows = 10'000}},
                [this](std::vector<Request> requests) { return run(std::move(requests)); }),
-      timer_(stores.loop, binding.config().flush_every, [this] { return tick(); }) {}
+      timer_(stores.loop, binding->config().flush_every, [this] { return tick(); }) {}
 
 Call<void> Flusher::close() {
   co_await stores_.loop.enter();
@@ -51,10 +51,10 @@ Call<void> Flusher::tick() {
   const auto flushed = co_await submit(Cause::timer);
   const bool was_failing = std::exchange(is_failing_, !flushed);
   if (!flushed && !was_failing) {
-    log::warn("counter {}: cannot flush, so counts stay pending: {}", binding_.name(),
+    log::warn("counter {}: cannot flush, so counts stay pending: {}", binding_->name(),
               flushed.error().detail);
   }
-  if (flushed && was_failing) log::info("counter {}: flushing again", binding_.name());
+  if (flushed && was_failing) log::info("counter {}: flushing again", binding_->name());
   co_return done;
 }
 
@@ -116,7 +116,7 @@ Call<Flushed> Flusher::retry_deferred(Cause cause) {
 Call<Flushed> Flusher::retry_next_page() {
   const std::optional<RowKey> after = std::exchange(retried_up_to_, std::nullopt);
   const auto next_keys = [&](sql::Connection& connection) -> Result<std::vector<RowKey>> {
-    return Ledger(connection.dialect(), binding_.name())
+    return Ledger(connection.dialect(), binding_->name())
         .deferred_keys(connection, after, Buffer::keys_per_script);
   };
   const auto keys = (co_await stores_.database->run(step_deadline(), next_keys)).value();
@@ -148,7 +148,7 @@ Call<Transfer::Outcome> Flusher::transfer(std::span<const Entry> entries) {
 Call<Transfer::Outcome> Flusher::transact(std::span<const Entry> entries,
                                           std::optional<std::string> refusal) {
   const auto work = [&](sql::Connection& connection) {
-    Transfer transfer(connection, binding_, entries);
+    Transfer transfer(connection, binding_.valid(), entries);
     return refusal ? transfer.set_aside(*refusal) : transfer.apply();
   };
   for (const Deadline deadline = step_deadline();;) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/combiner.hpp"
+#include "base/current.hpp"
 #include "base/stores.hpp"
 #include "counter/buffer.hpp"
 #include "counter/transfer.hpp"
@@ -15,7 +16,7 @@ namespace hotrow::counter {
 // or come late, so instances need no leader. Each step has a deadline, and a flush as a whole has none.
 class Flusher {
  public:
-  Flusher(Stores stores, const Binding& binding, Buffer& buffer);
+  Flusher(Stores stores, const Current<Binding>& binding, Buffer& buffer);
 
   // From any thread.
   Call<Flushed> flush() { return submit(Cause::request); }
@@ -45,7 +46,7 @@ class Flusher {
   Deadline step_deadline() const { return std::min(stores_.deadline(), closing_); }
 
   const Stores stores_;
-  const Binding& binding_;
+  const Current<Binding>& binding_;
   Buffer& buffer_;
   Deadline closing_ = Deadline::max();
   bool is_failing_ = false;

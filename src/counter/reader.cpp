@@ -9,7 +9,7 @@
 
 namespace hotrow::counter {
 
-Reader::Reader(Stores stores, const Binding& binding, Buffer& buffer)
+Reader::Reader(Stores stores, const Current<Binding>& binding, Buffer& buffer)
     : stores_(stores),
       binding_(binding),
       buffer_(buffer),
@@ -64,8 +64,8 @@ Call<Reader::Found> Reader::find(std::span<const Request> requests, Deadline dea
 
 Reader::Found Reader::add_stored(sql::Connection& connection, std::span<const RowKey> keys,
                                  std::span<const Entry> entries) const {
-  const CounterConfig& config = binding_.config();
-  const Ledger ledger(connection.dialect(), binding_.name());
+  const CounterConfig& config = binding_->config();
+  const Ledger ledger(connection.dialect(), binding_->name());
   Found found;
   Applied applied;
   DeferredCounts deferred;
@@ -73,8 +73,8 @@ Reader::Found Reader::add_stored(sql::Connection& connection, std::span<const Ro
     for (const RowKey& key : keys) found[key] = 0;
   }
   sql::Trip trip;
-  binding_.select(trip, keys, sql::Lock::none,
-                  [&](std::size_t index, const Due::Row& row) { found[keys[index]] = row.stored; });
+  binding_->select(trip, keys, sql::Lock::none,
+                   [&](std::size_t index, const Due::Row& row) { found[keys[index]] = row.stored; });
   ledger.read_applied(trip, entries, applied);
   ledger.read_deferred(trip, keys, deferred);
   sql::run_in_snapshot(connection, std::move(trip));

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/combiner.hpp"
+#include "base/current.hpp"
 #include "base/stores.hpp"
 #include "counter/binding.hpp"
 #include "counter/buffer.hpp"
@@ -16,7 +17,7 @@ namespace hotrow::counter {
 // in between is seen in both, and SQL says to leave it out.
 class Reader {
  public:
-  Reader(Stores stores, const Binding& binding, Buffer& buffer);
+  Reader(Stores stores, const Current<Binding>& binding, Buffer& buffer);
 
   // From any thread. `row_keys` are `keys` in their one spelling.
   Call<std::vector<Count>> values(std::vector<Key> keys, std::vector<RowKey> row_keys);
@@ -43,7 +44,7 @@ class Reader {
                    std::span<const Entry> entries) const;
 
   const Stores stores_;
-  const Binding& binding_;
+  const Current<Binding>& binding_;
   Buffer& buffer_;
   Combiner<Request> reads_;
 };

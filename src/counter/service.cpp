@@ -3,12 +3,12 @@
 namespace hotrow::counter {
 namespace {
 
-search::Counts stored_counts(const Binding& binding, sql::Connection& connection,
+search::Counts stored_counts(const Current<Binding>& binding, sql::Connection& connection,
                              std::span<const RowKey> keys) {
   search::Counts counts;
   sql::Trip trip;
-  binding.select(trip, keys, sql::Lock::none,
-                 [&](std::size_t index, const Due::Row& row) { counts[keys[index]] = row.stored; });
+  binding->select(trip, keys, sql::Lock::none,
+                  [&](std::size_t index, const Due::Row& row) { counts[keys[index]] = row.stored; });
   connection.run(std::move(trip));
   return counts;
 }
@@ -17,12 +17,12 @@ search::Counts stored_counts(const Binding& binding, sql::Connection& connection
 
 Service::Service(Stores stores, Binding bound)
     : binding(std::move(bound)),
-      buffer(*stores.redis, binding.name(), binding.config().once_per),
+      buffer(*stores.redis, binding->name(), binding->config().once_per),
       writer(stores, buffer),
       reader(stores, binding, buffer),
       flusher(stores, binding, buffer) {
-  if (const auto& search = binding.config().search) {
-    copier.emplace(stores, binding.name(), *search, std::bind_front(stored_counts, std::cref(binding)));
+  if (const auto& search = binding->config().search) {
+    copier.emplace(stores, binding->name(), *search, std::bind_front(stored_counts, std::cref(binding)));
   }
 }
 

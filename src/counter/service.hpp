@@ -20,7 +20,7 @@ class Service {
   // Finishes the adds and reads that it has accepted, and then flushes if the stores answer.
   Call<void> close();
 
-  const Binding binding;
+  Current<Binding> binding;
   Buffer buffer;
   Writer writer;
   Reader reader;

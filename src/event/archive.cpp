@@ -33,7 +33,7 @@ void read_line(std::string_view line, Event& event) {
 std::int64_t Archive::last_id(sql::Connection& connection) const {
   std::int64_t id = 0;
   connection.run(
-      fmt::format("SELECT last_id FROM {} WHERE source = {}", connection.dialect().own("source"), literal_),
+      fmt::format("SELECT last_id FROM {} WHERE name = {}", connection.dialect().own("source"), literal_),
       [&](sql::Row row) { id = row.integer(0); });
   return id;
 }
@@ -77,7 +77,7 @@ std::vector<Backlog> Archive::backlog(sql::Connection& connection) const {
         column, table_, literal_);
   };
   connection.run(fmt::format("SELECT r.topic, r.last_id, s.last_id, {}, {} FROM {} r "
-                             "JOIN {} s ON s.source = r.source WHERE r.source = {} ORDER BY r.topic",
+                             "JOIN {} s ON s.name = r.source WHERE r.source = {} ORDER BY r.topic",
                              oldest("first_id"), oldest("time_ms"), connection.dialect().own("relay"),
                              connection.dialect().own("source"), literal_),
                  [&](sql::Row row) {

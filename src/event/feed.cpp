@@ -34,7 +34,8 @@ Feed::Feed(Stores stores, std::string source, Duration retain)
       archive_(stores.database->dialect(), std::move(source)),
       retain_(retain),
       forgetter_(stores.loop, std::clamp<Duration>(retain / 2, 500ms, 1min),
-                 [this] { return forget_old(); }) {}
+                 stores.background.reported({archive_.source(), "event retention"},
+                                            [this] { return forget_old(); })) {}
 
 Call<Events> Feed::read(EventQuery query) {
   if (auto error = check_query(query)) return *error;

@@ -95,7 +95,7 @@ void select_now(sql::Trip& trip, const sql::Dialect& dialect, Time& now) {
 
 void select_jobs(sql::Trip& trip, const sql::Dialect& dialect, std::span<const std::string> names,
                  std::map<std::string, Stored>& jobs) {
-  trip.add(fmt::format("SELECT j.job, j.since_ms, j.paused, j.requested, j.lease_ms, j.due_ms, {0}, {1} "
+  trip.add(fmt::format("SELECT j.job, j.since_ms, j.paused, j.run_requested, j.lease_ms, j.due_ms, {0}, {1} "
                        "FROM {2} j "
                        "LEFT JOIN {3} r ON r.job = j.job AND r.token = j.token "
                        "LEFT JOIN {3} p ON p.job = j.job AND p.token = j.token - 1 "
@@ -124,8 +124,8 @@ std::vector<JobRun> read_runs(sql::Connection& connection, const Plan& plan) {
 
 Writes::Writes(const sql::Dialect& dialect)
     : dialect_(dialect),
-      jobs_(dialect.own("job") + " (job, schedule, since_ms, due_ms, token, lease_ms, paused, requested)",
-            dialect.on_conflict("job", "since_ms, due_ms, token, lease_ms, paused, requested")),
+      jobs_(dialect.own("job") + " (job, schedule, since_ms, due_ms, token, lease_ms, paused, run_requested)",
+            dialect.on_conflict("job", "since_ms, due_ms, token, lease_ms, paused, run_requested")),
       runs_(dialect.own("job_run") +
                 " (job, token, tick_ms, attempt, by_request, state, instance, started_ms, "
                 "finished_ms, error)",

@@ -14,15 +14,16 @@ using Type = Column::Type;
 // Each query takes the schema as {0}, which is NULL for the default one, and the table as {1}.
 struct Catalog {
   std::string_view tables;  // name
-  std::string_view table;   // schema to name it by, name, transactional, without rowid, unlogged
   std::string_view
-      columns;  // name, type, kind, nullable, has default, auto-updated, charset, collation, generated
-  std::string_view unique_keys;  // index, column or NULL for a part that is not a whole column
+      table;  // schema to name it by, name, transactional, without rowid, unlogged, schema unless the default
+  std::string_view columns;      // name, type, kind, nullable, has default, auto-updated, charset, collation,
+                                 // generated, auto-increment
+  std::string_view unique_keys;  // index, column or NULL for a part that is not a whole column, partial
 };
 
 constexpr Catalog sqlite_catalog{
     .tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY name",
-    .table = R"(SELECT {0}, name, 1, wr, 0 FROM pragma_table_list
+    .table = R"(SELECT {0}, name, 1, wr, 0, NULL FROM pragma_table_list
                 WHERE type = 'table' AND schema = COALESCE({0}, 'main') AND name = {1} COLLATE NOCASE)",
     .columns = R"(SELECT name, type,
                     CASE WHEN type LIKE '%INT%' THEN 'integer'
@@ -33,18 +34,18 @@ constexpr Catalog sqlite_catalog{
                          WHEN lower(type) IN ('uuid', 'json') THEN lower(type)
                          WHEN upper(substr(type, 1, 3)) IN ('DEC', 'NUM', 'REA', 'FLO', 'DOU') THEN 'decimal' END,
                     NOT "notnull", dflt_value IS NOT NULL OR hidden > 0 OR (pk = 1 AND type LIKE 'INTEGER'),
-                    0, NULL, NULL, hidden > 1
+                    0, NULL, NULL, hidden > 1, 0
                   FROM pragma_table_xinfo({1}) ORDER BY cid)",
-    .unique_keys = R"(SELECT '', name FROM pragma_table_info({1}) WHERE pk > 0
+    .unique_keys = R"(SELECT '', name, 0 FROM pragma_table_info({1}) WHERE pk > 0
                       UNION ALL
-                      SELECT i.name, c.name FROM pragma_index_list({1}) i, pragma_index_info(i.name) c
-                      WHERE i."unique" AND NOT i.partial AND i.origin <> 'pk')",
+                      SELECT i.name, c.name, i.partial FROM pragma_index_list({1}) i, pragma_index_info(i.name) c
+                      WHERE i."unique" AND i.origin <> 'pk')",
 };
 
 constexpr Catalog mysql_catalog{
     .tables = R"(SELECT table_name FROM information_schema.tables
                  WHERE table_schema = DATABASE() AND table_type <> 'VIEW' ORDER BY table_name)",
-    .table = R"(SELECT {0}, t.table_name, e.transactions = 'YES', 0, 0
+    .table = R"(SELECT {0}, t.table_name, e.transactions = 'YES', 0, 0, NULLIF(t.table_schema, DATABASE())
                 FROM information_schema.tables t JOIN information_schema.engines e ON e.engine = t.engine
                 WHERE t.table_schema = COALESCE({0}, DATABASE()) AND t.table_name = {1})",
     .columns = R"(SELECT column_name, column_type,
@@ -61,10 +62,11 @@ constexpr Catalog mysql_catalog{
                     column_default IS NOT NULL OR extra LIKE '%auto_increment%' OR extra LIKE '%generated%'
                       OR data_type = 'enum',
                     extra LIKE '%on update%', character_set_name, collation_name,
-                    extra LIKE '%virtual generated%' OR extra LIKE '%stored generated%'
+                    extra LIKE '%virtual generated%' OR extra LIKE '%stored generated%',
+                    extra LIKE '%auto_increment%'
                   FROM information_schema.columns
                   WHERE table_schema = COALESCE({0}, DATABASE()) AND table_name = {1} ORDER BY ordinal_position)",
-    .unique_keys = R"(SELECT index_name, column_name FROM information_schema.statistics
+    .unique_keys = R"(SELECT index_name, column_name, 0 FROM information_schema.statistics
                       WHERE table_schema = COALESCE({0}, DATABASE()) AND table_name = {1} AND non_unique = 0
                       ORDER BY index_name <> 'PRIMARY', index_name, seq_in_index)",
 };
@@ -74,7 +76,8 @@ constexpr Catalog postgres_catalog{
                  WHERE relkind IN ('r', 'p') AND NOT relispartition AND pg_table_is_visible(oid)
                    AND relnamespace <> 'pg_catalog'::regnamespace ORDER BY relname)",
     // The exact name, or else the one that it folds to when it is written without quotes.
-    .table = R"(SELECT CASE WHEN {0} IS NOT NULL THEN n.nspname END, c.relname, 1, 0, c.relpersistence = 'u'
+    .table = R"(SELECT CASE WHEN {0} IS NOT NULL THEN n.nspname END, c.relname, 1, 0, c.relpersistence = 'u',
+                  CASE WHEN NOT pg_table_is_visible(c.oid) THEN n.nspname END
                 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
                 WHERE c.relkind IN ('r', 'p') AND c.relname IN ({1}, lower({1}))
                   AND COALESCE(n.nspname IN ({0}, lower({0})), pg_table_is_visible(c.oid))
@@ -89,16 +92,19 @@ constexpr Catalog postgres_catalog{
                          WHEN t.typname IN ('timestamp', 'date') THEN 'local_time'
                          WHEN t.typname IN ('uuid', 'json', 'jsonb') THEN left(t.typname, 4)
                          WHEN t.typcategory IN ('S', 'E') THEN 'text' END,
-                    NOT a.attnotnull, a.atthasdef OR a.attidentity <> '', 0, NULL, NULL, a.attgenerated <> ''
+                    NOT a.attnotnull, a.atthasdef OR a.attidentity <> '', 0, NULL,
+                    (SELECT collnamespace::regnamespace || '.' || quote_ident(collname) FROM pg_collation
+                     WHERE oid = a.attcollation AND NOT collisdeterministic),
+                    a.attgenerated <> '', 0
                   FROM pg_attribute a JOIN pg_type own ON own.oid = a.atttypid
                     JOIN pg_type t ON t.oid = COALESCE(NULLIF(own.typbasetype, 0), own.oid)
                   WHERE a.attrelid = concat_ws('.', quote_ident({0}), quote_ident({1}))::regclass
                     AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum)",
-    .unique_keys = R"(SELECT i.indexrelid::regclass, a.attname
+    .unique_keys = R"(SELECT i.indexrelid::regclass, a.attname, i.indpred IS NOT NULL
                       FROM pg_index i CROSS JOIN unnest(i.indkey) WITH ORDINALITY k (attnum, place)
                         LEFT JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = k.attnum
                       WHERE i.indrelid = concat_ws('.', quote_ident({0}), quote_ident({1}))::regclass
-                        AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND k.place <= i.indnkeyatts
+                        AND i.indisunique AND i.indisvalid AND k.place <= i.indnkeyatts
                       ORDER BY i.indisprimary DESC, i.indexrelid, k.place)",
 };
 
@@ -123,6 +129,7 @@ Column to_column(const Dialect& dialect, Row row) {
       .nullable = row.truth(3),
       .has_default = row.truth(4),
       .generated = row.truth(8),
+      .auto_increment = row.truth(9),
       .auto_updated = row.truth(5),
       .loosely_typed = dialect.engine() == Engine::sqlite,
       .charset = row.text(6),
@@ -143,18 +150,20 @@ std::optional<Table> describe_in(Connection& connection, std::optional<std::stri
     schema = row[0];
     table.name = row.text(1);
     table.quoted = (schema ? dialect.name(*schema) + "." : "") + dialect.name(table.name);
+    table.identity = row[5] ? row.text(5) + '.' + table.name : table.name;
     table.transactional = row.truth(2);
     table.without_rowid = row.truth(3);
     table.unlogged = row.truth(4);
   });
   if (table.quoted.empty()) return std::nullopt;
   ask(catalog.columns, [&](Row row) { table.columns.push_back(to_column(dialect, row)); });
-  ask(catalog.unique_keys, [&, &keys = table.unique_keys](Row row) {
+  ask(catalog.unique_keys, [&](Row row) {
+    auto& keys = row.truth(2) ? table.partial_keys : table.unique_keys;
     if (keys.empty() || keys.back().index != row[0]) keys.push_back({.index = row.text(0)});
     keys.back().columns.push_back(row.text(1));
   });
-  std::erase_if(table.unique_keys,
-                [](const UniqueKey& key) { return std::ranges::count(key.columns, "") > 0; });
+  for (auto* keys : {&table.unique_keys, &table.partial_keys})
+    std::erase_if(*keys, [](const UniqueKey& key) { return std::ranges::count(key.columns, "") > 0; });
   return table;
 }
 
@@ -170,8 +179,10 @@ std::vector<std::string> list_tables(Connection& connection) {
 std::optional<Table> describe(Connection& connection, const std::string& name) {
   auto table = describe_in(connection, std::nullopt, name);
   const auto dot = name.find('.');
-  if (table || dot == std::string::npos) return table;
-  return describe_in(connection, name.substr(0, dot), name.substr(dot + 1));
+  if (!table && dot != std::string::npos)
+    table = describe_in(connection, name.substr(0, dot), name.substr(dot + 1));
+  if (table) table->configured_name = name;
+  return table;
 }
 
 }  // namespace hotrow::sql

@@ -19,6 +19,7 @@ struct Column {
     other,
   };
 
+  bool operator==(const Column&) const = default;
   bool is_number() const {
     return type == Type::integer || type == Type::decimal || (loosely_typed && declared.empty());
   }
@@ -34,10 +35,11 @@ struct Column {
   bool nullable = true;
   bool has_default = false;  // or is filled in by the database in some other way
   bool generated = false;
-  bool auto_updated = false;   // MySQL's ON UPDATE CURRENT_TIMESTAMP
-  bool loosely_typed = false;  // SQLite, where a date-time may be declared TEXT, and a number nothing at all
-  std::string charset;         // MySQL only
-  std::string collation;       // MySQL only
+  bool auto_increment = false;  // MySQL only
+  bool auto_updated = false;    // MySQL's ON UPDATE CURRENT_TIMESTAMP
+  bool loosely_typed = false;   // SQLite, where a date-time may be declared TEXT, and a number nothing at all
+  std::string charset;          // MySQL only
+  std::string collation;        // on PostgreSQL, only one under which different bytes may be equal
 };
 
 }  // namespace hotrow::sql

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "base/traffic.hpp"
+#include "sql/isolation.hpp"
 
 namespace hotrow::sql {
 namespace {
@@ -45,6 +46,12 @@ void Connection::run(Trip trip) {
 
 void Connection::run(std::string statement, OnRow on_row) {
   run(std::move(Trip().add(std::move(statement), std::move(on_row))));
+}
+
+void Connection::write(Trip writes) {
+  writing_since_ = std::chrono::steady_clock::now();
+  run(without_waiting(dialect(), std::move(writes)));
+  writing_since_.reset();
 }
 
 void Connection::commit(Trip last) {

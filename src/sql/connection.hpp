@@ -92,9 +92,16 @@ class Connection {
   virtual ~Connection() = default;
 
   // The transaction starts with the next trip, so this costs no round trip.
-  void begin(Patience patience = {}) { beginning_ = patience; }
+  void begin(Patience patience = {}) {
+    beginning_ = patience;
+    writing_since_.reset();
+  }
   void run(Trip trip);
   void run(std::string statement, OnRow on_row = {});
+  // Runs writes that the transaction must see before it ends, without_waiting().
+  void write(Trip writes);
+  // When the write() that has failed began, if that is what ended the last transaction.
+  std::optional<std::chrono::steady_clock::time_point> writing_since() const { return writing_since_; }
   // Runs `last` and COMMIT in one round trip.
   void commit(Trip last = {});
   // Does nothing outside a transaction, and never throws.
@@ -109,6 +116,8 @@ class Connection {
   virtual const Dialect& dialect() const = 0;
   // Whether without_waiting() has its effect.
   virtual bool can_write_without_waiting() const { return true; }
+  // Whether an INSERT may end with RETURNING.
+  virtual bool has_returning() const { return true; }
   // Whether it is worth using again.
   bool is_usable() const { return !lost_ && !is_closed_by_server(); }
   // From any thread: makes what is running fail as lost.
@@ -129,6 +138,7 @@ class Connection {
 
   std::optional<Patience> beginning_;
   std::optional<std::chrono::steady_clock::time_point> deadline_;
+  std::optional<std::chrono::steady_clock::time_point> writing_since_;
   std::int64_t affected_rows_ = 0;
   bool in_transaction_ = false;
   bool lost_ = false;

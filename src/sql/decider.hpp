@@ -157,6 +157,7 @@ class Decider {
       return std::nullopt;
     } catch (const Failure& failure) {
       connection.rollback();
+      if (!writing_since) writing_since = connection.writing_since();
       const bool was_slow = writing_since && Clock::now() - *writing_since >= longest_search;
       return Setback{failure, writing_since.has_value(), was_slow && !connection.can_write_without_waiting()};
     }

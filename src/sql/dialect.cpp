@@ -20,6 +20,10 @@ std::string enclose(std::string_view text, char quote, char escape) {
 
 }  // namespace
 
+std::string Dialect::own(std::string_view table) const {
+  return fmt::format("{}{}{}{}", own_schema_, own_schema_.empty() ? "" : ".", table_prefix_, table);
+}
+
 std::string Dialect::name(std::string_view identifier) const {
   const char quote = engine_ == Engine::mysql ? '`' : '"';
   return enclose(identifier, quote, quote);

@@ -23,14 +23,17 @@ enum class Lock {
 // The small differences between the databases' SQL. Every user's name or value goes through name() or text().
 class Dialect {
  public:
-  explicit Dialect(Engine engine, std::string table_prefix = default_table_prefix)
-      : engine_(engine), table_prefix_(std::move(table_prefix)) {}
+  explicit Dialect(Engine engine, std::string table_prefix = default_table_prefix,
+                   std::string own_schema = {})
+      : engine_(engine), table_prefix_(std::move(table_prefix)), own_schema_(std::move(own_schema)) {}
 
   Engine engine() const { return engine_; }
   const std::string& table_prefix() const { return table_prefix_; }
+  // The schema of our own tables, or empty for the default one.
+  const std::string& own_schema() const { return own_schema_; }
 
   // The name of one of our own tables, which needs no quotes: own("event") is hotrow_event.
-  std::string own(std::string_view table) const { return std::string(table_prefix_).append(table); }
+  std::string own(std::string_view table) const;
   // A quoted identifier.
   std::string name(std::string_view identifier) const;
   // A string literal, of UTF-8 without NUL.
@@ -49,6 +52,7 @@ class Dialect {
  private:
   Engine engine_;
   std::string table_prefix_;
+  std::string own_schema_;
 };
 
 }  // namespace hotrow::sql

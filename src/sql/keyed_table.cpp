@@ -113,6 +113,12 @@ KeyedTable::KeyedTable(Connection& connection, const Setting& section, const std
   }
 }
 
+Definition KeyedTable::definition() const {
+  std::vector<std::string> names;
+  std::ranges::transform(key_, std::back_inserter(names), &Column::name);
+  return {{"table", table_.identity}, {"key", fmt::to_string(fmt::join(names, ", "))}};
+}
+
 void KeyedTable::select(Trip& trip, std::span<const RowKey> keys, std::string_view expressions, Lock lock,
                         OnMatch on_match) const {
   Given given(dialect_, given_names(key_.size(), 1, 0));

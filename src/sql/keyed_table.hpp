@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/key.hpp"
+#include "sql/definition.hpp"
 #include "sql/table.hpp"
 
 namespace hotrow::sql {
@@ -31,6 +32,8 @@ class KeyedTable {
   const Dialect& dialect() const { return dialect_; }
   const std::vector<Column>& key_columns() const { return key_; }
   const KeyShape& shape() const { return shape_; }
+  // The entries "table" and "key".
+  Definition definition() const;
 
   // Selects `expressions`, such as "a, b + 1", for each key that has a row.
   void select(Trip& trip, std::span<const RowKey> keys, std::string_view expressions, Lock lock,

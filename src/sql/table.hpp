@@ -11,12 +11,16 @@
 namespace hotrow::sql {
 
 struct UniqueKey {
+  bool operator==(const UniqueKey&) const = default;
+
   std::string index;
   std::vector<std::string> columns;
 };
 
 // A user's table, as the database describes it.
 struct Table {
+  bool operator==(const Table&) const = default;
+
   // The exact name, or else the only one that differs in case.
   const Column* find(std::string_view column) const;
   // These refuse `setting`, with the mend, unless there is such a column.
@@ -24,10 +28,14 @@ struct Table {
   const Column& number_column(const Setting& setting, std::string_view column) const;
   const Column& time_column(const Setting& setting, std::string_view column) const;
 
+  std::string configured_name;  // as describe() was given it
+  std::string
+      identity;  // the same however it is spelled: the name, after its schema unless that is the default
   std::string name;
   std::string quoted;
   std::vector<Column> columns;
-  std::vector<UniqueKey> unique_keys;  // the primary key first
+  std::vector<UniqueKey> unique_keys;   // the primary key first
+  std::vector<UniqueKey> partial_keys;  // unique among the rows that meet some condition
   bool transactional = true;
   bool without_rowid = false;  // SQLite only
   bool unlogged = false;       // PostgreSQL only

@@ -29,7 +29,7 @@ Batch::Batch(sql::Connection& connection, const Binding& binding, Ids ids)
       binding_(binding),
       ids_(ids),
       ledger_(connection.dialect(), binding.name),
-      outbox_(connection.dialect(), binding.source),
+      outbox_(connection.dialect(), binding.defined()),
       shelf_(binding.empty_shelf()) {}
 
 void Batch::load(std::span<const Request* const> requests) {

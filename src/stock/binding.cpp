@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/units.hpp"
+#include "stock/ledger.hpp"
 
 namespace hotrow::stock {
 namespace {
@@ -41,7 +42,22 @@ Binding::Binding(sql::Connection& connection, const sql::Codec& codec, std::stri
   selected_ += table_.included();
   if (config.status) bind_status(connection, section / "status");
   if (config.record) record_.emplace(connection, table_, section / "record", *config.record);
+  defined_.emplace("stock", name, table_.definition());
 }
+
+std::string Binding::affected_by_change(sql::Connection& connection,
+                                        const sql::Definition& /*before*/) const {
+  std::int64_t open = 0;
+  std::int64_t overdue = 0;
+  sql::Trip trip;
+  Ledger(connection.dialect(), name).count_holds(trip, open, overdue);
+  connection.run(std::move(trip));
+  return open > 0 ? "open holds" : "";
+}
+
+void Binding::adopt(sql::Connection& /*connection*/, const sql::Definition& /*before*/) const {}
+
+std::vector<const sql::Table*> Binding::tables() const { return {&table_.table()}; }
 
 void Binding::bind_counts(const Setting& section) {
   for (std::size_t i = 0; i < columns_.size(); ++i) {

@@ -27,6 +27,13 @@ class Binding {
   const std::optional<Record>& record() const { return record_; }
   Shelf empty_shelf() const;
 
+  // What it is stored as, and the rest of its sql::Declaration.
+  const sql::Source& defined() const { return *defined_; }
+  std::string affected_by_change(sql::Connection& connection, const sql::Definition& before) const;
+  void adopt(sql::Connection& connection, const sql::Definition& before) const;
+  // It must be made again when the catalog describes one of these otherwise.
+  std::vector<const sql::Table*> tables() const;
+
   void select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock, OnItem on_item) const;
   void update(sql::Trip& trip, const std::map<RowKey, Item>& items, Time now) const;
 
@@ -46,6 +53,7 @@ class Binding {
   std::string selected_;
   std::string assignments_;
   std::optional<Record> record_;
+  std::optional<sql::Source> defined_;
 };
 
 }  // namespace hotrow::stock

@@ -41,7 +41,7 @@ void add_lines(std::map<RowKey, std::int64_t>& places, const Request& request) {
 
 }  // namespace
 
-Gate::Gate(Stores stores, const Binding& binding, Commit commit)
+Gate::Gate(Stores stores, const Current<Binding>& binding, Commit commit)
     : stores_(stores),
       binding_(binding),
       commit_(std::move(commit)),
@@ -84,7 +84,7 @@ Call<Gate::Places> Gate::take_places(Places wanted) {
   for (auto next = replies.begin(); const auto& [key, places] : wanted) {
     const auto reply = co_await std::move(*next++);
     if (!reply) {
-      log::warn("{}: the gate stands open, since Redis failed: {}", binding_.source, reply.error().detail);
+      log::warn("{}: the gate stands open, since Redis failed: {}", binding_->source, reply.error().detail);
       open_until_ = Clock::now() + open_after_failure;
       co_return reply.error();
     }
@@ -98,7 +98,7 @@ Call<void> Gate::turn_away(std::vector<Buyer> buyers, Places granted) {
   requests.reserve(buyers.size());
   for (const Buyer& buyer : buyers) requests.push_back(&buyer.request);
   auto shelf = co_await stores_.database->run(buyers.back().deadline, [&](sql::Connection& connection) {
-    return Result<Shelf>(Batch(connection, binding_).peek(requests));
+    return Result<Shelf>(Batch(connection, binding_.valid()).peek(requests));
   });
   std::vector<Buyer> hopeful;
   Places uncounted;
@@ -172,7 +172,7 @@ Deadline Gate::redis_deadline() const {
 }
 
 std::string Gate::count_key(const RowKey& key) const {
-  return stores_.redis->prefix() + "gate:" + binding_.name + ":" + key;
+  return stores_.redis->prefix() + "gate:" + binding_->name + ":" + key;
 }
 
 Call<void> Gate::close() {

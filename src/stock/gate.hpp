@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/combiner.hpp"
+#include "base/current.hpp"
 #include "base/scope.hpp"
 #include "base/stores.hpp"
 #include "stock/binding.hpp"
@@ -21,7 +22,7 @@ class Gate {
  public:
   using Commit = std::function<Call<Reservation>(Request, Deadline)>;
 
-  Gate(Stores stores, const Binding& binding, Commit commit);
+  Gate(Stores stores, const Current<Binding>& binding, Commit commit);
 
   // From any thread.
   Call<Reservation> submit(Request request);
@@ -50,7 +51,7 @@ class Gate {
   std::string count_key(const RowKey& key) const;
 
   const Stores stores_;
-  const Binding& binding_;
+  const Current<Binding>& binding_;
   const Commit commit_;
   Deadline open_until_;  // after Redis has failed, every order passes
   Scope scope_;

@@ -29,9 +29,9 @@ Result<std::vector<Level>> read_levels(sql::Connection& connection, const Bindin
 
 using Transact = sql::GroupCommit<Request, Reservation>::Transact;
 
-Transact in_batches(const Binding& binding, Batch::Ids ids) {
+Transact in_batches(const Current<Binding>& binding, Batch::Ids ids) {
   return [&binding, ids](auto& connection, auto requests, auto& writes) {
-    return sql::transact(Batch(connection, binding, ids), requests, writes);
+    return sql::transact(Batch(connection, binding.valid(), ids), requests, writes);
   };
 }
 
@@ -40,22 +40,24 @@ Transact in_batches(const Binding& binding, Batch::Ids ids) {
 Service::Service(Stores stores, Binding binding)
     : stores_(stores),
       binding_(std::move(binding)),
-      feed_(stores, binding_.source, binding_.config.retain_events),
-      ledger_(stores.database->dialect(), binding_.name),
+      feed_(stores, binding_->source, binding_->config.retain_events),
+      ledger_(stores.database->dialect(), binding_->name),
       changes_(stores, "stock", in_batches(binding_, Batch::Ids::looked_up),
                in_batches(binding_, Batch::Ids::presumed_new)),
-      settler_(stores.loop, 500ms, [this] { return settle_holds(); }),
-      forgetter_(stores.loop, std::clamp<Duration>(binding_.config.retain / 2, 500ms, 1min),
-                 [this] { return forget_finished(); }) {
-  if (!binding_.config.gate) return;
+      settler_(stores.loop, 500ms,
+               stores.background.reported({binding_->source, "expiry"}, [this] { return settle_holds(); })),
+      forgetter_(
+          stores.loop, std::clamp<Duration>(binding_->config.retain / 2, 500ms, 1min),
+          stores.background.reported({binding_->source, "retention"}, [this] { return forget_finished(); })) {
+  if (!binding_->config.gate) return;
   gate_.emplace(stores, binding_, [this](Request request, Deadline deadline) {
     return changes_.submit(std::move(request), deadline);
   });
 }
 
 Call<Reservation> Service::change(Request request, std::vector<Line> items) {
-  auto valid = validate(std::move(request), std::move(items), binding_.table().shape(),
-                        binding_.config.per_user.has_value());
+  auto valid = validate(std::move(request), std::move(items), binding_->table().shape(),
+                        binding_->config.per_user.has_value());
   if (!valid) return valid.error();
   for (const Wanted& line : valid->lines) hot_keys.note(line.canonical);
   if (gate_ && valid->kind == Request::Kind::reserve) return gate_->submit(*std::move(valid));
@@ -70,7 +72,7 @@ Call<Reservation> Service::submit(Request request) {
 Call<Census> Service::census(std::vector<RowKey> keys, std::size_t rows) {
   return stores_.database->run(stores_.deadline(),
                                [this, keys = std::move(keys), rows](sql::Connection& connection) {
-                                 return Result<Census>(take_census(connection, binding_, keys, rows));
+                                 return Result<Census>(take_census(connection, *binding_, keys, rows));
                                });
 }
 
@@ -88,12 +90,12 @@ Call<Reservation> Service::reservation(std::string id) {
 }
 
 Call<std::vector<Level>> Service::levels(std::vector<Key> keys) {
-  auto canonical = binding_.table().shape().canonical(keys);
+  auto canonical = binding_->table().shape().canonical(keys);
   if (!canonical) return canonical.error();
   return stores_.database->run(
       stores_.deadline(),
       [this, keys = std::move(keys), canonical = *std::move(canonical)](sql::Connection& connection) {
-        return read_levels(connection, binding_, keys, canonical);
+        return read_levels(connection, *binding_, keys, canonical);
       });
 }
 
@@ -114,7 +116,7 @@ Call<void> Service::settle_holds() {
         .then([this, id](const Result<Reservation>& result) {
           if (result || result.error().code != Code::rejected) return void(settling_.erase(id));
           stuck_.emplace_back(Clock::now() + 10s, id);
-          log::warn("{}: cannot settle the hold \"{}\": {}", binding_.source, id, result.error().detail);
+          log::warn("{}: cannot settle the hold \"{}\": {}", binding_->source, id, result.error().detail);
         });
   }
   co_return done;
@@ -123,9 +125,9 @@ Call<void> Service::settle_holds() {
 Call<void> Service::forget_finished() {
   constexpr std::size_t limit = sql::longest_list;
   const auto forget = [&](sql::Connection& connection) {
-    return Result<std::size_t>(ledger_.forget(connection, binding_.config.retain, limit));
+    return Result<std::size_t>(ledger_.forget(connection, binding_->config.retain, limit));
   };
-  for (bool more = binding_.config.retain != forever; more && !forgetter_.is_closing();) {
+  for (bool more = binding_->config.retain != forever; more && !forgetter_.is_closing();) {
     more = (co_await stores_.database->run(stores_.deadline(), forget)).value() == limit;
   }
   co_return done;

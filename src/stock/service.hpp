@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "base/current.hpp"
 #include "base/hot_keys.hpp"
 #include "event/feed.hpp"
 #include "sql/group_commit.hpp"
@@ -33,7 +34,8 @@ class Service {
   bool is_full() const { return changes_.is_full(); }
   Call<void> close();
 
-  const Binding& binding() const { return binding_; }
+  const Binding& binding() const { return *binding_; }
+  Current<Binding>& current_binding() { return binding_; }
   event::Feed& feed() { return feed_; }
   const Batching& batching() { return changes_.batching(); }
 
@@ -46,7 +48,7 @@ class Service {
   Call<void> forget_finished();
 
   const Stores stores_;
-  const Binding binding_;
+  Current<Binding> binding_;
   event::Feed feed_;
   const Ledger ledger_;
   sql::GroupCommit<Request, Reservation> changes_;

@@ -18,7 +18,7 @@ Batch::Batch(sql::Connection& connection, const Binding& binding, const Pools& p
       binding_(binding),
       pools_(pools),
       journal_(connection.dialect(), binding.name),
-      outbox_(connection.dialect(), binding.source) {}
+      outbox_(connection.dialect(), binding.defined()) {}
 
 void Batch::load(std::span<const Request* const> requests) {
   std::vector<RowKey> keys;
@@ -71,7 +71,7 @@ void Batch::load_pools(std::span<const Request* const> requests) {
   for (const auto& [pool, steps] : by_pool) {
     std::vector<const stock::Request*> pointers;
     for (const stock::Request& step : steps) pointers.push_back(&step);
-    stock_.try_emplace(pool, connection_, *pools_.at(pool)).first->second.load(pointers);
+    stock_.try_emplace(pool, connection_, pools_.at(pool)->valid()).first->second.load(pointers);
   }
 }
 
@@ -87,7 +87,7 @@ sql::Verdict<Applied> Batch::decide(const Request& request) {
 
 void Batch::save(sql::Trip& trip) {
   binding_.update(trip, board_.applied, board_.now);
-  journal_.append(trip, board_.applied, outbox_.last_id());
+  journal_.append(trip, board_.applied, outbox_.last_event_id());
   outbox_.append(trip, board_.events);
   for (auto& [pool, batch] : stock_) batch.save(trip);
 }

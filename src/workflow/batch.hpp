@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "base/current.hpp"
 #include "event/outbox.hpp"
 #include "stock/batch.hpp"
 #include "workflow/binding.hpp"
@@ -12,7 +13,7 @@
 namespace hotrow::workflow {
 
 // The pools that actions name.
-using Pools = std::map<std::string, const stock::Binding*>;
+using Pools = std::map<std::string, const Current<stock::Binding>*>;
 
 // A workflow's transaction, with a stock::Batch for each pool that its requests touch: load, decide, save.
 class Batch {

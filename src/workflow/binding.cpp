@@ -1,6 +1,10 @@
 #include "workflow/binding.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
+
+#include "workflow/journal.hpp"
 
 namespace hotrow::workflow {
 namespace {
@@ -31,7 +35,22 @@ Binding::Binding(sql::Connection& connection, const sql::Codec& codec, std::stri
   for (const auto& [action, rule] : config.actions)
     bind_action(connection, section / "actions" / action, action);
   selected_ += table_.included();
+  sql::Definition definition = table_.definition();
+  definition["column"] = column_.name;
+  defined_.emplace("workflows", name, std::move(definition));
 }
+
+std::string Binding::affected_by_change(sql::Connection& connection, const sql::Definition& before) const {
+  const auto has_changed = [&](const auto& entry) {
+    return sql::entry_of(before, entry.first) != entry.second;
+  };
+  const bool is_affected = std::ranges::any_of(defined_->definition, has_changed) &&
+                           !Journal(connection.dialect(), name).is_empty(connection);
+  return is_affected ? "history and ids" : "";
+}
+
+// A workflow stores nothing that is derived from its definition.
+void Binding::adopt(sql::Connection& /*connection*/, const sql::Definition& /*before*/) const {}
 
 // The database names the state, so that its own rules of equality hold for padding, case and decimals.
 void Binding::bind_states(sql::Connection& connection, const Setting& section) {

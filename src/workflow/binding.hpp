@@ -22,6 +22,13 @@ class Binding {
 
   const sql::SourceTable& table() const { return table_; }
 
+  // What it is stored as, and the rest of its sql::Declaration.
+  const sql::Source& defined() const { return *defined_; }
+  std::string affected_by_change(sql::Connection& connection, const sql::Definition& before) const;
+  void adopt(sql::Connection& connection, const sql::Definition& before) const;
+  // It must be made again when the catalog describes one of these otherwise.
+  std::vector<const sql::Table*> tables() const { return {&table_.table()}; }
+
   void select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock, OnSubject on_subject) const;
   // One statement for each action. No row may have two steps.
   void update(sql::Trip& trip, std::span<const Step> steps, Time now) const;
@@ -41,6 +48,7 @@ class Binding {
   std::map<std::string, std::string> literals_;  // by state
   std::map<std::string, sql::Template> sets_;    // by action
   std::string selected_;
+  std::optional<sql::Source> defined_;
 };
 
 }  // namespace hotrow::workflow

@@ -33,6 +33,14 @@ void Journal::select_all(sql::Trip& trip, const RowKey& row, OnStep on_step) con
   select(trip, fmt::format("row_key = {} ORDER BY event_id", dialect_.text(row)), std::move(on_step));
 }
 
+bool Journal::is_empty(sql::Connection& connection) const {
+  bool is_found = false;
+  connection.run(
+      fmt::format("SELECT 1 FROM {} WHERE workflow = {} LIMIT 1", dialect_.own("transition"), workflow_),
+      [&](sql::Row) { is_found = true; });
+  return !is_found;
+}
+
 void Journal::append(sql::Trip& trip, std::span<const Step> steps, std::int64_t last_event_id) const {
   sql::Insert insert(dialect_.own("transition") + " (row_key, workflow, event_id, id, time_ms, body)");
   for (const Step& step : steps) {

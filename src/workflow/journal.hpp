@@ -22,6 +22,7 @@ class Journal {
   void select_last(sql::Trip& trip, std::span<const RowKey> rows, OnStep on_step) const;
   // Oldest first.
   void select_all(sql::Trip& trip, const RowKey& row, OnStep on_step) const;
+  bool is_empty(sql::Connection& connection) const;
 
   // The steps are numbered as their events are, from `last_event_id` + 1.
   void append(sql::Trip& trip, std::span<const Step> steps, std::int64_t last_event_id) const;

@@ -32,15 +32,16 @@ Result<History> read_history(sql::Connection& connection, const Binding& binding
 Service::Service(Stores stores, Binding binding, Pools pools)
     : stores_(stores),
       binding_(std::move(binding)),
-      feed_(stores, binding_.source, binding_.config.retain_events),
+      feed_(stores, binding_->source, binding_->config.retain_events),
       pools_(std::move(pools)),
       transitions_(stores, "workflow", [this](auto& connection, auto requests, auto& writes) {
-        return sql::transact(Batch(connection, binding_, pools_), requests, writes);
+        return sql::transact(Batch(connection, binding_.valid(), pools_), requests, writes);
       }) {}
 
 Result<Request> Service::validate(Asked asked) const {
-  const auto action = binding_.config.actions.find(asked.action);
-  if (action == binding_.config.actions.end()) {
+  const Binding& binding = *binding_;
+  const auto action = binding.config.actions.find(asked.action);
+  if (action == binding.config.actions.end()) {
     return Error(Code::not_found, fmt::format("the workflow has no action named \"{}\"", asked.action));
   }
   for (const auto& [field, text] :
@@ -48,12 +49,12 @@ Result<Request> Service::validate(Asked asked) const {
         std::pair("reservation", &asked.reservation)}) {
     if (auto error = *text ? check_id(field, **text) : std::nullopt) return *error;
   }
-  if (const Values& states = binding_.config.states;
+  if (const Values& states = binding.config.states;
       asked.expect && !states.empty() && !states.contains(*asked.expect)) {
     return Error(Code::invalid_request, "expect must be one of the workflow's states");
   }
   if (auto error = json::normalise_data(asked.data)) return *error;
-  auto canonical = binding_.table().shape().canonical(asked.key);
+  auto canonical = binding.table().shape().canonical(asked.key);
   if (!canonical) return canonical.error();
   const bool has_stock_step = action->second.stock && !asked.skips_stock;
   asked.reservation = has_stock_step ? std::optional(asked.reservation.value_or(*canonical)) : std::nullopt;
@@ -68,12 +69,12 @@ Call<Applied> Service::apply(Asked asked) {
 }
 
 Call<History> Service::history(Key key) {
-  auto canonical = binding_.table().shape().canonical(key);
+  auto canonical = binding_->table().shape().canonical(key);
   if (!canonical) return canonical.error();
   return stores_.database->run(
       stores_.deadline(),
       [this, key = std::move(key), canonical = *std::move(canonical)](sql::Connection& connection) {
-        return read_history(connection, binding_, key, canonical);
+        return read_history(connection, *binding_, key, canonical);
       });
 }
 

@@ -18,6 +18,7 @@ class Service {
   Call<History> history(Key key);
   Call<void> close();
 
+  Current<Binding>& current_binding() { return binding_; }
   event::Feed& feed() { return feed_; }
   const Batching& batching() { return transitions_.batching(); }
 
@@ -27,7 +28,7 @@ class Service {
   Result<Request> validate(Asked asked) const;
 
   const Stores stores_;
-  const Binding binding_;
+  Current<Binding> binding_;
   event::Feed feed_;
   const Pools pools_;
   sql::GroupCommit<Request, Applied> transitions_;

@@ -76,6 +76,12 @@ void require_known_to_mysql(const Address& address) {
                          names_zone ? ", and give the time zone as database.zone" : ""));
 }
 
+bool is_plain_name(const std::string& name) {
+  constexpr std::size_t longest = 32;  // PostgreSQL would cut names short at 63 bytes
+  return name.size() <= longest && name.front() >= 'a' &&
+         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == name.npos;
+}
+
 }  // namespace
 
 Address parse_address(std::string_view url, const std::filesystem::path& folder) {
@@ -91,15 +97,20 @@ Address parse_address(std::string_view url, const std::filesystem::path& folder)
 }
 
 Address address_of(const DatabaseConfig& config, const std::filesystem::path& folder) {
-  constexpr std::size_t longest_prefix = 32;  // PostgreSQL would cut names short at 63 bytes
   const std::string& prefix = config.table_prefix;
-  if (prefix.size() > longest_prefix || !prefix.ends_with('_') || prefix.front() < 'a' ||
-      prefix.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != prefix.npos) {
+  if (!prefix.ends_with('_') || !is_plain_name(prefix)) {
     Setting("database.table_prefix")
         .refuse("it is not a plain name", "use up to 32 of a-z, 0-9 and _, with a letter first and _ last");
   }
   Address address = parse_address(config.url, folder);
   address.table_prefix = prefix;
+  address.own_schema = config.schema;
+  if (config.schema.empty()) return address;
+  if (address.engine == Engine::sqlite)
+    Setting("database.schema").refuse("SQLite has no schemas", "remove it");
+  if (!is_plain_name(config.schema))
+    Setting("database.schema")
+        .refuse("it is not a plain name", "use up to 32 of a-z, 0-9 and _, with a letter first");
   return address;
 }
 

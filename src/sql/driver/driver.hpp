@@ -22,7 +22,7 @@ struct Tls {
 struct Address {
   // Safe to show: it has no password.
   std::string describe() const;
-  Dialect dialect() const { return Dialect(engine, table_prefix); }
+  Dialect dialect() const { return Dialect(engine, table_prefix, own_schema); }
 
   Engine engine = Engine::sqlite;
   std::string host;
@@ -33,6 +33,7 @@ struct Address {
   std::optional<Tls> tls;
   std::map<std::string, std::string> parameters;  // the rest, which go to the driver
   std::string table_prefix = default_table_prefix;
+  std::string own_schema;  // of hotrow's own tables, if that is not the default one
 };
 
 // A relative path starts at `folder`. Throws BadSetting.

@@ -51,6 +51,7 @@ class MysqlConnection final : public Connection {
 
   const Dialect& dialect() const override { return dialect_; }
   bool can_write_without_waiting() const override { return is_mariadb_; }
+  bool has_returning() const override { return is_mariadb_; }
   void interrupt() override { socket_->cut(); }
 
  private:

@@ -1,28 +1,29 @@
-// hotrow's own tables. Each feature's are in a .sql file beside this one.
+// Creates and upgrades hotrow's own tables, by the steps of step.hpp. All of it blocks.
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "sql/connection.hpp"
+#include "sql/schema/step.hpp"
 
 namespace hotrow::sql {
 
-// The format of the tables that this program writes.
-inline constexpr int schema_version = 1;
+// The format of the tables that this program writes. hotrow_schema has a row for each format that a migration
+// has ended at, so it has one for format 1 only if a program of format 1 has used the database.
+inline constexpr int schema_version = 2;
 
-std::vector<std::string> own_tables(const Dialect& dialect);
-
-// The format of the database's tables, or 0 if it has none. Throws BadSetting if it is newer than ours.
+// The format of the database's tables, or 0 if it has none. Throws BadSetting if it is newer than ours, or
+// if database.schema has left them behind.
 int stored_schema_version(Connection& connection);
 
-// Creates or upgrades the tables. Any number of instances may do so at once. Throws BadSetting.
+// Creates or upgrades the tables, and logs its progress. Any number of instances may do so at once, and any
+// may die in the middle. Throws BadSetting.
 void migrate(Connection& connection);
 
 // Throws BadSetting unless the tables have our format.
 void require_migrated(Connection& connection);
 
-// What migrate() runs on an empty database, as a script.
+// Every step, as a script that brings an empty database or any earlier format up to date.
 std::string migration_script(const Dialect& dialect);
 
 }  // namespace hotrow::sql

@@ -81,7 +81,7 @@ def test_instances_start_together_on_an_empty_database(hotrow, db):
     create_products(db, {1: 4})
     for instance in concurrently(lambda _: hotrow.serve(db.config + PRODUCTS), range(4)):
         Pool(instance).reserve({1: 1}).ok()
-    assert db.column("SELECT version FROM hotrow_schema") == [1]
+    assert db.column("SELECT version FROM hotrow_schema") == [2]
 
 
 def test_a_program_older_than_the_tables_refuses_to_start(hotrow, db):

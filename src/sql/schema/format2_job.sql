@@ -1,0 +1,2 @@
+-- An instance of format 1 reads this column before every change, so from here on it starts no run.
+ALTER TABLE hotrow_job RENAME COLUMN requested TO run_requested;

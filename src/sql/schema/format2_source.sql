@@ -1,0 +1,5 @@
+-- An instance of format 1 names this column first in every batch, so from here on its writes are unavailable.
+ALTER TABLE hotrow_source RENAME COLUMN source TO name;
+
+-- The settings that give a source's stored state its meaning, as JSON. NULL until an instance has served it.
+ALTER TABLE hotrow_source ADD COLUMN definition LONG_TEXT;
