@@ -8,6 +8,15 @@ say() {
   printf '%s\n' "$@" >&2
 }
 
+# stage NAME COMMAND...: runs the command, and says how long it took. Under `set -e` a failure ends it at once.
+stage() {
+  local start=$SECONDS status
+  "${@:2}"
+  status=$?
+  say "== $1: $((SECONDS - start)) s"
+  return "$status"
+}
+
 # packages_for PURPOSE...: one a line, from packages.txt.
 packages_for() {
   local purpose packages
