@@ -85,9 +85,10 @@ RowKey KeyShape::join(std::vector<std::string> parts) const {
 
 std::vector<std::string> KeyShape::split(const RowKey& key) const {
   if (types_.size() == 1) return {key};
-  const json::Value array = json::parse(key, "key").value();
+  const auto array = json::parse(key, "key");
+  if (!array || !array->is_array()) return {key};
   std::vector<std::string> parts;
-  for (const json::Value& part : array.as_array()) parts.emplace_back(part.as_string());
+  for (const json::Value& part : array->get_array()) parts.emplace_back(json::if_text(part).value_or(""));
   return parts;
 }
 

@@ -40,6 +40,7 @@ class MatchedRows {
   }
 
   const std::map<RowKey, Row>& all() const { return rows_; }
+  std::map<RowKey, Row>& all() { return rows_; }
 
  private:
   std::map<RowKey, Row> rows_;

@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include <boost/locale/utf.hpp>
 #include <fmt/core.h>
 #include <openssl/rand.h>
+#include <openssl/sha.h>
 
 #include "base/limits.hpp"
 
@@ -63,6 +65,12 @@ std::optional<std::string> nearest(std::string_view typed, std::span<const std::
 }
 
 std::string to_hex(std::string_view bytes) { return boost::algorithm::hex_lower(std::string(bytes)); }
+
+std::string digest_of(std::string_view text) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), bytes.data());
+  return to_hex(std::string(bytes.begin(), bytes.begin() + 16));
+}
 
 std::string random_hex(std::size_t bytes) {
   std::string random(bytes, '\0');

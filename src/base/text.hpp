@@ -29,6 +29,8 @@ std::optional<Error> check_id(std::string_view field, std::string_view text);
 std::optional<std::string> nearest(std::string_view typed, std::span<const std::string> names);
 
 std::string to_hex(std::string_view bytes);
+// 32 hex digits of the text's SHA-256.
+std::string digest_of(std::string_view text);
 // 2 * `bytes` unpredictable hex digits.
 std::string random_hex(std::size_t bytes);
 

@@ -3,7 +3,7 @@
 namespace hotrow {
 
 stock::Binding Binder::pool(sql::Connection& connection, const std::string& name) const {
-  return {connection, codec, name, config.stock.at(name)};
+  return {connection, codec, name, config.stock.at(name), config.stock};
 }
 
 workflow::Binding Binder::workflow(sql::Connection& connection, const std::string& name) const {

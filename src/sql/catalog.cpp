@@ -13,9 +13,9 @@ using Type = Column::Type;
 
 // Each query takes the schema as {0}, which is NULL for the default one, and the table as {1}.
 struct Catalog {
-  std::string_view tables;  // name
-  std::string_view
-      table;  // schema to name it by, name, transactional, without rowid, unlogged, schema unless the default
+  std::string_view tables;       // name
+  std::string_view table;        // schema to name it by, name, transactional, without rowid, unlogged, schema
+                                 // unless the default, has triggers
   std::string_view columns;      // name, type, kind, nullable, has default, auto-updated, charset, collation,
                                  // generated, auto-increment
   std::string_view unique_keys;  // index, column or NULL for a part that is not a whole column, partial
@@ -23,7 +23,9 @@ struct Catalog {
 
 constexpr Catalog sqlite_catalog{
     .tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY name",
-    .table = R"(SELECT {0}, name, 1, wr, 0, NULL FROM pragma_table_list
+    .table = R"(SELECT {0}, name, 1, wr, 0, NULL,
+                  EXISTS (SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND tbl_name = {1} COLLATE NOCASE)
+                FROM pragma_table_list
                 WHERE type = 'table' AND schema = COALESCE({0}, 'main') AND name = {1} COLLATE NOCASE)",
     .columns = R"(SELECT name, type,
                     CASE WHEN type LIKE '%INT%' THEN 'integer'
@@ -45,7 +47,7 @@ constexpr Catalog sqlite_catalog{
 constexpr Catalog mysql_catalog{
     .tables = R"(SELECT table_name FROM information_schema.tables
                  WHERE table_schema = DATABASE() AND table_type <> 'VIEW' ORDER BY table_name)",
-    .table = R"(SELECT {0}, t.table_name, e.transactions = 'YES', 0, 0, NULLIF(t.table_schema, DATABASE())
+    .table = R"(SELECT {0}, t.table_name, e.transactions = 'YES', 0, 0, NULLIF(t.table_schema, DATABASE()), 0
                 FROM information_schema.tables t JOIN information_schema.engines e ON e.engine = t.engine
                 WHERE t.table_schema = COALESCE({0}, DATABASE()) AND t.table_name = {1})",
     .columns = R"(SELECT column_name, column_type,
@@ -77,7 +79,8 @@ constexpr Catalog postgres_catalog{
                    AND relnamespace <> 'pg_catalog'::regnamespace ORDER BY relname)",
     // The exact name, or else the one that it folds to when it is written without quotes.
     .table = R"(SELECT CASE WHEN {0} IS NOT NULL THEN n.nspname END, c.relname, 1, 0, c.relpersistence = 'u',
-                  CASE WHEN NOT pg_table_is_visible(c.oid) THEN n.nspname END
+                  CASE WHEN NOT pg_table_is_visible(c.oid) THEN n.nspname END,
+                  EXISTS (SELECT 1 FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)
                 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
                 WHERE c.relkind IN ('r', 'p') AND c.relname IN ({1}, lower({1}))
                   AND COALESCE(n.nspname IN ({0}, lower({0})), pg_table_is_visible(c.oid))
@@ -152,6 +155,7 @@ std::optional<Table> describe_in(Connection& connection, std::optional<std::stri
     table.quoted = (schema ? dialect.name(*schema) + "." : "") + dialect.name(table.name);
     table.identity = row[5] ? row.text(5) + '.' + table.name : table.name;
     table.transactional = row.truth(2);
+    table.has_triggers = row.truth(6);
     table.without_rowid = row.truth(3);
     table.unlogged = row.truth(4);
   });

@@ -12,10 +12,6 @@
 namespace hotrow::sql {
 namespace {
 
-// Other instances' batches have the rows meanwhile, and adopt() may take a while between statements.
-constexpr Patience definition_patience{.lock_wait = std::chrono::seconds(60),
-                                       .idle = std::chrono::seconds(60)};
-
 std::string to_stored_form(const Definition& definition) {
   json::Object object;
   for (const auto& [name, value] : definition) object[name] = value;

@@ -17,6 +17,10 @@ namespace hotrow::sql {
 // workflow or a counter "column". By those two a source that was renamed is recognised.
 using Definition = std::map<std::string, std::string>;
 
+// For a transaction that changes a source's row. Other instances' batches have that row meanwhile.
+inline constexpr Patience definition_patience{.lock_wait = std::chrono::seconds(60),
+                                              .idle = std::chrono::seconds(60)};
+
 // The entry, or an empty string.
 std::string entry_of(const Definition& definition, const std::string& name);
 
@@ -60,6 +64,7 @@ void accept_definition(Connection& connection, const Declaration& declared);
 void replace_definition(Connection& connection, const Source& before, const Declaration& declared);
 
 // Says that no config has the source any more, so that another may take its table. Its state stays.
+// It is for a transaction that has begun, and leaves the source's row locked.
 void retire_definition(Connection& connection, const std::string& source);
 
 // One transaction's lock on a source's row, which lets one of its transactions run at a time.

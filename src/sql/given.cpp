@@ -32,6 +32,10 @@ void Given::add(const std::vector<std::string>& literals) {
   fmt::format_to(std::back_inserter(text_), "({})", fmt::join(literals, ","));
 }
 
+std::string Given::select(std::string_view expressions) const {
+  return fmt::format("SELECT {} FROM {}", expressions, table());
+}
+
 std::string Given::select(std::string_view own_columns, std::string_view others_columns,
                           std::string_view other, std::string_view condition) const {
   if (rows_ > 1)

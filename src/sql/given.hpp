@@ -16,6 +16,8 @@ class Given {
   void add(const std::vector<std::string>& literals);
   bool empty() const { return rows_ == 0; }
 
+  // Selects from the literals alone.
+  std::string select(std::string_view expressions) const;
   // These join the literals, which lead, to the rows of `other` that meet `condition`.
   std::string select(std::string_view own_columns, std::string_view others_columns, std::string_view other,
                      std::string_view condition) const;

@@ -1,12 +1,14 @@
 #include "sql/keyed_table.hpp"
 
 #include <algorithm>
+#include <memory>
+#include <set>
 
 #include <fmt/format.h>
 
-#include "base/text.hpp"
+#include "base/json.hpp"
 #include "sql/given.hpp"
-#include "sql/values.hpp"
+#include "sql/row_security.hpp"
 
 // Both statements join the table to `hotrow_given`, a list of literals. Its columns have names that no
 // user's column has, so that a configured condition can name those without a table.
@@ -14,58 +16,36 @@
 namespace hotrow::sql {
 namespace {
 
-KeyType key_type(const Setting& setting, const Column& column) {
-  switch (column.type) {
-    case Column::Type::integer: return KeyType::integer;
-    case Column::Type::text: return KeyType::text;
-    case Column::Type::uuid:
-    case Column::Type::binary_uuid: return KeyType::uuid;
-    default:
-      setting.refuse(fmt::format(R"(column "{}" has the type "{}")", column.name, column.declared),
-                     "use a key that is an integer, text, a uuid or BINARY(16)");
-  }
+// Where a key is not unique in the whole table, a row's own key is this mark and then a JSON array: the key,
+// and the primary key.
+constexpr char pair_mark = '\x1f';
+
+RowKey to_pair(const RowKey& key, const RowKey& primary_key) {
+  return pair_mark + json::write(json::Array{key, primary_key});
 }
 
-std::vector<Column> find_columns(const Table& table, const Setting& setting,
-                                 const std::vector<std::string>& names) {
-  std::vector<Column> columns;
-  columns.reserve(names.size());
-  for (const std::string& name : names) columns.push_back(table.column(setting, name));
-  return columns;
+std::optional<std::pair<RowKey, RowKey>> from_pair(const RowKey& own_key) {
+  if (!own_key.starts_with(pair_mark)) return std::nullopt;
+  const std::vector<std::string> parts = KeyShape({KeyType::text, KeyType::text}).split(own_key.substr(1));
+  return parts.size() == 2 ? std::optional(std::pair(parts[0], parts[1])) : std::nullopt;
 }
 
-KeyShape shape_of(const Setting& setting, const std::vector<Column>& key) {
-  std::vector<KeyType> types;
-  types.reserve(key.size());
-  for (const Column& column : key) types.push_back(key_type(setting, column));
-  return KeyShape(std::move(types));
+// The index that proves `key` unique, if there is one.
+const UniqueKey* find_within(const std::vector<UniqueKey>& indexes, const KeyColumns& key) {
+  const auto found = std::ranges::find_if(indexes, [&](const UniqueKey& index) {
+    return std::ranges::all_of(index.columns, std::bind_front(&KeyColumns::contains, &key));
+  });
+  return found == indexes.end() ? nullptr : &*found;
 }
 
-const UniqueKey& require_unique(const Table& table, const Setting& setting, const std::vector<Column>& key) {
-  const auto in_key = [&](const std::string& name) {
-    return std::ranges::count(key, name, &Column::name) > 0;
-  };
-  for (const UniqueKey& unique : table.unique_keys) {
-    if (std::ranges::all_of(unique.columns, in_key)) return unique;
-  }
-  setting.refuse(fmt::format("the key is not unique in table \"{}\"", table.name),
-                 "use the primary key, or add a unique index on the key's columns");
-}
-
-// The condition that `column` equals `given`, by the column's own rules and so through its index.
-std::string equals(const Dialect& dialect, const Column& column, const std::string& given) {
-  if (dialect.engine() == Engine::postgres && column.type != Column::Type::integer) {
-    return fmt::format("{} = CAST({} AS {})", column.quoted, given, column.declared);
-  }
-  if (dialect.engine() != Engine::mysql || column.type != Column::Type::text) {
-    return fmt::format("{} = {}", column.quoted, given);
-  }
-  if (column.charset.empty()) return fmt::format("{} = CAST({} AS BINARY)", column.quoted, given);
-  const std::string converted = fmt::format("CONVERT({} USING {})", given, column.charset);
-  std::string condition = fmt::format("{} = {} COLLATE {}", column.quoted, converted, column.collation);
-  if (column.charset == "utf8mb4") return condition;
-  // A character that the column cannot hold turns into '?', which must not match a real one.
-  return fmt::format("{} AND HEX(CONVERT({} USING utf8mb4)) = HEX({})", condition, converted, given);
+// An index under which `key` is unique among some rows: a partial one, or one such as (sku, is_live).
+const UniqueKey* find_conditional(const Table& table, const KeyColumns& key) {
+  if (const UniqueKey* partial = find_within(table.partial_keys, key)) return partial;
+  const auto found = std::ranges::find_if(table.unique_keys, [&](const UniqueKey& index) {
+    const auto other = std::ranges::find_if_not(index.columns, std::bind_front(&KeyColumns::contains, &key));
+    return other - index.columns.begin() == std::ssize(key.columns());
+  });
+  return found == table.unique_keys.end() ? nullptr : &*found;
 }
 
 // On PostgreSQL and SQLite a trigger or a policy can skip a row in silence. That must fail before COMMIT.
@@ -97,64 +77,108 @@ std::vector<std::string> given_names(std::size_t keys, std::size_t numbers, std:
 }  // namespace
 
 KeyedTable::KeyedTable(Connection& connection, const Setting& section, const std::string& table,
-                       const std::vector<std::string>& key)
+                       const std::vector<std::string>& key, const std::string& where)
     : dialect_(connection.dialect()),
       table_(require_table(connection, section / "table", table)),
-      key_(find_columns(table_, section / "key", key)),
-      joined_as_(table_.quoted),
-      shape_(shape_of(section / "key", key_)) {
-  const UniqueKey& unique = require_unique(table_, section / "key", key_);
+      key_(dialect_, table_, section / "key", key) {
+  if (const UniqueKey* unique = find_within(table_.unique_keys, key_)) {
+    by_key_ = lookup_through(*unique, key_);
+    return;
+  }
+  const UniqueKey* conditional = where.empty() ? nullptr : find_conditional(table_, key_);
+  primary_key_ = KeyColumns::primary_key(dialect_, table_);
+  if (!conditional || !primary_key_) {
+    (section / "key")
+        .refuse(fmt::format("the key is not unique in table \"{}\"", table_.name),
+                table_.partial_keys.empty()
+                    ? "use the primary key, or add a unique index on the key's columns"
+                    : "use the primary key, or give a pool or a workflow its partial index's condition as "
+                      "`where`");
+  }
+  by_key_ = lookup_through(*conditional, key_);
+  by_key_.match += fmt::format(" AND ({}\n)", where);
+  by_primary_key_ = lookup_through(*find_within(table_.unique_keys, *primary_key_), *primary_key_);
+}
+
+KeyedTable::Lookup KeyedTable::lookup_through(const UniqueKey& index, const KeyColumns& columns) const {
+  Lookup lookup{.joined_as = table_.quoted,
+                .match = columns.match(given_names(columns.columns().size(), 0, 0))};
   // MySQL would scan a small table, and so meet the locks on rows that nobody asked for.
   if (dialect_.engine() == Engine::mysql)
-    joined_as_ += fmt::format(" FORCE INDEX ({})", dialect_.name(unique.index));
-  for (std::size_t i = 0; i < key_.size(); ++i) {
-    key_selected_ += (i == 0 ? "" : ", ") + Codec(dialect_, {}).selected(key_[i]);
-    match_ += (i == 0 ? "" : " AND ") + equals(dialect_, key_[i], given_name('k', i));
-  }
+    lookup.joined_as += fmt::format(" FORCE INDEX ({})", dialect_.name(index.index));
+  return lookup;
 }
 
 Definition KeyedTable::definition() const {
-  std::vector<std::string> names;
-  std::ranges::transform(key_, std::back_inserter(names), &Column::name);
-  return {{"table", table_.identity}, {"key", fmt::to_string(fmt::join(names, ", "))}};
+  return {{"table", table_.identity},
+          {"key", key_.names()},
+          {"primary key", primary_key_ ? primary_key_->names() : ""}};
+}
+
+RowKey KeyedTable::key_of(const RowKey& own_key) const {
+  const auto pair = primary_key_ ? from_pair(own_key) : std::nullopt;
+  return pair ? pair->first : own_key;
 }
 
 void KeyedTable::select(Trip& trip, std::span<const RowKey> keys, std::string_view expressions, Lock lock,
                         OnMatch on_match) const {
-  Given given(dialect_, given_names(key_.size(), 1, 0));
+  Given by_key(dialect_, given_names(key_.columns().size(), 1, 0));
+  Given by_primary_key(dialect_, given_names(row_columns().columns().size(), 1, 0));
   for (std::size_t i = 0; i < keys.size(); ++i) {
-    if (auto literals = key_literals(keys[i])) {
+    const auto pair = primary_key_ ? from_pair(keys[i]) : std::nullopt;
+    if (auto literals = pair ? primary_key_->literals(pair->second) : key_.literals(keys[i])) {
       literals->push_back(std::to_string(i));
-      given.add(*literals);
+      (pair ? by_primary_key : by_key).add(*literals);
     }
   }
-  if (given.empty()) return;
-  const bool postgres = dialect_.engine() == Engine::postgres;
-  std::string locking = dialect_.lock(lock);
-  if (postgres && lock != Lock::none) {
-    locking.insert(locking.find("UPDATE") + 6, " OF " + dialect_.name(table_.name));
+  const std::string selected = fmt::format("{}{}, {}", key_.selected(),
+                                           primary_key_ ? ", " + primary_key_->selected() : "", expressions);
+  const OnRow on_row = row_reader(std::move(on_match));
+  for (const auto& [given, lookup] :
+       {std::pair(&by_key, &by_key_), std::pair(&by_primary_key, &by_primary_key_)}) {
+    if (given->empty()) continue;
+    given->prefer_lookups(trip);
+    trip.add(given->select(number(0), selected, lookup->joined_as, lookup->match) + locking(lock), on_row);
   }
-  given.prefer_lookups(trip);
-  trip.add(given.select(number(0), fmt::format("{}, {}", key_selected_, expressions), joined_as_, match_) +
-               locking,
-           [this, on_match = std::move(on_match)](Row row) {
-             on_match(static_cast<std::size_t>(row.integer(0)), read_key(row.from(1)),
-                      row.from(1 + key_.size()));
-           });
+}
+
+std::string KeyedTable::locking(Lock lock) const {
+  std::string clause = dialect_.lock(lock);
+  if (dialect_.engine() == Engine::postgres && lock != Lock::none)
+    clause.insert(clause.find("UPDATE") + 6, " OF " + dialect_.name(table_.name));
+  return clause;
+}
+
+OnRow KeyedTable::row_reader(OnMatch on_match) const {
+  const auto matched = primary_key_ ? std::make_shared<std::set<std::size_t>>() : nullptr;
+  return [this, matched, on_match = std::move(on_match)](Row row) {
+    const auto index = static_cast<std::size_t>(row.integer(0));
+    RowKey key = key_.read(row.from(1));
+    const Row rest = row.from(1 + key_.columns().size());
+    if (!primary_key_) return on_match(index, std::move(key), rest);
+    if (!matched->insert(index).second)
+      throw Failure(Failure::Kind::rejected, "more than one row that meets `where` has the key " + key);
+    on_match(index, to_pair(key, primary_key_->read(rest)), rest.from(primary_key_->columns().size()));
+  };
+}
+
+void KeyedTable::select_hides_rows(Trip& trip, bool& may_hide) const {
+  if (dialect_.engine() != Engine::postgres) return;
+  trip.add("SELECT " + may_hide_rows(dialect_, table_), [&may_hide](Row row) { may_hide = row.truth(0); });
 }
 
 std::vector<RowKey> KeyedTable::first_keys(Connection& connection, std::size_t limit) const {
   std::string order;
   std::string has_key = "1 = 1";
-  for (const Column& column : key_) {
+  for (const Column& column : key_.columns()) {
     const std::string name = table_.quoted + '.' + dialect_.name(column.name);
     order += (order.empty() ? "" : ", ") + name;
     has_key += fmt::format(" AND {} IS NOT NULL", name);
   }
   std::vector<RowKey> keys;
-  connection.run(fmt::format("SELECT {} FROM {} WHERE {} ORDER BY {} LIMIT {}", key_selected_, table_.quoted,
-                             has_key, order, limit),
-                 [&](Row row) { keys.push_back(read_key(row)); });
+  connection.run(fmt::format("SELECT {} FROM {} WHERE {} ORDER BY {} LIMIT {}", key_.selected(),
+                             table_.quoted, has_key, order, limit),
+                 [&](Row row) { keys.push_back(key_.read(row)); });
   return keys;
 }
 
@@ -166,15 +190,23 @@ std::string KeyedTable::wait_for(const RowKey& key) const {
 
 void KeyedTable::update(Trip& trip, std::span<const Change> changes, std::string_view assignments) const {
   if (changes.empty()) return;
-  Given given(dialect_,
-              given_names(key_.size(), changes.front().numbers.size(), changes.front().texts.size()));
+  // SQLite works out every row's new values first, and would overwrite what a trigger does to a later row.
+  if (dialect_.engine() == Engine::sqlite && table_.has_triggers && changes.size() > 1) {
+    for (const Change& change : changes) update(trip, {&change, 1}, assignments);
+    return;
+  }
+  Given given(dialect_, given_names(row_columns().columns().size(), changes.front().numbers.size(),
+                                    changes.front().texts.size()));
   for (const Change& change : changes) {
-    auto literals = key_literals(change.row_key).value();
+    auto literals = row_columns()
+                        .literals(primary_key_ ? from_pair(change.row_key).value().second : change.row_key)
+                        .value();
     for (const std::int64_t number : change.numbers) literals.push_back(std::to_string(number));
     for (const auto& text : change.texts) literals.push_back(text ? dialect_.text(*text) : "NULL");
     given.add(literals);
   }
-  std::string update = given.update(joined_as_, assignments, match_);
+  const Lookup& lookup = primary_key_ ? by_primary_key_ : by_key_;
+  std::string update = given.update(lookup.joined_as, assignments, lookup.match);
   if (dialect_.engine() == Engine::mysql) return void(trip.add(std::move(update)));
   add_complete_update(trip, dialect_, changes.size(), std::move(update));
 }
@@ -184,33 +216,6 @@ std::string KeyedTable::number(std::size_t index) { return given_name('n', index
 std::string KeyedTable::text(std::size_t index, const Column& target) const {
   if (dialect_.engine() != Engine::postgres) return given_name('t', index);
   return fmt::format("CAST({} AS {})", given_name('t', index), target.declared);
-}
-
-// None for a key that no row can have. Sent along, it would make the database compare all of them as
-// decimals.
-std::optional<std::vector<std::string>> KeyedTable::key_literals(const RowKey& key) const {
-  std::vector<std::string> parts = shape_.split(key);
-  for (std::size_t i = 0; i < key_.size(); ++i) {
-    const Column& column = key_[i];
-    if (column.type == Column::Type::integer) {
-      if (column.is_unsigned ? parts[i].starts_with('-') : !parse_integer<std::int64_t>(parts[i])) return {};
-    } else {
-      parts[i] = Codec(dialect_, {}).text_literal(column, parts[i]);
-    }
-  }
-  return parts;
-}
-
-RowKey KeyedTable::read_key(Row row) const {
-  std::vector<std::string> parts;
-  for (std::size_t i = 0; i < key_.size(); ++i) {
-    std::string part = row.text(i);
-    if (shape_.types()[i] == KeyType::uuid) part = canonical_uuid(part).value();
-    if (key_[i].is_unsigned)
-      part.erase(0, std::min(part.find_first_not_of('0'), part.size() - 1));  // ZEROFILL
-    parts.push_back(std::move(part));
-  }
-  return shape_.join(std::move(parts));
 }
 
 }  // namespace hotrow::sql

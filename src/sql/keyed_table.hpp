@@ -7,7 +7,7 @@
 
 #include "base/key.hpp"
 #include "sql/definition.hpp"
-#include "sql/table.hpp"
+#include "sql/key_columns.hpp"
 
 namespace hotrow::sql {
 
@@ -15,7 +15,9 @@ namespace hotrow::sql {
 // matching, so its own collation decides which keys name one row.
 class KeyedTable {
  public:
-  // `index` is the key's place among those asked for, and `row_key` the key as the row itself has it.
+  // `index` is the key's place among those asked for, and `row_key` the row's own key: its key as the row
+  // spells it, together with its primary key where another row may have the same key. An own key finds its
+  // row again.
   using OnMatch = std::function<void(std::size_t index, RowKey row_key, Row selected)>;
 
   struct Change {
@@ -24,20 +26,27 @@ class KeyedTable {
     std::vector<std::optional<std::string>> texts;
   };
 
-  // Refuses `section`'s "table" or "key", with the mend, unless the key is unique and of a usable type.
+  // Refuses `section`'s "table" or "key", with the mend, unless the key is of a usable type, and unique in
+  // the table or among the rows that meet `where`. In the second case a key finds only those rows, and two
+  // that match are rejected.
   KeyedTable(Connection& connection, const Setting& section, const std::string& table,
-             const std::vector<std::string>& key);
+             const std::vector<std::string>& key, const std::string& where = {});
 
   const Table& table() const { return table_; }
   const Dialect& dialect() const { return dialect_; }
-  const std::vector<Column>& key_columns() const { return key_; }
-  const KeyShape& shape() const { return shape_; }
-  // The entries "table" and "key".
+  const std::vector<Column>& key_columns() const { return key_.columns(); }
+  const KeyShape& shape() const { return key_.shape(); }
+  // The entries "table" and "key", and "primary key" where own keys have it.
   Definition definition() const;
+  // The key within a row's own key.
+  RowKey key_of(const RowKey& own_key) const;
 
   // Selects `expressions`, such as "a, b + 1", for each key that has a row.
   void select(Trip& trip, std::span<const RowKey> keys, std::string_view expressions, Lock lock,
               OnMatch on_match) const;
+
+  // Asks whether row-level security may hide rows from us. Then a row that is not found may still exist.
+  void select_hides_rows(Trip& trip, bool& may_hide) const;
 
   // The lowest keys of the table.
   std::vector<RowKey> first_keys(Connection& connection, std::size_t limit) const;
@@ -45,24 +54,30 @@ class KeyedTable {
   // A statement that waits for one row's lock.
   std::string wait_for(const RowKey& key) const;
 
-  // Applies `assignments`, such as "a = a + " + number(0), to each row, which must be named only once.
-  // No assignment may read a column that another one writes: MySQL does not promise an order.
+  // Applies `assignments`, such as "a = a + " + number(0), to each row, which must be named only once, by its
+  // own key. No assignment may read a column that another one writes: MySQL does not promise an order.
   void update(Trip& trip, std::span<const Change> changes, std::string_view assignments) const;
   // In assignments: a Change's own values.
   static std::string number(std::size_t index);
   std::string text(std::size_t index, const Column& target) const;
 
  private:
-  std::optional<std::vector<std::string>> key_literals(const RowKey& key) const;
-  RowKey read_key(Row row) const;
+  struct Lookup {
+    std::string joined_as;  // the table, with whatever makes the database use the index
+    std::string match;
+  };
+
+  Lookup lookup_through(const UniqueKey& index, const KeyColumns& columns) const;
+  const KeyColumns& row_columns() const { return primary_key_ ? *primary_key_ : key_; }
+  std::string locking(Lock lock) const;
+  OnRow row_reader(OnMatch on_match) const;
 
   Dialect dialect_;
   Table table_;
-  std::vector<Column> key_;
-  std::string joined_as_;  // the table, with whatever makes the database look rows up by their key
-  std::string key_selected_;
-  std::string match_;
-  KeyShape shape_;
+  KeyColumns key_;
+  Lookup by_key_;
+  std::optional<KeyColumns> primary_key_;  // only where the key is not unique in the whole table
+  Lookup by_primary_key_;
 };
 
 }  // namespace hotrow::sql

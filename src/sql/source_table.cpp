@@ -1,12 +1,14 @@
 #include "sql/source_table.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 namespace hotrow::sql {
 
 SourceTable::SourceTable(Connection& connection, const Codec& codec, const Setting& section,
                          const SourceConfig& config)
-    : KeyedTable(connection, section, config.table, config.key),
+    : KeyedTable(connection, section, config.table, config.key, config.where),
       codec_(codec),
       listed_(require_condition(connection, section / "where", table(), config.where)) {
   for (const Column& column : key_columns()) claims_[column.name] = (section / "key").name();
@@ -29,11 +31,16 @@ std::string SourceTable::read_included(Row row) const {
   return json::write(std::move(object));
 }
 
-std::string SourceTable::stamps(Time now) const {
+std::string SourceTable::stamps(Time now, std::string_view changes) const {
   std::string assignments;
   if (touch_) assignments += fmt::format(", {} = {}", touch_->quoted, codec_.literal(*touch_, now));
-  if (version_) assignments += fmt::format(", {0} = COALESCE({0}, 0) + 1", version_->quoted);
+  if (version_) assignments += fmt::format(", {0} = COALESCE({0}, 0) + {1}", version_->quoted, changes);
   return assignments;
+}
+
+bool SourceTable::follows_changes(const Column& column) const {
+  const bool is_written = claims_.contains(column.name) && std::ranges::count(key_columns(), column) == 0;
+  return is_written || column.generated || column.auto_updated;
 }
 
 std::string SourceTable::require_literal(Connection& connection, const Setting& setting, const Column& column,

@@ -24,8 +24,11 @@ class SourceTable : public KeyedTable {
   const std::string& included() const { return included_; }
   std::string read_included(Row row) const;
 
-  // The assignments that every change makes, each after a comma.
-  std::string stamps(Time now) const;
+  // The assignments that every change makes, each after a comma. `changes` is how many the row has had, in
+  // SQL.
+  std::string stamps(Time now, std::string_view changes = "1") const;
+  // Whether our UPDATE of a row may change this column of it, leaving triggers aside.
+  bool follows_changes(const Column& column) const;
 
   // The literal for `value`. Refuses `setting` unless the database can compare it with `column`.
   std::string require_literal(Connection& connection, const Setting& setting, const Column& column,

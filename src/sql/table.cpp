@@ -88,16 +88,4 @@ std::string require_condition(Connection& connection, const Setting& setting, co
   return test;
 }
 
-std::string delete_one(const Dialect& dialect, const Table& table, std::string_view condition) {
-  if (dialect.engine() == Engine::mysql)
-    return fmt::format("DELETE FROM {} WHERE {} LIMIT 1", table.quoted, condition);
-  std::vector<std::string> identity{dialect.engine() == Engine::postgres ? "ctid" : "rowid"};
-  if (table.without_rowid) {
-    identity = table.unique_keys.front().columns;
-    for (std::string& column : identity) column = dialect.name(column);
-  }
-  return fmt::format("DELETE FROM {0} WHERE {1} AND ({2}) = (SELECT {2} FROM {0} WHERE {1} LIMIT 1)",
-                     table.quoted, condition, fmt::join(identity, ", "));
-}
-
 }  // namespace hotrow::sql

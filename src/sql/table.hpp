@@ -37,6 +37,7 @@ struct Table {
   std::vector<UniqueKey> unique_keys;   // the primary key first
   std::vector<UniqueKey> partial_keys;  // unique among the rows that meet some condition
   bool transactional = true;
+  bool has_triggers = false;   // never on MySQL, which hides them from most users
   bool without_rowid = false;  // SQLite only
   bool unlogged = false;       // PostgreSQL only
 };
@@ -57,8 +58,5 @@ void require_writable(const Setting& setting, const Column& column);
 // Returns an expression that is 1 for the rows that meet it, and 0 for the others.
 std::string require_condition(Connection& connection, const Setting& setting, const Table& table,
                               const std::string& condition);
-
-// A statement that deletes one of the rows that meet `condition`.
-std::string delete_one(const Dialect& dialect, const Table& table, std::string_view condition);
 
 }  // namespace hotrow::sql

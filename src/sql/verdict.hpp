@@ -13,6 +13,10 @@ struct Postponed {
   std::string wait;
 };
 
+// A batch whose requests must see each other's writes takes a round trip for each. After this long it
+// postpones the rest, and commits.
+inline constexpr Duration longest_stepwise_batch{100};
+
 template <class Answer>
 using Verdict = std::variant<Postponed, Result<Answer>>;
 

@@ -16,6 +16,12 @@ Error wrong_state(Reservation::State state) {
 
 Error unknown_reservation() { return Error(Code::not_found, "there is no reservation with this id"); }
 
+Error sold_out(std::vector<Shortage> shortages) {
+  Error error(Code::sold_out, "there is too little stock");
+  error.items = std::move(shortages);
+  return error;
+}
+
 Reservation replay_of(const Entry& entry) {
   Reservation reservation = to_reservation(entry);
   reservation.replayed = true;

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "base/loop.hpp"
 #include "event/outbox.hpp"
 #include "sql/verdict.hpp"
 #include "stock/binding.hpp"
@@ -13,6 +14,9 @@ namespace hotrow::stock {
 
 // A pool's part in one transaction: load, decide each request in memory, save.
 // However many requests it has, loading takes one round trip for new orders, and at most four.
+//
+// Requests must get what they would get one by one. So a request that could see what earlier ones have
+// decided, as through a `where` that names the count, first has that written and its rows read again.
 class Batch {
  public:
   // With `presumed_new`, an order whose id is taken gets a wrong verdict, which the primary key keeps from
@@ -25,6 +29,8 @@ class Batch {
   void load(std::span<const Request* const> requests);
   bool has_reservation(const std::string& id) const;
   sql::Verdict<Reservation> decide(const Request& request);
+  // Adds the writes to the user's tables that have been decided so far. The trip must run before save().
+  void write_rows(sql::Trip& trip);
   void save(sql::Trip& trip);
 
   // In place of all that: reads what reserves need, outside any transaction and locking nothing.
@@ -34,7 +40,15 @@ class Batch {
   std::vector<const Entry*> lock_entries(const std::map<std::string, std::size_t>& sizes);
   void select_entries(sql::Trip& trip, const std::vector<std::string>& ids, sql::Lock lock);
   void select_items(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock);
+  void select_user_keys(sql::Trip& trip, std::span<const Request* const> requests);
   void select_allowances(sql::Trip& trip, std::span<const Request* const> requests);
+  void select_records(sql::Trip& trip, std::span<const Request* const> requests);
+
+  bool needs_fresh_state(const Request& request);
+  bool is_stale(const Item& item) const;
+  void refresh(const Request& request);
+  void select_to_verify(sql::Trip& trip, std::vector<RowKey>& keys);
+  void log_shortfalls() const;
 
   sql::Connection& connection_;
   const Binding& binding_;
@@ -43,6 +57,10 @@ class Batch {
   event::Outbox outbox_;
   Shelf shelf_;
   std::map<std::string, sql::Postponed> postponed_;  // ids that exist, but that this batch cannot amend
+  Deadline stepwise_until_;
+  std::int64_t written_at_ = 0;  // by Shelf::changes
+  std::size_t decided_ = 0;
+  bool has_orders_ = false;
 };
 
 }  // namespace hotrow::stock

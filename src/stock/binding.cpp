@@ -1,8 +1,13 @@
 #include "stock/binding.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
+#include "base/log.hpp"
 #include "base/units.hpp"
+#include "sql/condition.hpp"
+#include "stock/definition.hpp"
 #include "stock/ledger.hpp"
 
 namespace hotrow::stock {
@@ -18,7 +23,7 @@ std::optional<Units> read_units(sql::Row::Cell cell) {
 }  // namespace
 
 Binding::Binding(sql::Connection& connection, const sql::Codec& codec, std::string pool,
-                 const StockConfig& settings)
+                 const StockConfig& settings, const std::map<std::string, StockConfig>& pools)
     : name(std::move(pool)),
       source("stock/" + name),
       config(settings),
@@ -41,23 +46,97 @@ Binding::Binding(sql::Connection& connection, const sql::Codec& codec, std::stri
   bind_counts(section);
   selected_ += table_.included();
   if (config.status) bind_status(connection, section / "status");
-  if (config.record) record_.emplace(connection, table_, section / "record", *config.record);
-  defined_.emplace("stock", name, table_.definition());
+  if (config.record) record_.emplace(connection, table_, section / "record", *config.record, pools);
+  dependence_ = find_dependence();
+  defined_.emplace("stock", name, definition());
 }
 
-std::string Binding::affected_by_change(sql::Connection& connection,
-                                        const sql::Definition& /*before*/) const {
-  std::int64_t open = 0;
-  std::int64_t overdue = 0;
+Binding::Dependence Binding::find_dependence() const {
+  const sql::Table& table = table_.table();
+  std::vector<std::string> read = config.include;
+  for (const auto& column : {opens_at_, closes_at_}) {
+    if (column) read.push_back(column->name);
+  }
+  if (config.per_user && std::holds_alternative<std::string>(*config.per_user))
+    read.push_back(std::get<std::string>(*config.per_user));
+  const auto sees_changes = [&](const sql::Column& column) {
+    const auto is_it = [&](const std::string& setting) { return table.find(setting) == &column; };
+    return table_.follows_changes(column) &&
+           (sql::mentions(config.where, column.name) || std::ranges::any_of(read, is_it));
+  };
+  const bool reads_others = sql::may_read_other_rows(config.where);
+  if (reads_others && (sql::mentions(config.where, table.name) ||
+                       (record_ && sql::mentions(config.where, record_->table().name)))) {
+    return Dependence::any_row;
+  }
+  if (std::ranges::any_of(table.columns, sees_changes))
+    return reads_others || table.has_triggers || record_ ? Dependence::any_row : Dependence::same_row;
+  const bool is_plain = read.empty() && config.where.empty() && !table.has_triggers && !record_;
+  return is_plain ? Dependence::none : Dependence::unknown;
+}
+
+sql::Definition Binding::definition() const {
+  sql::Definition definition = table_.definition();
+  for (const CountColumn& count : columns_)
+    definition[count.setting] = table_.table().find(count.column)->name;
+  if (record_) definition.merge(record_->definition());
+  if (empty_shelf().compares_users) definition["equality of users"] = record_->users()->rule();
+  return definition;
+}
+
+std::string Binding::affected_by_change(sql::Connection& connection, const sql::Definition& before) const {
+  const Affected affected = affected_between(before, defined_->definition);
+  const Ledger ledger(connection.dialect(), name);
+  if (affected.holds && ledger.has_open_holds(connection)) return "open holds";
+  if (affected.sales && ledger.has_sales(connection))
+    return "confirmed reservations, which can still be released,";
+  if (affected.allowances && ledger.has_allowances(connection)) return "counts for per_user";
+  return {};
+}
+
+// The totals of holds are kept by the rule under which users are equal, so a new rule counts them again.
+void Binding::adopt(sql::Connection& connection, const sql::Definition& before) const {
+  if (!empty_shelf().compares_users || sql::entry_of(before, "equality of users") == record_->users()->rule())
+    return;
+  const Ledger ledger(connection.dialect(), name);
+  ledger.clear_held_totals(connection);
+  std::size_t counted = 0;
+  ledger.for_open_holds(connection, [&](std::span<const Entry> holds) {
+    count_holds(connection, holds);
+    constexpr std::size_t log_every = 100'000;
+    if ((counted += holds.size()) % log_every < holds.size())
+      log::info("{}: has counted {} open holds for their users", source, counted);
+  });
+}
+
+void Binding::count_holds(sql::Connection& connection, std::span<const Entry> holds) const {
+  const Ledger ledger(connection.dialect(), name);
+  Shelf shelf = empty_shelf();
+  std::vector<Entry> owned;
+  std::ranges::copy_if(holds, std::back_inserter(owned),
+                       [](const Entry& hold) { return hold.user.has_value(); });
+  std::vector<std::string> users;
+  for (const Entry& hold : owned) users.push_back(*hold.user);
   sql::Trip trip;
-  Ledger(connection.dialect(), name).count_holds(trip, open, overdue);
+  record_->users()->select_keys(trip, users, shelf.user_keys);
+  connection.run(std::exchange(trip, {}));
+  for (const Entry& hold : owned) {
+    for (const Entry::Item& line : hold.items) shelf.total_of(*hold.user, line.row_key);
+  }
+  ledger.select_allowances(trip, shelf);
+  connection.run(std::exchange(trip, {}));
+  for (Entry& hold : owned) {
+    hold.counted = false;  // its allowance has it already
+    shelf.count_for_user(hold, {.held = 1});
+  }
+  ledger.save(trip, shelf);
   connection.run(std::move(trip));
-  return open > 0 ? "open holds" : "";
 }
 
-void Binding::adopt(sql::Connection& /*connection*/, const sql::Definition& /*before*/) const {}
-
-std::vector<const sql::Table*> Binding::tables() const { return {&table_.table()}; }
+std::vector<const sql::Table*> Binding::tables() const {
+  if (record_) return {&table_.table(), &record_->table()};
+  return {&table_.table()};
+}
 
 void Binding::bind_counts(const Setting& section) {
   for (std::size_t i = 0; i < columns_.size(); ++i) {
@@ -81,15 +160,19 @@ void Binding::bind_status(sql::Connection& connection, const Setting& setting) {
       table_.require_literal(connection, setting / "sold_out", column, config.status->sold_out);
   assignments_ += fmt::format(
       ", {0} = CASE WHEN {1} = {4} AND {0} = {3} THEN {2} WHEN {1} = {5} AND {0} = {2} THEN {3} ELSE {0} END",
-      column.quoted, sql::KeyedTable::number(columns_.size()), available, sold_out,
+      column.quoted, sql::KeyedTable::number(columns_.size() + 1), available, sold_out,
       static_cast<int>(Item::Status::available), static_cast<int>(Item::Status::sold_out));
 }
 
 Shelf Binding::empty_shelf() const {
+  const bool compares_users = config.per_user && record_ && record_->users();
   return {.columns = columns_,
           .limits_users = config.per_user.has_value(),
           .has_record = record_.has_value(),
-          .keeps_record = config.record && config.record->keep_on_release};
+          .keeps_record = config.record && config.record->keep_on_release,
+          .compares_users = compares_users,
+          .counts_records = compares_users && record_->has_key(),
+          .records_quantity = record_ && record_->has(":quantity")};
 }
 
 void Binding::select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock, OnItem on_item) const {
@@ -111,14 +194,20 @@ Item Binding::read_item(sql::Row row) const {
 }
 
 void Binding::update(sql::Trip& trip, const std::map<RowKey, Item>& items, Time now) const {
-  std::vector<sql::KeyedTable::Change> changes;
+  std::vector<std::vector<sql::KeyedTable::Change>> statements;
   for (const auto& [row_key, item] : items) {
-    if (item.moved == Movement() && item.status == Item::Status::unchanged) continue;
-    auto& numbers = changes.emplace_back(sql::KeyedTable::Change{.row_key = row_key}).numbers;
-    for (const CountColumn& column : columns_) numbers.push_back(column.change(item.moved));
-    if (config.status) numbers.push_back(static_cast<int>(item.status));
+    if (item.unwritten.changes == 0) continue;
+    std::vector<Item::Unwritten::Amounts> steps = item.unwritten.steps();
+    statements.resize(std::max(statements.size(), steps.size()));
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      const bool is_last = i + 1 == steps.size();
+      steps[i].push_back(is_last ? item.unwritten.changes : 0);
+      steps[i].push_back(static_cast<int>(is_last ? item.unwritten.status : Item::Status::unchanged));
+      statements[i].push_back({row_key, std::move(steps[i])});
+    }
   }
-  table_.update(trip, changes, assignments_ + table_.stamps(now));
+  const std::string stamps = table_.stamps(now, sql::KeyedTable::number(columns_.size()));
+  for (const auto& changes : statements) table_.update(trip, changes, assignments_ + stamps);
 }
 
 }  // namespace hotrow::stock

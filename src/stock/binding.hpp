@@ -19,12 +19,21 @@ class Binding {
  public:
   using OnItem = std::function<void(std::size_t index, RowKey row_key, Item item)>;
 
-  // Changes nothing. Throws BadSetting.
-  Binding(sql::Connection& connection, const sql::Codec& codec, std::string pool,
-          const StockConfig& settings);
+  // Which of a batch's changes can alter what an order reads of a row besides its counts, such as `where`.
+  enum class Dependence {
+    none,      // it reads nothing else, and nothing else writes
+    unknown,   // none that the settings show, but a trigger, a view or a function may hide one
+    same_row,  // changes to that row
+    any_row,
+  };
+
+  // `pools` are all those of the config. Changes nothing. Throws BadSetting.
+  Binding(sql::Connection& connection, const sql::Codec& codec, std::string pool, const StockConfig& settings,
+          const std::map<std::string, StockConfig>& pools = {});
 
   const sql::SourceTable& table() const { return table_; }
   const std::optional<Record>& record() const { return record_; }
+  Dependence dependence() const { return dependence_; }
   Shelf empty_shelf() const;
 
   // What it is stored as, and the rest of its sql::Declaration.
@@ -35,6 +44,7 @@ class Binding {
   std::vector<const sql::Table*> tables() const;
 
   void select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock, OnItem on_item) const;
+  // Writes what is `unwritten` of each item.
   void update(sql::Trip& trip, const std::map<RowKey, Item>& items, Time now) const;
 
   const std::string name;
@@ -44,6 +54,9 @@ class Binding {
  private:
   void bind_counts(const Setting& section);
   void bind_status(sql::Connection& connection, const Setting& setting);
+  Dependence find_dependence() const;
+  sql::Definition definition() const;
+  void count_holds(sql::Connection& connection, std::span<const Entry> holds) const;
   Item read_item(sql::Row row) const;
 
   sql::SourceTable table_;
@@ -53,6 +66,7 @@ class Binding {
   std::string selected_;
   std::string assignments_;
   std::optional<Record> record_;
+  Dependence dependence_ = Dependence::none;
   std::optional<sql::Source> defined_;
 };
 

@@ -14,8 +14,8 @@ Census take_census(sql::Connection& connection, const Binding& binding, std::vec
   std::map<std::size_t, Census::Row> found;  // by the key's place
   sql::Trip trip;
   Ledger(connection.dialect(), binding.name).count_holds(trip, census.holds, census.overdue_holds);
-  binding.select(trip, keys, sql::Lock::none, [&](std::size_t index, RowKey key, Item item) {
-    if (item.listed) found[index] = {std::move(key), item.available, std::move(item.included)};
+  binding.select(trip, keys, sql::Lock::none, [&](std::size_t index, const RowKey& key, Item item) {
+    if (item.listed) found[index] = {binding.table().key_of(key), item.available, std::move(item.included)};
   });
   connection.run(std::move(trip));
   for (auto& [index, row] : found) {

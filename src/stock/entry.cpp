@@ -8,8 +8,8 @@
 namespace hotrow::stock {
 namespace {
 
-constexpr std::array<std::string_view, 8> entry_states{"held",     "unclaimable", "claimed",   "confirmed",
-                                                       "released", "expired",     "restocked", "refused"};
+constexpr std::array<std::string_view, 9> entry_states{
+    "held", "unclaimable", "claimed", "lapsed", "confirmed", "released", "expired", "restocked", "refused"};
 
 // The row's key is left out where it is the item's own, as it nearly always is.
 std::optional<RowKey> implied_row_key(const json::Value& key) {
@@ -24,6 +24,7 @@ json::Value item_to_body(const Entry::Item& item) {
   if (implied_row_key(stored["key"]) != item.row_key) stored["row_key"] = item.row_key;
   if (!item.aliases.empty()) stored["aliases"] = json::Array(item.aliases.begin(), item.aliases.end());
   if (!item.row.empty()) stored["row"] = item.row;
+  if (!item.record_key.empty()) stored["record_key"] = item.record_key;
   return stored;
 }
 
@@ -32,7 +33,8 @@ Entry::Item item_from_body(const json::Object& stored) {
   Entry::Item item{.key = json::to_key(stored.at("key"), "key").value(),
                    .row_key = row_key ? *row_key : implied_row_key(stored.at("key")).value(),
                    .quantity = stored.at("quantity").as_int64(),
-                   .row = json::text_member(stored, "row").value_or("")};
+                   .row = json::text_member(stored, "row").value_or(""),
+                   .record_key = json::text_member(stored, "record_key").value_or("")};
   if (const json::Value* aliases = stored.if_contains("aliases")) {
     for (const json::Value& alias : aliases->as_array()) item.aliases.emplace_back(alias.as_string());
   }
@@ -45,13 +47,15 @@ Reservation::State shown_state(const Entry& entry) {
   if (entry.is_held()) return Reservation::State::held;
   if (entry.state == Entry::State::released) return Reservation::State::released;
   if (entry.state == Entry::State::refused) return Reservation::State::refused;
-  return entry.state == Entry::State::expired ? Reservation::State::expired : Reservation::State::confirmed;
+  const bool is_expired = entry.state == Entry::State::expired || entry.state == Entry::State::lapsed;
+  return is_expired ? Reservation::State::expired : Reservation::State::confirmed;
 }
 
 Reservation to_reservation(const Entry& entry) {
   Reservation reservation{
       .id = entry.id, .state = shown_state(entry), .user = entry.user, .data = entry.data};
-  if (entry.is_held() || entry.state == Entry::State::expired) reservation.expires_at = entry.time;
+  if (entry.is_held() || reservation.state == Reservation::State::expired)
+    reservation.expires_at = entry.time;
   reservation.items.reserve(entry.items.size());
   for (const Entry::Item& item : entry.items)
     reservation.items.push_back({item.key, item.quantity, item.row});

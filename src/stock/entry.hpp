@@ -17,6 +17,7 @@ struct Entry {
     held,
     unclaimable,  // held in a pool with `record`, under a name that the claim statement does not match
     claimed,      // confirmed by a caller's transaction, with the units still counted as held
+    lapsed,       // reported as expired, with the units still counted as held
     confirmed,
     released,
     expired,
@@ -31,10 +32,11 @@ struct Entry {
     std::vector<RowKey> aliases;  // other keys of the request that the database matched to this row
     std::int64_t quantity = 0;
     std::string row;
+    RowKey record_key;  // the primary key of its `record` row, where the database has told it
   };
 
   bool is_held() const { return state == State::held || state == State::unclaimable; }
-  bool is_overdue(Time now) const { return is_held() && time <= now; }
+  bool is_overdue(Time now) const { return state == State::lapsed || (is_held() && time <= now); }
 
   std::string id;
   State state = State::confirmed;

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <fmt/format.h>
 
-#include "sql/insert.hpp"
+#include "base/units.hpp"
+#include "sql/given.hpp"
+#include "sql/row_security.hpp"
 
 namespace hotrow::stock {
 namespace {
@@ -20,75 +23,244 @@ std::vector<std::string> with_line_placeholders(std::vector<std::string> names) 
   return names;
 }
 
+bool is_set_otherwise(const std::map<std::string, StockConfig>& pools, const sql::Table& table,
+                      const sql::Template::Entry& constant) {
+  const auto last_part = [](const std::string& name) { return name.substr(name.rfind('.') + 1); };
+  for (const auto& [name, pool] : pools) {
+    if (!pool.record || !boost::iequals(last_part(pool.record->table), last_part(table.name))) continue;
+    for (const auto& [column, value] : pool.record->values) {
+      if (boost::iequals(column, constant.column.name) && value != constant.value) return true;
+    }
+  }
+  return false;
+}
+
+// The quoted columns of the table's first unique key, if it has one.
+std::vector<std::string> first_key(const sql::Dialect& dialect, const sql::Table& table) {
+  if (table.unique_keys.empty()) return {};
+  std::vector<std::string> columns = table.unique_keys.front().columns;
+  for (std::string& column : columns) column = dialect.name(column);
+  return columns;
+}
+
+// What tells any two rows apart on PostgreSQL or SQLite. Each partition has its own ctids.
+std::string row_address(const sql::Dialect& dialect, const sql::Table& table) {
+  if (dialect.engine() == sql::Engine::postgres) return "tableoid, ctid";
+  return table.without_rowid ? fmt::to_string(fmt::join(first_key(dialect, table), ", ")) : "rowid";
+}
+
+// On PostgreSQL a DELETE that finds nothing must fail if the row may only be hidden.
+std::string unless_hidden(const sql::Dialect& dialect, const sql::Table& table, std::string deletion) {
+  if (dialect.engine() != sql::Engine::postgres) return deletion;
+  return fmt::format(
+      "WITH gone AS ({} RETURNING 1) SELECT CAST(CASE WHEN COUNT(*) = 0 AND {} "
+      "THEN 'row-level security may be hiding the record' ELSE '0' END AS INTEGER) FROM gone",
+      deletion, sql::may_hide_rows(dialect, table));
+}
+
 }  // namespace
 
 Record::Record(sql::Connection& connection, const sql::SourceTable& pool, const Setting& setting,
-               const StockConfig::Record& config)
+               const StockConfig::Record& config, const std::map<std::string, StockConfig>& pools)
     : dialect_(connection.dialect()),
       shape_(pool.shape()),
       key_placeholders_(key_placeholders(pool)),
       table_(sql::require_table(connection, setting / "table", config.table)),
       values_(pool.codec(), table_, setting / "values", config.values,
-              with_line_placeholders(key_placeholders_)) {
+              with_line_placeholders(key_placeholders_)),
+      is_kept_(config.keep_on_release) {
   names_key_parts_ = std::ranges::any_of(key_placeholders_, [&](const auto& name) { return has(name); });
   values_.require_complete(table_, setting / "values");
-  const bool has_key =
-      has(":key") || std::ranges::all_of(key_placeholders_, [&](const auto& name) { return has(name); });
-  if (config.keep_on_release || has(":id") || (has_key && has(":user"))) return;
-  (setting / "values")
-      .refuse("a release could not find these rows to delete them",
-              R"(store ":id", or both ":key" and ":user", or set on_release = "keep")");
+  if (!is_kept_ && !has(":id") && !(has_key() && has(":user"))) {
+    (setting / "values")
+        .refuse("a release could not find these rows to delete them",
+                R"(store ":id", or both ":key" and ":user", or set on_release = "keep")");
+  }
+  if (const auto* user = find(":user")) users_.emplace(connection, table_, user->column);
+  if (!is_kept_) bind_primary_key(connection);
+  for (const auto& value : values_.entries()) {
+    // PostgreSQL cannot compare JSON, nor every type that we do not know.
+    if (!value.placeholder.empty() || value.column.type >= sql::Column::Type::json) continue;
+    const std::string test = fmt::format(" AND {} = {}", value.column.quoted, values_.literal(value, {}));
+    has_constants_ += test;
+    if (is_set_otherwise(pools, table_, value)) is_this_pools_ += test;
+  }
 }
 
-bool Record::has(std::string_view placeholder) const {
-  return std::ranges::count(values_.entries(), placeholder, &sql::Template::Entry::placeholder) > 0;
+// Without RETURNING, only the numbers that AUTO_INCREMENT gives can be known.
+void Record::bind_primary_key(const sql::Connection& connection) {
+  has_returning_ = connection.has_returning();
+  primary_key_ = sql::KeyColumns::primary_key(dialect_, table_);
+  if (!primary_key_ || has_returning_) return;
+  const sql::Column& first = primary_key_->columns().front();
+  const bool is_given = std::ranges::count(values_.entries(), first, &sql::Template::Entry::column) > 0;
+  if (primary_key_->columns().size() > 1 || !first.auto_increment || is_given) primary_key_.reset();
 }
 
-sql::Template::Fill Record::fill(const Entry& entry, const Entry::Item& item) const {
-  sql::Template::Fill values{{":id", entry.id},
-                             {":user", entry.user},
-                             {":quantity", std::to_string(item.quantity)},
-                             {":key", item.row_key}};
+sql::Definition Record::definition() const {
+  if (is_kept_) return {};
+  std::string found_by;
+  for (const auto& value : values_.entries()) {
+    if (!value.placeholder.empty() && value.placeholder != ":now")
+      found_by +=
+          fmt::format("{}{} = {}", found_by.empty() ? "" : ", ", value.column.name, value.placeholder);
+  }
+  return {{"record", fmt::format("{} ({})", table_.identity, found_by)},
+          {"record's primary key", primary_key_ ? primary_key_->names() : ""}};
+}
+
+const sql::Template::Entry* Record::find(std::string_view placeholder) const {
+  const auto found = std::ranges::find(values_.entries(), placeholder, &sql::Template::Entry::placeholder);
+  return found == values_.entries().end() ? nullptr : &*found;
+}
+
+bool Record::has_key() const {
+  return has(":key") || std::ranges::all_of(key_placeholders_, [&](const auto& name) { return has(name); });
+}
+
+sql::Template::Fill Record::fill(const RowKey& key, std::optional<std::string> user) const {
+  sql::Template::Fill values{{":user", std::move(user)}, {":key", key}};
   if (!names_key_parts_) return values;
-  const std::vector<std::string> parts = shape_.split(item.row_key);
-  for (std::size_t i = 0; i < parts.size(); ++i) values[key_placeholders_[i]] = parts[i];
+  const std::vector<std::string> parts = shape_.split(key);
+  for (std::size_t i = 0; i < key_placeholders_.size(); ++i) values[key_placeholders_[i]] = parts.at(i);
   return values;
 }
 
-void Record::insert(sql::Trip& trip, std::span<const Entry* const> entries, Time now) const {
-  std::vector<std::string> cells;
-  for (const auto& value : values_.entries()) cells.push_back(value.column.quoted);
-  sql::Insert rows(fmt::format("{} ({})", table_.quoted, fmt::join(cells, ", ")));
-  for (const Entry* entry : entries) {
-    for (const Entry::Item& item : entry->items) {
-      const auto values = fill(*entry, item);
-      cells.clear();
-      for (const auto& value : values_.entries()) cells.push_back(values_.literal(value, now, values));
-      rows.row(fmt::to_string(fmt::join(cells, ",")));
-    }
-  }
-  rows.add_to(trip);
+sql::Template::Fill Record::fill(const RowKey& key, const Entry& entry, const Entry::Item& line) const {
+  sql::Template::Fill values = fill(key, entry.user);
+  values[":id"] = entry.id;
+  values[":quantity"] = std::to_string(line.quantity);
+  return values;
 }
 
-// One row a line, since without ":id" the user's other orders of the same item look alike.
-void Record::erase(sql::Trip& trip, std::span<const Entry* const> entries) const {
-  for (const Entry* entry : entries) {
-    for (const Entry::Item& item : entry->items) {
-      const auto values = fill(*entry, item);
-      std::vector<std::string> conditions;
-      for (const auto& value : values_.entries()) {
-        if (!values.contains(value.placeholder)) continue;
-        const std::string literal = values_.literal(value, {}, values);
-        conditions.push_back(value.column.quoted + (literal == "NULL" ? " IS " : " = ") + literal);
-        // MySQL's usual collations would take another reservation's id for this one.
-        if (value.placeholder == ":id" && !value.column.charset.empty()) {
-          conditions.push_back(fmt::format("HEX(RTRIM(CONVERT({} USING utf8mb4))) = HEX(RTRIM({}))",
-                                           value.column.quoted, literal));
-        }
-      }
-      trip.add(sql::delete_one(dialect_, table_, fmt::to_string(fmt::join(conditions, " AND "))));
+// SQLite does not promise that RETURNING keeps the order of the rows, and its statements cost no round trip.
+void Record::insert(sql::Trip& trip, const sql::KeyedTable& pool, std::span<Shelf::Slot* const> slots,
+                    Time now) const {
+  const std::size_t statement_bytes = dialect_.engine() == sql::Engine::sqlite ? 0 : 1U << 20;
+  std::vector<std::string> cells;
+  for (const auto& value : values_.entries()) cells.push_back(value.column.quoted);
+  const std::string head = fmt::format("INSERT INTO {} ({}) VALUES ", table_.quoted, fmt::join(cells, ", "));
+  std::string statement;
+  std::vector<Entry::Item*> lines;
+  for (Shelf::Slot* slot : slots) {
+    slot->has_new_body = reads_keys();
+    for (Entry::Item& line : slot->entry.items) {
+      const auto values = fill(pool.key_of(line.row_key), slot->entry, line);
+      cells.clear();
+      for (const auto& value : values_.entries()) cells.push_back(values_.literal(value, now, values));
+      statement += fmt::format("{}({})", lines.empty() ? head : ",", fmt::join(cells, ","));
+      lines.push_back(&line);
+      if (statement.size() > statement_bytes)
+        insert_some(trip, std::exchange(statement, {}), std::exchange(lines, {}));
     }
   }
+  if (!lines.empty()) insert_some(trip, std::move(statement), std::move(lines));
+}
+
+void Record::insert_some(sql::Trip& trip, std::string statement, std::vector<Entry::Item*> lines) const {
+  if (!primary_key_) {
+    trip.add(std::move(statement));
+  } else if (has_returning_) {
+    // A trigger may skip a row, and then nothing says whose key is whose.
+    trip.add(statement + " RETURNING " + primary_key_->selected(),
+             [this, lines = std::move(lines), keys = std::vector<RowKey>()](sql::Row row) mutable {
+               keys.push_back(primary_key_->read(row));
+               if (keys.size() != lines.size()) return;
+               for (std::size_t i = 0; i < keys.size(); ++i) lines[i]->record_key = keys[i];
+             });
+  } else {
+    // InnoDB gives the rows of one INSERT ... VALUES consecutive numbers.
+    trip.add(std::move(statement));
+    trip.add("SELECT LAST_INSERT_ID(), @@auto_increment_increment", [lines = std::move(lines)](sql::Row row) {
+      for (std::int64_t id = row.integer(0); Entry::Item * line : lines)
+        line->record_key = std::to_string(std::exchange(id, id + row.integer(1)));
+    });
+  }
+}
+
+void Record::erase(sql::Trip& trip, const sql::KeyedTable& pool,
+                   std::span<const Shelf::Unrecorded> sales) const {
+  for (const auto& [entry, confirmed_at] : sales) {
+    for (const Entry::Item& line : entry->items) {
+      const std::string condition = match(fill(pool.key_of(line.row_key), *entry, line));
+      const bool knows_row = primary_key_ && !line.record_key.empty();
+      trip.add(unless_hidden(
+          dialect_, table_,
+          knows_row ? delete_by_key(condition, line.record_key) : delete_likeliest(condition, confirmed_at)));
+    }
+  }
+}
+
+// The condition that a row has these values.
+std::string Record::match(const sql::Template::Fill& values) const {
+  std::vector<std::string> conditions;
+  for (const auto& value : values_.entries()) {
+    if (!values.contains(value.placeholder)) continue;
+    const std::string literal = values_.literal(value, {}, values);
+    conditions.push_back(value.column.quoted + (literal == "NULL" ? " IS " : " = ") + literal);
+    // MySQL's usual collations would take another reservation's id for this one.
+    if (value.placeholder == ":id" && !value.column.charset.empty()) {
+      conditions.push_back(fmt::format("HEX(RTRIM(CONVERT({} USING utf8mb4))) = HEX(RTRIM({}))",
+                                       value.column.quoted, literal));
+    }
+  }
+  return fmt::to_string(fmt::join(conditions, " AND "));
+}
+
+// The values are asked too, since a database may give a deleted row's key to another.
+std::string Record::delete_by_key(const std::string& condition, const RowKey& record_key) const {
+  const auto literals = primary_key_->literals(record_key);
+  return fmt::format("DELETE FROM {} WHERE {} AND {}", table_.quoted,
+                     literals ? primary_key_->match(*literals) : "1 = 0", condition);
+}
+
+// Where the row's key is not known, it is the one that looks most as it did when it was inserted. A row from
+// days before the sale is never taken for it.
+std::string Record::delete_likeliest(std::string condition, Time confirmed_at) const {
+  using namespace std::chrono_literals;
+  const auto first_if = [](const std::string& test) {
+    return fmt::format("CASE WHEN {} THEN 0 ELSE 1 END", test);
+  };
+  std::vector<std::string> order{first_if(has_constants_)};
+  condition += is_this_pools_;
+  if (const auto* now = find(":now")) {
+    const auto at = [&](Duration offset) { return values_.literal(*now, confirmed_at + offset); };
+    condition += fmt::format(" AND COALESCE({} >= {}, TRUE)", now->column.quoted, at(-48h));
+    order.insert(order.begin(),
+                 first_if(fmt::format("{} BETWEEN {} AND {}", now->column.quoted, at(-1s), at(1s))));
+  }
+  for (const std::string& column : first_key(dialect_, table_)) order.push_back(column + " DESC");
+  const std::string first = fmt::format("WHERE {} ORDER BY {} LIMIT 1", condition, fmt::join(order, ", "));
+  if (dialect_.engine() == sql::Engine::mysql) return fmt::format("DELETE FROM {} {}", table_.quoted, first);
+  return fmt::format("DELETE FROM {0} WHERE {1} AND ({2}) = (SELECT {2} FROM {0} {3})", table_.quoted,
+                     condition, row_address(dialect_, table_), first);
+}
+
+void Record::select_units(sql::Trip& trip, std::vector<Holding> holdings) const {
+  if (holdings.empty()) return;
+  std::vector<const sql::Template::Entry*> matched;
+  std::vector<std::string> names{"hotrow_place"};
+  std::string condition = "1 = 1";
+  for (const auto& value : values_.entries()) {
+    if (value.placeholder != ":user" && !value.placeholder.starts_with(":key")) continue;
+    matched.push_back(&value);
+    names.push_back(fmt::format("hotrow_value{}", matched.size()));
+    condition += " AND " + sql::column_equals(dialect_, value.column, names.back());
+  }
+  sql::Given given(dialect_, names);
+  for (std::size_t place = 0; const Holding& holding : holdings) {
+    const auto values = fill(holding.key, holding.user);
+    std::vector<std::string> literals{std::to_string(place++)};
+    for (const auto* value : matched) literals.push_back(values_.literal(*value, {}, values));
+    given.add(literals);
+  }
+  const auto* quantity = find(":quantity");
+  given.prefer_lookups(trip);
+  trip.add(given.select(names.front(), quantity ? quantity->column.quoted : "1", table_.quoted,
+                        condition + is_this_pools_),
+           [holdings = std::move(holdings)](sql::Row row) {
+             *holdings.at(row.integer(0)).units += parse_units(row[1].value_or("1")).value_or(1).whole;
+           });
 }
 
 }  // namespace hotrow::stock

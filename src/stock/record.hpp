@@ -1,34 +1,72 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "sql/source_table.hpp"
-#include "stock/entry.hpp"
+#include "sql/text_equality.hpp"
+#include "stock/shelf.hpp"
 
 namespace hotrow::stock {
 
 // The `record` setting: a row in another table of the user's for each confirmed line.
 class Record {
  public:
-  // Throws BadSetting.
-  Record(sql::Connection& connection, const sql::SourceTable& pool, const Setting& setting,
-         const StockConfig::Record& config);
+  // A user and a key of the pool, and where to add the units that the table has for them.
+  struct Holding {
+    std::string user;
+    RowKey key;
+    std::int64_t* units = nullptr;
+  };
 
-  void insert(sql::Trip& trip, std::span<const Entry* const> entries, Time now) const;
-  void erase(sql::Trip& trip, std::span<const Entry* const> entries) const;
+  // `pools` are all those of the config, some of which may share the table. Throws BadSetting.
+  Record(sql::Connection& connection, const sql::SourceTable& pool, const Setting& setting,
+         const StockConfig::Record& config, const std::map<std::string, StockConfig>& pools);
+
+  const sql::Table& table() const { return table_; }
+  // How a release finds the rows. Empty if it keeps them.
+  sql::Definition definition() const;
+
+  bool has(std::string_view placeholder) const { return find(placeholder) != nullptr; }
+  bool has_key() const;
+  // How the column that gets ":user" compares, if there is one.
+  const std::optional<sql::TextEquality>& users() const { return users_; }
+  // Whether insert() gives each line its `record_key`, which it does when its trip runs.
+  bool reads_keys() const { return primary_key_.has_value(); }
+
+  void insert(sql::Trip& trip, const sql::KeyedTable& pool, std::span<Shelf::Slot* const> slots,
+              Time now) const;
+  // Deletes at most one row for each line.
+  void erase(sql::Trip& trip, const sql::KeyedTable& pool, std::span<const Shelf::Unrecorded> sales) const;
+  // Counts rows by their ":quantity", whoever wrote them. It needs has_key() and users().
+  void select_units(sql::Trip& trip, std::vector<Holding> holdings) const;
 
  private:
-  bool has(std::string_view placeholder) const;
-  sql::Template::Fill fill(const Entry& entry, const Entry::Item& item) const;
+  const sql::Template::Entry* find(std::string_view placeholder) const;
+  void bind_primary_key(const sql::Connection& connection);
+  sql::Template::Fill fill(const RowKey& key, std::optional<std::string> user) const;
+  sql::Template::Fill fill(const RowKey& key, const Entry& entry, const Entry::Item& line) const;
+
+  void insert_some(sql::Trip& trip, std::string statement, std::vector<Entry::Item*> lines) const;
+  std::string match(const sql::Template::Fill& values) const;
+  std::string delete_by_key(const std::string& condition, const RowKey& record_key) const;
+  std::string delete_likeliest(std::string condition, Time confirmed_at) const;
 
   sql::Dialect dialect_;
   KeyShape shape_;
   std::vector<std::string> key_placeholders_;  // ":key.<column>" for each part
   sql::Table table_;
   sql::Template values_;
+  bool is_kept_ = false;
   bool names_key_parts_ = false;
+  bool has_returning_ = false;
+  std::optional<sql::KeyColumns> primary_key_;  // if rows are deleted, and the database tells it on insert
+  std::optional<sql::TextEquality> users_;
+  std::string has_constants_ = "1 = 1";  // a condition
+  std::string is_this_pools_;            // those of them in which other pools differ, each after an AND
 };
 
 }  // namespace hotrow::stock

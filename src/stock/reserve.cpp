@@ -61,7 +61,7 @@ Refusal check_user_limit(Shelf& shelf, const Entry& entry) {
   return refuse_keys(shelf, entry, Code::limit_reached, "the order would take the user past the limit",
                      [&](const Item& item, const Entry::Item& line) {
                        if (!item.per_user) return false;
-                       const std::int64_t has = shelf.allowances[{*entry.user, line.row_key}].units;
+                       const std::int64_t has = shelf.units_of(*entry.user, line.row_key);
                        return *item.per_user < has || *item.per_user - has < line.quantity;
                      });
 }
@@ -72,10 +72,7 @@ Refusal check_available(Shelf& shelf, const Entry& entry) {
     const auto& available = shelf.items.find(line.row_key)->available;
     if (available && *available < line.quantity) shortages.push_back({line.key, line.quantity, *available});
   }
-  if (shortages.empty()) return std::nullopt;
-  Error error(Code::sold_out, "there is too little stock");
-  error.items = std::move(shortages);
-  return error;
+  return shortages.empty() ? Refusal() : sold_out(std::move(shortages));
 }
 
 // Stores a new entry with its event.
@@ -85,9 +82,10 @@ Result<Reservation> admit(Shelf& shelf, Entry entry, Movement each) {
   if (auto refusal = event.check_size()) return *refusal;
   if (auto refusal = shelf.move_units(entry, each)) return *refusal;
   shelf.events.push_back(std::move(event));
-  const Entry& stored = (shelf.slots[answer.id] = {.entry = std::move(entry), .is_new = true}).entry;
-  shelf.count_for_user(stored, 1);
-  if (stored.state == Entry::State::confirmed) shelf.recorded.push_back(&stored);
+  Shelf::Slot& stored = shelf.slots[answer.id];
+  stored = {.entry = std::move(entry), .is_new = true, .changed_at = shelf.changes};
+  shelf.count_for_user(stored.entry, each);
+  if (stored.entry.state == Entry::State::confirmed) shelf.recorded.push_back(&stored);
   return answer;
 }
 
@@ -141,7 +139,8 @@ bool asks_for_same_items(const Shelf& shelf, const Entry& entry, const Request& 
   return std::ranges::all_of(balance, [](const auto& row) { return row.second == 0; });
 }
 
-Result<Reservation> replay(const Shelf& shelf, const Entry& entry, const Request& request) {
+Result<Reservation> replay(const Shelf& shelf, Shelf::Slot& slot, const Request& request) {
+  const Entry& entry = slot.entry;
   if ((entry.state == Entry::State::restocked) != (request.kind == Request::Kind::restock))
     return id_reused();
   if (entry.items.empty()) return wrong_state(entry);  // released before it arrived, or refused by intake
@@ -150,7 +149,7 @@ Result<Reservation> replay(const Shelf& shelf, const Entry& entry, const Request
   if (!same || !asks_for_same_items(shelf, entry, request)) return id_reused();
   if (entry.state == Entry::State::released || entry.state == Entry::State::expired)
     return wrong_state(entry);
-  if (entry.is_overdue(shelf.now)) return wrong_state(Reservation::State::expired);
+  if (entry.is_overdue(shelf.now)) return report_as_expired(slot);
   return replay_of(entry);
 }
 
@@ -158,12 +157,15 @@ Result<Reservation> replay(const Shelf& shelf, const Entry& entry, const Request
 
 Decision decide_order(Shelf& shelf, const Request& request) {
   const auto slot = shelf.slots.find(request.id);
-  return slot == shelf.slots.end() ? decide_new(shelf, request) : replay(shelf, slot->second.entry, request);
+  return slot == shelf.slots.end() ? decide_new(shelf, request) : replay(shelf, slot->second, request);
 }
 
 std::optional<Result<Reservation>> foresee(Shelf& shelf, const Request& request) {
   const auto slot = shelf.slots.find(request.id);
-  if (slot != shelf.slots.end()) return replay(shelf, slot->second.entry, request);
+  if (slot != shelf.slots.end()) {
+    if (slot->second.entry.is_overdue(shelf.now)) return std::nullopt;  // saying so is a write
+    return replay(shelf, slot->second, request);
+  }
   if (auto refusal = check_known(shelf, request)) return *refusal;
   if (auto refusal = check_order(shelf, new_entry(shelf, request))) return *refusal;
   return std::nullopt;

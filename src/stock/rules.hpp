@@ -14,6 +14,9 @@ Decision decide_order(Shelf& shelf, const Request& request);
 Decision decide_amendment(Shelf& shelf, const Request& request);
 Decision decide_refusal(Shelf& shelf, const Request& request);
 
+// The answer for an overdue hold whose units cannot come back yet. From then on nobody can claim it.
+Error report_as_expired(Shelf::Slot& slot);
+
 // Applies the request to the shelf, or leaves it as it was. The one exception: a hold that is overdue or
 // claimed is settled first, whatever then becomes of the request.
 inline Decision decide(Shelf& shelf, const Request& request) {

@@ -8,10 +8,10 @@ std::vector<CountColumn> count_columns(const StockConfig& config) {
   std::vector<CountColumn> columns{
       {"remaining", config.remaining, {.held = -1, .sold = -1, .stocked = 1}, 1},
       {"on_hand", config.on_hand, {.sold = -1, .stocked = 1}, 1},
-      {"held", config.held, {.held = 1}, -1},
+      {"held", config.held, {.held = 1}, -1, false, true},
       {"capacity", config.capacity, {.stocked = 1}, 1, true},
-      {"used", config.used, {.held = 1, .sold = 1}, -1},
-      {"sold", config.sold, {.sold = 1}, 0},
+      {"used", config.used, {.held = 1, .sold = 1}, -1, false, true},
+      {"sold", config.sold, {.sold = 1}, 0, false, true},
   };
   std::erase_if(columns, [](const CountColumn& count) { return count.column.empty(); });
   return columns;

@@ -11,10 +11,8 @@
 
 namespace hotrow::stock {
 
-// What has happened to a row's units, whichever columns keep them.
+// What happens to a row's units, whichever columns keep them.
 struct Movement {
-  bool operator==(const Movement&) const = default;
-
   std::int64_t held = 0;
   std::int64_t sold = 0;
   std::int64_t stocked = 0;
@@ -30,6 +28,7 @@ struct CountColumn {
   Movement weights;
   int worth = 0;  // what each unit in the column adds to what is available
   bool null_is_unlimited = false;
+  bool counts_taken = false;  // it counts what was taken, so giving back never takes it below 0
 };
 
 std::vector<CountColumn> count_columns(const StockConfig& config);

@@ -18,7 +18,8 @@ Batch::Batch(sql::Connection& connection, const Binding& binding, const Pools& p
       binding_(binding),
       pools_(pools),
       journal_(connection.dialect(), binding.name),
-      outbox_(connection.dialect(), binding.defined()) {}
+      outbox_(connection.dialect(), binding.defined()),
+      board_{.has_where = !binding.config.where.empty()} {}
 
 void Batch::load(std::span<const Request* const> requests) {
   std::vector<RowKey> keys;
@@ -42,12 +43,15 @@ void Batch::load(std::span<const Request* const> requests) {
   std::vector<RowKey> lost;
   for (const Request* request : requests) {
     const Subject* subject = board_.subjects.find(request->canonical);
-    if (subject && !permits(*subject, *request)) lost.push_back(board_.subjects.own_key(request->canonical));
+    const bool may_lose =
+        subject && (!permits(*subject, *request) || binding_.reads_other_rows(request->action));
+    if (may_lose) lost.push_back(board_.subjects.own_key(request->canonical));
   }
   journal_.select_last(
       trip, lost, [this](Step step) { board_.subjects.find(step.row_key)->last = std::move(step.applied); });
   connection_.run(std::move(trip));
   load_pools(requests);
+  stepwise_until_ = Clock::now() + sql::longest_stepwise_batch;
 }
 
 void Batch::select_subjects(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock) {
@@ -64,7 +68,7 @@ void Batch::load_pools(std::span<const Request* const> requests) {
   std::map<std::string, std::vector<stock::Request>> by_pool;
   for (const Request* request : requests) {
     const Subject* subject = board_.subjects.find(request->canonical);
-    if (request->reservation && subject && permits(*subject, *request)) {
+    if (request->reservation && subject && may_apply(*subject, *request)) {
       by_pool[request->rule->stock->pool].push_back(stock_request(*request));
     }
   }
@@ -75,6 +79,11 @@ void Batch::load_pools(std::span<const Request* const> requests) {
   }
 }
 
+bool Batch::may_apply(const Subject& subject, const Request& request) const {
+  return binding_.reads_other_rows(request.action) ? state_permits(subject, request)
+                                                   : permits(subject, request);
+}
+
 sql::Verdict<Reservation> Batch::take_stock_step(const Request& request) {
   stock::Batch& batch = stock_.at(request.rule->stock->pool);
   if (!batch.has_reservation(*request.reservation)) return stock::unknown_reservation();
@@ -82,11 +91,36 @@ sql::Verdict<Reservation> Batch::take_stock_step(const Request& request) {
 }
 
 sql::Verdict<Applied> Batch::decide(const Request& request) {
+  Subject* subject = board_.subjects.find(request.canonical);
+  const bool is_stale = subject && !subject->locked_elsewhere && subject->read_at < board_.applied.size();
+  if (is_stale && binding_.reads_other_rows(request.action)) {
+    if (subject->changed || Clock::now() >= stepwise_until_) return sql::Postponed();
+    refresh(*subject, board_.subjects.own_key(request.canonical));
+  }
   return workflow::decide(board_, request, [&] { return take_stock_step(request); });
 }
 
+// The state stays as it was loaded, since only the reservations that it permits are locked.
+void Batch::refresh(Subject& subject, const RowKey& row_key) {
+  sql::Trip trip;
+  write_rows(trip);
+  binding_.select(trip, {&row_key, 1}, sql::Lock::none, [&](std::size_t, const RowKey&, Subject found) {
+    subject.listed = found.listed;
+    subject.failed_guards = std::move(found.failed_guards);
+    subject.included = std::move(found.included);
+  });
+  connection_.write(std::move(trip));
+  subject.read_at = board_.applied.size();
+}
+
+void Batch::write_rows(sql::Trip& trip) {
+  const std::size_t first = std::exchange(written_, board_.applied.size());
+  binding_.update(trip, std::span(board_.applied).subspan(first), board_.now);
+  for (auto& [pool, batch] : stock_) batch.write_rows(trip);
+}
+
 void Batch::save(sql::Trip& trip) {
-  binding_.update(trip, board_.applied, board_.now);
+  binding_.update(trip, std::span(board_.applied).subspan(written_), board_.now);
   journal_.append(trip, board_.applied, outbox_.last_event_id());
   outbox_.append(trip, board_.events);
   for (auto& [pool, batch] : stock_) batch.save(trip);

@@ -16,6 +16,7 @@ namespace hotrow::workflow {
 using Pools = std::map<std::string, const Current<stock::Binding>*>;
 
 // A workflow's transaction, with a stock::Batch for each pool that its requests touch: load, decide, save.
+// Before a condition that reads other rows is asked, what has been decided is written, as for a pool.
 class Batch {
  public:
   Batch(sql::Connection& connection, const Binding& binding, const Pools& pools);
@@ -27,6 +28,9 @@ class Batch {
  private:
   void select_subjects(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock);
   void load_pools(std::span<const Request* const> requests);
+  bool may_apply(const Subject& subject, const Request& request) const;
+  void refresh(Subject& subject, const RowKey& row_key);
+  void write_rows(sql::Trip& trip);
   sql::Verdict<Reservation> take_stock_step(const Request& request);
 
   sql::Connection& connection_;
@@ -36,6 +40,8 @@ class Batch {
   event::Outbox outbox_;
   Board board_;
   std::map<std::string, stock::Batch> stock_;
+  std::size_t written_ = 0;  // steps
+  Deadline stepwise_until_;
 };
 
 }  // namespace hotrow::workflow

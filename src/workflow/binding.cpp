@@ -1,9 +1,11 @@
 #include "workflow/binding.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
+#include "sql/condition.hpp"
 #include "workflow/journal.hpp"
 
 namespace hotrow::workflow {
@@ -41,11 +43,12 @@ Binding::Binding(sql::Connection& connection, const sql::Codec& codec, std::stri
 }
 
 std::string Binding::affected_by_change(sql::Connection& connection, const sql::Definition& before) const {
-  const auto has_changed = [&](const auto& entry) {
-    return sql::entry_of(before, entry.first) != entry.second;
+  const auto has_changed = [&](const std::string& entry) {
+    return sql::entry_of(before, entry) != sql::entry_of(defined_->definition, entry);
   };
-  const bool is_affected = std::ranges::any_of(defined_->definition, has_changed) &&
-                           !Journal(connection.dialect(), name).is_empty(connection);
+  const std::array entries{"table", "key", "primary key", "column"};
+  const bool is_affected =
+      std::ranges::any_of(entries, has_changed) && !Journal(connection.dialect(), name).is_empty(connection);
   return is_affected ? "history and ids" : "";
 }
 
@@ -77,13 +80,17 @@ void Binding::bind_action(sql::Connection& connection, const Setting& setting, c
     }
   }
   sets_.emplace(action, set);
+  if (sql::may_read_other_rows(rule.where) || sql::may_read_other_rows(config.where))
+    reads_other_rows_.insert(action);
 }
 
 void Binding::select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock,
                      OnSubject on_subject) const {
   table_.select(trip, keys, selected_, lock,
                 [this, on_subject = std::move(on_subject)](std::size_t index, RowKey row_key, sql::Row row) {
-                  on_subject(index, std::move(row_key), read_subject(row));
+                  Subject subject = read_subject(row);
+                  subject.key = table_.key_of(row_key);
+                  on_subject(index, std::move(row_key), std::move(subject));
                 });
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,6 +30,9 @@ class Binding {
   // It must be made again when the catalog describes one of these otherwise.
   std::vector<const sql::Table*> tables() const { return {&table_.table()}; }
 
+  // Whether what a change does to other rows may decide if this action applies.
+  bool reads_other_rows(const std::string& action) const { return reads_other_rows_.contains(action); }
+
   void select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock, OnSubject on_subject) const;
   // One statement for each action. No row may have two steps.
   void update(sql::Trip& trip, std::span<const Step> steps, Time now) const;
@@ -47,6 +51,7 @@ class Binding {
   sql::Column column_;
   std::map<std::string, std::string> literals_;  // by state
   std::map<std::string, sql::Template> sets_;    // by action
+  std::set<std::string> reads_other_rows_;       // actions
   std::string selected_;
   std::optional<sql::Source> defined_;
 };

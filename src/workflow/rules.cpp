@@ -9,11 +9,6 @@
 namespace hotrow::workflow {
 namespace {
 
-bool state_permits(const Subject& subject, const Request& request) {
-  return subject.state_is_named && std::ranges::count(request.rule->from, subject.state) > 0 &&
-         (!request.expect || request.expect == subject.state);
-}
-
 Error wrong_state(const Subject& subject, const Request& request) {
   const std::string state = subject.state.value_or("NULL");
   Error error(Code::wrong_state,
@@ -58,6 +53,11 @@ Step step_of(const Board& board, const Subject& subject, const Request& request)
 
 }  // namespace
 
+bool state_permits(const Subject& subject, const Request& request) {
+  return subject.state_is_named && std::ranges::count(request.rule->from, subject.state) > 0 &&
+         (!request.expect || request.expect == subject.state);
+}
+
 bool permits(const Subject& subject, const Request& request) {
   return state_permits(subject, request) && !subject.failed_guards.contains(request.action);
 }
@@ -71,12 +71,12 @@ sql::Verdict<Applied> decide(Board& board, const Request& request,
   Subject* subject = board.subjects.find(request.canonical);
   if (!subject || !subject->listed) return unknown_keys({request.key});
   if (subject->locked_elsewhere) return *subject->locked_elsewhere;
-  // The first change may have set columns that a guard reads, and only the database can judge those.
-  if (subject->changed && state_permits(*subject, request)) return sql::Postponed();
+  // The first change may have set columns that a condition reads, and only the database can judge those.
+  if (subject->changed && (board.has_where || state_permits(*subject, request))) return sql::Postponed();
   if (!permits(*subject, request)) return wrong_state(*subject, request);
 
   Step step = step_of(board, *subject, request);
-  event::Draft event{"workflow.applied", step.row_key, json::write(to_json(step.applied))};
+  event::Draft event{"workflow.applied", subject->key, json::write(to_json(step.applied))};
   if (auto refusal = event.check_size()) return *refusal;
   if (request.reservation) {
     auto taken = take_stock_step();

@@ -30,15 +30,18 @@ struct Subject {
   bool state_is_named = false;
   bool listed = true;                   // it meets the workflow's `where`
   std::set<std::string> failed_guards;  // actions whose `where` it does not meet
+  RowKey key;                           // as the row spells it
   std::string included;
   std::optional<sql::Postponed> locked_elsewhere;
 
   std::optional<Applied> last;
   bool changed = false;
+  std::size_t read_at = 0;  // how many steps the batch had applied when the database gave the row
 };
 
 // All that a batch has loaded, and what it has decided since.
 struct Board {
+  bool has_where = false;  // the workflow's own
   Time now;
   MatchedRows<Subject> subjects;
   std::unordered_map<std::string, Step> steps;  // by id
@@ -47,6 +50,8 @@ struct Board {
   std::vector<event::Draft> events;
 };
 
+// Whether the row's state lets the request through, whatever its guard says.
+bool state_permits(const Subject& subject, const Request& request);
 // Whether the row as it stands lets the request through.
 bool permits(const Subject& subject, const Request& request);
 

@@ -25,6 +25,7 @@ struct Model {
     std::string state;
     Time deadline;
     bool was_sold = false;
+    bool is_lapsed = false;  // it has been reported as expired
   };
 
   std::int64_t units(const RowKey& row, const std::set<std::string>& states) const {
@@ -105,13 +106,16 @@ struct Model {
     Quantities quantities;
     for (const Wanted& line : request.lines) quantities[row_of(line.canonical)] += line.quantity;
     if (const auto known = orders.find(request.id); known != orders.end()) {
-      const auto& [first, asked, state, deadline, was_sold] = known->second;
+      const auto& [first, asked, state, deadline, was_sold, is_lapsed] = known->second;
       if (asked.empty() && request.kind == Kind::reserve) return "wrong_state";
       if (first.kind != request.kind || asked != quantities || first.user != request.user ||
           first.hold != request.hold) {
         return "id_reused";
       }
-      if (state == "held" && deadline <= now) return "wrong_state";
+      if (state == "held" && deadline <= now) {
+        known->second.is_lapsed = true;
+        return "wrong_state";
+      }
       if (state == "released" || state == "expired") return "wrong_state";
       return state == "held" ? "held again" : "confirmed again";
     }
@@ -122,7 +126,8 @@ struct Model {
 
   std::string amend(const Request& request) {
     if (!orders.contains(request.id)) {
-      return request.kind == Kind::release ? move(orders[request.id] = {request}, "released") : "not_found";
+      const bool blocks_it = request.kind == Kind::release && request.expect != Reservation::State::confirmed;
+      return blocks_it ? move(orders[request.id] = {request}, "released") : "not_found";
     }
     Order& order = orders[request.id];
     if (order.state == "restocked") return "id_reused";
@@ -168,8 +173,8 @@ Shelf any_shelf() {
     if (key == "x") continue;
     Item item{.listed = !one_in(20)};
     for (const CountColumn& column : shelf.columns) {
-      item.counts.emplace_back(
-          Units(pick(-1, column.worth > 0 ? 9 : 2), column.worth > 0 && one_in(4) ? 500'000'000 : 0));
+      item.counts.emplace_back(Units(column.worth > 0 ? pick(-1, 9) : pick(0, 2),
+                                     column.worth > 0 && one_in(4) ? 500'000'000 : 0));
       if (one_in(8)) item.counts.back().reset();
     }
     item.available = available_units(shelf.columns, item.counts);
@@ -212,11 +217,13 @@ void assert_same_counts(Shelf& shelf, const Model& model) {
     RC_ASSERT(item.available.value_or(99).whole == model.available(row).value_or(99));
     const auto expected = model.columns(row);
     for (std::size_t i = 0; const CountColumn& column : shelf.columns) {
-      const std::int64_t written = item.counts[i++].value_or(0).whole + column.change(item.moved);
+      const std::int64_t written = model.initial.items.all().at(row).counts[i].value_or(0).whole +
+                                   (item.unwritten.changes > 0 ? item.unwritten.amounts[i] : 0);
+      ++i;
       if (expected.contains(column.column)) RC_ASSERT(written == expected.at(column.column));
     }
-    if (item.status != Item::Status::unchanged) {
-      RC_ASSERT((item.status == Item::Status::available) == (model.available(row) > 0));
+    if (item.unwritten.status != Item::Status::unchanged) {
+      RC_ASSERT((item.unwritten.status == Item::Status::available) == (model.available(row) > 0));
     }
     for (const std::string user : {"ann", "bob"}) {
       const std::int64_t counted = shelf.allowances[{user, row}].units;
@@ -227,8 +234,8 @@ void assert_same_counts(Shelf& shelf, const Model& model) {
 
 // As at the end of a batch: the record rows are written, and each entry goes through its stored form.
 void commit(Shelf& shelf, std::multiset<std::string>& records) {
-  for (const Entry* entry : std::exchange(shelf.unrecorded, {})) RC_ASSERT(records.erase(entry->id) == 1U);
-  for (const Entry* entry : std::exchange(shelf.recorded, {})) records.insert(entry->id);
+  for (const auto& sale : std::exchange(shelf.unrecorded, {})) RC_ASSERT(records.erase(sale.entry->id) == 1U);
+  for (const Shelf::Slot* slot : std::exchange(shelf.recorded, {})) records.insert(slot->entry.id);
   for (auto& [id, slot] : shelf.slots) {
     slot = {.entry = to_entry(id, to_string(slot.entry.state), slot.entry.time, to_body(slot.entry)).value()};
   }
@@ -242,7 +249,8 @@ void run_against_model(std::set<std::string>& seen) {
     const Request request = any_request(model);
     if (const auto slot = shelf.slots.find(request.id); slot != shelf.slots.end() && one_in(4)) {
       if (slot->second.entry.state == Entry::State::held) slot->second.entry.state = Entry::State::claimed;
-      if (model.orders[request.id].state == "held" && !shelf.has_record)
+      if (model.orders[request.id].state == "held" && !model.orders[request.id].is_lapsed &&
+          !shelf.has_record)
         model.orders[request.id].state = "claimed";
     }
     const std::string expected = request.amends() ? model.amend(request) : model.take(request);

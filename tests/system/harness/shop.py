@@ -3,11 +3,12 @@
 import json
 import uuid
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .database import Database
 from .http import Http, Response
+from .waiting import eventually, in_background
 
 PRODUCTS = '[stock.products]\ntable = "product"\nkey = "id"\nremaining = "stock"\n'
 
@@ -74,3 +75,19 @@ class Pool:
     def _with_items(self, route: str, items: dict[Any, Any], fields: dict[str, Any]) -> Response:
         lines = [{"key": key, "quantity": quantity} for key, quantity in items.items()]
         return self.instance.post(f"{self.path}/{route}", {"id": uuid.uuid4().hex, "items": lines, **fields})
+
+
+def in_one_batch(db: Database, instance: Http, calls: Sequence[Callable[[], Response]]) -> list[Response]:
+    """Keeps the instance's pools and workflows waiting until all of the calls are queued, or in its first batch."""
+
+    def taken_in() -> float:
+        lines = instance.get("/metrics").text.splitlines()
+        counted = ("hotrow_queued_requests{", "hotrow_batch_size_sum{")
+        return sum(float(line.split()[-1]) for line in lines if line.startswith(counted))
+
+    before = taken_in()
+    with db.transaction() as other_instance:
+        other_instance.execute("UPDATE hotrow_source SET last_id = last_id")
+        answers = [in_background(call) for call in calls]
+        eventually(lambda: taken_in() >= before + len(calls))
+    return [answer.result() for answer in answers]
