@@ -20,6 +20,9 @@ Action init_command(CLI::App& command);
 Action serve_command(CLI::App& command);
 Action check_command(CLI::App& command);
 Action migrate_command(CLI::App& command);
+Action rename_command(CLI::App& command);
+Action retire_command(CLI::App& command);
+Action accept_command(CLI::App& command);
 Action lock_command(CLI::App& command);
 Action race_command(CLI::App& command);
 

@@ -19,8 +19,9 @@ struct Command {
 };
 
 constexpr std::array commands{
-    Command{"demo", demo_command},   Command{"init", init_command},       Command{"serve", serve_command},
-    Command{"check", check_command}, Command{"migrate", migrate_command}, Command{"lock", lock_command},
+    Command{"demo", demo_command},     Command{"init", init_command},       Command{"serve", serve_command},
+    Command{"check", check_command},   Command{"migrate", migrate_command}, Command{"rename", rename_command},
+    Command{"retire", retire_command}, Command{"accept", accept_command},   Command{"lock", lock_command},
     Command{"race", race_command},
 };
 

@@ -79,7 +79,18 @@ std::vector<Finding> check(const Config& config);
 
 // Creates or upgrades hotrow's own tables. It blocks.
 Result<void> migrate(const Config& config);
-// The statements that create them, for the configured kind of database. It connects to nothing.
+// The statements that create or upgrade them, for the configured kind of database. It connects to nothing.
 Result<std::string> migration_script(const Config& config);
+
+// These settle what the database has stored under a name such as "stock.products", once `open` has refused a
+// config for it. They block, and an error is `invalid_config`.
+
+// Gives all that is stored under `from` the name `to`, which must be new. Instances that still use `from`
+// fail.
+Result<void> rename_source(const Config& config, std::string_view from, std::string_view to);
+// Says that no config has the name any more, so that another may take its table. It deletes nothing.
+Result<void> retire_source(const Config& config, std::string_view name);
+// Says that what is stored is right under this config's settings for the name.
+Result<void> accept_source(const Config& config, std::string_view name);
 
 }  // namespace hotrow

@@ -2,19 +2,17 @@
 
 #include <fmt/core.h>
 
+#include "client/bindings.hpp"
 #include "client/engine.hpp"
 #include "client/guard.hpp"
 #include "client/writes.hpp"
 #include "config/validate.hpp"
-#include "counter/binding.hpp"
 #include "job/binding.hpp"
 #include "kafka/kafka.hpp"
 #include "search/check.hpp"
 #include "sql/check.hpp"
 #include "sql/driver/driver.hpp"
 #include "sql/schema/schema.hpp"
-#include "stock/binding.hpp"
-#include "workflow/binding.hpp"
 
 namespace hotrow {
 namespace {
@@ -68,33 +66,47 @@ class Checkup {
     });
     if (!reached) return;
     heed("database.url", [&] { return sql::check_server(*connection_, address); });
+    int format = 0;
     const bool usable = examine("database", [&] {
       if (!config_.database->migrate) sql::require_migrated(*connection_);
-      return sql::stored_schema_version(*connection_) == sql::schema_version
-                 ? "hotrow's own tables are up to date"
-                 : "hotrow's own tables will be created when it starts";
+      format = sql::stored_schema_version(*connection_);
+      return format == sql::schema_version ? "hotrow's own tables are up to date"
+             : format == 0                 ? "hotrow's own tables will be created when it starts"
+                                           : "hotrow's own tables will be upgraded when it starts";
     });
     if (usable) {
       heed("database.url", [&] { return sql::check_own_rights(*connection_); });
       heed("database.url",
            [&] { return sql::check_durability(*connection_, sql::own_writes(*connection_)); });
     }
-    check_bindings<stock::Binding>("stock", config_.stock);
-    check_bindings<workflow::Binding>("workflows", config_.workflows);
-    check_bindings<counter::Binding>("counters", config_.counters);
+    Bindings bindings;
+    bool all_fit = check_bindings("stock", config_.stock, &Binder::pool, bindings.pools);
+    all_fit &= check_bindings("workflows", config_.workflows, &Binder::workflow, bindings.workflows);
+    all_fit &= check_bindings("counters", config_.counters, &Binder::counter, bindings.counters);
+    if (all_fit && format == sql::schema_version) check_stored_state(bindings.declarations());
   }
 
-  template <class Binding, class Settings>
-  void check_bindings(std::string_view kind, const std::map<std::string, Settings>& section) {
+  // Whether they all fit their tables.
+  template <class Settings, class Bind, class Binding>
+  bool check_bindings(std::string_view kind, const std::map<std::string, Settings>& section, Bind bind,
+                      std::vector<Binding>& bindings) {
     for (const auto& entry : section) {
       const std::string subject = fmt::format("{}.{}", kind, entry.first);
       const bool fits = examine(subject, [&] {
-        const Binding binding(*connection_, *codec_, entry.first, entry.second);
+        bindings.push_back((Binder{config_, *codec_}.*bind)(*connection_, entry.first));
         return fmt::format("fits the table \"{}\"", entry.second.table);
       });
       if (!fits) continue;
       heed(subject, [&] { return sql::check_durability(*connection_, writes_of(entry.second)); });
       heed(subject, [&] { return sql::check_rights(*connection_, writes_of(entry.second)); });
+    }
+    return bindings.size() == section.size();
+  }
+
+  void check_stored_state(const std::vector<sql::Declaration>& all) {
+    for (const sql::Declaration& declared : all) {
+      if (const auto bad = guard([&] { sql::require_same_meaning(*connection_, declared, all); }))
+        findings_.push_back(config::to_finding(config_, *bad));
     }
   }
 
