@@ -39,7 +39,7 @@ Sources sources_of(Engine& engine) {
     if (pool->binding().config.intake) source.intake_orders = &pool->intake_orders;
   }
   for (const auto& [name, counter] : engine.counters)
-    sources.emplace("counters/" + name, source_of(counter->writer));
+    sources.emplace("counters/" + name, source_of(*counter));
   for (const auto& [name, workflow] : engine.workflows)
     sources.emplace("workflows/" + name, source_of(*workflow));
   if (engine.locks) sources.emplace("locks", Source{.hot_keys = engine.locks->hot_keys});

@@ -129,7 +129,7 @@ Call<void> Surveyor::ask_redis(Survey& survey) const {
   const Deadline deadline = client_.engine().stores().deadline();
   std::vector<Call<void>> readings;
   for (const auto& [name, counter] : client_.engine().counters)
-    readings.push_back(keep(survey.pending, name, counter->buffer.length(deadline)));
+    readings.push_back(keep(survey.pending, name, counter->buffers.current()->length(deadline)));
   const std::vector<std::string> names = lock_names();
   for (const std::string& name : names)
     readings.push_back(keep(survey.locks, name, client_.lock_status(name)));

@@ -23,7 +23,8 @@ class Add {
     by_ = amount;
     return *this;
   }
-  // With `once_per`, a user counts once.
+  // With `once_per`, a user counts once. If that is "forever", the add is answered after its commit in SQL,
+  // and is `unknown_key` for a key with no row.
   Add& user(std::string name) {
     user_ = std::move(name);
     return *this;
@@ -55,11 +56,11 @@ struct Count {
 // Counts of rows.
 struct Flushed {
   std::int64_t rows = 0;
-  std::int64_t deferred = 0;  // locked, full or rejecting: kept in SQL and tried again
-  std::int64_t dropped = 0;   // lost to a missing row, the floor or a deferred count past 64 bits
+  std::int64_t deferred = 0;  // locked, full, rejecting or missing: kept in SQL and tried again
+  std::int64_t dropped = 0;   // lost to a row that stays missing, the floor or a count past 64 bits
 };
 
-// A count in one column. Adds gather in Redis and reach the column exactly once.
+// A count in one column. Adds gather in Redis, unless their marks are in SQL, and reach it exactly once.
 // A Counter is cheap to copy and safe to use from any thread.
 class Counter {
  public:

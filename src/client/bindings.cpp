@@ -11,7 +11,7 @@ workflow::Binding Binder::workflow(sql::Connection& connection, const std::strin
 }
 
 counter::Binding Binder::counter(sql::Connection& connection, const std::string& name) const {
-  return {connection, codec, name, config.counters.at(name)};
+  return {connection, codec, name, config.counters.at(name), redis};
 }
 
 Bindings Bindings::of_all(const Binder& binder, sql::Connection& connection) {

@@ -4,6 +4,8 @@
 #include "client/catalog_watcher.hpp"
 #include "client/readiness.hpp"
 #include "config/validate.hpp"
+#include "counter/format1/upgrade.hpp"
+#include "counter/identity.hpp"
 #include "counter/service.hpp"
 #include "event/cursor.hpp"
 #include "job/scheduler.hpp"
@@ -50,7 +52,7 @@ void Engine::open() {
 void Engine::open_tables() {
   const auto connection = database->connect();
   // Bound first, so that a config for some other database leaves no tables in this one.
-  Bindings bindings = Bindings::of_all({config, database->codec()}, *connection);
+  Bindings bindings = Bindings::of_all({config, database->codec(), redis.get()}, *connection);
   auto job_bindings = job::bind_jobs(config);
 
   config.database->migrate ? sql::migrate(*connection) : sql::require_migrated(*connection);
@@ -69,11 +71,13 @@ void Engine::open_tables() {
     service = std::make_unique<workflow::Service>(stores(), std::move(binding), bound_pools);
   }
   for (counter::Binding& binding : bindings.counters) {
+    const counter::Identity identity = counter::establish_identity(stores(), *connection, binding.name());
     auto& service = counters[binding.name()];
-    service = std::make_unique<counter::Service>(stores(), std::move(binding));
+    service = std::make_unique<counter::Service>(stores(), std::move(binding), identity);
   }
   catalog_watcher_ = std::make_unique<CatalogWatcher>(*this);
   if (!job_bindings.empty()) scheduler = job::Scheduler::open(stores(), *connection, std::move(job_bindings));
+  for (const auto& [name, service] : counters) counter::format1::upgrade(stores(), *service);
 }
 
 void Engine::start_kafka() {

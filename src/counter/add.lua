@@ -1,15 +1,17 @@
 -- Applies a writer's adds, once however often the script is sent.
--- KEYS: the hash; then, for each add in turn, its id's key if it has an id, and its row's marks if a user.
+-- KEYS: the hash; then, for each add in turn, its id's key if it has an id, its row's marks if a user, and
+--       the marks of its key as the caller spelled it, if the row spells it otherwise.
 -- ARGV: the writer, its sequence number, the epoch and position that it last saw applied, how long ids are
---       kept and once_per (0 is for ever), both in ms; then for each add its key, its amount, "1" if it has
---       an id, and its user or "".
+--       kept and once_per, both in ms; then for each add its key, its amount, a letter for each of (i)d,
+--       (m)arks and (s)pelled marks that it has among KEYS, and its user or "".
 -- Returns a letter for each add: (c)ounted, (r)epeat or (o)verflow. Nil means nothing was done: join first.
 --@include hash.lua
 local writer, sequence = 'w:' .. ARGV[1], ARGV[2]
 local keep_id_ms, once_per_ms = ARGV[5], tonumber(ARGV[6])
 local time = redis.call('TIME')
 local now_ms = time[1] * 1000 + math.floor(time[2] / 1000)
-local lapsed_ms = once_per_ms > 0 and now_ms - once_per_ms or 0
+local lapsed_ms = math.max(now_ms - once_per_ms, 0)
+local has_marked = false
 
 -- False if the key's pending amount would pass 64 bits.
 local function gather(key, amount)
@@ -31,19 +33,24 @@ end
 -- A row's marks are a sorted set of users, by when they counted. Each new mark removes a few lapsed ones.
 local function mark(marks, user)
   redis.call('ZADD', marks, now_ms, user)
-  if once_per_ms == 0 then return redis.call('PERSIST', marks) end
+  has_marked = true
   local lapsed = math.min(redis.call('ZCOUNT', marks, 0, lapsed_ms), 4)
   if lapsed > 0 then redis.call('ZREMRANGEBYRANK', marks, 0, lapsed - 1) end
   redis.call('PEXPIRE', marks, ARGV[6])
 end
 
-local function add(key, amount, marks, user)
+local function holding(marks, user)
+  return marks and (tonumber(redis.call('ZSCORE', marks, user)) or 0) > lapsed_ms and marks
+end
+
+-- A mark is under the caller's spelling if it was made while the row's own was not known.
+local function add(key, amount, user, marks, spelled_marks)
   if not marks then return gather(key, amount) and 'c' or 'o' end
-  local marked = (tonumber(redis.call('ZSCORE', marks, user)) or 0) > lapsed_ms
+  local holder = holding(marks, user) or holding(spelled_marks, user)
   local unlike = string.sub(amount, 1, 1) == '-'
-  if marked ~= unlike then return 'r' end
+  if unlike == not holder then return 'r' end
   if not gather(key, amount) then return 'o' end
-  if unlike then redis.call('ZREM', marks, user) else mark(marks, user) end
+  if unlike then redis.call('ZREM', holder, user) else mark(marks, user) end
   return 'c'
 end
 
@@ -57,15 +64,19 @@ end
 
 local function add_all()
   local verdicts, taken = {}, 1
-  local function next_key()
+  local function next_key(letters, letter)
+    if not string.find(letters, letter, 1, true) then return false end
     taken = taken + 1
     return KEYS[taken]
   end
   for i = 7, #ARGV, 4 do
-    local id = ARGV[i + 2] == '1' and next_key()
-    local marks = ARGV[i + 3] ~= '' and next_key()
-    verdicts[#verdicts + 1] = add_once(id, ARGV[i], ARGV[i + 1], marks, ARGV[i + 3])
+    local letters = ARGV[i + 2]
+    local id = letters ~= '' and next_key(letters, 'i')
+    local marks = letters ~= '' and next_key(letters, 'm')
+    local spelled_marks = marks and next_key(letters, 's')
+    verdicts[#verdicts + 1] = add_once(id, ARGV[i], ARGV[i + 1], ARGV[i + 3], marks, spelled_marks)
   end
+  if has_marked then redis.call('HSET', hash, 'marks_until', now_ms + once_per_ms) end
   return table.concat(verdicts)
 end
 

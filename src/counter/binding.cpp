@@ -4,8 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "base/json.hpp"
 #include "base/units.hpp"
-#include "counter/ledger.hpp"
+#include "counter/meaning.hpp"
 #include "sql/insert.hpp"
 
 namespace hotrow::counter {
@@ -15,14 +16,47 @@ bool is_among(const sql::Column& column, const std::vector<sql::Column>& columns
   return std::ranges::count(columns, column.name, &sql::Column::name) > 0;
 }
 
+bool is_true(sql::Connection& connection, std::string query) {
+  bool truth = false;
+  connection.run(std::move(query), [&](sql::Row row) { truth = row.truth(0); });
+  return truth;
+}
+
+// Whether text in the column is equal only if its bytes are, and can be any UTF-8.
+bool is_exact_text(sql::Connection& connection, const sql::Table& table, const sql::Column& column) {
+  switch (connection.dialect().engine()) {
+    case sql::Engine::mysql:
+      return column.charset.empty() || column.collation.ends_with("nopad_bin") ||
+             column.collation.ends_with("0900_bin");
+    case sql::Engine::postgres:
+      return (column.declared == "text" || column.declared == "character varying") &&
+             column.collation.empty() &&
+             is_true(connection, "SELECT current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII')");
+    case sql::Engine::sqlite: break;
+  }
+  // SQLite's catalog has no collations, but a UNION compares by that of its first column.
+  return is_true(connection, fmt::format("SELECT COUNT(*) = 3 FROM (SELECT {} FROM {} WHERE 0 "
+                                         "UNION SELECT 'a' UNION SELECT 'A' UNION SELECT 'a ')",
+                                         column.quoted, table.quoted));
+}
+
+bool has_exact_key(sql::Connection& connection, const sql::KeyedTable& table) {
+  return std::ranges::all_of(table.key_columns(), [&](const sql::Column& column) {
+    return column.type != sql::Column::Type::text || is_exact_text(connection, table.table(), column);
+  });
+}
+
 }  // namespace
 
-Binding::Binding(sql::Connection& connection, sql::Codec codec, std::string name, const CounterConfig& config)
+Binding::Binding(sql::Connection& connection, sql::Codec codec, std::string name, const CounterConfig& config,
+                 redis::Client* redis)
     : name_(std::move(name)),
       config_(config),
       codec_(std::move(codec)),
       table_(connection, setting(), config.table, config.key),
-      column_(table_.table().number_column(setting() / "column", config.column)) {
+      column_(table_.table().number_column(setting() / "column", config.column)),
+      redis_(redis),
+      needs_key_lookup_(!has_exact_key(connection, table_)) {
   if (is_among(column_, table_.key_columns())) {
     (setting() / "column")
         .refuse(fmt::format("column \"{}\" is part of the key", column_.name),
@@ -32,12 +66,12 @@ Binding::Binding(sql::Connection& connection, sql::Codec codec, std::string name
   if (config.create) bind_create(*config.create);
   sql::Definition definition = table_.definition();
   definition["column"] = column_.name;
+  if (config.once_per) definition["once_per"] = config.once_per == forever ? "forever" : "a duration";
   defined_.emplace("counters", name_, std::move(definition));
 }
 
-std::string Binding::affected_by_change(sql::Connection& connection,
-                                        const sql::Definition& /*before*/) const {
-  return Ledger(connection.dialect(), name_).arrears(connection).deferred > 0 ? "deferred counts" : "";
+std::string Binding::affected_by_change(sql::Connection& connection, const sql::Definition& before) const {
+  return affected_state(connection, redis_, *this, before);
 }
 
 void Binding::adopt(sql::Connection& /*connection*/, const sql::Definition& /*before*/) const {}
@@ -54,11 +88,39 @@ void Binding::bind_create(const Values& values) {
   }
 }
 
+// A key that waits in Redis was checked against the columns as they were then.
+bool Binding::fits(const RowKey& key) const {
+  if (shape().types().size() == 1) return shape().canonical(Key(key)).has_value();
+  const auto parts = json::parse(key, "key");
+  if (!parts || !parts->is_array() || !std::ranges::all_of(parts->as_array(), &json::Value::is_string))
+    return false;
+  const auto parsed = json::to_key(*parts, "key");
+  return parsed && shape().canonical(*parsed);
+}
+
+// MySQL takes 0 in an AUTO_INCREMENT column to mean the next number, which even a rollback uses up.
+bool Binding::can_create(const RowKey& key) const {
+  if (!create_ || !fits(key)) return false;
+  const std::vector<std::string> parts = shape().split(key);
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (table_.key_columns()[i].auto_increment && parts[i] == "0") return false;
+  }
+  return true;
+}
+
 void Binding::select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock, OnRow on_row) const {
-  table_.select(trip, keys, column_.quoted, lock,
-                [on_row = std::move(on_row)](std::size_t index, RowKey key, sql::Row row) {
-                  on_row(index, {std::move(key), parse_units(row[0].value_or("0")).value_or(0).whole});
-                });
+  std::vector<RowKey> fitting;
+  std::vector<std::size_t> places;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (!fits(keys[i])) continue;
+    fitting.push_back(keys[i]);
+    places.push_back(i);
+  }
+  table_.select(
+      trip, fitting, column_.quoted, lock,
+      [places = std::move(places), on_row = std::move(on_row)](std::size_t index, RowKey key, sql::Row row) {
+        on_row(places[index], {std::move(key), parse_units(row[0].value_or("0")).value_or(0).whole});
+      });
 }
 
 void Binding::update(sql::Trip& trip, std::span<const Plan::Write> writes) const {
@@ -78,8 +140,23 @@ std::string Binding::assignments() const {
   return text;
 }
 
+std::map<RowKey, RowKey> Binding::create(sql::Connection& connection, std::span<const Plan::Write> rows,
+                                         Time now) const {
+  std::map<RowKey, RowKey> created;
+  if (rows.empty()) return created;
+  std::vector<RowKey> keys;
+  std::ranges::transform(rows, std::back_inserter(keys), &Plan::Write::key);
+  sql::Trip writes;
+  insert(writes, rows, now);
+  connection.write(std::move(writes));
+  sql::Trip reads;
+  select(reads, keys, sql::Lock::none,
+         [&](std::size_t index, Due::Row row) { created[keys[index]] = std::move(row.key); });
+  connection.run(std::move(reads));
+  return created;
+}
+
 void Binding::insert(sql::Trip& trip, std::span<const Plan::Write> writes, Time now) const {
-  if (writes.empty()) return;
   std::string columns = column_.quoted;
   std::string constants;
   for (const sql::Column& column : table_.key_columns()) columns += ", " + column.quoted;

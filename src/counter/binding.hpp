@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -10,7 +11,13 @@
 #include "sql/keyed_table.hpp"
 #include "sql/values.hpp"
 
+namespace hotrow::redis {
+class Client;
+}
+
 namespace hotrow::counter {
+
+inline constexpr const char* created_otherwise = "the database does not store a new row under that key";
 
 // A counter's settings held against the user's table, and the statements on that table.
 class Binding {
@@ -18,12 +25,17 @@ class Binding {
   // `index` is the key's place among those asked for.
   using OnRow = std::function<void(std::size_t index, Due::Row row)>;
 
-  // Changes nothing, and throws BadSetting.
-  Binding(sql::Connection& connection, sql::Codec codec, std::string name, const CounterConfig& config);
+  // Changes nothing, and throws BadSetting. With `redis`, affected_by_change() looks there too.
+  Binding(sql::Connection& connection, sql::Codec codec, std::string name, const CounterConfig& config,
+          redis::Client* redis = nullptr);
 
   const std::string& name() const { return name_; }
   const CounterConfig& config() const { return config_; }
   const KeyShape& shape() const { return table_.shape(); }
+  // Whether two keys can name one row, or the database may be unable to hold a key. Only it can tell then.
+  bool needs_key_lookup() const { return needs_key_lookup_; }
+  // Whether to insert the key's row if it is missing.
+  bool can_create(const RowKey& key) const;
 
   // What it is stored as, and the rest of its sql::Declaration.
   const sql::Source& defined() const { return *defined_; }
@@ -34,18 +46,26 @@ class Binding {
 
   void select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock, OnRow on_row) const;
   void update(sql::Trip& trip, std::span<const Plan::Write> writes) const;
-  void insert(sql::Trip& trip, std::span<const Plan::Write> writes, Time now) const;
+  std::string wait_for(const RowKey& key) const { return table_.wait_for(key); }
+  // Inserts rows, in a transaction that has begun, and returns their keys as they have them, by the keys
+  // asked for. One is left out if the database has stored another key or no row: then roll back.
+  std::map<RowKey, RowKey> create(sql::Connection& connection, std::span<const Plan::Write> rows,
+                                  Time now) const;
 
  private:
   Setting setting() const { return Setting("counters") / name_; }
   void bind_create(const Values& values);
+  bool fits(const RowKey& key) const;
   std::string assignments() const;
+  void insert(sql::Trip& trip, std::span<const Plan::Write> writes, Time now) const;
 
   std::string name_;
   CounterConfig config_;
   sql::Codec codec_;
   sql::KeyedTable table_;
   sql::Column column_;
+  redis::Client* redis_;
+  bool needs_key_lookup_;
   std::optional<sql::Template> create_;
   std::optional<sql::Source> defined_;
 };

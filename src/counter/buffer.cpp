@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "base/time.hpp"
 #include "counter/embedded.hpp"
 
 namespace hotrow::counter {
 namespace {
 
-constexpr Duration keep_ids = std::chrono::minutes(10);
 constexpr std::size_t writer_id_bytes = 12;  // the first writer's id also names the epoch
 constexpr auto batch_entries = static_cast<std::int64_t>(Buffer::keys_per_script);
 
@@ -30,15 +30,54 @@ Call<redis::Reply> send_repeatable(redis::Client& redis, redis::Command command,
   co_return reply;
 }
 
+std::string last_id_key(const redis::Client& redis, std::string_view counter, std::string_view location) {
+  return fmt::format("{}counter:{{{}}}:at:{}", redis.prefix(), counter, location);
+}
+
+bool has_other_marks(const Increment& increment) { return !increment.user.empty() && increment.given_key; }
+
+// Which keys an increment has, as add.lua reads it.
+std::string key_letters(const Increment& increment) {
+  std::string letters;
+  if (!increment.id.empty()) letters += 'i';
+  if (!increment.user.empty()) letters += 'm';
+  if (has_other_marks(increment)) letters += 's';
+  return letters;
+}
+
 }  // namespace
 
-// The braces put all of a counter's keys in one Cluster slot.
-Buffer::Buffer(redis::Client& redis, std::string_view counter, std::optional<Duration> once_per)
-    : redis_(redis), hash_(fmt::format("{}counter:{{{}}}", redis.prefix(), counter)), once_per_(once_per) {}
+std::string Buffer::hash_of(const redis::Client& redis, std::string_view id) {
+  return fmt::format("{}counter:{}", redis.prefix(), id);
+}
 
+Call<Buffer::Summary> Buffer::summary(redis::Client& redis, std::string_view id, Deadline deadline) {
+  redis::Command command("HMGET");
+  command.key(hash_of(redis, id)).arg("tail").arg("dropped").arg("dropped_in").arg("marks_until");
+  return transform(redis.send(command, deadline), [](const redis::Reply& reply) {
+    const auto number = [&](std::size_t i) { return parse_integer<std::int64_t>(reply[i].text).value_or(0); };
+    return Summary{.entries = number(0) - number(1),
+                   .last_dropped = {.epoch = reply[2].text, .position = number(1)},
+                   .marks_last_until = from_ms(number(3))};
+  });
+}
+
+Call<std::string> Buffer::last_id_at(redis::Client& redis, std::string_view counter,
+                                     std::string_view location, Deadline deadline) {
+  return transform(redis.send(redis::Command("GET").key(last_id_key(redis, counter, location)), deadline),
+                   [](redis::Reply reply) { return std::move(reply.text); });
+}
+
+Buffer::Buffer(redis::Client& redis, Settings settings)
+    : redis_(redis), settings_(std::move(settings)), hash_(hash_of(redis, settings_.id)) {}
+
+// The id is left where it can be found if SQL forgets it, before there is any count under it.
 Call<Buffer::Enrolment> Buffer::join(Deadline deadline) {
   static const redis::Script script(embedded::join_lua);
-  Enrolment enrolment{.writer = random_hex(writer_id_bytes)};
+  redis::Command note("SET");
+  note.key(last_id_key(redis_, settings_.counter, settings_.location)).arg(settings_.id);
+  (co_await redis_.send(note, deadline)).value();
+  Enrolment enrolment{.writer = random_hex(writer_id_bytes), .id = settings_.id};
   enrolment.incarnation = (co_await incarnation(deadline)).value();
   redis::Command command(script);
   command.key(hash_).arg(enrolment.writer).arg(enrolment.incarnation);
@@ -56,11 +95,12 @@ Call<std::string> Buffer::add(const Enrolment& enrolment, std::int64_t sequence,
   for (const Increment& increment : increments) {
     if (!increment.id.empty()) command.key(id_key(increment.id));
     if (!increment.user.empty()) command.key(marks_key(increment.key));
+    if (has_other_marks(increment)) command.key(marks_key(*increment.given_key));
   }
   command.arg(enrolment.writer).arg(sequence).arg(applied_.epoch).arg(applied_.position);
-  command.arg(keep_ids.count()).arg(once_per_.value_or(forever) == forever ? 0 : once_per_->count());
+  command.arg(keep_ids.count()).arg(settings_.marks_for.value_or(Duration()).count());
   for (const Increment& increment : increments) {
-    command.arg(increment.key).arg(increment.amount).arg(increment.id.empty() ? "" : "1").arg(increment.user);
+    command.arg(increment.key).arg(increment.amount).arg(key_letters(increment)).arg(increment.user);
   }
   return transform(redis_.send_to(enrolment.incarnation, command, deadline),
                    [](redis::Reply reply) { return std::move(reply.text); });
@@ -75,14 +115,7 @@ Call<std::vector<Entry>> Buffer::read(std::span<const RowKey> keys, Deadline dea
 }
 
 Call<std::int64_t> Buffer::length(Deadline deadline) {
-  redis::Command command("HMGET");
-  command.key(hash_).arg("tail").arg("dropped");
-  return transform(redis_.send(command, deadline), [](const redis::Reply& reply) {
-    const auto position = [&](std::size_t i) {
-      return parse_integer<std::int64_t>(reply[i].text).value_or(0);
-    };
-    return position(0) - position(1);
-  });
+  return transform(summary(redis_, settings_.id, deadline), [](const Summary& now) { return now.entries; });
 }
 
 // Replicated, so that a promoted replica knows the ids and marks of whatever has reached SQL.
@@ -91,7 +124,7 @@ Call<Buffer::Sealed> Buffer::seal(Deadline deadline) {
   redis::Command command(script);
   command.replicated().key(hash_).arg(batch_entries);
   return transform(send_repeatable(redis_, std::move(command), deadline), [](const redis::Reply& reply) {
-    return Sealed{.queued = reply[0].integer, .entries = to_entries(reply[1])};
+    return Sealed{.queued = reply[0].integer, .entries = to_entries(reply[1]), .dropped = reply[2].integer};
   });
 }
 
@@ -106,7 +139,7 @@ Call<void> Buffer::drop(EntryId applied, Deadline deadline) {
 
 Call<void> Buffer::unmark(std::span<const RowKey> keys, Deadline deadline) {
   static const redis::Script script(embedded::unmark_lua);
-  if (!once_per_ || keys.empty()) co_return done;
+  if (!settings_.marks_for || keys.empty()) co_return done;
   redis::Command command(script);
   command.key(hash_);
   for (const RowKey& key : keys) command.key(marks_key(key));

@@ -11,6 +11,9 @@
 
 namespace hotrow::counter {
 
+// How long start-up and a check wait for Redis.
+inline constexpr Duration start_patience = std::chrono::seconds(15);
+
 // A counter's pending counts in Redis: one call for each script. hash.lua describes what is stored.
 // It belongs to the loop.
 class Buffer {
@@ -22,14 +25,39 @@ class Buffer {
   struct Enrolment {
     std::string incarnation;
     std::string writer;
+    std::string id;  // of the counter
   };
   struct Sealed {
     std::int64_t queued = 0;  // these entries and those behind them
     std::vector<Entry> entries;
+    std::int64_t dropped = 0;  // up to where some database has applied their epoch
+  };
+  struct Summary {
+    std::int64_t entries = 0;  // that wait for a flush
+    EntryId last_dropped;      // with no epoch if there is none
+    Time marks_last_until;
+  };
+  struct Settings {
+    std::string counter;
+    std::string id;
+    std::string location;               // of the database
+    std::optional<Duration> marks_for;  // none unless Redis keeps the marks
   };
   enum class Verdict : char { counted = 'c', repeat = 'r', overflow = 'o' };
 
-  Buffer(redis::Client& redis, std::string_view counter, std::optional<Duration> once_per);
+  // These three are for any thread.
+  static std::string hash_of(const redis::Client& redis, std::string_view id);
+  static Call<Summary> summary(redis::Client& redis, std::string_view id, Deadline deadline);
+  // The id under which a database at `location` last added to the counter, or an empty string.
+  static Call<std::string> last_id_at(redis::Client& redis, std::string_view counter,
+                                      std::string_view location, Deadline deadline);
+
+  Buffer(redis::Client& redis, Settings settings);
+
+  const Settings& settings() const { return settings_; }
+  const std::string& hash() const { return hash_; }
+  std::string marks_key(const RowKey& key) const { return hash_ + ":users:" + key; }
+  std::string id_key(const std::string& id) const { return hash_ + ":id:" + id; }
 
   Call<std::string> incarnation(Deadline deadline) { return redis_.incarnation(hash_, deadline); }
   Call<Enrolment> join(Deadline deadline);
@@ -48,12 +76,9 @@ class Buffer {
   Call<void> unmark(std::span<const RowKey> keys, Deadline deadline);
 
  private:
-  std::string marks_key(const RowKey& key) const { return hash_ + ":users:" + key; }
-  std::string id_key(const std::string& id) const { return hash_ + ":id:" + id; }
-
   redis::Client& redis_;
-  const std::string hash_;
-  const std::optional<Duration> once_per_;
+  Settings settings_;
+  std::string hash_;
   std::string joined_on_;  // the incarnation of our last enrolment
   EntryId applied_;        // the latest that we know SQL to have
 };

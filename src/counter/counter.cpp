@@ -24,7 +24,9 @@ Call<Added> Counter::add(Add add) const {
     if (auto error = check_id("id", *add.id_)) return std::move(*error);
     increment.id = std::move(*add.id_);
   }
-  return service_->writer.add(std::move(increment));
+  if (!service_->likes || increment.user.empty()) return service_->writer.add(std::move(increment));
+  service_->hot_keys.note(increment.key);
+  return service_->likes->add({.key = std::move(add.key_), .increment = std::move(increment)});
 }
 
 Call<std::vector<Count>> Counter::values(std::vector<Key> keys) const {

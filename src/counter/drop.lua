@@ -12,5 +12,5 @@ for position = state.dropped + 1, last do
   if newer then redis.call('HSET', hash, 'k:' .. key, newer) end
   dropped = position
 end
-if dropped > state.dropped then redis.call('HSET', hash, 'dropped', dropped) end
+if dropped > state.dropped then redis.call('HSET', hash, 'dropped', dropped, 'dropped_in', ARGV[1]) end
 return dropped - state.dropped

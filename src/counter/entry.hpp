@@ -3,11 +3,16 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "base/key.hpp"
+#include "hotrow/time.hpp"
 
 namespace hotrow::counter {
+
+// How long an add's id makes it safe to repeat.
+inline constexpr Duration keep_ids = std::chrono::minutes(10);
 
 // Names an entry for good. Within an epoch, SQL applies entries in the order of their positions.
 struct EntryId {
@@ -28,6 +33,7 @@ struct Deferred {
 
   std::int64_t amount = 0;
   std::string reason;
+  std::optional<Time> missing_since;  // set while no row has the key: when its latest count arrived
 };
 
 using DeferredCounts = std::map<RowKey, Deferred>;

@@ -5,17 +5,19 @@
 
 #include "base/crash.hpp"
 #include "base/log.hpp"
+#include "counter/identity.hpp"
 #include "sql/database.hpp"
 
 namespace hotrow::counter {
 namespace {
 
 constexpr auto busy_pause = std::chrono::milliseconds(10);
-// How often to look for counts that another instance deferred, since it may be gone. Any longer, and each
-// look would need a new connection.
+// How often to look for a new id, and for counts that another instance deferred, since it may be gone. Any
+// longer, and each look would need a new connection.
 constexpr auto look_every = std::chrono::seconds(3);
 // Counts that never get through may take up only a tenth of the time.
 constexpr int rest_factor = 9;
+constexpr auto remember_loss = std::chrono::hours(1);
 
 void add_to(Flushed& total, const Flushed& part) {
   total.rows += part.rows;
@@ -25,20 +27,28 @@ void add_to(Flushed& total, const Flushed& part) {
 
 }  // namespace
 
-Flusher::Flusher(Stores stores, const Current<Binding>& binding, Buffer& buffer)
+Flusher::Flusher(Stores stores, const Current<Binding>& binding, Buffers& buffers)
     : stores_(stores),
       binding_(binding),
-      buffer_(buffer),
+      buffers_(buffers),
       flushes_(stores.loop, {.batch = {.rows = 10'000}, .queue = {.rows = 10'000}},
                [this](std::vector<Request> requests) { return run(std::move(requests)); }),
-      timer_(stores.loop, binding->config().flush_every, [this] { return tick(); }) {}
+      timer_(stores.loop, binding->config().flush_every,
+             stores.background.reported({binding->defined().name, "flush"}, [this] { return tick(); })) {}
 
 Call<void> Flusher::close() {
   co_await stores_.loop.enter();
   closing_ = step_deadline();
   co_await timer_.close();
-  co_await tick();
+  const Result<void> flushed = co_await tick();
+  stores_.background.report({binding_->defined().name, "flush"}, flushed);
   co_return co_await flushes_.close();
+}
+
+Call<Flushed> Flusher::flush_with(Buffer former) {
+  co_await stores_.loop.enter();
+  buffers_.add_former(std::move(former));
+  co_return co_await flush();
 }
 
 Call<Flushed> Flusher::submit(Cause cause) {
@@ -48,13 +58,8 @@ Call<Flushed> Flusher::submit(Cause cause) {
 }
 
 Call<void> Flusher::tick() {
-  const auto flushed = co_await submit(Cause::timer);
-  const bool was_failing = std::exchange(is_failing_, !flushed);
-  if (!flushed && !was_failing) {
-    log::warn("counter {}: cannot flush, so counts stay pending: {}", binding_->name(),
-              flushed.error().detail);
-  }
-  if (flushed && was_failing) log::info("counter {}: flushing again", binding_->name());
+  const Result<Flushed> flushed = co_await submit(Cause::timer);
+  if (!flushed) co_return flushed.error();
   co_return done;
 }
 
@@ -68,10 +73,11 @@ Call<void> Flusher::run(std::vector<Request> requests) {
 Call<Flushed> Flusher::flush_all(Cause cause) {
   Flushed total = (co_await drain_redis()).value();
   const auto start = Clock::now();
-  const bool is_due = start >= rest_until_ && (has_deferred_ || start >= look_at_);
+  const bool is_due = start >= rest_until_ && (has_deferred_ || start >= look_at_ || !shared_id_.empty());
   has_deferred_ = has_deferred_ || total.deferred > 0;
   if (cause == Cause::timer && !is_due) co_return total;
 
+  add_to(total, (co_await follow_id()).value());
   total.deferred = 0;  // the retry counts those that remain
   add_to(total, (co_await retry_deferred(cause)).value());
   const auto end = Clock::now();
@@ -81,72 +87,118 @@ Call<Flushed> Flusher::flush_all(Cause cause) {
   co_return total;
 }
 
-// Entries leave in order, so those that were there at the start are gone once as many have passed.
 Call<Flushed> Flusher::drain_redis() {
   Flushed total;
+  for (std::size_t i = 0; i < buffers_.all().size();) {
+    const bool is_finished = buffers_.is_finished(i);
+    const Buffers::Pointer buffer = buffers_.all()[i];
+    add_to(total, (co_await drain(*buffer)).value());
+    if (is_finished) {
+      buffers_.forget(buffer);
+    } else {
+      ++i;
+    }
+  }
+  co_return total;
+}
+
+// Entries leave in order, so those that were there at the start are gone once as many have passed.
+Call<Flushed> Flusher::drain(Buffer& buffer) {
+  Flushed total;
   for (auto left = std::numeric_limits<std::int64_t>::max(); left > 0;) {
-    const Buffer::Sealed sealed = (co_await buffer_.seal(step_deadline())).value();
+    const Buffer::Sealed sealed = (co_await buffer.seal(step_deadline())).value();
     if (sealed.entries.empty()) break;
     crash_point("counter.after_seal");
     const Transfer::Outcome outcome = (co_await transfer(sealed.entries)).value();
+    if (outcome.applied_before < sealed.dropped) note_lost_flush(buffer);
     crash_point("counter.before_drop");
     const EntryId applied{.epoch = sealed.entries.back().id.epoch, .position = outcome.applied};
-    (co_await buffer_.drop(applied, step_deadline())).value();
-    (co_await buffer_.unmark(outcome.missing, step_deadline())).value();
+    (co_await buffer.drop(applied, step_deadline())).value();
+    (co_await buffer.unmark(outcome.missing, step_deadline())).value();
     add_to(total, outcome.flushed);
     left = std::min(left, sealed.queued) - std::ssize(sealed.entries);
   }
   co_return total;
 }
 
+// A failover or a restore does this once. A copy of the database that shares the id does it again and again.
+void Flusher::note_lost_flush(const Buffer& buffer) {
+  const auto now = Clock::now();
+  const bool is_again = now < std::exchange(loss_remembered_until_, now + remember_loss);
+  if (is_again) shared_id_ = buffer.settings().id;
+  log::error("counter {}: this database lacks counts that were flushed from Redis{}", binding_->name(),
+             is_again ? " again, so a copy of it shares the counter's keys there, and it takes new ones"
+                      : ", as after a failover or a restore that lost commits");
+}
+
+// Another instance, or the user, may have given the counter another id. Returns what was pending under it.
+Call<Flushed> Flusher::follow_id() {
+  const std::string shared = std::exchange(shared_id_, {});
+  const auto read = [&](sql::Connection& connection) -> Result<Identity> {
+    if (!shared.empty()) leave_shared_id(connection, binding_->name(), shared);
+    return Ledger(connection.dialect(), binding_->name()).require_identity(connection);
+  };
+  const Identity identity = (co_await stores_.database->run(step_deadline(), read)).value();
+  Buffer::Settings settings = buffers_.current()->settings();
+  if (settings.id == identity.id) co_return Flushed();
+  log::info("counter {}: its id in Redis is now {}", binding_->name(), identity.id);
+  settings.id = identity.id;
+  buffers_.switch_to(Buffer(*stores_.redis, std::move(settings)));
+  co_return co_await drain_redis();
+}
+
 // There may be any number, so Redis is drained between pages, and the timer stops at a page that is still
-// stuck.
+// stuck. Rows that are only missing cost little, and must not delay the others.
 Call<Flushed> Flusher::retry_deferred(Cause cause) {
   if (cause == Cause::request) retried_up_to_.reset();
-  Flushed total = (co_await retry_next_page()).value();
-  while (retried_up_to_ && (cause == Cause::request || total.deferred == 0)) {
+  Flushed total;
+  for (;;) {
+    const Transfer::Outcome page = (co_await retry_next_page()).value();
+    add_to(total, page.flushed);
+    const bool is_stuck = page.flushed.deferred > page.waiting_for_rows;
+    if (!retried_up_to_ || (cause == Cause::timer && is_stuck)) co_return total;
     Flushed drained = (co_await drain_redis()).value();
     drained.deferred = 0;  // or a later page would count them again
     add_to(total, drained);
-    add_to(total, (co_await retry_next_page()).value());
   }
-  co_return total;
 }
 
-Call<Flushed> Flusher::retry_next_page() {
+Call<Transfer::Outcome> Flusher::retry_next_page() {
   const std::optional<RowKey> after = std::exchange(retried_up_to_, std::nullopt);
   const auto next_keys = [&](sql::Connection& connection) -> Result<std::vector<RowKey>> {
     return Ledger(connection.dialect(), binding_->name())
         .deferred_keys(connection, after, Buffer::keys_per_script);
   };
   const auto keys = (co_await stores_.database->run(step_deadline(), next_keys)).value();
-  if (keys.empty()) co_return Flushed();
+  if (keys.empty()) co_return Transfer::Outcome();
   std::vector<Entry> entries;
   for (const RowKey& key : keys) entries.push_back({.key = key});
   const Transfer::Outcome outcome = (co_await transfer(entries)).value();
-  (co_await buffer_.unmark(outcome.missing, step_deadline())).value();
+  (co_await buffers_.current()->unmark(outcome.missing, step_deadline())).value();
   if (keys.size() == Buffer::keys_per_script) retried_up_to_ = keys.back();
-  co_return outcome.flushed;
+  co_return outcome;
 }
 
 // Halves what the database rejects until the guilty entry stands alone, and sets that one aside. Each half
 // has a transaction of its own, since some constraints are checked only at COMMIT.
 Call<Transfer::Outcome> Flusher::transfer(std::span<const Entry> entries) {
   auto outcome = co_await transact(entries, std::nullopt);
-  if (outcome || outcome.error().code != Code::rejected) co_return outcome;
+  if (outcome) co_return outcome;
+  if (outcome.error().code != Code::rejected && outcome.error().code != Code::unknown_key) co_return outcome;
   if (entries.size() == 1) {
-    const std::optional reason = outcome.error().detail;
-    co_return co_await transact(entries, reason);
+    const std::optional refusal = outcome.error();
+    co_return co_await transact(entries, refusal);
   }
   const auto first = (co_await transfer(entries.first(entries.size() / 2))).value();
   auto both = (co_await transfer(entries.subspan(entries.size() / 2))).value();
   add_to(both.flushed, first.flushed);
+  both.waiting_for_rows += first.waiting_for_rows;
+  both.applied_before = first.applied_before;
   both.missing.insert(both.missing.end(), first.missing.begin(), first.missing.end());
   co_return both;
 }
 
-Call<Transfer::Outcome> Flusher::transact(std::span<const Entry> entries,
-                                          std::optional<std::string> refusal) {
+Call<Transfer::Outcome> Flusher::transact(std::span<const Entry> entries, std::optional<Error> refusal) {
   const auto work = [&](sql::Connection& connection) {
     Transfer transfer(connection, binding_.valid(), entries);
     return refusal ? transfer.set_aside(*refusal) : transfer.apply();

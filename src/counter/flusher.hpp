@@ -7,7 +7,7 @@
 #include "base/combiner.hpp"
 #include "base/current.hpp"
 #include "base/stores.hpp"
-#include "counter/buffer.hpp"
+#include "counter/buffers.hpp"
 #include "counter/transfer.hpp"
 
 namespace hotrow::counter {
@@ -16,10 +16,12 @@ namespace hotrow::counter {
 // or come late, so instances need no leader. Each step has a deadline, and a flush as a whole has none.
 class Flusher {
  public:
-  Flusher(Stores stores, const Current<Binding>& binding, Buffer& buffer);
+  Flusher(Stores stores, const Current<Binding>& binding, Buffers& buffers);
 
   // From any thread.
   Call<Flushed> flush() { return submit(Cause::request); }
+  // The same, and `former` too.
+  Call<Flushed> flush_with(Buffer former);
   // Flushes for the last time, for no longer than one deadline.
   Call<void> close();
 
@@ -38,18 +40,22 @@ class Flusher {
   Call<void> run(std::vector<Request> requests);
   Call<Flushed> flush_all(Cause cause);
   Call<Flushed> drain_redis();
+  Call<Flushed> drain(Buffer& buffer);
+  void note_lost_flush(const Buffer& buffer);
+  Call<Flushed> follow_id();
   Call<Flushed> retry_deferred(Cause cause);
-  Call<Flushed> retry_next_page();
+  Call<Transfer::Outcome> retry_next_page();
   Call<Transfer::Outcome> transfer(std::span<const Entry> entries);
   // Applies the entries, or sets them aside if there is a `refusal`.
-  Call<Transfer::Outcome> transact(std::span<const Entry> entries, std::optional<std::string> refusal);
+  Call<Transfer::Outcome> transact(std::span<const Entry> entries, std::optional<Error> refusal);
   Deadline step_deadline() const { return std::min(stores_.deadline(), closing_); }
 
   const Stores stores_;
   const Current<Binding>& binding_;
-  Buffer& buffer_;
+  Buffers& buffers_;
   Deadline closing_ = Deadline::max();
-  bool is_failing_ = false;
+  Deadline loss_remembered_until_;  // of a flush that Redis has seen and SQL lacks
+  std::string shared_id_;           // one that another database is seen to use
 
   // When the timer retries deferred counts.
   bool has_deferred_ = false;

@@ -4,8 +4,10 @@
 --   epoch        random; new whenever Redis may have lost writes, so that no id is given twice
 --   incarnation  the server on which the epoch began
 --   dropped      positions up to here are gone
+--   dropped_in   the epoch of the entry that was dropped last
 --   sealed       positions up to here take no more adds
 --   tail         the last position given
+--   marks_until  when the last once_per mark lapses, in milliseconds
 --   e:POSITION   the entry's epoch, a space, and its key
 --   a:POSITION   the entry's amount, kept as text because Lua's numbers do not hold 64 bits
 --   k:KEY        the positions of the key's entries, oldest first, separated by spaces

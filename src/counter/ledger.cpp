@@ -9,11 +9,67 @@
 
 namespace hotrow::counter {
 
-void Ledger::lock(sql::Trip& trip, Time& now) const {
-  trip.add(fmt::format("INSERT INTO {} (counter, flushed_ms) VALUES ({}, {}){}", dialect_.own("counter"),
-                       counter_, dialect_.now_ms(), dialect_.on_conflict("counter", "flushed_ms")));
-  trip.add(fmt::format("SELECT flushed_ms FROM {} WHERE counter = {}", dialect_.own("counter"), counter_),
-           [&now](sql::Row row) { now = from_ms(row.integer(0)); });
+namespace {
+
+// At start, other instances' transactions have the rows now and then.
+constexpr sql::Patience start_up_wait{.lock_wait = std::chrono::seconds(10)};
+
+std::int64_t read_number(sql::Connection& connection, std::string query) {
+  std::int64_t number = 0;
+  connection.run(std::move(query), [&](sql::Row row) { number = row.integer(0); });
+  return number;
+}
+
+}  // namespace
+
+std::string Ledger::select(std::string_view figure, std::string_view table,
+                           std::string_view condition) const {
+  return fmt::format("SELECT {} FROM {} WHERE counter = {} {}", figure, dialect_.own(table), counter_,
+                     condition);
+}
+
+std::optional<Identity> Ledger::identity(sql::Connection& connection) const {
+  std::optional<Identity> stored;
+  connection.run(select("id, location, redis_format", "counter"), [&](sql::Row row) {
+    stored = Identity{.id = row.text(0), .location = row.text(1), .needs_upgrade = row.integer(2) == 1};
+  });
+  return stored;
+}
+
+Identity Ledger::require_identity(sql::Connection& connection) const {
+  auto stored = identity(connection);
+  if (stored && !stored->id.empty()) return std::move(*stored);
+  throw sql::Failure(sql::Failure::Kind::invalid,
+                     fmt::format("{} has no id for {}: restart hotrow", dialect_.own("counter"), counter_));
+}
+
+void Ledger::replace_identity(sql::Connection& connection, const Identity& before,
+                              const Identity& after) const {
+  sql::Trip trip;
+  trip.add(fmt::format("INSERT INTO {} (counter, last_flush_ms) VALUES ({}, 0){}", dialect_.own("counter"),
+                       counter_, dialect_.on_conflict("counter", "")));
+  trip.add(fmt::format(
+      "UPDATE {} SET id = {}, location = {}, redis_format = {} WHERE counter = {} AND id = {} AND location = "
+      "{}",
+      dialect_.own("counter"), dialect_.text(after.id), dialect_.text(after.location),
+      after.needs_upgrade ? 1 : 2, counter_, dialect_.text(before.id), dialect_.text(before.location)));
+  connection.begin(start_up_wait);
+  connection.commit(std::move(trip));
+}
+
+bool Ledger::is_id_taken(sql::Connection& connection, const std::string& id) const {
+  return read_number(connection, fmt::format("SELECT COUNT(*) FROM {} WHERE id = {}", dialect_.own("counter"),
+                                             dialect_.text(id))) > 0;
+}
+
+std::string Ledger::claim_statement(const std::string& id) const {
+  return fmt::format("UPDATE {} SET id = {}, location = '' WHERE counter = {}", dialect_.own("counter"),
+                     dialect_.text(id), counter_);
+}
+
+void Ledger::note_flush(sql::Trip& trip, Time now) const {
+  trip.add(fmt::format("UPDATE {} SET last_flush_ms = {} WHERE counter = {}", dialect_.own("counter"),
+                       to_ms(now), counter_));
 }
 
 void Ledger::count_drops(sql::Trip& trip, std::size_t drops) const {
@@ -39,11 +95,31 @@ void Ledger::write_applied(sql::Trip& trip, const EntryId& last) const {
                        dialect_.on_conflict("counter, epoch", "applied")));
 }
 
+std::int64_t Ledger::applied(sql::Connection& connection, const std::string& epoch) const {
+  return read_number(connection, select("applied", "counter_epoch", "AND epoch = " + dialect_.text(epoch)));
+}
+
+// A flush may be raising it further meanwhile, so neither statement can lower it.
+void Ledger::skip_to(sql::Connection& connection, const EntryId& last) const {
+  const std::string table = dialect_.own("counter_epoch");
+  const std::string epoch = dialect_.text(last.epoch);
+  sql::Trip trip;
+  trip.add(fmt::format("INSERT INTO {} (counter, epoch, applied) VALUES ({}, {}, 0){}", table, counter_,
+                       epoch, dialect_.on_conflict("counter, epoch", "")));
+  trip.add(fmt::format("UPDATE {0} SET applied = {3} WHERE counter = {1} AND epoch = {2} AND applied < {3}",
+                       table, counter_, epoch, last.position));
+  connection.begin(start_up_wait);
+  connection.commit(std::move(trip));
+}
+
 void Ledger::read_deferred(sql::Trip& trip, std::span<const RowKey> keys, DeferredCounts& deferred) const {
   if (keys.empty()) return;
-  trip.add(fmt::format("SELECT row_key, amount, reason FROM {} WHERE counter = {} AND row_key IN ({})",
-                       dialect_.own("counter_deferred"), counter_, dialect_.texts(keys)),
-           [&deferred](sql::Row row) { deferred[row.text(0)] = {row.integer(1), row.text(2)}; });
+  trip.add(select("row_key, amount, reason, missing_ms", "counter_deferred",
+                  fmt::format("AND row_key IN ({})", dialect_.texts(keys))),
+           [&deferred](sql::Row row) {
+             Deferred& count = deferred[row.text(0)] = {row.integer(1), row.text(2)};
+             if (row[3]) count.missing_since = from_ms(row.integer(3));
+           });
 }
 
 void Ledger::write_deferred(sql::Trip& trip, const DeferredCounts& before,
@@ -56,12 +132,13 @@ void Ledger::write_deferred(sql::Trip& trip, const DeferredCounts& before,
     trip.add(fmt::format("DELETE FROM {} WHERE counter = {} AND row_key IN ({})",
                          dialect_.own("counter_deferred"), counter_, dialect_.texts(settled)));
   }
-  sql::Insert insert(dialect_.own("counter_deferred") + " (counter, row_key, amount, reason)",
-                     dialect_.on_conflict("counter, row_key", "amount, reason"));
+  sql::Insert insert(dialect_.own("counter_deferred") + " (counter, row_key, amount, reason, missing_ms)",
+                     dialect_.on_conflict("counter, row_key", "amount, reason, missing_ms"));
   for (const auto& [key, count] : after) {
     if (const auto old = before.find(key); old != before.end() && old->second == count) continue;
-    insert.row(fmt::format("{}, {}, {}, {}", counter_, dialect_.text(key), count.amount,
-                           dialect_.text(count.reason)));
+    insert.row(fmt::format("{}, {}, {}, {}, {}", counter_, dialect_.text(key), count.amount,
+                           dialect_.text(count.reason),
+                           count.missing_since ? std::to_string(to_ms(*count.missing_since)) : "NULL"));
   }
   insert.add_to(trip);
 }
@@ -76,14 +153,20 @@ std::vector<RowKey> Ledger::deferred_keys(sql::Connection& connection, const std
   return keys;
 }
 
+bool Ledger::has_deferred(sql::Connection& connection) const {
+  return !deferred_keys(connection, std::nullopt, 1).empty();
+}
+
+std::int64_t Ledger::count_missing(sql::Connection& connection) const {
+  return read_number(connection, select("COUNT(missing_ms)", "counter_deferred"));
+}
+
 Arrears Ledger::arrears(sql::Connection& connection) const {
-  const auto of = [&](std::string_view figure, std::string_view table) {
-    return fmt::format("(SELECT {} FROM {} WHERE counter = {})", figure, dialect_.own(table), counter_);
-  };
   Arrears arrears;
-  connection.run(fmt::format("SELECT {}, {}, {}", of("COUNT(*)", "counter_deferred"),
-                             of("dropped", "counter"), of("COUNT(*)", "search_backlog")),
-                 [&](sql::Row row) { arrears = {row.integer(0), row.integer(1), row.integer(2)}; });
+  connection.run(
+      fmt::format("SELECT ({}), ({}), ({})", select("COUNT(*) - COUNT(missing_ms)", "counter_deferred"),
+                  select("dropped", "counter"), select("COUNT(*)", "search_backlog")),
+      [&](sql::Row row) { arrears = {row.integer(0), row.integer(1), row.integer(2)}; });
   return arrears;
 }
 

@@ -3,16 +3,17 @@
 #include <algorithm>
 #include <set>
 
+#include "base/matched_rows.hpp"
 #include "counter/ledger.hpp"
 #include "sql/database.hpp"
 #include "sql/isolation.hpp"
 
 namespace hotrow::counter {
 
-Reader::Reader(Stores stores, const Current<Binding>& binding, Buffer& buffer)
+Reader::Reader(Stores stores, const Current<Binding>& binding, Buffers& buffers)
     : stores_(stores),
       binding_(binding),
-      buffer_(buffer),
+      buffers_(buffers),
       reads_(stores.loop,
              {.batch = {.rows = 2000, .bytes = 1U << 20}, .queue = {.rows = 200'000, .bytes = 16U << 20}},
              [this](std::vector<Request> requests) { return run(std::move(requests)); }) {}
@@ -45,45 +46,63 @@ Call<void> Reader::run(std::vector<Request> requests) {
   co_return done;
 }
 
+// Adds wait under their row's own key. A read that finds a row spelled otherwise starts again with that too.
 Call<Reader::Found> Reader::find(std::span<const Request> requests, Deadline deadline) {
   std::set<std::string_view> distinct;
   for (const Request& request : requests) distinct.insert(request.row_keys.begin(), request.row_keys.end());
-  const std::vector<RowKey> keys(distinct.begin(), distinct.end());
+  std::vector<RowKey> keys(distinct.begin(), distinct.end());
+  Reading reading = (co_await read(keys, deadline)).value();
+  if (reading.own_keys.empty()) co_return std::move(reading.found);
+  keys.insert(keys.end(), reading.own_keys.begin(), reading.own_keys.end());
+  reading = (co_await read(keys, deadline)).value();
+  co_return std::move(reading.found);
+}
 
+Call<Reader::Reading> Reader::read(std::span<const RowKey> keys, Deadline deadline) {
   std::vector<Entry> entries;
-  for (std::span<const RowKey> rest = keys; !rest.empty();) {
-    const auto some = rest.first(std::min(rest.size(), Buffer::keys_per_script));
-    auto read = (co_await buffer_.read(some, deadline)).value();
-    std::ranges::move(read, std::back_inserter(entries));
-    rest = rest.subspan(some.size());
+  std::vector<Buffers::Pointer> buffers = buffers_.all();
+  for (const Buffers::Pointer& buffer : buffers) {
+    for (std::span<const RowKey> rest = keys; !rest.empty();) {
+      const auto some = rest.first(std::min(rest.size(), Buffer::keys_per_script));
+      auto pending = (co_await buffer->read(some, deadline)).value();
+      std::ranges::move(pending, std::back_inserter(entries));
+      rest = rest.subspan(some.size());
+    }
   }
-  co_return co_await stores_.database->run(deadline, [&](sql::Connection& connection) -> Result<Found> {
+  buffers.clear();
+  co_return co_await stores_.database->run(deadline, [&](sql::Connection& connection) -> Result<Reading> {
     return add_stored(connection, keys, entries);
   });
 }
 
-Reader::Found Reader::add_stored(sql::Connection& connection, std::span<const RowKey> keys,
-                                 std::span<const Entry> entries) const {
-  const CounterConfig& config = binding_->config();
-  const Ledger ledger(connection.dialect(), binding_->name());
-  Found found;
+Reader::Reading Reader::add_stored(sql::Connection& connection, std::span<const RowKey> keys,
+                                   std::span<const Entry> entries) const {
+  const Binding& binding = *binding_;
+  const Ledger ledger(connection.dialect(), binding.name());
+  MatchedRows<std::int64_t> rows;
   Applied applied;
   DeferredCounts deferred;
-  if (config.create) {
-    for (const RowKey& key : keys) found[key] = 0;
-  }
   sql::Trip trip;
-  binding_->select(trip, keys, sql::Lock::none,
-                   [&](std::size_t index, const Due::Row& row) { found[keys[index]] = row.stored; });
+  binding.select(trip, keys, sql::Lock::none,
+                 [&](std::size_t index, const Due::Row& row) { rows.add(keys[index], row.key, row.stored); });
   ledger.read_applied(trip, entries, applied);
   ledger.read_deferred(trip, keys, deferred);
   sql::run_in_snapshot(connection, std::move(trip));
 
-  for (const auto& [key, pending] : pending_counts(entries, applied, deferred)) {
-    const auto row = found.find(key);
-    if (row != found.end()) row->second = shown_value(row->second, pending, config.floor);
+  std::unordered_map<RowKey, Sum> pending;
+  for (const auto& [key, amount] : pending_counts(entries, applied, deferred))
+    pending[rows.own_key(key)] += amount;
+  Reading reading;
+  for (const RowKey& key : keys) {
+    const std::int64_t* stored = rows.find(key);
+    if (!stored && !binding.can_create(key)) continue;
+    reading.found[key] =
+        shown_value(stored ? *stored : 0, pending[rows.own_key(key)], binding.config().floor);
   }
-  return found;
+  for (const auto& [own, stored] : rows.all()) {
+    if (!reading.found.contains(own)) reading.own_keys.push_back(own);
+  }
+  return reading;
 }
 
 Result<std::vector<Count>> Reader::Request::answer(const Found& found) const {

@@ -8,7 +8,7 @@
 #include "base/current.hpp"
 #include "base/stores.hpp"
 #include "counter/binding.hpp"
-#include "counter/buffer.hpp"
+#include "counter/buffers.hpp"
 #include "hotrow/counter.hpp"
 
 namespace hotrow::counter {
@@ -17,7 +17,7 @@ namespace hotrow::counter {
 // in between is seen in both, and SQL says to leave it out.
 class Reader {
  public:
-  Reader(Stores stores, const Current<Binding>& binding, Buffer& buffer);
+  Reader(Stores stores, const Current<Binding>& binding, Buffers& buffers);
 
   // From any thread. `row_keys` are `keys` in their one spelling.
   Call<std::vector<Count>> values(std::vector<Key> keys, std::vector<RowKey> row_keys);
@@ -26,6 +26,11 @@ class Reader {
  private:
   // A key that has no row is absent, unless the counter creates rows.
   using Found = std::unordered_map<RowKey, std::int64_t>;
+
+  struct Reading {
+    Found found;
+    std::vector<RowKey> own_keys;  // of rows that were asked for only under other spellings
+  };
 
   struct Request {
     Weight weight() const { return {keys.size() + 1, bytes}; }
@@ -40,12 +45,13 @@ class Reader {
 
   Call<void> run(std::vector<Request> requests);
   Call<Found> find(std::span<const Request> requests, Deadline deadline);
-  Found add_stored(sql::Connection& connection, std::span<const RowKey> keys,
-                   std::span<const Entry> entries) const;
+  Call<Reading> read(std::span<const RowKey> keys, Deadline deadline);
+  Reading add_stored(sql::Connection& connection, std::span<const RowKey> keys,
+                     std::span<const Entry> entries) const;
 
   const Stores stores_;
   const Current<Binding>& binding_;
-  Buffer& buffer_;
+  Buffers& buffers_;
   Combiner<Request> reads_;
 };
 

@@ -12,14 +12,6 @@ std::int64_t saturate(Sum sum) {
   return static_cast<std::int64_t>(std::clamp<Sum>(sum, Limits::min(), Limits::max()));
 }
 
-bool fits(Sum sum) { return saturate(sum) == sum; }
-
-// A negative amount never raises a column that someone else has left below the floor.
-Sum after_adding(std::int64_t stored, Sum amount, Floor floor) {
-  if (!floor || amount == 0) return stored + amount;
-  return std::max<Sum>(stored + amount, amount < 0 ? std::min(*floor, stored) : *floor);
-}
-
 void defer(Plan& plan, const Due& due, std::string reason) {
   const std::int64_t kept = saturate(due.amount);
   if (kept != due.amount) plan.drops.push_back({due.key, due.amount - kept, "the count passed 64 bits"});
@@ -33,25 +25,41 @@ std::optional<std::int64_t> settle_row(Plan& plan, const Due::Row& row, std::spa
   for (const Due* due : spellings) amount += due->amount;
   const Sum value = after_adding(row.stored, amount, floor);
   const Sum change = value - row.stored;
-  if (!fits(value) || !fits(change)) {
-    for (const Due* due : spellings) defer(plan, *due, "the column would pass 64 bits");
+  if (!fits_64_bits(value) || !fits_64_bits(change)) {
+    for (const Due* due : spellings) defer(plan, *due, column_overflows);
     return std::nullopt;
   }
-  if (amount < 0 && change != amount)
-    plan.drops.push_back({row.key, amount - change, "the floor was reached"});
+  if (amount < 0 && change != amount) plan.drops.push_back({row.key, amount - change, floor_reached});
   return saturate(change);
 }
 
-void settle_missing(Plan& plan, const Due& due, Floor floor, bool create) {
-  if (!create) {
-    plan.drops.push_back({due.key, due.amount, "no row has that key"});
-    plan.missing.push_back(due.key);
-  } else if (const auto value = settle_row(plan, {.key = due.key}, std::array{&due}, floor)) {
+void create_row(Plan& plan, const Due& due, Floor floor) {
+  if (const auto value = settle_row(plan, {.key = due.key}, std::array{&due}, floor))
     plan.inserts.push_back({due.key, std::max(*value, floor.value_or(*value))});
+}
+
+void wait_for_row(Plan& plan, const Due& due, FlushTerms& terms) {
+  constexpr auto no_row = "no row has that key";
+  const bool may_wait = due.missing_since ? terms.now - *due.missing_since < wait_for_missing_row
+                                          : terms.room_for_missing-- > 0;
+  if (may_wait) {
+    defer(plan, due, no_row);
+    plan.deferred[due.key].missing_since = due.missing_since.value_or(terms.now);
+  } else {
+    plan.drops.push_back(
+        {due.key, due.amount, due.missing_since ? no_row : "no row has that key, and too many wait for one"});
+    plan.missing.push_back(due.key);
   }
 }
 
 }  // namespace
+
+bool fits_64_bits(Sum sum) { return saturate(sum) == sum; }
+
+Sum after_adding(std::int64_t stored, Sum amount, Floor floor) {
+  if (!floor || amount == 0) return stored + amount;
+  return std::max<Sum>(stored + amount, amount < 0 ? std::min(*floor, stored) : *floor);
+}
 
 std::map<RowKey, Sum> pending_counts(std::span<const Entry> entries, const Applied& applied,
                                      const DeferredCounts& deferred) {
@@ -69,7 +77,7 @@ std::int64_t shown_value(std::int64_t stored, Sum pending, Floor floor) {
   return saturate(after_adding(stored, pending, floor));
 }
 
-Plan plan_flush(std::span<const Due> dues, Floor floor, bool create) {
+Plan plan_flush(std::span<const Due> dues, FlushTerms terms) {
   Plan plan;
   std::map<std::string_view, std::vector<const Due*>> by_row;
   for (const Due& due : dues) {
@@ -77,12 +85,14 @@ Plan plan_flush(std::span<const Due> dues, Floor floor, bool create) {
       by_row[due.row->key].push_back(&due);
     } else if (!due.obstacle.empty()) {
       defer(plan, due, due.obstacle);
+    } else if (due.can_create) {
+      create_row(plan, due, terms.floor);
     } else {
-      settle_missing(plan, due, floor, create);
+      wait_for_row(plan, due, terms);
     }
   }
   for (const auto& [key, spellings] : by_row) {
-    const auto change = settle_row(plan, *spellings.front()->row, spellings, floor).value_or(0);
+    const auto change = settle_row(plan, *spellings.front()->row, spellings, terms.floor).value_or(0);
     if (change != 0) plan.updates.push_back({RowKey(key), change});
   }
   return plan;

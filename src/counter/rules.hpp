@@ -17,6 +17,19 @@ namespace hotrow::counter {
 __extension__ using Sum = __int128;
 using Floor = std::optional<std::int64_t>;
 
+// A count waits this long for its row, whose INSERT may not have committed yet. So that keys which will
+// never have a row cannot fill our table, only so many of a counter's keys wait at a time.
+inline constexpr Duration wait_for_missing_row = std::chrono::minutes(1);
+inline constexpr std::int64_t most_missing_rows = 10'000;
+
+inline constexpr const char* floor_reached = "the floor was reached";
+inline constexpr const char* column_overflows = "the column would pass 64 bits";
+
+bool fits_64_bits(Sum sum);
+
+// The column after an add. A negative amount never raises one that someone else has left below the floor.
+Sum after_adding(std::int64_t stored, Sum amount, Floor floor);
+
 // By key: deferred counts, plus the entries that SQL has not applied.
 std::map<RowKey, Sum> pending_counts(std::span<const Entry> entries, const Applied& applied,
                                      const DeferredCounts& deferred);
@@ -35,6 +48,8 @@ struct Due {
   Sum amount = 0;
   std::optional<Row> row;  // if we hold its lock
   std::string obstacle;    // why the count must wait; with neither this nor a row, the row is missing
+  bool can_create = false;
+  std::optional<Time> missing_since;  // as in Deferred, if the key has been waiting for its row
 };
 
 struct Plan {
@@ -57,7 +72,14 @@ struct Plan {
   std::vector<RowKey> missing;  // the keys dropped for want of a row
 };
 
+// What a flush must know besides its counts.
+struct FlushTerms {
+  Floor floor;
+  Time now;
+  std::int64_t room_for_missing = most_missing_rows;  // how many more keys may wait for their rows
+};
+
 // Every unit of `dues` is written, deferred or dropped.
-Plan plan_flush(std::span<const Due> dues, Floor floor, bool create);
+Plan plan_flush(std::span<const Due> dues, FlushTerms terms);
 
 }  // namespace hotrow::counter

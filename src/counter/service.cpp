@@ -15,12 +15,22 @@ search::Counts stored_counts(const Current<Binding>& binding, sql::Connection& c
 
 }  // namespace
 
-Service::Service(Stores stores, Binding bound)
+Buffer::Settings buffer_settings(const Binding& binding, const Identity& identity) {
+  const std::optional<Duration>& once_per = binding.config().once_per;
+  return {.counter = binding.name(),
+          .id = identity.id,
+          .location = identity.location,
+          .marks_for = once_per == forever ? std::nullopt : once_per};
+}
+
+Service::Service(Stores stores, Binding bound, Identity established)
     : binding(std::move(bound)),
-      buffer(*stores.redis, binding->name(), binding->config().once_per),
-      writer(stores, buffer),
-      reader(stores, binding, buffer),
-      flusher(stores, binding, buffer) {
+      identity(std::move(established)),
+      buffers(Buffer(*stores.redis, buffer_settings(*binding, identity))),
+      writer(stores, binding, buffers, hot_keys),
+      reader(stores, binding, buffers),
+      flusher(stores, binding, buffers) {
+  if (binding->config().once_per == forever) likes.emplace(stores, binding);
   if (const auto& search = binding->config().search) {
     copier.emplace(stores, binding->name(), *search, std::bind_front(stored_counts, std::cref(binding)));
   }
@@ -29,6 +39,7 @@ Service::Service(Stores stores, Binding bound)
 Call<void> Service::close() {
   auto reads = reader.close();
   co_await writer.close();
+  if (likes) co_await likes->close();
   co_await flusher.close();
   if (copier) co_await copier->close();
   co_return co_await std::move(reads);

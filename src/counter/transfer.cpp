@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/crash.hpp"
-#include "base/log.hpp"
 #include "base/text.hpp"
+#include "counter/rejection.hpp"
+#include "counter/report.hpp"
 #include "search/backlog.hpp"
-#include "sql/isolation.hpp"
 
 namespace hotrow::counter {
 
@@ -16,41 +16,80 @@ Transfer::Transfer(sql::Connection& connection, const Binding& binding, std::spa
       ledger_(connection.dialect(), binding.name()),
       entries_(entries) {}
 
-Result<Transfer::Outcome> Transfer::apply() { return run({}); }
-
-// The reason is stored, and a database may cut its message short in the middle of a character.
-Result<Transfer::Outcome> Transfer::set_aside(const std::string& reason) {
-  const bool is_text = !reason.empty() && !check_text("", reason, reason.size());
-  return run(is_text ? reason : "the database rejected it");
-}
-
-Result<Transfer::Outcome> Transfer::run(const std::string& obstacle) try {
-  std::vector<Due> dues = claim();
-  for (Due& due : dues) due.obstacle = obstacle;
-  if (obstacle.empty()) find_rows(dues);
-  Plan plan = plan_flush(dues, binding_.config().floor, binding_.config().create.has_value());
-  write_rows(plan);
-  return commit(std::move(plan));
+template <class Work>
+Result<Transfer::Outcome> Transfer::guarded(const Work& work) try {
+  return work();
 } catch (const sql::Failure& failure) {
   using enum sql::Failure::Kind;
   if (failure.kind() == conflict || failure.kind() == in_doubt) return Error(Code::busy, failure.what());
   return failure.error();
 }
 
+Result<Transfer::Outcome> Transfer::apply() {
+  return guarded([&]() -> Result<Outcome> {
+    std::vector<Due> dues = claim();
+    find_rows(dues);
+    for (Due& due : dues) due.can_create = !due.row && binding_.can_create(due.key);
+    Plan plan = make_plan(dues);
+    if (write_rows(plan)) return commit(std::move(plan));
+    connection_.rollback();
+    return Error(Code::unknown_key, created_otherwise);
+  });
+}
+
+// The reason is stored, and a database may cut its message short in the middle of a character. A row that
+// cannot be created under its key is a missing one.
+Result<Transfer::Outcome> Transfer::set_aside(const Error& failure) {
+  const std::string& reason = failure.detail;
+  const bool is_text = !reason.empty() && !check_text("", reason, reason.size());
+  return guarded([&] {
+    if (!can_encode(connection_, entries_.front().key)) return discard();
+    std::vector<Due> dues = claim();
+    for (Due& due : dues) {
+      if (failure.code == Code::rejected) due.obstacle = is_text ? reason : "the database rejected it";
+    }
+    return commit(make_plan(dues));
+  });
+}
+
+// No row can have the key, and no statement can name it, so its count cannot even be deferred.
+Transfer::Outcome Transfer::discard() {
+  lock({});
+  Plan plan;
+  for (const auto& [key, amount] : pending_counts(entries_, applied_, {})) {
+    plan.drops.push_back({key, amount, cannot_encode_key});
+    plan.missing.push_back(key);
+  }
+  return commit(std::move(plan));
+}
+
+// Begins the transaction, and runs `reads` once it has the counter's lock.
+void Transfer::lock(sql::Trip reads) {
+  sql::SourceLock lock(connection_.dialect(), binding_.defined());
+  sql::Trip trip;
+  lock.lock(trip);
+  ledger_.read_applied(trip, entries_, applied_);
+  std::ranges::move(reads.statements, std::back_inserter(trip.statements));
+  connection_.begin();
+  connection_.run(std::move(trip));
+  now_ = lock.now();
+}
+
+// A new count for a missing row gets its whole minute, and those before it wait with it.
 std::vector<Due> Transfer::claim() {
   std::vector<RowKey> keys;
   keys.reserve(entries_.size());
   for (const Entry& entry : entries_) keys.push_back(entry.key);
   sql::Trip trip;
-  ledger_.lock(trip, now_);
-  ledger_.read_applied(trip, entries_, applied_);
   ledger_.read_deferred(trip, keys, deferred_);
-  connection_.begin();
-  connection_.run(std::move(trip));
+  lock(std::move(trip));
 
   std::vector<Due> dues;
   for (const auto& [key, amount] : pending_counts(entries_, applied_, deferred_)) {
-    dues.push_back({.key = key, .amount = amount});
+    Due& due = dues.emplace_back(Due{.key = key, .amount = amount});
+    const auto old = deferred_.find(key);
+    if (old != deferred_.end() && old->second.missing_since)
+      due.missing_since = old->second.amount == amount ? old->second.missing_since : now_;
   }
   return dues;
 }
@@ -77,11 +116,24 @@ void Transfer::find_rows(std::vector<Due>& dues) {
   }
 }
 
-void Transfer::write_rows(const Plan& plan) try {
+Plan Transfer::make_plan(std::span<const Due> dues) const {
+  const auto starts_waiting = [](const Due& due) {
+    return !due.row && due.obstacle.empty() && !due.can_create && !due.missing_since;
+  };
+  FlushTerms terms{.floor = binding_.config().floor, .now = now_};
+  if (std::ranges::any_of(dues, starts_waiting)) terms.room_for_missing -= ledger_.count_missing(connection_);
+  return plan_flush(dues, terms);
+}
+
+// Gives the new rows' keys as the rows have them. False if one was created under another key.
+bool Transfer::write_rows(Plan& plan) try {
   sql::Trip trip;
   binding_.update(trip, plan.updates);
-  binding_.insert(trip, plan.inserts, now_);
-  connection_.run(sql::without_waiting(connection_.dialect(), std::move(trip)));
+  connection_.write(std::move(trip));
+  const auto created = binding_.create(connection_, plan.inserts, now_);
+  if (created.size() < plan.inserts.size()) return false;
+  for (Plan::Write& insert : plan.inserts) insert.key = created.at(insert.key);
+  return true;
 } catch (const sql::Failure& failure) {
   using enum sql::Failure::Kind;
   // We hold the rows themselves, so it is a foreign key or a trigger of one of them that fails or has met a
@@ -96,17 +148,22 @@ Transfer::Outcome Transfer::commit(Plan plan) {
   sql::Trip trip;
   if (last.position > applied_[last.epoch]) ledger_.write_applied(trip, last);
   ledger_.write_deferred(trip, deferred_, plan.deferred);
+  ledger_.note_flush(trip, now_);
   ledger_.count_drops(trip, plan.drops.size());
   if (binding_.config().search) mark_for_search(trip, plan);
   crash_point("counter.before_commit");
   connection_.commit(std::move(trip));
   crash_point("counter.after_commit");
-  report(plan);
-  return {.flushed = {.rows = std::ssize(plan.updates) + std::ssize(plan.inserts),
-                      .deferred = std::ssize(plan.deferred),
-                      .dropped = std::ssize(plan.drops)},
-          .applied = std::max(last.position, applied_[last.epoch]),
-          .missing = std::move(plan.missing)};
+  Outcome outcome{.flushed = {.rows = std::ssize(plan.updates) + std::ssize(plan.inserts),
+                              .deferred = std::ssize(plan.deferred),
+                              .dropped = std::ssize(plan.drops)},
+                  .applied_before = applied_[last.epoch],
+                  .applied = std::max(last.position, applied_[last.epoch]),
+                  .missing = std::move(plan.missing)};
+  for (const auto& [key, count] : plan.deferred) outcome.waiting_for_rows += count.missing_since ? 1 : 0;
+  std::erase_if(plan.deferred, [&](const auto& count) { return deferred_.contains(count.first); });
+  report(binding_.name(), plan.drops, plan.deferred);
+  return outcome;
 }
 
 void Transfer::mark_for_search(sql::Trip& trip, const Plan& plan) const {
@@ -114,23 +171,6 @@ void Transfer::mark_for_search(sql::Trip& trip, const Plan& plan) const {
   std::ranges::transform(plan.updates, std::back_inserter(keys), &Plan::Write::key);
   std::ranges::transform(plan.inserts, std::back_inserter(keys), &Plan::Write::key);
   search::Backlog(connection_.dialect(), binding_.name()).mark(trip, keys);
-}
-
-// One line for each reason, and none for a count that was deferred already.
-void Transfer::report(const Plan& plan) const {
-  std::map<std::pair<std::string_view, std::string_view>, std::vector<std::pair<std::string_view, Sum>>>
-      lines;
-  for (const Plan::Drop& drop : plan.drops)
-    lines[{"dropped", drop.reason}].emplace_back(drop.key, drop.amount);
-  for (const auto& [key, count] : plan.deferred) {
-    if (!deferred_.contains(key)) lines[{"deferred", count.reason}].emplace_back(key, count.amount);
-  }
-  for (const auto& [what, counts] : lines) {
-    const auto& [key, amount] = counts.front();
-    log::warn("counter {}: {} {} for key {}{}: {}", binding_.name(), what.first, amount, key,
-              counts.size() > 1 ? fmt::format(", and the counts of {} more keys", counts.size() - 1) : "",
-              what.second);
-  }
 }
 
 }  // namespace hotrow::counter

@@ -17,28 +17,34 @@ class Transfer {
  public:
   struct Outcome {
     Flushed flushed;
-    std::int64_t applied = 0;     // the highest position of the entries' epoch that SQL now has
-    std::vector<RowKey> missing;  // keys that were dropped for want of a row
+    std::int64_t waiting_for_rows = 0;  // of the deferred ones
+    std::int64_t applied_before = 0;    // the highest position of the entries' epoch that SQL had
+    std::int64_t applied = 0;           // and now has
+    std::vector<RowKey> missing;        // keys that were dropped for want of a row
   };
 
   // `entries` are the oldest of one epoch, in order. With no ids they stand for their keys' deferred counts.
   Transfer(sql::Connection& connection, const Binding& binding, std::span<const Entry> entries);
 
   // Errors, after which nothing or everything has been done:
-  //   busy      try again: another flusher is at work, or COMMIT went unanswered
-  //   rejected  one of the rows is to blame
+  //   busy         try again: another flusher is at work, or COMMIT went unanswered
+  //   rejected     one of the rows is to blame
+  //   unknown_key  one of the rows was created under another key
   Result<Outcome> apply();
-  // Defers the counts without touching the user's table.
-  Result<Outcome> set_aside(const std::string& reason);
+  // For one entry, whose apply() has failed as one of the last two. It writes nothing to the user's table.
+  Result<Outcome> set_aside(const Error& failure);
 
  private:
-  Result<Outcome> run(const std::string& obstacle);
+  template <class Work>
+  Result<Outcome> guarded(const Work& work);
+  Outcome discard();
+  void lock(sql::Trip trip);
   std::vector<Due> claim();
   void find_rows(std::vector<Due>& dues);
-  void write_rows(const Plan& plan);
+  Plan make_plan(std::span<const Due> dues) const;
+  bool write_rows(Plan& plan);
   Outcome commit(Plan plan);
   void mark_for_search(sql::Trip& trip, const Plan& plan) const;
-  void report(const Plan& plan) const;
 
   sql::Connection& connection_;
   const Binding& binding_;

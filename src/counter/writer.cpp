@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "counter/merger.hpp"
+#include "counter/rejection.hpp"
 
 namespace hotrow::counter {
 namespace {
@@ -19,9 +20,12 @@ Result<Added> to_added(char verdict) {
 
 }  // namespace
 
-Writer::Writer(Stores stores, Buffer& buffer)
+Writer::Writer(Stores stores, const Current<Binding>& binding, Buffers& buffers, HotKeys& hot_keys)
     : stores_(stores),
-      buffer_(buffer),
+      binding_(binding),
+      buffers_(buffers),
+      hot_keys_(hot_keys),
+      resolver_(stores, binding),
       adds_(stores.loop,
             {.batch = {.rows = 8192, .bytes = 4U << 20}, .queue = {.rows = 100'000, .bytes = 32U << 20}},
             [this](std::vector<Request> requests) { return run(std::move(requests)); }) {}
@@ -33,7 +37,13 @@ Call<Added> Writer::add(Increment increment) {
   return call;
 }
 
+Call<void> Writer::close() {
+  co_await adds_.close();
+  co_return co_await resolver_.close();
+}
+
 Call<void> Writer::run(std::vector<Request> requests) {
+  if (binding_->needs_key_lookup()) co_await use_own_keys(requests);
   refuse_late(requests);
   if (requests.empty()) co_return done;
   const Deadline cutoff = cutoff_of(requests, stores_.patience);
@@ -41,10 +51,12 @@ Call<void> Writer::run(std::vector<Request> requests) {
   for (Request& request : requests) request.place = merger.add(request.increment);
   note_keys(requests, merger.merged());
 
+  const Buffers::Pointer buffer = buffers_.current();
+  if (enrolment_ && enrolment_->id != buffer->settings().id) enrolment_.reset();
   std::vector<Result<std::string>> by_script;
   for (std::span<const Increment> rest = merger.merged(); !rest.empty();) {
     const auto some = rest.first(std::min(rest.size(), Buffer::keys_per_script));
-    by_script.push_back(co_await send(some, cutoff));
+    by_script.push_back(co_await send(*buffer, some, cutoff));
     rest = rest.subspan(some.size());
   }
   for (const Request& request : requests) {
@@ -55,47 +67,67 @@ Call<void> Writer::run(std::vector<Request> requests) {
   co_return done;
 }
 
+// Adds for a key that the database cannot hold are answered, and taken out.
+Call<void> Writer::use_own_keys(std::vector<Request>& requests) {
+  std::vector<RowKey> keys;
+  keys.reserve(requests.size());
+  for (const Request& request : requests) keys.push_back(request.increment.key);
+  co_await resolver_.learn(std::move(keys));
+  std::erase_if(requests, [this](const Request& request) {
+    const auto* own = resolver_.find(request.increment.key);
+    if (own && !*own) request.promise.settle(Error(Code::rejected, cannot_encode_key));
+    return own && !*own;
+  });
+  for (Request& request : requests) {
+    Increment& increment = request.increment;
+    const auto* own = resolver_.find(increment.key);
+    if (own && *own != increment.key) increment.given_key = std::exchange(increment.key, own->value());
+  }
+  co_return done;
+}
+
 // Once for all the adds that were merged.
 void Writer::note_keys(std::span<const Request> requests, std::span<const Increment> merged) {
   std::vector<std::uint64_t> adds(merged.size());
   for (const Request& request : requests) ++adds[request.place];
-  for (std::size_t i = 0; i < merged.size(); ++i) hot_keys.note(merged[i].key, adds[i]);
+  for (std::size_t i = 0; i < merged.size(); ++i) hot_keys_.note(merged[i].key, adds[i]);
 }
 
-Call<std::string> Writer::send(std::span<const Increment> increments, Deadline deadline) {
+Call<std::string> Writer::send(Buffer& buffer, std::span<const Increment> increments, Deadline deadline) {
   ++sequence_;
   Result<std::string> verdicts = Error(Code::unavailable, "the deadline passed before the add was attempted");
   for (int tries = 0; tries < most_tries && Clock::now() < deadline; ++tries) {
-    verdicts = co_await attempt(increments, deadline);
+    verdicts = co_await attempt(buffer, increments, deadline);
     if (verdicts || verdicts.error().code != Code::unavailable) break;
     enrolment_.reset();  // nothing was done, perhaps because Redis has changed since we joined
   }
   co_return verdicts;
 }
 
-Call<std::string> Writer::attempt(std::span<const Increment> increments, Deadline deadline) {
+Call<std::string> Writer::attempt(Buffer& buffer, std::span<const Increment> increments, Deadline deadline) {
   if (!enrolment_) {
-    auto joined = co_await buffer_.join(deadline);
+    auto joined = co_await buffer.join(deadline);
     if (!joined) co_return Error(Code::unavailable, joined.error().detail);
     enrolment_ = *std::move(joined);
   }
-  auto verdicts = co_await buffer_.add(*enrolment_, sequence_, increments, deadline);
+  auto verdicts = co_await buffer.add(*enrolment_, sequence_, increments, deadline);
   if (verdicts && verdicts->empty()) co_return Error(Code::unavailable, "Redis has started a new epoch");
   if (verdicts) co_return verdicts;
   const Error error = verdicts.error();
-  if (error.code == Code::outcome_unknown) co_return co_await resend(increments, error, deadline);
+  if (error.code == Code::outcome_unknown) co_return co_await resend(buffer, increments, error, deadline);
   // Redis does not undo the start of a script that fails.
   co_return error.code == Code::rejected ? Error(Code::outcome_unknown, error.detail) : error;
 }
 
 // Only under the same enrolment: a Redis that has lost writes no longer knows whether the script ran.
-Call<std::string> Writer::resend(std::span<const Increment> increments, Error lost, Deadline deadline) {
+Call<std::string> Writer::resend(Buffer& buffer, std::span<const Increment> increments, Error lost,
+                                 Deadline deadline) {
   while (Clock::now() + resend_pause < deadline) {
     co_await stores_.loop.sleep(resend_pause);
-    auto verdicts = co_await buffer_.add(*enrolment_, sequence_, increments, deadline);
+    auto verdicts = co_await buffer.add(*enrolment_, sequence_, increments, deadline);
     if (verdicts && !verdicts->empty()) co_return verdicts;
     if (verdicts) break;
-    const auto incarnation = co_await buffer_.incarnation(deadline);
+    const auto incarnation = co_await buffer.incarnation(deadline);
     if (incarnation && *incarnation != enrolment_->incarnation) break;
   }
   co_return lost;

@@ -7,7 +7,8 @@
 #include "base/combiner.hpp"
 #include "base/hot_keys.hpp"
 #include "base/stores.hpp"
-#include "counter/buffer.hpp"
+#include "counter/buffers.hpp"
+#include "counter/key_resolver.hpp"
 #include "hotrow/counter.hpp"
 
 namespace hotrow::counter {
@@ -16,18 +17,16 @@ namespace hotrow::counter {
 // again and still counts once.
 class Writer {
  public:
-  Writer(Stores stores, Buffer& buffer);
+  Writer(Stores stores, const Current<Binding>& binding, Buffers& buffers, HotKeys& hot_keys);
 
   // From any thread.
   Call<Added> add(Increment increment);
-  Call<void> close() { return adds_.close(); }
+  Call<void> close();
   const Batching& batching() { return adds_.batching(); }
-
-  HotKeys hot_keys;
 
  private:
   struct Request {
-    Weight weight() const { return {1, increment.key.size() + increment.user.size() + increment.id.size()}; }
+    Weight weight() const { return increment.weight(); }
 
     Increment increment;
     Deadline deadline;
@@ -36,14 +35,19 @@ class Writer {
   };
 
   Call<void> run(std::vector<Request> requests);
+  Call<void> use_own_keys(std::vector<Request>& requests);
   void note_keys(std::span<const Request> requests, std::span<const Increment> merged);
   // These give a Buffer::Verdict for each increment.
-  Call<std::string> send(std::span<const Increment> increments, Deadline deadline);
-  Call<std::string> attempt(std::span<const Increment> increments, Deadline deadline);
-  Call<std::string> resend(std::span<const Increment> increments, Error lost, Deadline deadline);
+  Call<std::string> send(Buffer& buffer, std::span<const Increment> increments, Deadline deadline);
+  Call<std::string> attempt(Buffer& buffer, std::span<const Increment> increments, Deadline deadline);
+  Call<std::string> resend(Buffer& buffer, std::span<const Increment> increments, Error lost,
+                           Deadline deadline);
 
   const Stores stores_;
-  Buffer& buffer_;
+  const Current<Binding>& binding_;
+  Buffers& buffers_;
+  HotKeys& hot_keys_;
+  KeyResolver resolver_;
   std::optional<Buffer::Enrolment> enrolment_;
   std::int64_t sequence_ = 0;
   Combiner<Request> adds_;

@@ -51,6 +51,7 @@ def flushed(instance, db, counter="views"):
 
 
 def hash_of(redis, counter="views"):
+    """A name in the slot of the counter's keys."""
     return f"{redis.prefix}counter:{{{counter}}}"
 
 

@@ -1,4 +1,6 @@
 #include <future>
+#include <random>
+#include <set>
 #include <thread>
 
 #include <boost/asio/co_spawn.hpp>
@@ -34,7 +36,7 @@ HOTROW_ON_EACH_DATABASE(CounterApi);
 boost::asio::awaitable<std::int64_t> like_twice_and_read(Counter views) {
   EXPECT_TRUE((co_await views.add(Add(1).by(5).user("kim"))).value().counted);
   EXPECT_FALSE((co_await views.add(Add(1).by(5).user("kim"))).value().counted);
-  EXPECT_EQ((co_await views.flush()).value().rows, 1);
+  EXPECT_EQ((co_await views.flush()).value().rows, 0);
   (co_await views.add(1)).value();
   std::vector<Key> keys{1};
   co_return (co_await views.values(std::move(keys))).value().at(0).value;
@@ -74,6 +76,52 @@ TEST_P(CounterApi, EachAddOfABurstGetsItsOwnVerdict) {
   for (int i = 0; auto& call : calls) EXPECT_EQ(call.get().value().counted, i++ % 4 != 3);
   views.flush().get().value();
   EXPECT_EQ(stored(), 1510);
+}
+
+// Some are sent again, and a third are for a key with no row.
+std::vector<Add> random_likes(std::uint32_t seed) {
+  std::mt19937 dice(seed);
+  std::vector<Add> likes;
+  while (likes.size() < 150) {
+    if (!likes.empty() && dice() % 6 == 0) {
+      likes.push_back(Add(likes[dice() % likes.size()]));
+      continue;
+    }
+    Add like(dice() % 3 == 0 ? 2 : 1);
+    like.user(std::to_string(dice() % 5)).by(dice() % 2 == 0 ? 1 : -2);
+    if (dice() % 2 == 0) like.id(std::to_string(likes.size()));
+    likes.push_back(like);
+  }
+  return likes;
+}
+
+std::string outcome_of(Call<Added>& call) {
+  const Result<Added> added = call.get();
+  if (!added) return std::string(to_string(added.error().code));
+  return added->counted ? "counted" : "repeat";
+}
+
+TEST_P(CounterApi, LikesInABatchGetTheAnswersAndLeaveTheRowsThatTheyWouldOneByOne) {
+  for (const std::string name : {"together", "alone"}) {
+    db.execute("CREATE TABLE " + name + " (id BIGINT PRIMARY KEY, likes INT CHECK (likes <= 2))");
+    db.execute("INSERT INTO " + name + " VALUES (1, 1)");
+    config.counters[name] = {
+        .table = name, .key = {"id"}, .column = "likes", .once_per = forever, .floor = 0};
+  }
+  const Client client = Client::open(config).value();
+  const Counter together = client.counter("together").value();
+  const Counter alone = client.counter("alone").value();
+  const std::vector<Add> likes = random_likes(7);
+  std::vector<Call<Added>> calls;
+  calls.reserve(likes.size());
+  for (const Add& like : likes) calls.push_back(together.add(like));
+  std::set<std::string> seen;
+  for (std::size_t i = 0; i < likes.size(); ++i) {
+    Call<Added> call = alone.add(likes[i]);
+    EXPECT_EQ(outcome_of(calls[i]), *seen.insert(outcome_of(call)).first) << "like " << i;
+  }
+  EXPECT_EQ(seen, (std::set<std::string>{"counted", "repeat", "rejected", "unknown_key"}));
+  EXPECT_EQ(db.integer("SELECT likes FROM together"), db.integer("SELECT likes FROM alone"));
 }
 
 TEST_P(CounterApi, ClosingFinishesAddsAndFlushesThem) {

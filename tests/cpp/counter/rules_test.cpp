@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
+#include "counter/like_rules.hpp"
 #include "counter/merger.hpp"
 
 namespace hotrow::counter {
@@ -37,28 +38,39 @@ TEST(CounterRules, AReadShowsWhatAFlushWouldLeave) {
 }
 
 TEST(CounterRules, SpellingsOfOneRowAreSummedBeforeTheFloor) {
-  const Plan plan = plan_flush(std::array{on_row("A", -3, "a", 1), on_row("a", 4, "a", 1)}, 0, false);
+  const Plan plan = plan_flush(std::array{on_row("A", -3, "a", 1), on_row("a", 4, "a", 1)}, {.floor = 0});
   EXPECT_THAT(plan.updates, ElementsAre(Write{"a", 1}));
   EXPECT_THAT(plan.drops, IsEmpty());
 }
 
 TEST(CounterRules, TheFloorDropsOnlyWhatWouldPassIt) {
-  const Plan plan = plan_flush(std::array{on_row("a", -5, "a", 3)}, 1, false);
+  const Plan plan = plan_flush(std::array{on_row("a", -5, "a", 3)}, {.floor = 1});
   EXPECT_THAT(plan.updates, ElementsAre(Write{"a", -2}));
   ASSERT_EQ(plan.drops.size(), 1);
   EXPECT_TRUE(plan.drops[0].amount == -3);
 }
 
-TEST(CounterRules, AMissingRowIsDroppedOrCreated) {
-  const std::array dues{Due{.key = "a", .amount = 2}, Due{.key = "b", .amount = -2}};
-  EXPECT_THAT(plan_flush(dues, 0, false).missing, ElementsAre("a", "b"));
-  EXPECT_THAT(plan_flush(dues, 0, true).inserts, ElementsAre(Write{"a", 2}, Write{"b", 0}));
-  EXPECT_THAT(plan_flush(dues, 5, true).inserts, ElementsAre(Write{"a", 5}, Write{"b", 5}));
+TEST(CounterRules, AMissingRowIsCreatedAtTheFloorOrAbove) {
+  const std::array dues{Due{.key = "a", .amount = 2, .can_create = true},
+                        Due{.key = "b", .amount = -2, .can_create = true}};
+  EXPECT_THAT(plan_flush(dues, {.floor = 0}).inserts, ElementsAre(Write{"a", 2}, Write{"b", 0}));
+  EXPECT_THAT(plan_flush(dues, {.floor = 5}).inserts, ElementsAre(Write{"a", 5}, Write{"b", 5}));
+}
+
+TEST(CounterRules, ACountWaitsAMinuteForItsRowIfThereIsRoom) {
+  const Time now(std::chrono::hours(1));
+  const Time lately = now - std::chrono::seconds(59);
+  const std::array dues{Due{.key = "old", .amount = 1, .missing_since = now - std::chrono::minutes(1)},
+                        Due{.key = "new", .amount = 1}, Due{.key = "one too many", .amount = 1},
+                        Due{.key = "recent", .amount = 1, .missing_since = lately}};
+  const Plan plan = plan_flush(dues, {.now = now, .room_for_missing = 1});
+  EXPECT_THAT(plan.missing, ElementsAre("old", "one too many"));
+  EXPECT_EQ(plan.deferred.at("new").missing_since, now);
+  EXPECT_EQ(plan.deferred.at("recent").missing_since, lately);
 }
 
 TEST(CounterRules, AFullColumnDefersAndOnlyADeferredCountPast64BitsIsDropped) {
-  const Plan plan =
-      plan_flush(std::array{on_row("a", 1, "a", most), on_row("b", Sum{most} + 2, "b", 0)}, {}, false);
+  const Plan plan = plan_flush(std::array{on_row("a", 1, "a", most), on_row("b", Sum{most} + 2, "b", 0)}, {});
   EXPECT_THAT(plan.updates, IsEmpty());
   EXPECT_EQ(plan.deferred.at("a").amount, 1);
   EXPECT_EQ(plan.deferred.at("b").amount, most);
@@ -86,8 +98,9 @@ TEST(CounterRules, EveryUnitIsWrittenDeferredOrDropped) {
   EXPECT_TRUE(rc::check([](bool floored, bool create) {
     const Floor floor = floored ? Floor(0) : std::nullopt;
     const std::array stored{std::abs(any_amount()), std::abs(any_amount()), std::abs(any_amount())};
-    const std::vector<Due> dues = any_dues(stored);
-    const Plan plan = plan_flush(dues, floor, create);
+    std::vector<Due> dues = any_dues(stored);
+    for (Due& due : dues) due.can_create = create;
+    const Plan plan = plan_flush(dues, {.floor = floor, .room_for_missing = 2});
 
     Sum unaccounted = 0;
     for (const Due& due : dues) unaccounted += due.amount;
@@ -103,6 +116,42 @@ TEST(CounterRules, EveryUnitIsWrittenDeferredOrDropped) {
     const bool balanced = unaccounted == 0;
     RC_ASSERT(balanced);
   }));
+}
+
+LikeState with_row(std::int64_t stored, Floor floor = {}) {
+  LikeState state{.floor = floor};
+  for (const char* spelling : {"a", "A"}) state.rows.add(spelling, "a", {.stored = stored});
+  return state;
+}
+
+TEST(LikeRules, EachLikeOfABatchSeesThoseBeforeIt) {
+  using enum LikeVerdict;
+  LikeState state = with_row(0, 0);
+  state.marks[{"lee", "a"}] = {.before = true, .now = true};
+  const std::vector<Increment> likes{{"a", -1, "lee"},    {"a", 1, "kim", "1"}, {"A", 1, "kim", "2"},
+                                     {"A", -1, "kim"},    {"a", 1, "kim", "2"}, {"b", 1, "kim", "3"},
+                                     {"a", 1, "kim", "3"}};
+  std::vector<LikeVerdict> verdicts;
+  verdicts.reserve(likes.size());
+  for (const Increment& like : likes) verdicts.push_back(decide_like(state, like));
+  EXPECT_THAT(verdicts, ElementsAre(counted, counted, repeat, counted, repeat, no_row, counted));
+  EXPECT_THAT(state.rows.find("a")->values, ElementsAre(0, 1, 0, 1));
+  EXPECT_EQ(state.drops.size(), 1);
+}
+
+TEST(LikeRules, ALikeThatOverflowsLeavesNoMarkAndAHugeOneHasABatchToItself) {
+  LikeState state = with_row(1);
+  EXPECT_EQ(decide_like(state, {"a", most, "kim", "1"}), LikeVerdict::overflow);
+  EXPECT_EQ(decide_like(state, {"a", most - 1, "kim", "1"}), LikeVerdict::counted);
+  EXPECT_EQ(decide_like(state, {"a", -most, "kim"}), LikeVerdict::next_batch);
+}
+
+TEST(LikeRules, TheColumnPassesThroughItsHighestAndLowestValues) {
+  using Values = std::vector<std::int64_t>;
+  EXPECT_THAT(changes_through(5, Values{6, 7, 8}), ElementsAre(3));
+  EXPECT_THAT(changes_through(5, Values{6, 5}), ElementsAre(1, -1));
+  EXPECT_THAT(changes_through(5, Values{4, 3, 4, 5, 6, 7, 6}), ElementsAre(2, -4, 3));
+  EXPECT_THAT(changes_through(5, Values{5}), IsEmpty());
 }
 
 TEST(CounterMerger, SumsOnlyIncrementsThatNeedNoVerdictOfTheirOwn) {

@@ -3,6 +3,10 @@
 import pytest
 
 
+def text(value):
+    return value.decode() if isinstance(value, bytes) else value
+
+
 class Views:
     """The counter `views` on one instance."""
 
@@ -36,7 +40,7 @@ class Site:
 
     @property
     def hash(self):
-        return self.redis.prefix + "counter:{views}"
+        return f"{self.redis.prefix}counter:{text(self.db.value('SELECT id FROM hotrow_counter'))}"
 
     def create(self, key="BIGINT", views="BIGINT", rows=((1, 0), (2, 0), (3, 0))):
         self.db.execute(f"CREATE TABLE post (id {key} PRIMARY KEY, views {views})")
@@ -57,7 +61,11 @@ class Site:
 
     def deferred(self):
         rows = self.db.query("SELECT row_key, amount FROM hotrow_counter_deferred")
-        return {key.decode() if isinstance(key, bytes) else key: amount for key, amount in rows}
+        return {text(key): amount for key, amount in rows}
+
+    def age_missing(self, seconds):
+        """Makes the counts that wait for a row this much older."""
+        self.db.execute("UPDATE hotrow_counter_deferred SET missing_ms = missing_ms - ?", seconds * 1000)
 
     def pending(self):
         """The fields of Redis's hash that belong to entries."""

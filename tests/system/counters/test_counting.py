@@ -9,6 +9,7 @@ import pytest
 from harness import concurrently, eventually
 
 one_database = pytest.mark.databases("sqlite")
+each_kind_of_mark = pytest.mark.parametrize("once_per", ['"forever"', '"24h"'])
 
 
 def test_a_read_is_stored_plus_pending_and_a_flush_moves_it(site):
@@ -161,18 +162,22 @@ def test_create_inserts_missing_rows(bare_site):
 
 
 def test_counts_for_missing_rows_are_reported_and_leave_nothing_in_redis(site):
-    views = site.serve(once_per='"forever"')
+    views = site.serve(once_per='"24h"')
     concurrently(lambda key: views.add(key, user="u"), range(3, 604), workers=8)
     assert views.try_values(3, 4, 5).problem(404, "unknown_key")["keys"] == ["4", "5"]
-    assert views.flush() == (1, 0, 600)
-    assert (site.pending(), site.redis.keys()) == ([], [site.hash, site.hash + ":users:3"])
+    assert views.flush() == (1, 600, 0)
+    site.age_missing(60)
+    assert views.flush() == (0, 0, 600)
+    assert (site.pending(), site.deferred()) == ([], {})
+    assert [key for key in site.redis.keys() if ":at:" not in key] == [site.hash, site.hash + ":users:3"]
     assert site.db.value("SELECT dropped FROM hotrow_counter") == 600
     assert "no row has that key" in views.instance.log
 
 
 @one_database
-def test_like_and_unlike(site):
-    a, b = site.serve(once_per='"forever"'), site.serve(once_per='"forever"')
+@each_kind_of_mark
+def test_like_and_unlike(site, once_per):
+    a, b = site.serve(once_per=once_per), site.serve(once_per=once_per)
     assert not a.add(1, by=-1, user="kim")
     assert sum(concurrently(lambda i: (a, b)[i % 2].add(1, user="kim"), range(20))) == 1
     assert [a.add(1, user="lee"), a.add(2, user="kim"), a.add(1), a.add(1)] == [True] * 4
@@ -192,8 +197,9 @@ def test_visitors_on_two_instances_count_once_for_each_post(site):
 
 
 @one_database
-def test_a_resent_like_does_not_undo_a_later_unlike(site):
-    views = site.serve(once_per='"forever"')
+@each_kind_of_mark
+def test_a_resent_like_does_not_undo_a_later_unlike(site, once_per):
+    views = site.serve(once_per=once_per)
     assert views.add(1, user="kim", id="like") and views.add(1, by=-1, user="kim", id="unlike")
     assert not views.add(1, user="kim", id="like")
     assert views.values(1) == [0]

@@ -101,6 +101,8 @@ def test_a_deferred_count_is_dropped_with_its_row(bare_site):
     views.add(1)
     assert views.flush() == (0, 1, 0)
     bare_site.db.execute("DELETE FROM post WHERE id = 1")
+    assert views.flush() == (0, 1, 0)
+    bare_site.age_missing(60)
     assert views.flush() == (0, 0, 1)
     assert bare_site.deferred() == {}
 
@@ -153,7 +155,9 @@ def test_a_key_that_the_column_cannot_hold_is_a_missing_row(bare_site):
     views = bare_site.serve()
     for key in ("😀", "abcd", "abc"):
         views.add(key)
-    assert views.flush() == (1, 0, 2)
+    assert views.flush() == (1, 2, 0)
+    bare_site.age_missing(60)
+    assert views.flush() == (0, 0, 2)
     assert bare_site.stored() == [0, 1]
 
 

@@ -10,13 +10,13 @@ FORGERY = 'a"\n{"level":"error"}\\ 한'
 
 @pytest.fixture
 def log_of(hotrow, db, redis, features):
-    """The lines of an instance that drops a count for the key FORGERY, and stops."""
+    """The lines of an instance that defers a count for the key FORGERY, and stops."""
 
     def run(*flags, **env):
         config = db.config + redis.config + features
         shop = hotrow.start("serve", "--listen", "127.0.0.1:0", *flags, config=config, env={"TZ": "Asia/Seoul", **env})
         shop.wait_until_listening().post("/v1/counters/views/add", {"key": FORGERY}).ok()
-        assert shop.post("/v1/counters/views/flush").ok()["dropped"] == 1
+        assert shop.post("/v1/counters/views/flush").ok()["deferred"] == 1
         assert shop.stop() == 0
         return [line for line in shop.log.splitlines() if not line.startswith("hotrow is listening")]
 

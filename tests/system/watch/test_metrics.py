@@ -37,6 +37,9 @@ def test_the_figures_follow_a_sale(shop, db):
     shop.post("/v1/counters/views/flush").ok()
     shop.post("/v1/jobs/tidy/run").ok()
     reaches(shop, 0, "hotrow_flush_pending_keys")
+    reaches(shop, 0, "hotrow_flush_deferred_rows")
+    db.execute("UPDATE hotrow_counter_deferred SET missing_ms = 0")
+    shop.post("/v1/counters/views/flush").ok()
     reaches(shop, 1, "hotrow_flush_dropped_total")
     reaches(shop, 1, "hotrow_job_last_run_succeeded", name="tidy")
     (boots,) = shop.get("/dashboard/overview").ok()["pools"][0]["rows"]

@@ -1,0 +1,25 @@
+// The part of migration step 2 that is in Redis. Format 1 named a counter's keys by its name alone, and kept
+// every mark there. Both functions block, and throw sql::Failure and BadSetting.
+#pragma once
+
+#include <string>
+
+#include "base/stores.hpp"
+#include "sql/connection.hpp"
+
+namespace hotrow::counter {
+
+class Service;
+
+namespace format1 {
+
+// For a counter that has no id yet: whether keys of format 1 under its name would be this database's.
+bool has_keys(Stores stores, sql::Connection& connection, const std::string& counter);
+
+// Flushes the counter's pending counts of format 1 and moves its marks and ids, if its identity needs that.
+// Instances of format 1 cannot add from its first step on. Any number of instances may run it at once, and
+// any may die in the middle.
+void upgrade(Stores stores, Service& service);
+
+}  // namespace format1
+}  // namespace hotrow::counter

@@ -1,0 +1,135 @@
+#include "counter/identity.hpp"
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "counter/buffer.hpp"
+#include "counter/format1/upgrade.hpp"
+
+namespace hotrow::counter {
+namespace {
+
+// The braces put all of a counter's keys in one Cluster slot, which is where format 1 had them.
+std::string new_id(const std::string& counter) { return fmt::format("{{{}}}:{}", counter, random_hex(8)); }
+
+std::string read_text(sql::Connection& connection, std::string query) {
+  std::string text;
+  connection.run(std::move(query), [&](sql::Row row) { text = row.text(0); });
+  return text;
+}
+
+// Some hosted servers deny it.
+std::string postgres_system_id(sql::Connection& connection) try {
+  return read_text(connection, "SELECT system_identifier FROM pg_control_system()");
+} catch (const sql::Failure& failure) {
+  if (failure.kind() != sql::Failure::Kind::invalid) throw;
+  return "";
+}
+
+// It is the same on a replica, so a failover does not change it.
+std::string location_of(sql::Connection& connection) {
+  switch (connection.dialect().engine()) {
+    case sql::Engine::sqlite:
+      return read_text(connection, "SELECT file FROM pragma_database_list WHERE name = 'main'");
+    case sql::Engine::mysql: return read_text(connection, "SELECT DATABASE()");
+    case sql::Engine::postgres: break;
+  }
+  const auto name = read_text(connection, "SELECT concat(current_database(), '.', current_schema())");
+  return name + '@' + postgres_system_id(connection);
+}
+
+// Decides one counter's identity at start.
+class IdentityCheck {
+ public:
+  IdentityCheck(Stores stores, sql::Connection& connection, const std::string& counter)
+      : stores_(stores),
+        connection_(connection),
+        counter_(counter),
+        ledger_(connection.dialect(), counter),
+        location_(location_of(connection)) {}
+
+  Identity run() const {
+    const Identity stored = ledger_.identity(connection_).value_or(Identity());
+    const Identity next = stored.id.empty()         ? first_identity()
+                          : stored.location.empty() ? claim(stored)
+                                                    : verify(stored);
+    if (next == stored) return stored;
+    ledger_.replace_identity(connection_, stored, next);
+    return ledger_.require_identity(connection_);  // another instance may have been first
+  }
+
+ private:
+  Identity first_identity() const {
+    const std::string last_used =
+        require_from_redis(counter_, Buffer::last_id_at(*stores_.redis, counter_, location_, deadline()));
+    if (!last_used.empty() && !ledger_.is_id_taken(connection_, last_used))
+      warn_of_pending(last_used, "hotrow's tables do not know the counter, though Redis does");
+    return {.id = new_id(counter_),
+            .location = location_,
+            .needs_upgrade = format1::has_keys(stores_, connection_, counter_)};
+  }
+
+  // The user has said that the id is this database's, so what was flushed elsewhere no longer tells against
+  // it.
+  Identity claim(Identity stored) const {
+    const EntryId dropped = summary_of(stored.id).last_dropped;
+    if (is_ahead_of_sql(dropped)) ledger_.skip_to(connection_, dropped);
+    stored.location = location_;
+    return stored;
+  }
+
+  // Neither sign says whether this is a copy, or the original after a move or a restore. Taking the
+  // original's counts could not be undone, and leaving them can.
+  Identity verify(const Identity& stored) const {
+    const bool has_moved = stored.location != location_;
+    if (!has_moved && !is_ahead_of_sql(summary_of(stored.id).last_dropped)) return stored;
+    const std::string cause = has_moved
+                                  ? fmt::format("this database is {}, and was {}", location_, stored.location)
+                                  : "this database lacks counts that were flushed from Redis";
+    log::info("counter {}: it takes new keys in Redis, since {}", counter_, cause);
+    warn_of_pending(stored.id, cause);
+    return {.id = new_id(counter_), .location = location_, .needs_upgrade = stored.needs_upgrade};
+  }
+
+  // Redis must have been read first: it drops an entry only after SQL has committed it.
+  bool is_ahead_of_sql(const EntryId& dropped) const {
+    return !dropped.epoch.empty() && ledger_.applied(connection_, dropped.epoch) < dropped.position;
+  }
+
+  void warn_of_pending(const std::string& id, const std::string& cause) const {
+    const std::int64_t entries = summary_of(id).entries;
+    if (entries == 0) return;
+    log::warn(
+        "counter {}: {} pending counts are left in Redis, since {}. If this database is a copy, they "
+        "are the original's. If they are its own, as after a move or a restore, run: {}",
+        counter_, entries, cause, ledger_.claim_statement(id));
+  }
+
+  Buffer::Summary summary_of(const std::string& id) const {
+    return require_from_redis(counter_, Buffer::summary(*stores_.redis, id, deadline()));
+  }
+
+  Deadline deadline() const { return Clock::now() + start_patience; }
+
+  const Stores stores_;
+  sql::Connection& connection_;
+  const std::string& counter_;
+  const Ledger ledger_;
+  const std::string location_;
+};
+
+}  // namespace
+
+Identity establish_identity(Stores stores, sql::Connection& connection, const std::string& counter) {
+  return IdentityCheck(stores, connection, counter).run();
+}
+
+void leave_shared_id(sql::Connection& connection, const std::string& counter, const std::string& shared) {
+  const Ledger ledger(connection.dialect(), counter);
+  const Identity stored = ledger.require_identity(connection);
+  if (stored.id != shared) return;
+  Identity next = stored;
+  next.id = new_id(counter);
+  ledger.replace_identity(connection, stored, next);
+}
+
+}  // namespace hotrow::counter

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/weight.hpp"
+#include "counter/binding.hpp"
+#include "counter/ledger.hpp"
+#include "counter/mark_store.hpp"
+#include "hotrow/counter.hpp"
+#include "sql/verdict.hpp"
+
+namespace hotrow::counter {
+
+struct Like {
+  Weight weight() const { return increment.weight(); }
+
+  Key key;  // as the caller gave it
+  Increment increment;
+};
+
+// One transaction of likes: load, decide each in memory, save. Loading takes one round trip, and two more at
+// most for rows that are locked, missing or spelled otherwise. It blocks, and throws sql::Failure.
+class LikeBatch {
+ public:
+  LikeBatch(sql::Connection& connection, const Binding& binding);
+
+  // Locks the counter, and then the rows that nobody else has locked.
+  void load(std::span<const Like* const> likes);
+  sql::Verdict<Added> decide(const Like& like);
+  void save(sql::Trip& trip);
+
+ private:
+  // The rows that this batch has created, as they spell their keys, by the keys that were asked for.
+  using Created = std::map<RowKey, RowKey>;
+
+  void select_rows(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock);
+  void select_marks(sql::Trip& trip, std::span<const Like* const> likes);
+  void select_ids(sql::Trip& trip, std::span<const Like* const> likes);
+  Created create_rows();
+  void save_counts(sql::Trip& trip, const Created& created) const;
+  void save_marks(sql::Trip& trip, const Created& created) const;
+  void save_drops(sql::Trip& trip) const;
+
+  sql::Connection& connection_;
+  const Binding& binding_;
+  const Ledger ledger_;
+  const MarkStore store_;
+  Time now_;
+  LikeState state_;
+  DeferredCounts deferred_before_;
+};
+
+}  // namespace hotrow::counter

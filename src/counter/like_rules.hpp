@@ -1,0 +1,61 @@
+// What a like does to marks and counts. A like is an add that names a user, where once_per is "forever", and
+// one with a negative amount takes a like back. Nothing here touches a store.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "base/matched_rows.hpp"
+#include "counter/merger.hpp"
+#include "counter/rules.hpp"
+
+namespace hotrow::counter {
+
+// That a user has counted for a row.
+struct Mark {
+  auto operator<=>(const Mark&) const = default;
+
+  std::string user;
+  RowKey key;  // as the row has it
+};
+
+// A row of the user's table, in one batch.
+struct LikedRow {
+  enum class State { locked_by_us, locked_elsewhere, missing };  // a missing one can be created
+
+  State state = State::locked_by_us;
+  std::int64_t stored = 0;
+  std::vector<std::int64_t> values;  // of the column, after each like that has counted
+};
+
+// What a batch has loaded, with the changes of the likes that it has decided so far.
+struct LikeState {
+  struct Marked {
+    bool before = false;
+    bool now = false;
+  };
+
+  Floor floor;
+  MatchedRows<LikedRow> rows;
+  std::map<Mark, Marked> marks;
+  DeferredCounts deferred;
+  std::unordered_set<std::string> used_ids;
+  std::vector<std::string> new_ids;
+  std::vector<Plan::Drop> drops;
+};
+
+enum class LikeVerdict { counted, repeat, no_row, overflow, row_is_locked, next_batch };
+
+// Changes `state` only for `counted` and `repeat`.
+LikeVerdict decide_like(LikeState& state, const Increment& like);
+
+// The changes that take a column from `start` through the highest and the lowest of `values` to the last, so
+// that a constraint rejects the batch if it would reject one of its likes. Usually there is one.
+std::vector<std::int64_t> changes_through(std::int64_t start, std::span<const std::int64_t> values);
+
+}  // namespace hotrow::counter

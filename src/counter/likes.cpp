@@ -1,0 +1,56 @@
+#include "counter/likes.hpp"
+
+#include <algorithm>
+
+namespace hotrow::counter {
+namespace {
+
+Duration forget_ids_every(const CounterConfig& config) {
+  return 10 *
+         std::clamp<Duration>(config.flush_every, std::chrono::milliseconds(50), std::chrono::seconds(6));
+}
+
+}  // namespace
+
+Likes::Likes(Stores stores, const Current<Binding>& binding)
+    : stores_(stores),
+      binding_(binding),
+      commits_(stores, "like",
+               [&binding](auto& connection, auto likes, auto& writes) {
+                 return sql::transact(LikeBatch(connection, binding.valid()), likes, writes);
+               }),
+      forgetter_(stores.loop, forget_ids_every(binding->config()),
+                 stores.background.reported({binding->defined().name, "retention"},
+                                            [this] { return forget_ids(); })) {}
+
+Call<Added> Likes::add(Like like) {
+  if (binding_->config().create) return add_creating(std::move(like), stores_.deadline());
+  return commits_.submit(std::move(like), stores_.deadline());
+}
+
+// Someone else, such as another counter on the same table, may create the row between our look and our
+// INSERT. The second try finds it.
+Call<Added> Likes::add_creating(Like like, Deadline deadline) {
+  Call<Added> first = commits_.submit(like, deadline);
+  const Result<Added> added = co_await std::move(first);
+  if (added || added.error().code != Code::rejected) co_return added;
+  Call<Added> second = commits_.submit(std::move(like), deadline);
+  co_return co_await std::move(second);
+}
+
+Call<void> Likes::forget_ids() {
+  const auto forget = [this](sql::Connection& connection) -> Result<std::size_t> {
+    return MarkStore(connection.dialect(), binding_->name()).forget_ids(connection, sql::longest_list);
+  };
+  for (bool more = true; more && !forgetter_.is_closing();) {
+    more = (co_await stores_.database->run(stores_.deadline(), forget)).value() == sql::longest_list;
+  }
+  co_return done;
+}
+
+Call<void> Likes::close() {
+  co_await forgetter_.close();
+  co_return co_await commits_.close();
+}
+
+}  // namespace hotrow::counter

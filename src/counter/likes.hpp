@@ -1,0 +1,29 @@
+#pragma once
+
+#include "base/current.hpp"
+#include "counter/like_batch.hpp"
+#include "sql/group_commit.hpp"
+
+namespace hotrow::counter {
+
+// Takes likes to SQL, where each one's mark, id and count commit together. Redis has no part in it.
+class Likes {
+ public:
+  Likes(Stores stores, const Current<Binding>& binding);
+
+  // From any thread. It is answered after its commit.
+  Call<Added> add(Like like);
+  Call<void> close();
+  const Batching& batching() { return commits_.batching(); }
+
+ private:
+  Call<Added> add_creating(Like like, Deadline deadline);
+  Call<void> forget_ids();
+
+  const Stores stores_;
+  const Current<Binding>& binding_;
+  sql::GroupCommit<Like, Added> commits_;
+  Ticker forgetter_;
+};
+
+}  // namespace hotrow::counter

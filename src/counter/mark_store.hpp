@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "counter/like_rules.hpp"
+#include "sql/connection.hpp"
+
+namespace hotrow::counter {
+
+// The statements on one counter's marks in SQL, and on the ids of its likes. Writes need the counter's
+// sql::SourceLock.
+class MarkStore {
+ public:
+  // Whether some of the marks to insert may be there already, which costs PostgreSQL more.
+  enum class Marks { all_new, may_exist };
+
+  MarkStore(const sql::Dialect& dialect, const std::string& counter)
+      : dialect_(dialect), counter_(dialect.text(counter)) {}
+
+  // `on_found` gets those of `marks` that are stored.
+  void select(sql::Trip& trip, std::span<const Mark> marks, std::function<void(Mark)> on_found) const;
+  void insert(sql::Trip& trip, std::span<const Mark> marks, Marks which) const;
+  void erase(sql::Trip& trip, std::span<const Mark> marks) const;
+  bool has_marks(sql::Connection& connection) const;
+
+  // `on_found` gets those of `ids` that have not expired.
+  void select_ids(sql::Trip& trip, std::span<const std::string> ids,
+                  std::function<void(std::string)> on_found) const;
+  void insert_ids(sql::Trip& trip, std::span<const std::string> ids, Time now) const;
+  // Deletes up to `limit` expired ids in a transaction of its own, and returns how many.
+  std::size_t forget_ids(sql::Connection& connection, std::size_t limit) const;
+
+ private:
+  std::string with_ids(std::span<const std::string> ids) const;
+
+  sql::Dialect dialect_;
+  std::string counter_;  // as a literal
+};
+
+}  // namespace hotrow::counter
