@@ -29,6 +29,10 @@ def acquire(time, mode, token, name="a", **request):
     return call("acquire", time, {"name": name, "mode": mode, **request}, grant)
 
 
+def like(time, user, by, counted, codes=("ok",)):
+    return call("like", time, {"key": 0, "user": user, "by": by, "id": f"{user} {time}"}, {"counted": counted}, codes)
+
+
 def lasting(seconds, operation):
     operation.attempts[-1].end = operation.attempts[-1].start + seconds
     return operation
@@ -55,6 +59,11 @@ class Run(History):
             "read": call("values", 3, {"key": [0]}, {"values": [{"value": 1}]}),
             "flush": call("flush", 4, {}),
             "add 64": call("add", 5, {"key": 0, "by": 64}),
+            "like": like(0, "kim", 1, True),
+            "second like": like(2, "kim", 1, False),
+            "resent like": like(0, "lee", 1, False, ["outcome_unknown", "ok"]),
+            "unlike": like(2, "lee", -1, True),
+            "refused like": like(4, "lee", 1, None, ["unavailable"]),
             "writer": acquire(0, "exclusive", 10),
             "renew": call("renew", 1, {"handle": "10"}, RENEWED),
             "unlock": call("unlock", 2, {"handle": "10"}),
@@ -79,6 +88,8 @@ class Run(History):
             orders={7: "released"},
             order_events=[{"subject": "7", "data": {"to": "released"}}],
             views={0: 65},
+            likes={0: 1},
+            marks={("kim", 0)},
             fenced_writes=[("a", 10), ("b", 1), ("a", 10), ("a", 13)],
             succeeded_ticks=[1000, 2000],
             job_effects=2,
@@ -197,6 +208,11 @@ BROKEN = {
     "C2: a read misses": lambda run: run.end("read", values=[{"value": 0}]),
     "C2: a read doubles": lambda run: run.end("read", values=[{"value": 2}]),
     "C2: a read sees the future": lambda run: run.end("read", values=[{"value": 65}]),
+    "C3: a count without its mark": lambda run: run.set(likes={0: 2}),
+    "C3: a like counts again after a wipe": lambda run: run.wipe(1).end("second like", counted=True),
+    "C3: an unlike finds no mark after a wipe": lambda run: run.wipe(1.5).end("unlike", counted=False),
+    "C3: an acknowledged like is lost": lambda run: run.set(likes={0: 0}, marks=set()),
+    "C3: a refused like counts": lambda run: run.set(likes={0: 2}, marks={("kim", 0), ("lee", 0)}),
     "L1: a reader beside a renewed writer": lambda run: run.move("unlock", 1),
     "L1: a writer beside a reader": lambda run: run.move("next writer", -0.5),
     "L1: a wipe long before is no excuse": lambda run: run.wipe(1).move("next writer", -0.5),
@@ -222,6 +238,7 @@ ALLOWED = {
     "an unknown add counts": lambda run: run.set(views={0: 69}),
     "a wipe takes what was not flushed": lambda run: run.wipe(6).set(views={0: 1}),
     "a wipe forgets an id": lambda run: run.wipe(0.5).set(views={0: 66}),
+    "only the second attempt of a like counts": lambda run: run.end("resent like", counted=True),
     "a wipe frees a lock": lambda run: run.wipe(3).move("next writer", -0.5),
     "a wipe takes a lock from its holder": lambda run: run.wipe(4.5).end("last unlock", "not_held"),
     "a snapshot brings a handle back": lambda run: run.wipe(3).end("second unlock", "ok"),

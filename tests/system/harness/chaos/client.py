@@ -14,6 +14,7 @@ _ROUTES = {
     **{name: f"POST /v1/stock/products/{name}" for name in ("reserve", "confirm", "release", "restock")},
     **{name: f"POST /v1/counters/views/{name}" for name in ("add", "flush")},
     **{name: f"POST /v1/locks/{name}" for name in ("acquire", "renew")},
+    "like": "POST /v1/counters/likes/add",
     "unlock": "POST /v1/locks/release",
     "status": "GET /v1/locks",
     "apply": "POST /v1/workflows/orders/apply",
@@ -41,6 +42,7 @@ class Client:
         self.crowd = crowd
         self.instances = instances
         self.dice = random.Random(seed)
+        self.user = self.new_id()
         self.cursor = 0
         self.spent_handles: dict[str, Json] = {}  # its last for each lock
 

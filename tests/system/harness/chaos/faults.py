@@ -16,8 +16,9 @@ from harness.proxy import COMMIT, Proxy
 
 Span = Iterator[None]
 
+_COMMITTERS = ("stock", "workflow", "counter", "like", "job.sql")
 _CRASH_POINTS = [
-    *(f"{part}.{when}_commit" for part in ("stock", "workflow", "counter", "job.sql") for when in ("before", "after")),
+    *(f"{part}.{when}_commit" for part in _COMMITTERS for when in ("before", "after")),
     "counter.after_seal",
     "counter.before_drop",
 ]

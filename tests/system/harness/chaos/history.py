@@ -19,6 +19,8 @@ PASSERS = 3
 ADDS_PER_KEY = 30
 BASE = 4
 
+LIKED_KEYS = 3
+
 
 @dataclass
 class Span:
@@ -93,6 +95,8 @@ class Tables:
     orders: dict[int, str]  # the states of those that are no longer "placed"
     order_events: list[Json]
     views: dict[int, int]
+    likes: dict[int, int]
+    marks: set[tuple[str, int]]  # user and key
     fenced_writes: list[tuple[str, int]]  # name and token, in the order of their commits
     succeeded_ticks: list[int]
     job_effects: int

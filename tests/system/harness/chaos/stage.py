@@ -27,6 +27,13 @@ column = "views"
 flush_every = "200ms"
 create = {}
 
+[counters.likes]
+table = "page"
+key = "id"
+column = "likes"
+once_per = "forever"
+create = {}
+
 [workflows.orders]
 table = "orders"
 key = "id"
@@ -40,6 +47,10 @@ lease = "1s"
 history = 10000
 sql = "INSERT INTO job_effect (one) VALUES (1)"
 """
+
+
+def _text(value: str | bytes) -> str:
+    return value.decode() if isinstance(value, bytes) else value
 
 
 class Stage:
@@ -83,11 +94,13 @@ class Stage:
         return Tables(
             stock=stock_levels(self.db),
             sold_outside={key: units for key, units in query("SELECT id, COUNT(*) FROM sale GROUP BY id")},
-            reservations={id.decode() if isinstance(id, bytes) else id: state for id, state in reservations},
+            reservations={_text(id): state for id, state in reservations},
             stock_events=outbox(self.db),
             orders={key: state for key, state in query("SELECT id, status FROM orders WHERE status <> 'placed'")},
             order_events=outbox(self.db, "workflows/orders"),
             views={key: views for key, views in query("SELECT id, views FROM post")},
+            likes={key: likes for key, likes in query("SELECT id, likes FROM page")},
+            marks={(_text(user), int(key)) for user, key in query("SELECT user_id, row_key FROM hotrow_counter_mark")},
             fenced_writes=[(name, token) for name, token in query("SELECT name, token FROM fenced ORDER BY id")],
             succeeded_ticks=column("SELECT tick_ms FROM hotrow_job_run WHERE state = 'succeeded'"),
             job_effects=self.db.value("SELECT COUNT(*) FROM job_effect"),
@@ -105,6 +118,7 @@ class Stage:
         self.db.insert("product", INITIAL_STOCK.items())
         self.db.execute("CREATE TABLE sale (id BIGINT)")
         self.db.execute("CREATE TABLE post (id BIGINT PRIMARY KEY, views BIGINT)")
+        self.db.execute("CREATE TABLE page (id BIGINT PRIMARY KEY, likes BIGINT)")
         self.db.execute("CREATE TABLE orders (id BIGINT PRIMARY KEY, status VARCHAR(10))")
         self.db.execute(f"CREATE TABLE fenced (id {self.db.serial_key}, name VARCHAR(10), token BIGINT)")
         self.db.execute("CREATE TABLE job_effect (one INT)")

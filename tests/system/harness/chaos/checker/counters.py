@@ -1,4 +1,4 @@
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from harness.chaos.checker.rules import Breaches, grouped, promise
@@ -50,3 +50,28 @@ def a_read_has_each_earlier_add_once(history: History) -> Breaches:
             for add in adds[key]:
                 if add.miscounted_in(found["value"], read.start, read.end):
                     yield f"{read} is wrong about {add}"
+
+
+@promise("C3")
+def a_column_counts_its_marks(history: History) -> Breaches:
+    marks = Counter(key for _, key in history.tables.marks)
+    for key in marks.keys() | history.tables.likes.keys():
+        if (likes := history.tables.likes.get(key, 0)) != marks[key]:
+            yield f"the column of {key} is {likes}, and it has {marks[key]} marks"
+
+
+@promise("C3")
+def a_mark_follows_its_users_likes(history: History) -> Breaches:
+    """No loss of Redis's data is an excuse. A like that was sent again may be the repeat of its own first attempt."""
+    sent = [like for like in history.all("like") if like.chances]
+    by_mark = grouped(sent, lambda like: (str(like.request["user"]), int(like.request["key"])))
+    for mark in by_mark.keys() | history.tables.marks:
+        if not all(like.ok for like in by_mark[mark]):
+            continue  # a like that was never settled is for the rule on answers
+        is_marked = False
+        for like in sorted(by_mark[mark], key=lambda like: like.start):
+            was_marked, is_marked = is_marked, like.request["by"] > 0
+            if like.answer["counted"] != (was_marked != is_marked) and (like.answer["counted"] or like.chances == 1):
+                yield f"the user was {'marked' if was_marked else 'not marked'} before {like}"
+        if is_marked != (mark in history.tables.marks):
+            yield f"the mark of {mark} is {'missing' if is_marked else 'left over'}"

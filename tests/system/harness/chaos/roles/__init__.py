@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from harness.chaos.client import Client
-from harness.chaos.roles.counters import count, view
+from harness.chaos.roles.counters import count, like, view
 from harness.chaos.roles.isolation import break_constraint, hold_product
 from harness.chaos.roles.locks import lock, queue_up, write_fenced
 from harness.chaos.roles.stock import contest, follow, shop, some_lines
@@ -11,7 +11,7 @@ from harness.chaos.roles.stock import contest, follow, shop, some_lines
 Role = Callable[[Client], object]
 
 ROLES: list[Role] = [shop, shop, shop, contest, follow, view, view, count, lock, lock, lock, lock]
-ROLES += [queue_up, break_constraint, hold_product]
+ROLES += [like, like, queue_up, break_constraint, hold_product]
 
 
 def is_served(client: Client) -> bool:
@@ -23,6 +23,7 @@ def is_served(client: Client) -> bool:
         client.call("apply", {"key": order, "action": "confirmed", "id": client.new_id()}),
         client.call("events", {"after": 0}),
         view(client),
+        like(client),
         client.call("flush", {}),
         client.call("values", {"key": [0]}),
     ]
