@@ -84,13 +84,21 @@ Measurement measure_baseline(Baseline baseline, sql::Engine engine, int connecti
 }
 
 // Taking the best of several short runs errs in the baseline's favour.
-BestPool find_best_pool(Baseline baseline, sql::Engine engine, const Keys& keys, Seconds time) {
+BestPool find_best_pool(const std::function<Measurement(int, Seconds)>& measure, Seconds time) {
   BestPool best;
   for (const int connections : {1, 2, 4, 8, 16, 32}) {
-    const auto measurement = measure_baseline(baseline, engine, connections, keys, time / 2);
+    const auto measurement = measure(connections, time / 2);
     if (measurement.per_second > best.measurement.per_second) best = {connections, measurement};
   }
   return best;
+}
+
+BestPool find_best_pool(Baseline baseline, sql::Engine engine, const Keys& keys, Seconds time) {
+  return find_best_pool(
+      [&](int connections, Seconds each) {
+        return measure_baseline(baseline, engine, connections, keys, each);
+      },
+      time);
 }
 
 }  // namespace hotrow::bench

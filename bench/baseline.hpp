@@ -24,6 +24,8 @@ struct BestPool {
   Measurement measurement;  // its latencies leave out the wait for a connection
 };
 
+// `measure` runs some hand-written SQL on so many connections, for so long.
+BestPool find_best_pool(const std::function<Measurement(int, Seconds)>& measure, Seconds time);
 BestPool find_best_pool(Baseline baseline, sql::Engine engine, const Keys& keys, Seconds time);
 
 }  // namespace hotrow::bench
