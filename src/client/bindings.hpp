@@ -18,7 +18,7 @@ struct Binder {
 
   const Config& config;
   const sql::Codec& codec;
-  redis::Client* redis = nullptr;  // without it, a counter's declaration leaves out what is stored there
+  counter::FindRedis redis;  // without it, a counter's declaration leaves out what is stored there
 };
 
 // Some or all of a config's bindings.

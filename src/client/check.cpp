@@ -9,6 +9,7 @@
 #include "config/validate.hpp"
 #include "job/binding.hpp"
 #include "kafka/kafka.hpp"
+#include "redis/client.hpp"
 #include "search/check.hpp"
 #include "sql/check.hpp"
 #include "sql/driver/driver.hpp"
@@ -21,6 +22,11 @@ namespace {
 class Checkup {
  public:
   explicit Checkup(const Config& config) : config_(config), folder_(config.file.parent_path()) {}
+  Checkup(const Checkup&) = delete;
+  ~Checkup() {
+    if (redis_) redis_->close().get();
+    if (loop_) loop_->stop();
+  }
 
   std::vector<Finding> run() {
     if (const auto bad = guard([&] { config::validate(config_); }))
@@ -93,7 +99,8 @@ class Checkup {
     for (const auto& entry : section) {
       const std::string subject = fmt::format("{}.{}", kind, entry.first);
       const bool fits = examine(subject, [&] {
-        bindings.push_back((Binder{config_, *codec_}.*bind)(*connection_, entry.first));
+        const Binder binder{config_, *codec_, [this] { return find_redis(); }};
+        bindings.push_back((binder.*bind)(*connection_, entry.first));
         return fmt::format("fits the table \"{}\"", entry.second.table);
       });
       if (!fits) continue;
@@ -108,6 +115,12 @@ class Checkup {
       if (const auto bad = guard([&] { sql::require_same_meaning(*connection_, declared, all); }))
         findings_.push_back(config::to_finding(config_, *bad));
     }
+  }
+
+  // Only a counter that has changed asks for it. A check does not start an embedded Redis.
+  redis::Client* find_redis() {
+    if (!redis_ && config_.redis->url != "embedded") redis_.emplace(loop_.emplace(), *config_.redis, folder_);
+    return redis_ ? &*redis_ : nullptr;
   }
 
   void check_jobs() {
@@ -146,6 +159,8 @@ class Checkup {
   const std::filesystem::path folder_;
   std::unique_ptr<sql::Connection> connection_;
   std::optional<sql::Codec> codec_;
+  std::optional<Loop> loop_;
+  std::optional<redis::Client> redis_;
   std::vector<Finding> findings_;
 };
 

@@ -52,7 +52,8 @@ void Engine::open() {
 void Engine::open_tables() {
   const auto connection = database->connect();
   // Bound first, so that a config for some other database leaves no tables in this one.
-  Bindings bindings = Bindings::of_all({config, database->codec(), redis.get()}, *connection);
+  Bindings bindings =
+      Bindings::of_all({config, database->codec(), [this] { return redis.get(); }}, *connection);
   auto job_bindings = job::bind_jobs(config);
 
   config.database->migrate ? sql::migrate(*connection) : sql::require_migrated(*connection);

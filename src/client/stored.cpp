@@ -36,6 +36,8 @@ constexpr auto name_columns = std::to_array<NameColumn>({
     {"counters", "counter", "counter"},
     {"counters", "counter_epoch", "counter"},
     {"counters", "counter_deferred", "counter"},
+    {"counters", "counter_mark", "counter"},
+    {"counters", "counter_add", "counter"},
     {"counters", "search_backlog", "counter"},
 });
 

@@ -49,13 +49,13 @@ bool has_exact_key(sql::Connection& connection, const sql::KeyedTable& table) {
 }  // namespace
 
 Binding::Binding(sql::Connection& connection, sql::Codec codec, std::string name, const CounterConfig& config,
-                 redis::Client* redis)
+                 FindRedis redis)
     : name_(std::move(name)),
       config_(config),
       codec_(std::move(codec)),
       table_(connection, setting(), config.table, config.key),
       column_(table_.table().number_column(setting() / "column", config.column)),
-      redis_(redis),
+      redis_(std::move(redis)),
       needs_key_lookup_(!has_exact_key(connection, table_)) {
   if (is_among(column_, table_.key_columns())) {
     (setting() / "column")
@@ -71,7 +71,7 @@ Binding::Binding(sql::Connection& connection, sql::Codec codec, std::string name
 }
 
 std::string Binding::affected_by_change(sql::Connection& connection, const sql::Definition& before) const {
-  return affected_state(connection, redis_, *this, before);
+  return affected_state(connection, redis_ ? redis_() : nullptr, *this, before);
 }
 
 void Binding::adopt(sql::Connection& /*connection*/, const sql::Definition& /*before*/) const {}
@@ -121,6 +121,14 @@ void Binding::select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lo
       [places = std::move(places), on_row = std::move(on_row)](std::size_t index, RowKey key, sql::Row row) {
         on_row(places[index], {std::move(key), parse_units(row[0].value_or("0")).value_or(0).whole});
       });
+}
+
+bool Binding::may_hide_rows(sql::Connection& connection) const {
+  bool may_hide = false;
+  sql::Trip trip;
+  table_.select_hides_rows(trip, may_hide);
+  connection.run(std::move(trip));
+  return may_hide;
 }
 
 void Binding::update(sql::Trip& trip, std::span<const Plan::Write> writes) const {

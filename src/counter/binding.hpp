@@ -17,6 +17,9 @@ class Client;
 
 namespace hotrow::counter {
 
+// Gives a connected client, or null if there can be none. It may throw BadSetting.
+using FindRedis = std::function<redis::Client*()>;
+
 inline constexpr const char* created_otherwise = "the database does not store a new row under that key";
 
 // A counter's settings held against the user's table, and the statements on that table.
@@ -27,7 +30,7 @@ class Binding {
 
   // Changes nothing, and throws BadSetting. With `redis`, affected_by_change() looks there too.
   Binding(sql::Connection& connection, sql::Codec codec, std::string name, const CounterConfig& config,
-          redis::Client* redis = nullptr);
+          FindRedis redis = {});
 
   const std::string& name() const { return name_; }
   const CounterConfig& config() const { return config_; }
@@ -46,6 +49,8 @@ class Binding {
 
   void select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock, OnRow on_row) const;
   void update(sql::Trip& trip, std::span<const Plan::Write> writes) const;
+  // Whether row-level security may hide rows from us, so that one which is not found may exist.
+  bool may_hide_rows(sql::Connection& connection) const;
   std::string wait_for(const RowKey& key) const { return table_.wait_for(key); }
   // Inserts rows, in a transaction that has begun, and returns their keys as they have them, by the keys
   // asked for. One is left out if the database has stored another key or no row: then roll back.
@@ -64,7 +69,7 @@ class Binding {
   sql::Codec codec_;
   sql::KeyedTable table_;
   sql::Column column_;
-  redis::Client* redis_;
+  FindRedis redis_;
   bool needs_key_lookup_;
   std::optional<sql::Template> create_;
   std::optional<sql::Source> defined_;

@@ -116,10 +116,15 @@ void Transfer::find_rows(std::vector<Due>& dues) {
   }
 }
 
-Plan Transfer::make_plan(std::span<const Due> dues) const {
-  const auto starts_waiting = [](const Due& due) {
-    return !due.row && due.obstacle.empty() && !due.can_create && !due.missing_since;
-  };
+// A row that a policy may be hiding is never taken for missing, so its count waits for as long as that lasts.
+Plan Transfer::make_plan(std::span<Due> dues) const {
+  const auto is_missing = [](const Due& due) { return !due.row && due.obstacle.empty() && !due.can_create; };
+  if (std::ranges::any_of(dues, is_missing) && binding_.may_hide_rows(connection_)) {
+    for (Due& due : dues) {
+      if (is_missing(due)) due.obstacle = "row-level security may be hiding the row";
+    }
+  }
+  const auto starts_waiting = [&](const Due& due) { return is_missing(due) && !due.missing_since; };
   FlushTerms terms{.floor = binding_.config().floor, .now = now_};
   if (std::ranges::any_of(dues, starts_waiting)) terms.room_for_missing -= ledger_.count_missing(connection_);
   return plan_flush(dues, terms);

@@ -41,7 +41,7 @@ class Transfer {
   void lock(sql::Trip trip);
   std::vector<Due> claim();
   void find_rows(std::vector<Due>& dues);
-  Plan make_plan(std::span<const Due> dues) const;
+  Plan make_plan(std::span<Due> dues) const;
   bool write_rows(Plan& plan);
   Outcome commit(Plan plan);
   void mark_for_search(sql::Trip& trip, const Plan& plan) const;

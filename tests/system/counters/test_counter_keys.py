@@ -82,6 +82,25 @@ def test_only_so_many_keys_wait_for_their_rows(site):
     assert "dropped 1 for key 9: no row has that key, and too many wait for one" in views.instance.log
 
 
+@pytest.mark.databases("postgres")
+def test_a_count_for_a_row_that_a_policy_hides_is_never_dropped(bare_site, private_db):
+    site, db = bare_site, private_db
+    site.db = db
+    site.create()
+    user, url = db.new_user()
+    db.execute(f"GRANT ALL ON post TO {user}; GRANT CREATE ON SCHEMA public TO {user}")
+    with Database(url) as as_user:
+        views = site.serve(db=as_user)
+    db.execute("ALTER TABLE post ENABLE ROW LEVEL SECURITY")
+    views.add(1)
+    for _ in range(2):
+        assert views.flush() == (0, 1, 0)
+        site.age_missing(60)
+    assert "row-level security" in views.instance.log
+    db.execute(f"CREATE POLICY everything ON post TO {user} USING (true)")
+    assert (views.flush(), site.stored()) == ((1, 0, 0), [1, 0, 0])
+
+
 @pytest.mark.databases("mysql")
 def test_no_add_is_lost_when_the_key_column_is_widened_under_an_instance(bare_site):
     bare_site.create(key="VARCHAR(20) CHARACTER SET utf8mb3", rows=[("a", 0)])

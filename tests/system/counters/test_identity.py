@@ -218,6 +218,8 @@ def test_a_change_under_which_stored_counts_or_marks_would_mean_something_else(
     refused = site.hotrow.start("serve", "--listen", "127.0.0.1:0", config=site.config(**after))
     assert refused.wait(timeout=10) == 1
     assert f"its {affected} would mean something else" in refused.log
+    checked = site.hotrow.run("check", config=site.config(**after))
+    assert checked.returncode == 1 and f"its {affected} would mean" in checked.stdout + checked.stderr
     assert back_up(site.db) == stored
 
 
@@ -251,13 +253,30 @@ def test_an_instance_with_the_old_definition_writes_nothing(two_tables):
 
 
 @one_database
-def test_pending_counts_and_marks_follow_a_rename_in_sql(site):
-    first = site.serve(**AN_HOUR)
-    first.add(1, user="kim")
+@pytest.mark.parametrize("settings", [AN_HOUR, FOREVER])
+def test_counts_marks_and_ids_follow_a_rename(site, settings):
+    first = site.serve(**settings)
+    first.add(9)
+    first.flush()
+    first.add(1, user="kim", id="like")
+    first.add(2)
     kill(first)
-    site.db.execute("UPDATE hotrow_counter SET counter = 'hits'")
-    site.db.execute("UPDATE hotrow_source SET name = 'counters/hits'")
-    hits = site.hotrow.serve(site.config(**AN_HOUR).replace("counters.views", "counters.hits"))
-    assert not hits.post("/v1/counters/hits/add", {"key": 1, "user": "kim"}).ok()["counted"]
+    site.db.insert("post", [(9, 0)])
+    config = site.config(**settings).replace("counters.views", "counters.hits")
+    assert site.hotrow.run("rename", "counters.views", "counters.hits", config=config).returncode == 0
+    hits = site.hotrow.serve(config)
+    for repeat in ({"user": "kim"}, {"user": "lee", "id": "like"}):
+        assert not hits.post("/v1/counters/hits/add", {"key": 1, **repeat}).ok()["counted"]
     hits.post("/v1/counters/hits/flush").ok()
-    assert site.stored() == [1, 0, 0]
+    assert site.stored() == [1, 1, 0, 1]
+
+
+@one_database
+def test_pending_counts_follow_a_renamed_column_once_it_is_accepted(site):
+    first = site.serve()
+    first.add(1)
+    kill(first)
+    site.db.execute("ALTER TABLE post RENAME COLUMN views TO hits")
+    assert site.hotrow.run("accept", "counters.views", config=site.config(column='"hits"')).returncode == 0
+    site.serve(column='"hits"').flush()
+    assert site.db.column("SELECT hits FROM post ORDER BY id") == [1, 0, 0]
