@@ -31,10 +31,9 @@ Call<void> Connection::run() {
   Next next = Next::keep_alive;
   while (next == Next::keep_alive) {
     enter(Phase::idle);
-    if (watching_) {
-      co_await end_watch();
-    } else if (input_.size() == 0) {
-      keep(co_await read_some());
+    if (watching_) co_await end_watch();
+    for (bool is_open = true; !skip_empty_lines(input_) && is_open && !is_late(Clock::now());) {
+      is_open = keep(co_await read_some());
     }
     if (input_.size() == 0) break;
     const Result<Next> exchanged = co_await exchange();
@@ -79,7 +78,7 @@ Call<Connection::Next> Connection::exchange() {
   enter(Phase::transferring);
   if (site_.observer)
     site_.observer({route ? *route : nullptr, parser.request(), response, since_ - arrival});
-  const bool keep_alive = parser.is_done() && parser.keep_alive() && !site_.closing;
+  const bool keep_alive = parser.allows_another_request() && !site_.closing;
   const std::string bytes = serialize(parser.request(), response, site_.date, keep_alive);
   // The caller may be slow to read.
   for (std::string* body : {&parser.request().body, &response.body}) std::string().swap(*body);
@@ -114,13 +113,15 @@ Call<Response> Connection::start(const Route& route, const Request& request) {
   Call<Response> call = site_.router.answer(route, request);
   if (route.waits) {
     cancel_route_ = call.canceller();
-    if (input_.size() == 0) watching_ = watch();
+    if (!skip_empty_lines(input_)) watching_ = watch();
   }
   return call;
 }
 
 Call<void> Connection::watch() {
-  const bool got_more = keep(co_await read_some());
+  bool got_more = true;
+  while (got_more && phase_ == Phase::handling && !skip_empty_lines(input_))
+    got_more = keep(co_await read_some());
   if (!got_more && phase_ == Phase::handling) {
     hung_up_ = true;
     if (cancel_route_) std::exchange(cancel_route_, nullptr)();

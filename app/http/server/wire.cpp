@@ -1,5 +1,7 @@
 #include "app/http/server/wire.hpp"
 
+#include <algorithm>
+#include <cctype>
 #include <chrono>
 
 #include <cctz/time_zone.h>
@@ -24,7 +26,35 @@ Error unreadable(const beast::error_code& status) {
   return Error(Code::invalid_request, fmt::format("the request is not HTTP/1.1: {}", status.message()));
 }
 
+// By its characters alone: Boost 1.81's parser refuses names that start with an address, as 10.0.0.1.test
+// does.
+bool is_host(std::string_view text) {
+  constexpr std::string_view marks = "-._~%!$&'()*+,;=:[]";
+  return std::ranges::all_of(text, [&](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) || marks.find(c) != marks.npos;
+  });
+}
+
+// Removes "http://host" from a target in absolute form, and returns the host.
+std::optional<std::string> take_authority(std::string& target) {
+  for (const std::string_view scheme : {"http://", "https://"}) {
+    if (!beast::iequals(std::string_view(target).substr(0, scheme.size()), scheme)) continue;
+    const std::size_t end = std::min(target.find_first_of("/?", scheme.size()), target.size());
+    std::string authority = target.substr(scheme.size(), end - scheme.size());
+    target.erase(0, end);
+    if (!target.starts_with('/')) target.insert(0, "/");
+    return authority;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+bool skip_empty_lines(beast::flat_buffer& input) {
+  const std::string_view text(static_cast<const char*>(input.data().data()), input.size());
+  input.consume(std::min(text.find_first_not_of("\r\n"), text.size()));
+  return input.size() > 0;
+}
 
 RequestParser::RequestParser() {
   eager(true);
@@ -36,13 +66,15 @@ std::optional<Error> RequestParser::consume(beast::flat_buffer& input) {
   Status status;
   while (!status && !is_done() && input.size() > 0) input.consume(put(input.data(), status));
   if (!status) return std::nullopt;
+  if (fault_) return Error(Code::invalid_request, std::string(*fault_));
   if (status != beast::http::error::need_more) return unreadable(status);
   // Beast sets no limit on a chunk's header or on trailers.
   if (input.size() > head_bytes) return unreadable(beast::http::error::header_limit);
   return std::nullopt;
 }
 
-void RequestParser::on_request_impl(beast::http::verb, Text method, Text target, int, Status&) {
+void RequestParser::on_request_impl(beast::http::verb, Text method, Text target, int version, Status&) {
+  is_http_1_0_ = version == 10;
   request_.method = method;
   request_.target = target;
 }
@@ -51,16 +83,37 @@ void RequestParser::on_field_impl(beast::http::field name, Text, Text value, Sta
   if (is_header_done()) return;  // a trailer
   switch (name) {
     using enum beast::http::field;
-    case host: request_.host = value; break;
+    case host:
+      request_.host = value;
+      ++hosts_;
+      break;
     case origin: request_.origin = value; break;
     case authorization: request_.authorization = value; break;
-    case expect: expects_continue_ = beast::iequals(value, "100-continue"); break;
+    case expect: expects_continue_ = !is_http_1_0_ && beast::iequals(value, "100-continue"); break;
     case transfer_encoding:
-      // Beast would take the body of any other for the next request.
-      if (!beast::iequals(value, "chunked")) status = beast::http::error::bad_transfer_encoding;
+      // Beast would take the body of any other for the next request. HTTP/1.0 has none.
+      if (is_http_1_0_ || !beast::iequals(value, "chunked"))
+        status = beast::http::error::bad_transfer_encoding;
       break;
     default: break;
   }
+}
+
+void RequestParser::on_header_impl(Status& status) {
+  fault_ = settle_host();
+  if (fault_) status = beast::http::error::bad_value;
+}
+
+// As RFC 9112 has it in section 3.2. Returns what is wrong, if anything.
+std::optional<std::string_view> RequestParser::settle_host() {
+  if (hosts_ > 1) return "the request has more than one Host header";
+  if (hosts_ == 0 && !is_http_1_0_) return "the request has no Host header";
+  if (!is_host(request_.host)) return "the Host header is not a host with an optional port";
+  auto authority = take_authority(request_.target);
+  if (!authority) return std::nullopt;
+  if (authority->empty() || !is_host(*authority)) return "the URL has no valid host, or has a login";
+  request_.host = std::move(*authority);
+  return std::nullopt;
 }
 
 std::size_t RequestParser::on_body_impl(Text bytes, Status&) {

@@ -19,7 +19,7 @@ TEST(Fuzz, EverySeedIsValidAndSafeToCutShort) {
 
 TEST(Fuzz, AMemberOfWhatIsNoObjectIsRefused) {
   const std::string request =
-      "POST / HTTP/1.1\r\nContent-Length: 20\r\n\r\n"
+      "POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 20\r\n\r\n"
       R"({"id":1,"items":[0]})";
   EXPECT_FALSE(targets().at("request").accepts(request));
 }

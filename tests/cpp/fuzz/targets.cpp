@@ -190,9 +190,10 @@ const std::map<std::string, Target>& targets() {
       {"request",
        {request,
         {"GET /v1/levels?key=%5B1,%22a+b%22%5D&after=7 HTTP/1.1\r\nHost: a\r\nOrigin: http://a\r\n\r\n",
-         "POST / HTTP/1.1\r\nContent-Length: 57\r\n\r\n"
+         "POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 57\r\n\r\n"
          R"({"id":1,"items":[{"key":[1,"a"]}],"data":[1.50,{"a":""}]})",
-         "POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\nExpect: 100-continue\r\n\r\n21\r\n"
+         "POST / HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\nExpect: "
+         "100-continue\r\n\r\n21\r\n"
          R"({"id":"a","items":[],"hold_ms":5})"
          "\r\n0\r\n\r\n"}}},
       {"config", {config_file, {every_section}}},

@@ -42,7 +42,7 @@ class Caller {
   ~Caller() { close(socket_); }
 
   void get(const std::string& path) const {
-    const std::string request = "GET " + path + " HTTP/1.1\r\n\r\n";
+    const std::string request = "GET " + path + " HTTP/1.1\r\nHost: localhost\r\n\r\n";
     EXPECT_EQ(send(socket_, request.data(), request.size(), 0), std::ssize(request));
   }
 

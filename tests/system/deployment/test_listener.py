@@ -64,7 +64,8 @@ def test_a_waiter_that_hangs_up_leaves_the_queue(serve):
     site.post("/v1/locks/acquire", {"name": "a", "lease_ms": 600_000}).ok()
     body = '{"name": "a", "wait_ms": 600000}'
     with site.tls.wrap_socket(connect(site), server_hostname="127.0.0.1") as caller:
-        caller.sendall(f"POST /v1/locks/acquire HTTP/1.1\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+        head = f"POST /v1/locks/acquire HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
+        caller.sendall((head + body).encode())
         eventually(lambda: site.get("/v1/locks", name="a").ok()["waiters"] == 1)
     eventually(lambda: site.get("/v1/locks", name="a").ok()["waiters"] == 0)
 
@@ -76,7 +77,7 @@ def test_an_unfinished_handshake_times_out_and_an_answer_ends_with_close_notify(
         assert (silent.recv(1), halfway.recv(1)) == (b"", b"")
     site.tls.options &= ~ssl.OP_IGNORE_UNEXPECTED_EOF
     with site.tls.wrap_socket(connect(site), server_hostname="127.0.0.1", suppress_ragged_eofs=False) as caller:
-        caller.sendall(b"GET /healthz HTTP/1.1\r\nConnection: close\r\n\r\n")
+        caller.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")
         with contextlib.closing(caller.makefile("rb")) as answer:
             assert answer.read().startswith(b"HTTP/1.1 200")
 

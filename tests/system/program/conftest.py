@@ -32,7 +32,7 @@ class Wire:
         return self
 
     def post(self, path, body):
-        return self.send(f"POST {path} HTTP/1.1\r\nContent-Length: {len(body)}\r\n\r\n{body}")
+        return self.send(f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n{body}")
 
     def answer(self, has_body=True):
         status = int(self.input.readline().split()[1])

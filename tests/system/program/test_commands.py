@@ -140,7 +140,8 @@ def test_sigterm_finishes_what_is_in_flight(shop, db, wire):
     order = '{{"id": "{}", "items": [{{"key": 1}}]}}'.format
     buyers = [wire(shop).post("/v1/stock/products/reserve", order(i)) for i in range(20)]
     idle, half_sent = wire(shop), wire(shop).send("GET /hea")
-    wire(shop).send("GET /healthz HTTP/1.1\r\n\r\n").answer().ok()  # so all before it have been accepted
+    # Its answer shows that all before it have been accepted.
+    wire(shop).send("GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n").answer().ok()
 
     shop.send_signal(signal.SIGTERM)
     assert idle.is_closed_by_server()
@@ -159,7 +160,7 @@ def test_sigterm_finishes_what_is_in_flight(shop, db, wire):
 @on_sqlite
 def test_callers_that_hang_up_early_do_no_harm(shop, wire):
     for _ in range(20):
-        wire(shop).send("GET /v1/stock/products/levels?key=1 HTTP/1.1\r\n\r\n" * 3).close()
+        wire(shop).send("GET /v1/stock/products/levels?key=1 HTTP/1.1\r\nHost: localhost\r\n\r\n" * 3).close()
     shop.get("/healthz").ok()
     assert shop.stop(signal.SIGINT) == 0
 

@@ -2,6 +2,7 @@
 
 import resource
 import select
+import socket
 import time
 
 import pytest
@@ -12,7 +13,7 @@ pytestmark = pytest.mark.databases("sqlite")
 
 RESERVE = "/v1/stock/products/reserve"
 ORDER = '{"id": "a", "items": [{"key": 1}]}'
-HEALTHZ = "GET /healthz HTTP/1.1\r\n\r\n"
+HEALTHZ = "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
 MIB = 1 << 20
 
 
@@ -36,7 +37,8 @@ def test_the_wrong_method_is_told_the_right_ones(hotrow):
 
 
 def test_pipelined_requests_are_answered_in_order_and_head_has_no_body(shop, wire):
-    caller = wire(shop).post(RESERVE, ORDER).send("HEAD /healthz HTTP/1.1\r\n\r\nGET /x HTTP/1.1\r\n\r\n" + HEALTHZ)
+    others = HEALTHZ.replace("GET", "HEAD") + HEALTHZ.replace("/healthz", "/x") + HEALTHZ
+    caller = wire(shop).post(RESERVE, ORDER).send(others)
     assert caller.answer().ok()["id"] == "a"
     head = caller.answer(has_body=False)
     caller.answer().problem(404, "not_found")
@@ -46,7 +48,7 @@ def test_pipelined_requests_are_answered_in_order_and_head_has_no_body(shop, wir
 def test_a_chunked_body_may_arrive_byte_by_byte(shop, wire):
     caller = wire(shop)
     chunks = "".join(f"{len(part):x}\r\n{part}\r\n" for part in [ORDER[:11], ORDER[11:], ""])
-    for byte in f"POST {RESERVE} HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n{chunks}":
+    for byte in f"POST {RESERVE} HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n{chunks}":
         caller.send(byte)
         shop.get("/healthz")  # so that each byte is read alone
     assert caller.answer().ok()["state"] == "confirmed"
@@ -55,7 +57,8 @@ def test_a_chunked_body_may_arrive_byte_by_byte(shop, wire):
 
 def test_100_continue_is_sent_only_for_a_body_that_is_wanted(shop, wire):
     def announce(path, size):
-        return wire(shop).send(f"POST {path} HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: {size}\r\n\r\n")
+        headers = f"Host: localhost\r\nExpect: 100-continue\r\nContent-Length: {size}\r\n"
+        return wire(shop).send(f"POST {path} HTTP/1.1\r\n{headers}\r\n")
 
     caller = announce(RESERVE, len(ORDER))
     assert caller.answer().status == 100
@@ -66,7 +69,8 @@ def test_100_continue_is_sent_only_for_a_body_that_is_wanted(shop, wire):
 
 def test_a_connection_closes_when_the_caller_says_so(hotrow, wire):
     bare = hotrow.serve("")
-    for request in ["GET /healthz HTTP/1.0\r\n\r\n", "GET /healthz HTTP/1.1\r\nConnection: close\r\n\r\n"]:
+    closing = "GET /healthz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"
+    for request in ["GET /healthz HTTP/1.0\r\n\r\n", closing]:
         caller = wire(bare).send(request)
         assert caller.answer().headers["Connection"] == "close"
         assert caller.is_closed_by_server()
@@ -80,16 +84,62 @@ def test_what_is_not_http_gets_a_problem_and_the_connection_ends(hotrow, wire):
     for request in [
         b"\x16\x03\x01\x02\x00\r\n\r\n",
         b"GET /healthz HTTP/2.0\r\n\r\n",
-        b"GET /healthz HTTP/1.1\r\nContent-Length: -1\r\n\r\n",
-        b"GET /healthz HTTP/1.1\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nab",
-        b"GET /healthz HTTP/1.1\r\nContent-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",
-        b"GET /healthz HTTP/1.1\r\nTransfer-Encoding: gzip\r\n\r\n" + HEALTHZ.encode(),
-        b"GET /healthz HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n",
+        b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nContent-Length: -1\r\n\r\n",
+        b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nab",
+        b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nContent-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",
+        b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: gzip\r\n\r\n" + HEALTHZ.encode(),
+        b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n",
     ]:
         caller = wire(bare).send(request)
         caller.answer().problem(400, "invalid_request")
         assert caller.is_closed_by_server(), request
-    wire(bare).send(b"GET /\xff HTTP/1.1\r\n\r\n").answer().problem(400, "invalid_request")
+    wire(bare).send(b"GET /\xff HTTP/1.1\r\nHost: localhost\r\n\r\n").answer().problem(400, "invalid_request")
+
+
+def test_a_target_in_absolute_form_gives_the_path_and_the_host(shop, wire):
+    def get(target, host):
+        return wire(shop).send(f"GET {target} HTTP/1.1\r\nHost: {host}\r\n\r\n").answer()
+
+    levels = get(f"{shop.url}/v1/stock/products/levels?key=1", "other.test").ok()["levels"]
+    assert levels == [{"key": "1", "available": 100}]
+    assert get("HTTPS://localhost", "localhost").text == shop.get("/").text
+    get("http://other.test/healthz", "localhost").problem(403, "forbidden")
+    for target in ["http:///healthz", "http://ann@localhost/healthz"]:
+        get(target, "localhost").problem(400, "invalid_request")
+
+
+def test_a_request_needs_exactly_one_valid_host(hotrow, wire):
+    bare = hotrow.serve("")
+    for version, hosts in [("1.1", []), ("1.1", ["localhost"] * 2), ("1.0", ["localhost"] * 2), ("1.1", ["a b/c"])]:
+        lines = "".join(f"Host: {host}\r\n" for host in hosts)
+        caller = wire(bare).send(f"GET /healthz HTTP/{version}\r\n{lines}\r\n")
+        assert "Host" in caller.answer().problem(400, "invalid_request")["detail"]
+        assert caller.is_closed_by_server()
+
+
+def test_http_1_0_has_no_chunks(hotrow, wire):
+    chunked = "GET /healthz HTTP/1.0\r\nConnection: keep-alive\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n"
+    wire(hotrow.serve("")).send(chunked).answer().problem(400, "invalid_request")
+
+
+def test_empty_lines_between_requests_are_ignored(shop, wire):
+    caller = wire(shop).send("\r\n").post(RESERVE, ORDER).send("\r\n" + HEALTHZ + "\r")
+    assert caller.answer().ok()["id"] == "a"
+    caller.answer().ok()
+    caller.send("\n" + HEALTHZ).answer().ok()
+    caller.send("\r\n").socket.shutdown(socket.SHUT_WR)
+    assert caller.is_closed_by_server()
+
+
+def test_a_waiter_that_sent_an_empty_line_is_still_seen_to_hang_up(shop, wire):
+    def waiters():
+        return shop.get("/v1/locks", name="a").ok()["waiters"]
+
+    shop.post("/v1/locks/acquire", {"name": "a", "lease_ms": 600_000}).ok()
+    caller = wire(shop).post("/v1/locks/acquire", '{"name": "a", "wait_ms": 600000}').send("\r\n")
+    eventually(lambda: waiters() == 1)
+    caller.send("\r\n").close()
+    eventually(lambda: waiters() == 0, timeout=10)
 
 
 def test_a_body_of_exactly_the_limit_is_read(shop):
@@ -102,19 +152,19 @@ def test_a_caller_that_sends_far_too_much_before_reading_still_gets_its_413(shop
 
 
 def test_an_oversized_request_is_refused_before_it_ends(shop, wire):
-    chunked = f"POST {RESERVE} HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
+    chunked = f"POST {RESERVE} HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n"
     for start in [
-        f"POST {RESERVE} HTTP/1.1\r\nContent-Length: {10**12}\r\n\r\n",
+        f"POST {RESERVE} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {10**12}\r\n\r\n",
         chunked + f"1000\r\n{' ' * 0x1000}\r\n" * 257,
         chunked + "1;" + "a" * MIB,
         "GET /" + "a" * MIB,
-        "GET /healthz HTTP/1.1\r\n" + "A: b\r\n" * 200_000,
+        "GET /healthz HTTP/1.1\r\nHost: localhost\r\n" + "A: b\r\n" * 200_000,
     ]:
         wire(shop).send(start).answer().problem(413, "too_large")
 
 
 def test_many_large_uploads_at_once_are_overloaded_while_small_ones_pass(shop, wire):
-    unfinished = f"POST {RESERVE} HTTP/1.1\r\nContent-Length: {MIB}\r\n\r\n" + " " * (MIB - 1)
+    unfinished = f"POST {RESERVE} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {MIB}\r\n\r\n" + " " * (MIB - 1)
     callers = {caller.socket: caller for caller in [wire(shop).send(unfinished) for _ in range(70)]}
     answered, _, _ = select.select(callers, [], [], 30)
     refusal = callers[answered[0]].answer()
@@ -130,7 +180,7 @@ def test_large_answers_that_nobody_reads_make_others_overloaded_while_writes_pas
     shop.post(RESERVE, ORDER.encode()).ok()
     db.execute("UPDATE hotrow_event SET events = replace(events, '\"data\":null', ?)", f'"data":"{"x" * 24 * MIB}"')
     events = "/v1/stock/products/events"
-    idle = [wire(shop).send(f"GET {events} HTTP/1.1\r\n\r\n") for _ in range(2)]
+    idle = [wire(shop).send(f"GET {events} HTTP/1.1\r\nHost: localhost\r\n\r\n") for _ in range(2)]
     for caller in idle:
         assert b"200" in caller.input.readline()
     shop.get(events).problem(503, "overloaded")
@@ -148,7 +198,8 @@ def test_idle_and_half_sent_connections_time_out(hotrow, wire):
 
     impatient = hotrow.serve('[server]\nidle_timeout = "1h"\ntransfer_timeout = "300ms"')
     assert wire(impatient).send("GET /hea").is_closed_by_server()
-    assert wire(impatient).send(f"POST {RESERVE} HTTP/1.1\r\nContent-Length: 9\r\n\r\n{{").is_closed_by_server()
+    unfinished = f"POST {RESERVE} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{{"
+    assert wire(impatient).send(unfinished).is_closed_by_server()
 
 
 def test_a_trickle_does_not_put_off_the_timeout(hotrow, wire):
@@ -163,7 +214,7 @@ def test_a_caller_that_never_reads_is_cut_off(hotrow, wire):
     caller = wire(hotrow.serve('[server]\ntransfer_timeout = "300ms"'))
     with pytest.raises(ConnectionError):
         for _ in range(10_000):
-            caller.send(f"GET /{'a' * 10_000} HTTP/1.1\r\n\r\n")
+            caller.send(f"GET /{'a' * 10_000} HTTP/1.1\r\nHost: localhost\r\n\r\n")
 
 
 def test_a_crowd_waits_its_turn_before_it_can_take_every_descriptor(hotrow, wire):
