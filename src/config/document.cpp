@@ -10,11 +10,14 @@
 #include <toml++/toml.h>
 
 #include "base/setting.hpp"
+#include "config/outline.hpp"
 
 namespace hotrow::config {
 namespace {
 
 constexpr std::size_t largest_file = 4U << 20;
+// Every setting keeps its whole dotted name, so a long one is paid for by each setting below it.
+constexpr std::size_t longest_name = 1024;
 
 std::string read_file(const std::filesystem::path& file) {
   std::ifstream stream(file, std::ios::binary);
@@ -42,8 +45,12 @@ std::string_view without_input(std::string_view description) {
 }
 
 toml::table parse_toml(const std::filesystem::path& file) {
+  const std::string text = read_file(file);
+  if (const auto excess = find_excess(text))
+    throw Exception(Code::invalid_config,
+                    fmt::format("{}:{}: {}", file.string(), excess->line, excess->problem));
   try {
-    return toml::parse(read_file(file));
+    return toml::parse(text);
   } catch (const toml::parse_error& error) {
     throw Exception(
         Code::invalid_config,
@@ -54,12 +61,21 @@ toml::table parse_toml(const std::filesystem::path& file) {
   }
 }
 
+std::string dotted_name(const std::string& table, const toml::key& key, std::map<std::string, int>& lines) {
+  std::string name = table.empty() ? std::string(key.str()) : (Setting(table) / key.str()).name();
+  const bool is_too_long = name.size() > longest_name;
+  if (is_too_long) name = (table.empty() ? "" : table + ".") + "(long name)";
+  lines.emplace(name, key.source().begin.line);
+  if (is_too_long)
+    Setting(name).refuse(fmt::format("its whole name is longer than {} bytes", longest_name), "shorten it");
+  return name;
+}
+
 json::Value convert(const toml::node& node, const std::string& name, std::map<std::string, int>& lines) {
   if (const auto* table = node.as_table()) {
     json::Object members;
     for (const auto& [key, value] : *table) {
-      const std::string dotted = name.empty() ? std::string(key.str()) : (Setting(name) / key.str()).name();
-      lines.emplace(dotted, key.source().begin.line);
+      const std::string dotted = dotted_name(name, key, lines);
       members.emplace(key.str(), convert(value, dotted, lines));
     }
     return members;

@@ -30,6 +30,8 @@ std::string variable(const Setting& setting, const std::string& name) {
 // `quote(value, at)` gives the text for a variable that stands at that offset.
 template <class Quote>
 std::string substitute(const Setting& setting, std::string_view text, Quote quote) {
+  constexpr int most_variables = 1000;
+  int variables = 0;
   std::string out;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const std::string_view rest = text.substr(at);
@@ -37,6 +39,8 @@ std::string substitute(const Setting& setting, std::string_view text, Quote quot
       out += "${";
       at += 2;
     } else if (rest.starts_with("${")) {
+      if (++variables > most_variables)
+        setting.refuse(fmt::format("it has more than {} variables", most_variables), "use fewer");
       const auto end = rest.find('}');
       out += quote(variable(setting, end == nowhere ? "" : std::string(rest.substr(2, end - 2))), at);
       at += end;

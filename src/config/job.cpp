@@ -6,17 +6,21 @@
 namespace hotrow::config {
 namespace {
 
-// With ${NAME} filled in, as in every other string.
-json::Value expanded_payload(const Entry& entry) {
-  const auto expand_part = [&](json::Value& part) { part = expanded_payload({entry.setting, part}); };
-  json::Value value = entry.value;
-  if (value.is_string()) return json::from(entry.text());
-  if (auto* members = value.if_object()) {
-    for (auto& member : *members) expand_part(member.value());
+// Fills in ${NAME}, as in every other string.
+void expand_payload(const Setting& setting, json::Value& value) {
+  if (value.is_string()) {
+    value = json::from(Entry{setting, value}.text());
+  } else if (auto* members = value.if_object()) {
+    for (auto& member : *members) expand_payload(setting, member.value());
   } else if (auto* elements = value.if_array()) {
-    for (json::Value& element : *elements) expand_part(element);
+    for (json::Value& element : *elements) expand_payload(setting, element);
   }
-  return value;
+}
+
+std::string read_payload(const Entry& entry) {
+  json::Value payload = entry.value;
+  expand_payload(entry.setting, payload);
+  return json::write(payload);
 }
 
 void require_between(const Setting& setting, int number, int least, int most) {
@@ -56,7 +60,7 @@ void read(Section& section, JobConfig& job) {
   if (const auto entry = section.find("post")) job.post = entry->url();
   section.field("sql", job.sql);
   section.field("type", job.type);
-  if (const auto entry = section.find("payload")) job.payload = json::write(expanded_payload(*entry));
+  if (const auto entry = section.find("payload")) job.payload = read_payload(*entry);
   section.field("headers", job.headers);
   section.field("timeout", job.timeout);
   section.field("retries", job.retries);
