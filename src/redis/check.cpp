@@ -137,9 +137,18 @@ Call<std::vector<Finding>> check_primaries(Scope& scope, Topology& topology, Red
 std::optional<Finding> check_eviction(const std::string& name, const Reply& info) {
   const std::string_view policy = info.info("maxmemory_policy");
   if (policy.empty() || policy == "noeviction") return std::nullopt;
-  return url_warning(
-      fmt::format("{} has the eviction policy {}, so it may evict locks and unflushed adds", name, policy),
-      "set maxmemory-policy noeviction");
+  if (info.info("maxmemory") == "0") {
+    return url_warning(
+        fmt::format("{} has the eviction policy {}, so it will be refused once it has a maxmemory", name,
+                    policy),
+        "set maxmemory-policy noeviction");
+  }
+  return Finding{
+      .level = Finding::Level::error,
+      .subject = "redis.url",
+      .text = fmt::format("{} has the eviction policy {}, so it may evict held locks and unflushed adds",
+                          name, policy),
+      .mend = "set maxmemory-policy noeviction, or give hotrow a Redis that is not also a cache"};
 }
 
 std::vector<Finding> check(Loop& loop, const RedisConfig& config, const LocksConfig& locks,

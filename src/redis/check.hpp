@@ -15,7 +15,8 @@ namespace hotrow::redis {
 std::vector<Finding> check(Loop& loop, const RedisConfig& config, const LocksConfig& locks,
                            const std::filesystem::path& folder);
 
-// A warning, if the INFO of the server called `name` shows that it may evict keys.
+// An error if the INFO of the server called `name` shows that it evicts keys when it is full, and a warning
+// if it would once it had a memory limit.
 std::optional<Finding> check_eviction(const std::string& name, const Reply& info);
 
 }  // namespace hotrow::redis

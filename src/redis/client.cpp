@@ -1,6 +1,7 @@
 #include "redis/client.hpp"
 
 #include "base/log.hpp"
+#include "base/setting.hpp"
 #include "redis/check.hpp"
 #include "redis/child.hpp"
 #include "redis/dispatcher.hpp"
@@ -25,13 +26,40 @@ class Client::Parts {
                  child ? "the embedded Redis" : ""),
         dispatcher(scope, topology) {}
 
-  Call<void> reach() {
+  // Gives what it finds about eviction. A cluster works while some of its primaries are down.
+  Call<std::vector<Finding>> reach() {
     co_await scope.loop().enter();
     const Deadline deadline = Clock::now() + time_to_reach;
-    const auto link = (co_await topology.link(0, deadline)).value();
-    const Reply info = (co_await link->ask(Command("INFO").arg("memory"), deadline)).value();
-    if (const auto finding = check_eviction("Redis", info)) log::warn("{}; {}", finding->text, finding->mend);
-    co_return done;
+    (co_await topology.link(0, deadline)).value();
+    std::vector<Finding> findings;
+    for (const Address& address : topology.primaries()) {
+      const auto info = co_await ask_about_memory(address, deadline);
+      if (!info && kind != Url::Kind::cluster) co_return info.error();
+      if (!info) continue;
+      if (auto finding = check_eviction(describe(address, Access()), *info))
+        findings.push_back(std::move(*finding));
+    }
+    co_return findings;
+  }
+
+  Call<Reply> ask_about_memory(Address address, Deadline deadline) {
+    const auto link = (co_await topology.link(address, deadline)).value();
+    co_return co_await link->ask(Command("INFO").arg("memory"), deadline);
+  }
+
+  // Both block, and throw BadSetting.
+  void require_started() {
+    const Result<void> started = start_child().get();
+    if (!started) refuse_url(started.error().detail, "see why in " + child->log_file().string());
+  }
+
+  void require_usable() {
+    const auto findings = reach().get();
+    if (!findings) refuse_unreachable(findings.error());
+    for (const Finding& finding : *findings) {
+      if (finding.level == Finding::Level::error) refuse_url(finding.text, finding.mend);
+      log::warn("{}; {}", finding.text, finding.mend);
+    }
   }
 
   // Loading its data takes as long as it takes.
@@ -72,11 +100,16 @@ class Client::Parts {
 
 Client::Client(Loop& loop, const RedisConfig& config, const std::filesystem::path& folder)
     : parts_(std::make_unique<Parts>(loop, config, parse_url(config.url, folder), folder)) {
-  const Result<void> ready = (parts_->child ? parts_->start_child() : parts_->reach()).get();
-  if (ready) return;
-  close().get().value();
-  if (!parts_->child) refuse_unreachable(ready.error());
-  refuse_url(ready.error().detail, "see why in " + parts_->child->log_file().string());
+  try {
+    if (parts_->child) {
+      parts_->require_started();
+    } else {
+      parts_->require_usable();
+    }
+  } catch (const BadSetting&) {
+    close().get().value();
+    throw;
+  }
 }
 
 Client::~Client() = default;

@@ -393,6 +393,14 @@ class TestCheck:
         assert done.returncode == 0
         return done.stdout + done.stderr
 
+    @pytest.mark.parametrize("policy", ["volatile-lru", "allkeys-lfu"])
+    def test_a_redis_that_evicts_is_refused(self, hotrow, board, start_redis, policy):
+        config = board + start_redis("--maxmemory", "100mb", "--maxmemory-policy", policy).config
+        for command in ["check", "serve"]:
+            done = hotrow.run(command, config=config + '[server]\nlisten = "127.0.0.1:0"')
+            assert done.returncode == 1
+            assert re.search(f"{policy}.*noeviction", done.stdout + done.stderr, re.DOTALL)
+
     def test_warns_of_settings_and_changes_nothing(self, hotrow, board, start_redis):
         redis = start_redis("--maxmemory-policy", "volatile-lru")
         report = self.report(hotrow, board + redis.config + "replicas = 2\n")
