@@ -56,6 +56,7 @@ Call<Changed> Attempt::record(Outcome outcome) {
   const Change end{&plan_, [&](State& state, Time now) { return finish(state, now, run_.token, outcome); }};
   while (true) {
     auto recorded = co_await shop_.store.change(end);
+    shop_.report(plan_, recorded);
     if (recorded || shop_.scope.is_closing()) co_return recorded;
     co_await shop_.scope.sleep(Duration(250));
   }
@@ -67,6 +68,7 @@ Call<void> Attempt::keep_lease() {
   const std::stop_token ended = ended_.get_token();
   while (co_await shop_.loop.sleep(plan_.config.lease / 4, ended)) {
     const auto renewed = co_await shop_.store.change(renewal);
+    shop_.report(plan_, renewed);
     if (!renewed) continue;
     if (!renewed->applied) {
       interrupt(RunState::abandoned, "another instance has taken the tick over");

@@ -4,6 +4,12 @@
 #include "job/attempt.hpp"
 
 namespace hotrow::job {
+namespace {
+
+// Between the claims of a job that is paused, or whose last claim failed.
+constexpr Duration least_pause = std::chrono::seconds(1);
+
+}  // namespace
 
 Runner::Runner(Workshop& shop, Binding binding)
     : shop_(shop), binding_(std::move(binding)), alarm_(shop.loop, [this] { wake(); }) {}
@@ -32,26 +38,31 @@ void Runner::wake() {
   if (!std::exchange(is_busy_, true)) shop_.scope.spawn(claim_and_perform());
 }
 
-// After a failure, the poll finds the job still due.
 Call<void> Runner::claim_and_perform() {
   const Change take{&plan(), [this](State& state, Time now) {
                       return !shop_.scope.is_closing() && claim(plan(), state, now, shop_.instance);
                     }};
   auto seen = co_await shop_.store.change(take);
+  shop_.report(plan(), seen);
   if (seen && seen->applied) {
     Attempt attempt(shop_, binding_, *seen);
     seen = co_await attempt.perform();
   }
   is_busy_ = false;
-  if (seen) expect(*seen);
+  if (seen) {
+    expect(*seen);
+  } else {
+    wake_by(Clock::now() + least_pause);
+  }
   co_return done;
 }
 
 // Every instance wakes for the next tick, whoever runs this one: that instance may be gone by then, and the
-// poll is too slow for a quick schedule.
+// poll is too slow for a quick schedule. A paused job may be resumed by an instance with another schedule.
 void Runner::expect(const Changed& seen) {
   if (const auto time = due(plan(), seen.state)) wake_by(seen.moment.by(*time));
-  if (!seen.state.paused) wake_by(seen.moment.by(plan().schedule.next(seen.moment.now)));
+  const Time tick = plan().schedule.next(seen.moment.now);
+  wake_by(seen.moment.by(seen.state.paused ? std::max(tick, seen.moment.now + least_pause) : tick));
 }
 
 }  // namespace hotrow::job

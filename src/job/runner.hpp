@@ -9,6 +9,9 @@
 namespace hotrow::job {
 
 // One job on this instance. Its alarm only says when to try a claim; the database decides.
+//
+// During a deploy, instances have different schedules, and the stored due time is that of whichever wrote
+// last. So the alarm is always set for this instance's own next tick, and the poll can only bring it forward.
 class Runner {
  public:
   Runner(Workshop& shop, Binding binding);
@@ -21,11 +24,11 @@ class Runner {
   Call<JobStatus> command(Command command, std::optional<std::string> id);
 
   // For the loop only.
+  void wake();
   void wake_by(Deadline time) { alarm_.ring_by(time); }
   void stop_waking() { alarm_.disable(); }
 
  private:
-  void wake();
   Call<void> claim_and_perform();
   void expect(const Changed& seen);
 

@@ -5,8 +5,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "base/log.hpp"
-
 namespace hotrow::job {
 namespace {
 
@@ -31,12 +29,16 @@ std::unique_ptr<Scheduler> Scheduler::open(Stores stores, sql::Connection& conne
 }
 
 Scheduler::Scheduler(Stores stores, std::vector<Binding> jobs)
-    : shop_{stores.loop, instance_name(), Store(stores), Handlers(stores), Scope(stores.loop)} {
+    : shop_{stores.loop,   stores.background, instance_name(),
+            Store(stores), Handlers(stores),  Scope(stores.loop)} {
   for (Binding& job : jobs) {
     auto& runner = runners_[job.plan.name];
     runner = std::make_unique<Runner>(shop_, std::move(job));
   }
-  shop_.loop.post([this] { shop_.scope.spawn(poll()); });
+  shop_.loop.post([this] {
+    for (const auto& [name, runner] : runners_) runner->wake();
+    shop_.scope.spawn(poll());
+  });
 }
 
 Call<std::vector<JobStatus>> Scheduler::statuses() {
@@ -55,16 +57,14 @@ Call<void> Scheduler::close() {
 // One query for all jobs finds what other instances have done or left undone. It also keeps the alarms true
 // to the database's clock.
 Call<void> Scheduler::poll() {
-  for (bool was_answered = true; !shop_.scope.is_closing();) {
+  while (!shop_.scope.is_closing()) {
     const auto soon = co_await shop_.store.due_within(poll_horizon);
     if (soon) {
       for (const auto& [name, time] : *soon) {
         if (const auto runner = runners_.find(name); runner != runners_.end()) runner->second->wake_by(time);
       }
-    } else if (was_answered) {
-      log::warn("jobs are waiting for the database: {}", soon.error().detail);
     }
-    was_answered = soon.has_value();
+    shop_.background.report({"jobs", "poll"}, soon ? Result<void>(done) : soon.error());
     co_await shop_.scope.sleep(poll_every);
   }
   co_return done;

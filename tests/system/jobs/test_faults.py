@@ -89,7 +89,7 @@ def test_later_ticks_run_after_a_failure_and_a_kill(plant, endpoint):
 def test_a_statement_takes_effect_once_wherever_its_instance_dies(plant, point, expected):
     jobs = plant.job(every=plant.never, sql=plant.statement, lease="1s")
     plant.serve(jobs).instance.stop()
-    plant.db.execute("UPDATE hotrow_job SET requested = 1, due_ms = 0")
+    plant.db.execute("UPDATE hotrow_job SET run_requested = 1, due_ms = 0")
     plant.serve_until_crash(jobs, point)
     node = plant.serve(jobs)
     node.ended(len(expected))
@@ -100,7 +100,7 @@ def test_a_statement_takes_effect_once_wherever_its_instance_dies(plant, point, 
 def test_the_record_is_one_transaction_even_after_a_statement_that_commits(plant):
     jobs = plant.job(every=plant.never, sql=f"{plant.statement}; COMMIT", lease="1s")
     plant.serve(jobs).instance.stop()
-    plant.db.execute("UPDATE hotrow_job SET requested = 1, due_ms = 0")
+    plant.db.execute("UPDATE hotrow_job SET run_requested = 1, due_ms = 0")
     plant.serve_until_crash(jobs, "job.sql.before_commit")
     node = plant.serve(jobs)
     assert outline(node.ended(2)) == [(1, "abandoned"), (2, "succeeded")]
@@ -174,7 +174,7 @@ def test_a_run_is_stopped_when_the_database_goes_silent_and_then_made_up(plant, 
 def test_a_locked_job_row_holds_up_no_other_job(plant, db):
     jobs = plant.job("locked", every=plant.never, sql="SELECT 1") + plant.job(every="50ms", sql="SELECT 1")
     plant.serve(jobs).instance.stop()
-    db.execute("UPDATE hotrow_job SET requested = 1, due_ms = 0 WHERE job = 'locked'")
+    db.execute("UPDATE hotrow_job SET run_requested = 1, due_ms = 0 WHERE job = 'locked'")
     admin = db.transaction()
     admin.query("SELECT * FROM hotrow_job WHERE job = 'locked' FOR UPDATE")
     node = plant.serve(jobs)

@@ -1,6 +1,7 @@
 """Handlers, commands and settings, while nothing breaks."""
 
 import re
+import time
 from itertools import pairwise
 
 import pytest
@@ -114,7 +115,7 @@ def test_slow_jobs_hold_up_neither_other_jobs_nor_stock(plant, db, endpoint):
 def test_statements_that_fall_due_together_share_connections(plant, db):
     sql = "INSERT INTO effect VALUES (pg_backend_pid())"
     plant.serve("".join(plant.job(f"j{i}", every=plant.never, sql=sql) for i in range(40)))
-    db.execute("UPDATE hotrow_job SET requested = 1, due_ms = 0")
+    db.execute("UPDATE hotrow_job SET run_requested = 1, due_ms = 0")
     eventually(lambda: plant.effects() == 40)
     assert db.value("SELECT COUNT(DISTINCT n) FROM effect") < 40
 
@@ -129,7 +130,7 @@ def test_a_statement_may_choose_its_isolation(plant):
 def test_a_shared_connection_carries_nothing_over(plant, db):
     sql = f"CREATE TEMPORARY TABLE scratch (n INT); {plant.statement}"
     plant.serve("".join(plant.job(f"j{i}", every=plant.never, sql=sql) for i in range(40)))
-    db.execute("UPDATE hotrow_job SET requested = 1, due_ms = 0")
+    db.execute("UPDATE hotrow_job SET run_requested = 1, due_ms = 0")
     eventually(lambda: plant.effects() == 40)
 
 
@@ -187,6 +188,43 @@ def test_missed_ticks_collapse_unless_the_schedule_has_changed(plant, db):
     node = restart_after_a_year("@weekly")
     eventually(lambda: db.value("SELECT due_ms FROM hotrow_job") > run["started_at"])
     assert node.runs() == [run]
+
+
+@sqlite
+def test_a_new_schedule_runs_though_an_instance_with_the_old_one_wrote_last(plant, db):
+    def runs_twice_more():
+        before = plant.effects()
+        eventually(lambda: plant.effects() >= before + 2, timeout=15)
+
+    def wait_for_the_old_schedules_time():
+        eventually(lambda: (db.value("SELECT due_ms FROM hotrow_job") or 0) > (time.time() + 86_400) * 1000)
+
+    old = plant.serve(plant.job(every=plant.never, sql=plant.statement))
+    quick = plant.job(every="200ms", sql=plant.statement)
+    new = plant.serve(quick)
+    new.settle()
+    time.sleep(0.3)  # past the tick that it was already waiting for
+    old.command("resume")
+    runs_twice_more()
+
+    new.instance.stop()
+    wait_for_the_old_schedules_time()
+    old.instance.stop()
+    plant.serve(quick)
+    runs_twice_more()
+
+
+@pytest.mark.databases("postgres")
+def test_a_new_schedule_runs_on_an_instance_that_is_far_from_the_database(plant, db, proxy):
+    plant.serve(plant.job(cron="@yearly", sql=plant.statement))
+    wire = proxy(db)
+    plant.serve(plant.job(cron="* * * * * *", sql=plant.statement), store=wire)
+    wire.go_down()
+    time.sleep(1.5)  # so that its next claim fails, and the other instance writes last
+    before = plant.effects()
+    wire.heal()
+    wire.delay(0.1)
+    eventually(lambda: plant.effects() >= before + 2, timeout=20)
 
 
 @sqlite
