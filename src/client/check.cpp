@@ -145,8 +145,10 @@ class Checkup {
   void check_search() {
     for (const auto& [name, counter] : config_.counters) {
       if (!counter.search) continue;
-      const std::string subject = fmt::format("counters.{}.search", name);
-      findings_.push_back(search::check(subject, *counter.search, config_.server.deadline));
+      const Setting setting = Setting("counters") / name / "search";
+      const auto bad = guard(
+          [&] { findings_.push_back(search::check(setting, *counter.search, config_.server.deadline)); });
+      if (bad) findings_.push_back(config::to_finding(config_, *bad));
     }
   }
 

@@ -7,23 +7,51 @@
 namespace hotrow::search {
 namespace {
 
-Call<void> probe(Loop* loop, Index* index, Deadline deadline) {
-  co_await loop->enter();
+Call<void> look_up_one(Loop& loop, Index& index, Deadline deadline) {
+  co_await loop.enter();
   const std::vector<RowKey> keys{"1"};
-  const Lookup lookup = (co_await index->look_up(keys, deadline)).value();
+  const Lookup lookup = (co_await index.look_up(keys, deadline)).value();
   for (const auto& [key, verdict] : lookup.others) {
     if (verdict.kind == Verdict::Kind::busy) co_return Error(Code::unavailable, verdict.reason);
   }
   co_return done;
 }
 
-}  // namespace
+Call<std::optional<std::string>> ask_for_fault(Loop& loop, Index& index, Deadline deadline) {
+  co_await loop.enter();
+  co_return co_await index.source_fault(deadline);
+}
 
-Finding check(const std::string& subject, const CounterConfig::Search& config, Duration patience) {
+// An error means that the mapping could not be read.
+Result<void> check_source(const Setting& setting, const CounterConfig::Search& config, Duration patience) {
   Loop loop;
   Index index(loop, config);
-  const Result<void> probed = probe(&loop, &index, Clock::now() + patience).get();
+  const auto fault = ask_for_fault(loop, index, Clock::now() + patience).get();
   loop.stop();
+  if (!fault) return fault.error();
+  if (*fault)
+    (setting / "index")
+        .refuse(**fault, "reindex into an index that keeps its whole _source, or remove `search`");
+  return done;
+}
+
+}  // namespace
+
+void require_harmless(const Config& config) {
+  constexpr Duration patience = std::chrono::seconds(3);
+  for (const auto& [name, counter] : config.counters) {
+    if (counter.search)
+      std::ignore = check_source(Setting("counters") / name / "search", *counter.search, patience);
+  }
+}
+
+Finding check(const Setting& setting, const CounterConfig::Search& config, Duration patience) {
+  Loop loop;
+  Index index(loop, config);
+  Result<void> probed = look_up_one(loop, index, Clock::now() + patience).get();
+  loop.stop();
+  if (probed) probed = check_source(setting, config, patience);
+  const std::string& subject = setting.name();
   if (probed) return {.subject = subject, .text = fmt::format("reached the index \"{}\"", config.index)};
   return {
       .level = Finding::Level::warning,

@@ -1,12 +1,15 @@
 #pragma once
 
-#include <string>
-
+#include "base/setting.hpp"
 #include "hotrow/client.hpp"
 
 namespace hotrow::search {
 
-// Asks the index for one document, and blocks. Trouble is only a warning, since counts wait for the index.
-Finding check(const std::string& subject, const CounterConfig::Search& config, Duration patience);
+// Both block, and throw BadSetting for an index whose documents an update would damage.
+
+// `setting` is a counter's `search`. Other trouble is only a warning, since counts wait for the index.
+Finding check(const Setting& setting, const CounterConfig::Search& config, Duration patience);
+// For start-up, so it does not wait long. An index that does not answer is asked again before each update.
+void require_harmless(const Config& config);
 
 }  // namespace hotrow::search

@@ -48,15 +48,11 @@ Call<void> Copier::close() {
 Call<void> Copier::tick() {
   if (Clock::now() < rest_until_) co_return done;
   const Result<void> drained = co_await drain();
-  const bool was_failing = rest_ > Duration::zero();
+  report_task("search copy", drained);
+  if (Clock::now() >= rejecting_until_) report_task("search update", done);
   if (drained) {
-    if (was_failing) log::info("counter {}: copying to the search index again", counter_);
     rest_ = Duration::zero();
   } else if (drained.error().code != Code::cancelled) {
-    if (!was_failing) {
-      log::warn("counter {}: cannot copy to the search index, so counts wait: {}", counter_,
-                drained.error().detail);
-    }
     rest_ = std::clamp(2 * rest_, look_every, longest_rest);
     rest_until_ = Clock::now() + rest_;
   }
@@ -110,7 +106,7 @@ Call<Verdicts> Copier::send(std::vector<RowKey> keys) {
 }
 
 // One line a batch for each kind.
-void Copier::report(const Verdicts& verdicts) const {
+void Copier::report(const Verdicts& verdicts) {
   for (const Verdict::Kind kind : {Verdict::Kind::missing, Verdict::Kind::rejected}) {
     const auto is_of_kind = [kind](const auto& entry) { return entry.second.kind == kind; };
     const auto first = std::ranges::find_if(verdicts, is_of_kind);
@@ -120,10 +116,16 @@ void Copier::report(const Verdicts& verdicts) const {
     if (kind == Verdict::Kind::missing) {
       log::warn("counter {}: the search index has no document for key {}", counter_, keys);
     } else {
-      log::warn("counter {}: the search index rejects the count for key {}: {}", counter_, keys,
-                first->second.reason);
+      rejecting_until_ = Clock::now() + 3 * rejected_wait;
+      report_task("search update",
+                  Error(Code::rejected, fmt::format("the index rejects the count for key {}: {}", keys,
+                                                    first->second.reason)));
     }
   }
+}
+
+void Copier::report_task(std::string task, const Result<void>& outcome) const {
+  stores_.background.report({"counters/" + counter_, std::move(task)}, outcome);
 }
 
 }  // namespace hotrow::search

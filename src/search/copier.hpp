@@ -30,7 +30,8 @@ class Copier {
   Call<void> drain();
   Call<void> copy(Stamps taken);
   Call<Verdicts> send(std::vector<RowKey> keys);
-  void report(const Verdicts& verdicts) const;
+  void report(const Verdicts& verdicts);
+  void report_task(std::string task, const Result<void>& outcome) const;
   Deadline step_deadline() const { return std::min(stores_.deadline(), closing_); }
 
   const Stores stores_;
@@ -42,6 +43,7 @@ class Copier {
   Deadline closing_ = Deadline::max();
   Duration rest_{};  // after the last failure; zero while all is well
   Deadline rest_until_;
+  Deadline rejecting_until_;  // a rejected count that is not heard of again by then has got through
   Ticker timer_;
 };
 

@@ -25,7 +25,7 @@ Call<Lookup> Index::look_up(std::vector<RowKey> keys, Deadline deadline) {
   std::ranges::copy_if(keys, std::back_inserter(ids), can_be_id);
   Lookup lookup;
   if (!ids.empty()) {
-    auto call = post("_mget", "application/json", lookup_body(ids), deadline);
+    auto call = send("_mget", {.body = lookup_body(ids)}, deadline);
     lookup = read_lookup((co_await std::move(call)).value(), ids).value();
   }
   for (const RowKey& key : keys) {
@@ -34,18 +34,24 @@ Call<Lookup> Index::look_up(std::vector<RowKey> keys, Deadline deadline) {
   co_return lookup;
 }
 
+Call<std::optional<std::string>> Index::source_fault(Deadline deadline) {
+  auto call = send("_mapping", {.method = "GET"}, deadline);
+  co_return read_source_fault((co_await std::move(call)).value(), field_);
+}
+
 Call<Verdicts> Index::update(Counts counts, Lookup lookup, Deadline deadline) {
   if (counts.empty()) co_return Verdicts();
-  auto call = post("_bulk", "application/x-ndjson", update_body(field_, counts, lookup), deadline);
+  const std::optional<std::string> fault = (co_await source_fault(deadline)).value();
+  if (fault) co_return Error(Code::unavailable, *fault);
+  auto call =
+      send("_bulk", {.content_type = "application/x-ndjson", .body = update_body(field_, counts, lookup)},
+           deadline);
   co_return read_update((co_await std::move(call)).value(), counts);
 }
 
-Call<net::HttpResponse> Index::post(std::string_view api, std::string content_type, std::string body,
-                                    Deadline deadline) {
-  net::HttpRequest request{.endpoint = endpoint_,
-                           .content_type = std::move(content_type),
-                           .body = std::move(body),
-                           .response_limit = answer_bytes};
+Call<net::HttpResponse> Index::send(std::string_view api, net::HttpRequest request, Deadline deadline) {
+  request.endpoint = endpoint_;
+  request.response_limit = answer_bytes;
   request.endpoint.path += api;
   auto call = client_.send(std::move(request), deadline);
   cancel_ = call.canceller();

@@ -16,14 +16,16 @@ class Index {
   Index(Loop& loop, const CounterConfig::Search& config);
 
   Call<Lookup> look_up(std::vector<RowKey> keys, Deadline deadline);
-  // `lookup` has found every key of `counts`.
+  // As read_source_fault().
+  Call<std::optional<std::string>> source_fault(Deadline deadline);
+  // `lookup` has found every key of `counts`. Nothing is written to an index that has a source_fault(), which
+  // is asked each time, since the index may have been replaced.
   Call<Verdicts> update(Counts counts, Lookup lookup, Deadline deadline);
   // Ends the request that is under way, as `cancelled`.
   void abandon() const { cancel_(); }
 
  private:
-  Call<net::HttpResponse> post(std::string_view api, std::string content_type, std::string body,
-                               Deadline deadline);
+  Call<net::HttpResponse> send(std::string_view api, net::HttpRequest request, Deadline deadline);
 
   net::HttpClient client_;
   net::Endpoint endpoint_;

@@ -1,5 +1,7 @@
 #include "search/protocol.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/json.hpp"
@@ -27,19 +29,47 @@ std::string reason_of(const json::Value& item) {
       .substr(0, reason_bytes);
 }
 
-// One item for each that was sent. Of a refusal only its type is told: the rest may repeat the credentials.
+Error foreign_answer() {
+  return Error(Code::unavailable, "the answer is not one of Elasticsearch or OpenSearch");
+}
+
+// Of a refusal only its type is told: the rest may repeat the credentials.
+std::optional<Error> read_refusal(const net::HttpResponse& response, const json::Value& answer) {
+  if (response.is_success()) return std::nullopt;
+  const std::string_view type = text_at(answer, "/error/type").substr(0, reason_bytes);
+  return Error(Code::unavailable,
+               fmt::format("the index answered {}{}{}", response.status, type.empty() ? "" : " ", type));
+}
+
+json::Value parse_answer(const net::HttpResponse& response) {
+  constexpr std::size_t nesting = 256;  // a mapping has two levels for each of a document's
+  auto parsed = json::parse(response.body, "the answer", nesting);
+  return parsed ? *std::move(parsed) : json::Value();
+}
+
+// One item for each that was sent.
 Result<json::Array> read_items(const net::HttpResponse& response, std::string_view pointer,
                                std::size_t sent) {
-  const auto parsed = json::parse(response.body, "the answer");
-  const json::Value answer = parsed ? *parsed : json::Value();
-  if (!response.is_success()) {
-    const std::string_view type = text_at(answer, "/error/type").substr(0, reason_bytes);
-    return Error(Code::unavailable,
-                 fmt::format("the index answered {}{}{}", response.status, type.empty() ? "" : " ", type));
-  }
+  const json::Value answer = parse_answer(response);
+  if (auto refusal = read_refusal(response, answer)) return *refusal;
   const json::Array* const items = at(answer, pointer).if_array();
   if (items && items->size() == sent) return *items;
-  return Error(Code::unavailable, "the answer is not one of Elasticsearch or OpenSearch");
+  return foreign_answer();
+}
+
+// Leaving out the count itself is harmless, since every update brings it.
+std::optional<std::string_view> judge_source(const json::Value& source, std::string_view field) {
+  if (at(source, "/enabled") == json::Value(false) || text_at(source, "/mode") == "disabled")
+    return "is disabled, so no document can be updated";
+  const auto lists_more_than = [&](std::string_view pointer, std::string_view harmless) {
+    const json::Array* const patterns = at(source, pointer).if_array();
+    return patterns && std::ranges::any_of(*patterns, [&](const json::Value& pattern) {
+             return json::if_text(pattern) != harmless;
+           });
+  };
+  if (lists_more_than("/excludes", field)) return "has excludes, and an update would erase those fields";
+  if (lists_more_than("/includes", "*")) return "has includes, and an update would erase the other fields";
+  return std::nullopt;
 }
 
 Verdict judge_update(const json::Value& item) {
@@ -87,6 +117,26 @@ Result<Lookup> read_lookup(const net::HttpResponse& response, std::span<const Ro
     ++item;
   }
   return lookup;
+}
+
+// An alias gives a mapping for each of its indices.
+Result<std::optional<std::string>> read_source_fault(const net::HttpResponse& response,
+                                                     std::string_view field) {
+  const json::Value answer = parse_answer(response);
+  if (auto refusal = read_refusal(response, answer)) {
+    if (response.status == 403)
+      refusal->detail += " when asked for its mapping, which needs the right indices:admin/mappings/get";
+    return *refusal;
+  }
+  if (!answer.is_object() || answer.get_object().empty()) return foreign_answer();
+  for (const auto& index : answer.get_object()) {
+    if (!at(index.value(), "/mappings").is_object()) return foreign_answer();
+    if (const auto fault = judge_source(at(index.value(), "/mappings/_source"), field)) {
+      const std::string_view name = index.key();
+      return fmt::format("the _source of the index \"{}\" {}", name.substr(0, reason_bytes), *fault);
+    }
+  }
+  return std::nullopt;
 }
 
 // Even an equal count is written: the new revision is what refuses an older request that is still on its way.

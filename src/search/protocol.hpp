@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -46,6 +47,11 @@ bool can_be_id(const RowKey& key);
 // The body for _mget.
 std::string lookup_body(std::span<const RowKey> keys);
 Result<Lookup> read_lookup(const net::HttpResponse& response, std::span<const RowKey> keys);
+
+// An update indexes a document anew from its stored _source, so it erases whatever that leaves out. Takes the
+// answer to _mapping, and says why an update of `field` would do harm, if it would.
+Result<std::optional<std::string>> read_source_fault(const net::HttpResponse& response,
+                                                     std::string_view field);
 
 // The body for _bulk. It sets `field`, a dotted path, in each document that is still as it was found.
 std::string update_body(std::string_view field, const Counts& counts, const Lookup& lookup);

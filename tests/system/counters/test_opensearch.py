@@ -52,6 +52,19 @@ def test_counts_reach_a_strict_index_through_a_restart(site, resources):
     server.kill()
     views.add(1, by=10)
     views.flush()
-    views.instance.wait_for_log("cannot copy to the search index")
+    views.instance.wait_for_log("search copy fails")
     server.start()
     eventually(lambda: document(1).get("_source") == {"title": "t", "views": 12}, timeout=120)
+
+    # The name becomes an alias of an index that searches `body` without storing it.
+    pruned = {"settings": {"number_of_replicas": 0}, "mappings": {"_source": {"excludes": ["body"]}}}
+    index.request("PUT", "/posts-2.0", pruned).ok()
+    assert index.request("PUT", "/posts-2.0/_doc/1", {"body": "needle", "views": 12}).status == 201
+    swap = [{"remove_index": {"index": "posts"}}, {"add": {"index": "posts-2.0", "alias": "posts"}}]
+    index.post("/_aliases", {"actions": swap}).ok()
+    views.add(1)
+    views.flush()
+    views.instance.wait_for_log('the _source of the index "posts-2.0" has excludes')
+    index.post("/posts/_refresh").ok()
+    assert index.get("/posts/_count", q="body:needle").ok()["count"] == 1
+    assert site.hotrow.run("check", config=site.config(search=search)).returncode == 1

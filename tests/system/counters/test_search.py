@@ -6,6 +6,7 @@ import random
 import pytest
 
 from harness import Certificate, concurrently, eventually
+from harness.metrics import Metrics
 from harness.search_index import SearchIndex, failure
 
 on_sqlite = pytest.mark.databases("sqlite")
@@ -91,7 +92,7 @@ def test_counts_outlast_a_refused_request(site, index, refusal, said):
     views.instance.wait_for_log(said)
     index.refusal = None
     eventually(lambda: indexed(index) == [1, 0, 0])
-    views.instance.wait_for_log("copying to the search index again")
+    views.instance.wait_for_log("search copy works again")
 
 
 @on_sqlite
@@ -197,6 +198,7 @@ def test_a_rejected_count_is_reported_and_kept_and_holds_up_no_other(site, index
     views = site.serve(search=search(index.url))
     count(views, 1)
     views.instance.wait_for_log("rejects the count for key 1: mapper_parsing_exception")
+    assert Metrics(views.instance).value("hotrow_background_failing", task="search update") == 1
     count(views, 2)
     eventually(lambda: indexed(index) == [0, 1, 0] and backlog(site) == 1)
     site.db.execute("UPDATE hotrow_search_backlog SET due_ms = 0")
@@ -223,7 +225,7 @@ def test_the_documented_statement_copies_every_row(bare_site, index):
     bare_site.db.execute("INSERT INTO hotrow_search_backlog (counter, row_key) SELECT 'views', id FROM post")
     wait_until_copied(bare_site)
     assert indexed(index, keys) == bare_site.stored()
-    assert len(index.requests) == 6
+    assert len(index.requests) == 1 + 3 * 3
 
 
 def test_three_instances_converge_through_refusals_and_a_kill(bare_site, index):
@@ -286,3 +288,39 @@ def test_settings_that_cannot_work_are_refused(site, index):
     ]:
         done = site.hotrow.run("serve", config=site.config(search=value))
         assert done.returncode == 1 and f"counters.views.search.{setting}: " in done.stderr
+
+
+@on_sqlite
+def test_an_index_whose_source_is_not_whole_is_refused(site, index):
+    config = site.config(search=search(index.url))
+    for index.source, cause in [
+        ({"excludes": ["viewCount", "body"]}, "has excludes"),
+        ({"includes": ["title", "viewCount"]}, "has includes"),
+        ({"enabled": False}, "is disabled"),
+    ]:
+        for command in [["check"], ["serve", "--listen", "127.0.0.1:0"]]:
+            done = site.hotrow.run(*command, config=config)
+            said = f'counters.views.search.index: the _source of the index "posts-v1.0" {cause}'
+            assert done.returncode == 1 and said in done.stdout + done.stderr
+    assert site.db.tables() == ["post"]
+    index.source = {"includes": [], "excludes": ["viewCount"]}
+    assert site.hotrow.run("check", config=config).returncode == 0
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    "setting, value, said",
+    [("source", {"excludes": ["body"]}, "has excludes"), ("shows_mapping", False, "indices:admin/mappings/get")],
+)
+def test_counts_wait_while_an_update_might_erase_a_field(site, index, setting, value, said):
+    views = site.serve(search=search(index.url))
+    count(views, 1)
+    wait_until_copied(site)
+    harmless = getattr(index, setting)
+    setattr(index, setting, value)
+    count(views, 2)
+    eventually(lambda: index.attempts["2"] or views.instance.log.count(said) == 1)
+    assert (index.attempts["2"], backlog(site)) == (0, 1)
+    assert Metrics(views.instance).value("hotrow_background_failing", task="search copy") == 1
+    setattr(index, setting, harmless)
+    eventually(lambda: indexed(index) == [1, 1, 0])

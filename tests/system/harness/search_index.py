@@ -1,4 +1,4 @@
-"""A stand-in for one index of Elasticsearch or OpenSearch, with _mget and the update action of _bulk."""
+"""A stand-in for one index of Elasticsearch or OpenSearch, with _mapping, _mget and the update action of _bulk."""
 
 import json
 import ssl
@@ -34,6 +34,8 @@ class SearchIndex:
 
     def __init__(self, certificate: Certificate | None = None):
         self.exists = True
+        self.source: Json = {}  # the mapping of _source
+        self.shows_mapping = True
         self.refusal: tuple[int, bytes] | None = None  # the answer to every request
         self.item_refusals: defaultdict[str, list[int]] = defaultdict(list)  # by id, for its next updates
         self.lost_replies = 0  # of the next _bulk requests, which are carried out
@@ -96,6 +98,8 @@ class SearchIndex:
         with self._lock:
             if self.refusal:
                 return self.refusal
+            if api == "_mapping":
+                return self._mapping()
             if api == "_mget":
                 return 200, _encode({"docs": [self._find(asked["_id"]) for asked in json.loads(body)["docs"]]})
             assert api == "_bulk" and headers["Content-Type"] == "application/x-ndjson" and body.endswith(b"\n")
@@ -106,6 +110,13 @@ class SearchIndex:
                 return None
             errors = any("error" in item for item in items)
             return 200, _encode({"errors": errors, "items": [{"update": item} for item in items]})
+
+    def _mapping(self) -> tuple[int, bytes]:
+        if not self.shows_mapping:
+            return 403, _encode(failure(403, "security_exception"))
+        if not self.exists:
+            return 404, _encode(failure(404, "index_not_found_exception"))
+        return 200, _encode({"posts-v1.0": {"mappings": {"_source": self.source} if self.source else {}}})
 
     def _find(self, key: str) -> Json:
         assert 0 < len(key.encode()) <= 512
@@ -157,5 +168,7 @@ def _handler_for(index: SearchIndex) -> type[BaseHTTPRequestHandler]:
                 self.send_header("Content-Length", str(len(answer[1])))
                 self.end_headers()
                 self.wfile.write(answer[1])
+
+        do_GET = do_POST
 
     return Handler
