@@ -59,8 +59,9 @@ class ApacheKafka(Server):
     USER = "shop"
     PASSWORD = "an-example-password"
 
-    def __init__(self) -> None:
+    def __init__(self, version: str = "3.9.1") -> None:
         super().__init__()
+        self._version = version
         self._controller, self._sasl = Port(), Port()
         self.sasl_url = f"127.0.0.1:{self._sasl.number}"
 
@@ -81,6 +82,10 @@ class ApacheKafka(Server):
         admin = AdminClient({"bootstrap.servers": self.url})
         admin.create_topics([NewTopic(name, partitions, 1, config=settings)], operation_timeout=60)[name].result()
 
+    def delete_topic(self, name: str) -> None:
+        admin = AdminClient({"bootstrap.servers": self.url})
+        admin.delete_topics([name], operation_timeout=60)[name].result()
+
     def withhold_topic(self, name: str) -> None:
         """Until provide_topic(), it does not exist."""
 
@@ -93,7 +98,7 @@ class ApacheKafka(Server):
         self._sasl.close()
 
     def _java(self, *arguments: str) -> list[str]:
-        jars = maven_classpath("org.apache.kafka:kafka_2.13:3.9.1", "org.slf4j:slf4j-simple:1.7.36")
+        jars = maven_classpath(f"org.apache.kafka:kafka_2.13:{self._version}", "org.slf4j:slf4j-simple:1.7.36")
         return ["java", *SMALL_JVM, "-cp", jars, *arguments]
 
     def _properties(self) -> str:

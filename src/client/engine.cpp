@@ -12,6 +12,7 @@
 #include "kafka/kafka.hpp"
 #include "lock/service.hpp"
 #include "redis/client.hpp"
+#include "search/check.hpp"
 #include "sql/database.hpp"
 #include "sql/schema/schema.hpp"
 #include "stock/service.hpp"
@@ -39,6 +40,7 @@ Engine::~Engine() {
 void Engine::open() {
   config::validate(config);
   if (config.kafka) kafka::require_usable(*config.kafka);
+  search::require_harmless(config);
   const auto folder = config.file.parent_path();
   if (config.database) database = std::make_unique<sql::Database>(loop, *config.database, folder);
   if (config.redis) redis = std::make_unique<redis::Client>(loop, *config.redis, folder);
@@ -89,7 +91,8 @@ void Engine::start_kafka() {
   for (const auto& [name, workflow] : workflows) relay(config.workflows.at(name), workflow->feed());
   for (const auto& [name, pool] : pools) {
     relay(config.stock.at(name), pool->feed());
-    if (config.stock.at(name).intake) kafka_threads_.push_back(kafka::start_intake(*config.kafka, *pool));
+    if (config.stock.at(name).intake)
+      kafka_threads_.push_back(kafka::start_intake(stores(), *config.kafka, *pool));
   }
 }
 

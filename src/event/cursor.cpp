@@ -4,6 +4,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "base/time.hpp"
 
 namespace hotrow::event {
 
@@ -35,33 +36,53 @@ void register_cursors(sql::Connection& connection, const std::string& source, co
 }
 
 Cursor::Cursor(const sql::Dialect& dialect, const std::string& source, const std::string& topic)
-    : table_(dialect.own("relay")),
+    : dialect_(dialect),
+      source_(dialect.text(source)),
+      table_(dialect.own("relay")),
       row_(fmt::format("source = {} AND topic = {}", dialect.text(source), dialect.text(topic))),
       holder_(dialect.text(random_hex(8))) {}
 
 // What Kafka has acknowledged is relayed, whoever has the lease by now.
-std::string Cursor::raise(std::int64_t relayed) const {
-  return fmt::format("UPDATE {0} SET last_id = {1} WHERE {2} AND last_id < {1}", table_, relayed, row_);
+void Cursor::raise(sql::Trip& trip, const Progress& progress) const {
+  if (progress.relayed <= progress.from) return;
+  trip.add(fmt::format(
+      "UPDATE {0} SET last_id = {1} WHERE {2} AND last_id >= {3} AND last_id < {1} AND {4} = "
+      "(SELECT e.time_ms FROM {5} e WHERE e.source = {6} AND e.last_id >= {1} ORDER BY e.last_id LIMIT 1)",
+      table_, progress.relayed, row_, progress.from, to_ms(progress.time), dialect_.own("event"), source_));
 }
 
-std::optional<std::int64_t> Cursor::hold(sql::Connection& connection, std::int64_t relayed) const {
+std::optional<std::int64_t> Cursor::hold(sql::Connection& connection, const Progress& progress) const {
   std::optional<std::int64_t> position;
+  std::int64_t last_event = 0;
   sql::Trip trip;
-  trip.add(raise(relayed));
+  raise(trip, progress);
   trip.add(
       fmt::format("UPDATE {4} SET holder = {0}, expires_ms = {1} + {2} "
                   "WHERE {3} AND (holder = {0} OR expires_ms < {1})",
                   holder_, connection.dialect().now_ms(), lease.count(), row_, table_));
   trip.add(fmt::format("SELECT last_id FROM {} WHERE {} AND holder = {}", table_, row_, holder_),
            [&](sql::Row row) { position = row.integer(0); });
+  trip.add(fmt::format("SELECT last_id FROM {} WHERE name = {}", dialect_.own("source"), source_),
+           [&](sql::Row row) { last_event = row.integer(0); });
   connection.begin();
   connection.commit(std::move(trip));
-  return position;
+  if (!position || *position <= last_event) return position;
+  restart(connection, *position);
+  return 0;
 }
 
-void Cursor::release(sql::Connection& connection, std::int64_t relayed) const {
+// Nothing says which of the present events Kafka has, so it gets them all.
+void Cursor::restart(sql::Connection& connection, std::int64_t position) const {
+  connection.begin();
+  connection.run(fmt::format("UPDATE {} SET last_id = 0 WHERE {} AND last_id = {}", table_, row_, position));
+  connection.commit();
+  log::warn("{} was past the last event, at {}, so all that are kept are relayed again: {}", table_, position,
+            row_);
+}
+
+void Cursor::release(sql::Connection& connection, const Progress& progress) const {
   sql::Trip trip;
-  trip.add(raise(relayed));
+  raise(trip, progress);
   trip.add(fmt::format("UPDATE {} SET holder = '', expires_ms = 0 WHERE {} AND holder = {}", table_, row_,
                        holder_));
   connection.begin();

@@ -20,17 +20,28 @@ class Cursor {
  public:
   static constexpr Duration lease = std::chrono::seconds(3);
 
+  // Kafka has acknowledged the events up to `relayed`, whose time is `time`, going on from the stored
+  // position `from`. It only counts while the database still has both, which a restore may have undone.
+  struct Progress {
+    std::int64_t from = 0;
+    std::int64_t relayed = 0;
+    Time time;
+  };
+
   Cursor(const sql::Dialect& dialect, const std::string& source, const std::string& topic);
 
-  // Raises the cursor to `relayed`, and takes or renews the lease unless another instance has it. If it is
-  // ours, returns the cursor.
-  std::optional<std::int64_t> hold(sql::Connection& connection, std::int64_t relayed) const;
+  // Raises the cursor, and takes or renews the lease unless another instance has it. If it is ours, returns
+  // the cursor, which is never past the source's last event.
+  std::optional<std::int64_t> hold(sql::Connection& connection, const Progress& progress) const;
   // Raises the cursor, and lets another instance take over at once.
-  void release(sql::Connection& connection, std::int64_t relayed) const;
+  void release(sql::Connection& connection, const Progress& progress) const;
 
  private:
-  std::string raise(std::int64_t relayed) const;
+  void raise(sql::Trip& trip, const Progress& progress) const;
+  void restart(sql::Connection& connection, std::int64_t position) const;
 
+  sql::Dialect dialect_;
+  std::string source_;  // a literal
   std::string table_;
   std::string row_;     // a condition
   std::string holder_;  // a literal

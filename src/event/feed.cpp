@@ -27,6 +27,20 @@ std::optional<Error> check_query(EventQuery query) {
   return std::nullopt;
 }
 
+std::optional<Error> check_cursor(std::optional<std::int64_t> after, const Events& events,
+                                  std::int64_t last_id) {
+  if (!after) return std::nullopt;
+  if (*after > last_id) {
+    return Error(Code::gone,
+                 fmt::format("after is {}, but the last event is {}: the database has been restored, "
+                             "or the cursor is another source's",
+                             *after, last_id));
+  }
+  const std::int64_t first_kept = events.empty() ? last_id + 1 : events.front().id;
+  if (*after >= first_kept - 1) return std::nullopt;
+  return Error(Code::gone, fmt::format("the events before {} are no longer kept", first_kept));
+}
+
 }  // namespace
 
 Feed::Feed(Stores stores, std::string source, Duration retain)
@@ -65,12 +79,9 @@ Call<Events> Feed::read_or_wait(EventQuery query, std::stop_token stop) {
   const Deadline until = Clock::now() + query.wait;
   while (true) {
     Page page = (co_await load(query)).value();
-    const std::int64_t first_kept = page.events.empty() ? page.last_id + 1 : page.events.front().id;
-    if (query.after && *query.after < first_kept - 1) {
-      co_return Error(Code::gone, fmt::format("the events before {} are no longer kept", first_kept));
-    }
+    if (auto error = check_cursor(query.after, page.events, page.last_id)) co_return *error;
     if (!page.events.empty() || Clock::now() >= until) co_return std::move(page.events);
-    (co_await wait(std::max(page.last_id, query.after.value_or(0)), until, stop)).value();
+    (co_await wait(page.last_id, until, stop)).value();
   }
 }
 
@@ -89,6 +100,7 @@ Call<Feed::Page> Feed::load(EventQuery query) {
     turns_.pop_front();
     next.settle(done);
   }
+  if (page && watch_failed_) report_watch(page->last_id);
   co_return page;
 }
 
@@ -104,10 +116,18 @@ Call<void> Feed::watch() {
   };
   while (!waiters_.empty()) {
     co_await stores_.loop.sleep(watch_every);
-    wake(co_await stores_.database->run(stores_.deadline(), look));
+    const Result<std::int64_t> last_id = co_await stores_.database->run(stores_.deadline(), look);
+    report_watch(last_id);
+    wake(last_id);
   }
   watching_ = false;
   co_return done;
+}
+
+// A failure may end every wait, and the watch with them, so a page that loads also counts as a recovery.
+void Feed::report_watch(const Result<std::int64_t>& last_id) {
+  watch_failed_ = !last_id;
+  stores_.background.report({source(), "event watch"}, last_id ? Result<void>(done) : last_id.error());
 }
 
 // After a failure the readers look for themselves: the connection may only have been an old one.
@@ -118,7 +138,7 @@ void Feed::wake(const Result<std::int64_t>& last_id) {
       waiter.promise.settle(Error(Code::cancelled, "the wait for events was cancelled"));
     } else if (forgetter_.is_closing()) {
       waiter.promise.settle(Error(Code::unavailable, "hotrow is shutting down"));
-    } else if (!last_id || *last_id > waiter.after || now >= waiter.until) {
+    } else if (!last_id || *last_id != waiter.after || now >= waiter.until) {
       waiter.promise.settle(done);
     } else {
       waiters_.push_back(std::move(waiter));

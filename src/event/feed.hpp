@@ -43,6 +43,7 @@ class Feed {
   Call<Page> load(EventQuery query);
   Call<void> wait(std::int64_t after, Deadline until, std::stop_token stop);
   Call<void> watch();
+  void report_watch(const Result<std::int64_t>& last_id);
   void wake(const Result<std::int64_t>& last_id);
   Call<void> forget_old();
 
@@ -55,6 +56,7 @@ class Feed {
   std::size_t loads_ = 0;  // under way, or waiting in turns_
   std::deque<Promise<void>> turns_;
   bool watching_ = false;
+  bool watch_failed_ = false;
   Ticker forgetter_;
 };
 

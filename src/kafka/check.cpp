@@ -23,14 +23,21 @@ std::set<std::string> configured_topics(const Config& config) {
 
 // It asks for all, since asking for one may create it.
 std::set<std::string> existing_topics(const KafkaConfig& kafka) {
-  const Handle handle = open(RD_KAFKA_PRODUCER, producer_properties(kafka));
+  std::string cause;
+  Properties properties = producer_properties(kafka);
+  rd_kafka_conf_set_opaque(properties.get(), &cause);
+  rd_kafka_conf_set_error_cb(properties.get(), [](rd_kafka_t*, int error, const char* text, void* noted) {
+    note_connection_error(*static_cast<std::string*>(noted), error, text);
+  });
+  const Handle handle = open(RD_KAFKA_PRODUCER, std::move(properties));
   const rd_kafka_metadata_t* answer = nullptr;
   if (const auto error = rd_kafka_metadata(handle.get(), 1, nullptr, &answer, 5000)) {
+    rd_kafka_poll(handle.get(), 0);
     Setting("kafka.brokers")
-        .refuse(fmt::format("cannot reach Kafka: {}", rd_kafka_err2str(error)),
+        .refuse(fmt::format("cannot reach Kafka: {}", cause.empty() ? rd_kafka_err2str(error) : cause),
                 "see that a broker is up there, and that the security properties are right");
   }
-  const std::unique_ptr<const rd_kafka_metadata_t, Destroy<rd_kafka_metadata_destroy>> metadata(answer);
+  const Metadata metadata(answer);
   std::set<std::string> topics;
   for (const auto& topic : std::span(metadata->topics, metadata->topic_cnt)) topics.insert(topic.topic);
   return topics;

@@ -14,6 +14,9 @@ Consumer::Consumer(const KafkaConfig& kafka, const std::string& group, std::stri
                                                       rd_kafka_topic_partition_list_t* list, void* self) {
     static_cast<Consumer*>(self)->rebalance(what == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS, list);
   });
+  rd_kafka_conf_set_error_cb(properties.get(), [](rd_kafka_t*, int error, const char* text, void* self) {
+    note_connection_error(static_cast<Consumer*>(self)->error_, error, text);
+  });
   handle_ = open(RD_KAFKA_CONSUMER, std::move(properties));
   rd_kafka_poll_set_consumer(handle_.get());
   const Partitions topics(rd_kafka_topic_partition_list_new(1));
@@ -37,19 +40,62 @@ Consumer::~Consumer() {
 }
 
 // One at a time: before librdkafka 2.1, the batch calls can skip messages after a pause.
-Consumer::Record Consumer::poll(Duration time) {
+Record Consumer::poll(Duration time) {
   Record record(rd_kafka_consumer_poll(handle_.get(), static_cast<int>(time.count())));
-  if (!record || record->err != RD_KAFKA_RESP_ERR_NO_ERROR) require_alive(handle_);
-  return record;
+  if (record && record->err == RD_KAFKA_RESP_ERR_NO_ERROR) return record;
+  require_alive(handle_);
+  if (record && record->err != RD_KAFKA_RESP_ERR__PARTITION_EOF)
+    error_ = rd_kafka_message_errstr(record.get());
+  return nullptr;
+}
+
+// librdkafka tells of errors but not of their end, so that has to be asked.
+Result<void> Consumer::health() {
+  constexpr std::chrono::seconds check_every(2);
+  if (error_.empty()) return done;
+  if (next_health_check_ && Clock::now() >= *next_health_check_) {
+    next_health_check_.reset();
+    if (can_reach_topic()) {
+      error_.clear();
+      return done;
+    }
+  }
+  if (!next_health_check_) next_health_check_ = Clock::now() + check_every;
+  return Error(Code::unavailable, error_);
+}
+
+bool Consumer::can_reach_topic() const {
+  const rd_kafka_metadata_t* answer = nullptr;
+  if (rd_kafka_metadata(handle_.get(), 0, open_topic(handle_, topic_).get(), &answer, 500)) return false;
+  const Metadata metadata(answer);
+  return metadata->topic_cnt == 1 && metadata->topics->err == RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
+std::set<std::int32_t> Consumer::partitions() const {
+  const Partitions list = assignment();
+  std::set<std::int32_t> numbers;
+  for (const auto& entry : std::span(list->elems, list->cnt)) numbers.insert(entry.partition);
+  return numbers;
+}
+
+// The stored offset goes first, or the next automatic commit would bring the higher one back.
+void Consumer::commit(std::int32_t partition, std::int64_t offset) {
+  const Offsets start{{partition, offset}};
+  store(start);
+  require_success(rd_kafka_commit(handle_.get(), to_list(start).get(), 0));
 }
 
 // It fails only for a partition that is no longer ours, whose new owner reads the messages again.
 void Consumer::store(const Offsets& offsets) {
-  const Partitions list(rd_kafka_topic_partition_list_new(static_cast<int>(offsets.size())));
+  rd_kafka_offsets_store(handle_.get(), to_list(offsets).get());
+}
+
+Consumer::Partitions Consumer::to_list(const Offsets& offsets) const {
+  Partitions list(rd_kafka_topic_partition_list_new(static_cast<int>(offsets.size())));
   for (const auto& [partition, offset] : offsets) {
     rd_kafka_topic_partition_list_add(list.get(), topic_.c_str(), partition)->offset = offset;
   }
-  rd_kafka_offsets_store(handle_.get(), list.get());
+  return list;
 }
 
 std::int64_t Consumer::lag(const Offsets& offsets) const {

@@ -1,13 +1,11 @@
 #include "kafka/inbound.hpp"
 
-#include <array>
-
 #include <fmt/core.h>
-#include <openssl/sha.h>
 
 #include "base/json.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "kafka/unwrap.hpp"
 #include "stock/answers.hpp"
 #include "stock/validate.hpp"
 
@@ -75,36 +73,43 @@ bool is_passing(Code code) {
   return code == Code::unavailable || code == Code::overloaded || code == Code::outcome_unknown;
 }
 
-std::string digest(const std::string& text) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
-  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), bytes.data());
-  return to_hex(std::string(bytes.begin(), bytes.begin() + 16));
+std::optional<std::string> to_data(const json::Value& message) {
+  std::string data = json::write(message);
+  if (data.size() > limits::data_bytes) return std::nullopt;
+  return data;
 }
 
 }  // namespace
 
-Inbound::Inbound(const StockConfig& pool, const KeyShape& shape, Position position,
-                 std::optional<std::string_view> value)
-    : position_(position),
-      order_{.id = fmt::format("{}:{}:{}", position.topic, position.partition, position.offset)} {
+Inbound::Inbound(const StockConfig& pool, const KeyShape& shape, const Received& message)
+    : position_(message.position), order_{.id = position_id(position_)} {
   try {
-    read(pool, shape, value);
+    read(pool, shape, message.value);
   } catch (const Exception& unreadable) {
-    refuse(unreadable.error());
+    unreadable_ = unreadable.error();
+    refuse(*unreadable_);
   }
+  weight_ = order_.weight();
+  if (!needs_claim()) return;
+  fingerprint_ = fingerprint_of(message);
+  if (!order_.data) return;
+  as_sent_ = message.value;
+  weight_.bytes += as_sent_->size();
 }
 
 // What it has read before it throws goes into the refusal, so that the right sender hears of it.
 void Inbound::read(const StockConfig& pool, const KeyShape& shape, std::optional<std::string_view> value) {
   if (!value) throw Exception(Code::invalid_request, "the message is null");
   if (value->size() > limits::body_bytes) throw Exception(message_too_large());
-  const json::Value parsed = json::parse(*value, "the message").value();
+  const IntakeConfig& intake = *pool.intake;
+  const json::Value parsed = unwrap(intake, *value).value();
   const Part message{parsed, ""};
   if (parsed.is_null()) message.refuse("is null");
-  if (std::string data = json::write(parsed); data.size() <= limits::data_bytes)
-    order_.data = std::move(data);
-  const IntakeConfig& intake = *pool.intake;
-  if (!intake.id.empty()) order_.id = message.at(intake.id).id();
+  order_.data = to_data(parsed);
+  if (!intake.id.empty()) {
+    order_.id = message.at(intake.id).id();
+    id_kind_ = IdKind::settled;
+  }
   if (!intake.user.empty()) order_.user = message.at(intake.user).id();
   if (!order_.data) throw Exception(message_too_large());
   const stock::Request without_data{.id = order_.id, .user = order_.user};
@@ -113,16 +118,37 @@ void Inbound::read(const StockConfig& pool, const KeyShape& shape, std::optional
                      .lines;
 }
 
+void Inbound::set_owner(const std::optional<std::string>& owner) {
+  id_kind_ = owner ? IdKind::settled : IdKind::unproven;
+  if (owner && *owner != fingerprint_) use_fingerprint_id();
+}
+
 bool Inbound::advance(const Error& error) {
   if (is_passing(error.code)) return false;
   if (!refusal_) {
     refuse(error);
   } else if (error.code == Code::id_reused) {
-    refuse_under_another_id();
+    on_id_reused();
   } else {
     return false;
   }
   return true;
+}
+
+// The pool's entry for the id has other data, so it is another message's.
+void Inbound::on_id_reused() {
+  if (id_kind_ != IdKind::unproven) return refuse_under_another_id();
+  if (!as_sent_) return use_fingerprint_id();
+  // The message may have been refused in its wrapper, and must not get a second verdict.
+  const Result<json::Value> wrapped = json::parse(*std::exchange(as_sent_, std::nullopt), "the message");
+  refusal_->data = wrapped ? to_data(*wrapped) : std::nullopt;
+}
+
+void Inbound::use_fingerprint_id() {
+  id_kind_ = IdKind::settled;
+  order_.id = fingerprint_id(position_, fingerprint_);
+  refusal_.reset();
+  if (unreadable_) refuse(*unreadable_);
 }
 
 void Inbound::refuse(Error reason) {

@@ -6,41 +6,54 @@
 #include <string_view>
 
 #include "hotrow/config.hpp"
+#include "kafka/identity.hpp"
 #include "stock/request.hpp"
 
 namespace hotrow::kafka {
-
-struct Position {
-  std::string_view topic;
-  std::int32_t partition = 0;
-  std::int64_t offset = 0;
-};
 
 // One message on its way to a verdict: first a reserve, and if that is refused, a request to remember so.
 // Between the two, another instance may give the order either verdict. Then the second does nothing.
 class Inbound {
  public:
-  // `value` is none for a null message.
-  Inbound(const StockConfig& pool, const KeyShape& shape, Position position,
-          std::optional<std::string_view> value);
+  Inbound(const StockConfig& pool, const KeyShape& shape, const Received& message);
 
   Position position() const { return position_; }
+
+  // Whether the order has no id of its own, and must learn who owns its position's id before it is submitted.
+  bool needs_claim() const { return id_kind_ == IdKind::unclaimed; }
+  const std::string& fingerprint() const { return fingerprint_; }
+  // Takes the fingerprint of the message that owns the id, or none if only the pool's entry can tell.
+  void set_owner(const std::optional<std::string>& owner);
+
   // What to submit. Once that succeeds, the order has its verdict.
   const stock::Request& request() const { return refusal_ ? *refusal_ : order_; }
-  Weight weight() const { return order_.weight(); }
+  Weight weight() const { return weight_; }
 
   // Takes the request's error. Returns true if there is a new request, and false if the same one is to be
   // tried again later.
   bool advance(const Error& error);
 
  private:
+  enum class IdKind {
+    settled,    // the order's own, or one that is known to be this message's
+    unclaimed,  // the position's, whose owner is not known yet
+    unproven,   // the position's, which the pool has decided for this message or for another
+  };
+
   void read(const StockConfig& pool, const KeyShape& shape, std::optional<std::string_view> value);
   void refuse(Error reason);
   void refuse_under_another_id();
+  void on_id_reused();
+  void use_fingerprint_id();
   std::string describe_refusal() const;
 
   Position position_;
+  IdKind id_kind_ = IdKind::unclaimed;
+  std::string fingerprint_;
+  Weight weight_;
   stock::Request order_;
+  std::optional<Error> unreadable_;
+  std::optional<std::string> as_sent_;  // the message, while the pool's entry may have to be held against it
   std::optional<Error> reason_;
   std::optional<stock::Request> refusal_;
 };

@@ -1,12 +1,17 @@
 // Feeds a topic's orders to a pool, thousands at a time so that they share transactions.
+#include <condition_variable>
 #include <map>
 #include <set>
 
 #include "base/crash.hpp"
+#include "base/log.hpp"
 #include "kafka/consumer.hpp"
+#include "kafka/first_messages.hpp"
 #include "kafka/inbound.hpp"
+#include "kafka/intake_store.hpp"
 #include "kafka/kafka.hpp"
 #include "kafka/persist.hpp"
+#include "sql/database.hpp"
 #include "stock/service.hpp"
 
 namespace hotrow::kafka {
@@ -40,20 +45,27 @@ class Mailbox {
   std::vector<Answer> answers_;
 };
 
+Background::Task consumer_task(const stock::Service& pool) {
+  return {pool.binding().source, "intake consumer"};
+}
+
 class Intake {
  public:
-  Intake(const KafkaConfig& kafka, stock::Service& pool, const std::string& name)
-      : pool_(pool),
+  Intake(Stores stores, const KafkaConfig& kafka, stock::Service& pool, const IntakeStore& store)
+      : stores_(stores),
+        pool_(pool),
+        store_(store),
         config_(*pool.binding().config.intake),
-        name_(name),
-        complaint_(name),
+        source_(pool.binding().source),
+        first_messages_(kafka, config_.topic),
         consumer_(kafka, config_.group.empty() ? "hotrow-" + pool.binding().name : config_.group,
                   config_.topic, [this](std::int32_t partition) { give_up(partition); }) {}
 
+  // It also ends after a rewind, since a new consumer keeps nothing of the deleted topic.
   void run(const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
+    while (!stop.stop_requested() && !is_rewound_) {
       is_full() ? wait_for_room() : receive();
-      if (Clock::now() >= next_round_) retry_and_store();
+      if (Clock::now() >= next_round_) run_round();
     }
     for (const auto until = Clock::now() + 2s; open_.size() > waiting_.size() && Clock::now() < until;)
       collect(50ms);
@@ -68,10 +80,12 @@ class Intake {
 
   bool is_full() const { return weight_.exceeds(window); }
 
+  // Orders that need a claim gather while more arrive, so that they share its transaction.
   void receive() {
     consumer_.resume();
-    poll(open_.empty() ? 100ms : 2ms);
+    const bool got_one = poll(open_.empty() ? 100ms : 2ms);
     polled_ = Clock::now();
+    if (!is_backing_off_ && (!got_one || is_full() || waiting_.size() >= sql::longest_list)) submit_waiting();
     collect(0ms);
   }
 
@@ -83,28 +97,61 @@ class Intake {
     poll(0ms);
   }
 
-  void poll(Duration time) {
-    const Consumer::Record record = consumer_.poll(time);
-    if (!record || record->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) return;
-    if (record->err != RD_KAFKA_RESP_ERR_NO_ERROR)
-      return complaint_.make(rd_kafka_message_errstr(record.get()));
-    std::optional<std::string_view> value;
-    if (record->payload) value.emplace(static_cast<const char*>(record->payload), record->len);
+  bool poll(Duration time) {
+    const Record record = consumer_.poll(time);
+    if (!record) return false;
     const stock::Binding& binding = pool_.binding();
-    admit(Inbound(binding.config, binding.table().shape(), {config_.topic, record->partition, record->offset},
-                  value));
+    admit(Inbound(binding.config, binding.table().shape(), to_received(config_.topic, *record)));
+    return true;
   }
 
-  // While earlier orders wait to be tried again, a new one queues behind them.
+  // While earlier orders wait, a new one queues behind them.
   void admit(Inbound order) {
     const Position position = order.position();
-    if (next_.insert_or_assign(position.partition, position.offset + 1).second)
-      log::info("{}: reads partition {} from offset {}", name_, position.partition, position.offset);
+    if (next_.insert_or_assign(position.partition, position.offset + 1).second) {
+      log::info("{}: reads partition {} of the topic {} from offset {}", source_, position.partition,
+                position.topic, position.offset);
+    }
     ++pool_.intake_orders;
     weight_ = weight_ + order.weight();
+    const bool can_go = waiting_.empty() && !order.needs_claim();
     open_.emplace_hint(open_.end(), ++count_, std::move(order));
-    if (waiting_.empty()) return submit(count_);
+    if (can_go) return submit(count_);
     waiting_.insert(count_);
+  }
+
+  void submit_waiting() {
+    while (!waiting_.empty()) {
+      const std::uint64_t number = *waiting_.begin();
+      if (open_.at(number).needs_claim()) {
+        if (const Result<void> claimed = claim_ids(); !claimed) return back_off(number, claimed.error());
+      }
+      waiting_.erase(number);
+      submit(number);
+    }
+  }
+
+  // For the first of the waiting orders that need it.
+  Result<void> claim_ids() {
+    IntakeStore::Claims claims;
+    std::vector<std::pair<std::string, Inbound*>> claimants;
+    for (auto number = waiting_.begin(); number != waiting_.end() && claims.size() < sql::longest_list;
+         ++number) {
+      Inbound& order = open_.at(*number);
+      if (!order.needs_claim()) continue;
+      const std::string& id = claimants.emplace_back(position_id(order.position()), &order).first;
+      claims.try_emplace(id, IntakeStore::Claim{order.position().partition, order.fingerprint()});
+    }
+    const auto owners = in_database([&](sql::Connection& connection) {
+      return Result<IntakeStore::Owners>(store_.claim(connection, claims));
+    });
+    if (!owners) return owners.error();
+    crash_point("intake.after_claim");
+    for (const auto& [id, order] : claimants) {
+      const auto owner = owners->find(id);
+      order->set_owner(owner == owners->end() ? std::nullopt : std::optional(owner->second));
+    }
+    return done;
   }
 
   void submit(std::uint64_t number) {
@@ -124,16 +171,65 @@ class Intake {
         crash_point("intake.before_refusal");
         submit(number);
       } else {
-        complaint_.make("orders wait: " + error->detail);
-        waiting_.insert(number);
+        back_off(number, *error);
       }
     }
   }
 
-  void retry_and_store() {
-    next_round_ = Clock::now() + round;
-    for (const std::uint64_t number : std::exchange(waiting_, {})) submit(number);
+  void back_off(std::uint64_t number, const Error& error) {
+    is_backing_off_ = true;
+    waiting_.insert(number);
+    failed_.insert(number);
+    failure_ = Error(Code::unavailable, "orders wait: " + error.detail);
+  }
+
+  void run_round() {
+    is_backing_off_ = false;
+    submit_waiting();
+    stores_.background.report({source_, "intake"}, failed_.empty() ? Result<void>(done) : failure_);
+    watch_first_messages();
     store_offsets();
+    stores_.background.report(consumer_task(pool_), consumer_.health());
+    next_round_ = Clock::now() + round;
+  }
+
+  // A message that could not be checked is read again in a few seconds.
+  void watch_first_messages() {
+    for (const auto& [partition, first] : first_messages_.poll(consumer_.partitions())) {
+      if (const auto known = checked_.find(partition); known != checked_.end() && known->second == first)
+        continue;
+      const Result<void> outcome = check_first_message(partition, first);
+      stores_.background.report({source_, "intake topic check"}, outcome);
+      if (!outcome) return;
+      checked_[partition] = first;
+    }
+  }
+
+  // Our offset, and the one that the group has committed, may be those of a topic that has been deleted. The
+  // new first message is saved only after the rewind, so that a crash between the two repeats it.
+  Result<void> check_first_message(std::int32_t partition, const FirstMessage& first) {
+    const auto before = in_database([&](sql::Connection& connection) {
+      return Result<std::optional<FirstMessage>>(store_.first_message(connection, partition));
+    });
+    if (!before) return before.error();
+    if (*before == first) return done;
+    const bool recreated = before->has_value() && is_recreated(**before, first);
+    if (recreated) {
+      log::warn("{}: the topic {} has been created again, so partition {} is read from its start", source_,
+                config_.topic, partition);
+      next_[partition] = first.offset;
+      consumer_.commit(partition, first.offset);
+      is_rewound_ = true;
+    }
+    return in_database([&](sql::Connection& connection) {
+      store_.save_first_message(connection, partition, first, recreated);
+      return done;
+    });
+  }
+
+  template <class Work>
+  std::invoke_result_t<Work, sql::Connection&> in_database(const Work& work) {
+    return stores_.database->run(stores_.deadline(), work).get();
   }
 
   // No offset passes an order whose verdict is not committed.
@@ -149,6 +245,7 @@ class Intake {
 
   // Nothing of the partition is kept: should it come back, our offset would be an old one.
   void give_up(std::int32_t partition) {
+    checked_.erase(partition);
     if (!next_.contains(partition)) return;
     store_offsets();
     next_.erase(partition);
@@ -160,33 +257,57 @@ class Intake {
   void forget(std::map<std::uint64_t, Inbound>::iterator order) {
     weight_ = weight_ - order->second.weight();
     waiting_.erase(order->first);
+    failed_.erase(order->first);
     open_.erase(order);
   }
 
+  const Stores stores_;
   stock::Service& pool_;
-  const IntakeConfig& config_;
-  const std::string& name_;
+  const IntakeStore& store_;
+  const IntakeConfig config_;
+  const std::string source_;
   const std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
-  Complaint complaint_;
 
   std::uint64_t count_ = 0;
   std::map<std::uint64_t, Inbound> open_;  // orders without a verdict, numbered as they came
-  std::set<std::uint64_t> waiting_;        // those of them that the next round submits
+  std::set<std::uint64_t> waiting_;        // those of them that are still to be submitted
+  std::set<std::uint64_t> failed_;         // those of them that have met an error
+  Error failure_;                          // the latest of those errors
+  bool is_backing_off_ = false;            // until the next round
   Weight weight_;                          // of open_
   Consumer::Offsets next_;                 // past the last message read
   Clock::time_point polled_;
   Clock::time_point next_round_;
 
+  std::map<std::int32_t, FirstMessage> checked_;
+  bool is_rewound_ = false;
+  FirstMessages first_messages_;
   Consumer consumer_;  // last, since its destructor calls give_up()
 };
 
+Call<void> forget_claims(Stores stores, const IntakeStore& store, Duration retain, std::stop_token stop) {
+  const auto forget = [&](sql::Connection& connection) {
+    return Result<bool>(store.forget(connection, retain));
+  };
+  for (bool more = retain != forever; more && !stop.stop_requested();) {
+    more = (co_await stores.database->run(stores.deadline(), forget)).value();
+  }
+  co_return done;
+}
+
 }  // namespace
 
-std::jthread start_intake(const KafkaConfig& kafka, stock::Service& pool) {
-  return std::jthread([&kafka, &pool](const std::stop_token& stop) {
+std::jthread start_intake(Stores stores, const KafkaConfig& kafka, stock::Service& pool) {
+  return std::jthread([stores, &kafka, &pool](const std::stop_token& stop) {
     const stock::Binding& binding = pool.binding();
-    const auto name = fmt::format("{} from the topic {}", binding.source, binding.config.intake->topic);
-    persist(stop, name, [&] { Intake(kafka, pool, name).run(stop); });
+    const IntakeStore store(stores.database->dialect(), binding.name, binding.config.intake->topic);
+    const Duration retain = binding.config.retain;
+    Ticker forgetter(stores.loop, std::clamp<Duration>(retain / 2, 500ms, 1min),
+                     stores.background.reported({binding.source, "intake retention"},
+                                                [&] { return forget_claims(stores, store, retain, stop); }));
+    persist(stop, stores.background, consumer_task(pool),
+            [&] { Intake(stores, kafka, pool, store).run(stop); });
+    forgetter.close().get();
   });
 }
 

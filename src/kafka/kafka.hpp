@@ -22,7 +22,7 @@ std::vector<Finding> check(const Config& config);
 // librdkafka blocks, so each of these is a thread. Stop and join it before anything that it was given closes.
 std::jthread start_relay(Stores stores, const KafkaConfig& kafka, const SourceConfig& source,
                          event::Feed& feed, const std::string& topic);
-std::jthread start_intake(const KafkaConfig& kafka, stock::Service& pool);
+std::jthread start_intake(Stores stores, const KafkaConfig& kafka, stock::Service& pool);
 
 }  // namespace kafka
 }  // namespace hotrow

@@ -2,7 +2,10 @@
 //
 // The lease only saves duplicates. Order needs none: every relay starts from what Kafka has acknowledged and
 // skips nothing, so whichever copy of an event is stored first comes after the subject's earlier events.
+#include <fmt/core.h>
+
 #include "base/crash.hpp"
+#include "base/log.hpp"
 #include "base/time.hpp"
 #include "event/cursor.hpp"
 #include "event/feed.hpp"
@@ -21,18 +24,21 @@ class Relay {
   Relay(Stores stores, const KafkaConfig& kafka, const SourceConfig& source, event::Feed& feed,
         std::string topic, std::stop_token stop)
       : database_(*stores.database),
+        background_(stores.background),
         kafka_(kafka),
         source_(source),
         feed_(feed),
         topic_(std::move(topic)),
-        name_(fmt::format("{} to the topic {}", feed.source(), topic_)),
+        task_{feed.source(), "relay to " + topic_},
         cursor_(database_.dialect(), feed.source(), topic_),
-        stop_(std::move(stop)),
-        stalled_(name_) {}
+        stop_(std::move(stop)) {}
 
   void run() {
-    persist(stop_, name_, [this] {
-      if (hold()) lead();
+    persist(stop_, background_, task_, [this] {
+      if (hold()) return lead();
+      // Another instance that fails on the same event is no recovery.
+      if (stuck_since_ && backlog().since == stuck_since_) return;
+      report_success();
     });
   }
 
@@ -46,28 +52,33 @@ class Relay {
     try {
       Producer producer(kafka_, topic_);
       while (!stop_.stop_requested()) relay_page(producer);
-    } catch (const std::exception& failure) {
+    } catch (const std::exception&) {
+      const Error failure = current_error();
       resign();
-      throw Exception(Code::unavailable, with_backlog(failure.what()));
+      if (failure.code == Code::cancelled) return;
+      throw Exception(note_failure(failure.detail));
     }
     resign();
   }
 
   void relay_page(Producer& producer) {
-    const Events events = next_events();
+    events_ = next_events();
     progressed_ = Clock::now();
-    for (const Event& event : events) send(producer, event);
-    while (!events.empty() && !flush(producer, events.back().id)) wait_on();
-    if (!events.empty()) crash_point("relay.after_send");
+    for (const Event& event : events_) send(producer, event);
+    while (!events_.empty() && !flush(producer, events_.back().id)) wait_on();
+    if (!events_.empty()) crash_point("relay.after_send");
     renew();
+    report_success();
   }
 
-  // A new cursor starts at the oldest event that is kept.
+  // A new cursor starts at the oldest event that is kept. One that is past the last event gets none, and
+  // renew() finds out where to go on.
   Events next_events() {
-    auto events = feed_.follow({.after = relayed_, .limit = page, .wait = renew_every}, stop_).get();
-    if (!events && events.error().code == Code::gone)
-      events = feed_.follow({.limit = page, .wait = renew_every}, stop_).get();
-    return std::move(events).value();
+    auto events = feed_.follow({.after = progress_.relayed, .limit = page, .wait = renew_every}, stop_).get();
+    if (events || events.error().code != Code::gone) return std::move(events).value();
+    Events oldest = feed_.follow({.limit = page, .wait = renew_every}, stop_).get().value();
+    if (!oldest.empty() && oldest.front().id <= progress_.relayed) oldest.clear();
+    return oldest;
   }
 
   void send(Producer& producer, const Event& event) {
@@ -85,8 +96,10 @@ class Relay {
   bool flush(Producer& producer, std::int64_t sent) {
     producer.wait(200ms);
     const auto open = producer.first_open();
-    if (const std::int64_t acknowledged = open ? *open - 1 : sent; acknowledged > relayed_) {
-      relayed_ = acknowledged;
+    const std::int64_t acknowledged = open ? *open - 1 : sent;
+    if (acknowledged > progress_.relayed && acknowledged >= events_.front().id) {
+      progress_.relayed = acknowledged;
+      progress_.time = events_.at(static_cast<std::size_t>(acknowledged - events_.front().id)).time;
       progressed_ = Clock::now();
     }
     producer.require_sound();
@@ -97,41 +110,65 @@ class Relay {
     const auto stalled_for = Clock::now() - progressed_;
     if (stop_.stop_requested() || stalled_for > resign_after)
       throw Exception(Code::unavailable, "Kafka has not acknowledged");
-    if (stalled_for > complain_after && stalled_.is_due())
-      stalled_.make(with_backlog("Kafka is not acknowledging"));
-    if (Clock::now() - held_ > renew_every) renew();
+    if (Clock::now() - held_ <= renew_every) return;
+    if (stalled_for > complain_after) background_.report(task_, note_failure("Kafka is not acknowledging"));
+    renew();
   }
 
   bool hold() {
     held_ = Clock::now();
     const auto position = in_database([&](sql::Connection& connection) {
-                            return Result<std::optional<std::int64_t>>(cursor_.hold(connection, relayed_));
+                            return Result<std::optional<std::int64_t>>(cursor_.hold(connection, progress_));
                           }).value();
-    relayed_ = position.value_or(0);
+    progress_ = {.from = position.value_or(0), .relayed = position.value_or(0)};
     return position.has_value();
   }
 
+  // Ends the lead as `cancelled` if the page that is being sent is no longer the next one.
   void renew() {
-    if (!hold()) throw Exception(Code::not_held, "another instance has taken over");
+    const std::int64_t relayed = progress_.relayed;
+    if (!hold()) {
+      log::info("{}: another instance has taken over the {}", task_.source, task_.name);
+    } else if (progress_.relayed < relayed) {
+      log::warn("{}: the {} goes back from event {} to {}, since the database has, as after a restore",
+                task_.source, task_.name, relayed, progress_.relayed);
+    } else {
+      return;
+    }
+    throw Exception(Code::cancelled, "the cursor has moved");
   }
 
   // Should this fail, the lease runs out.
   void resign() {
     std::ignore = in_database([&](sql::Connection& connection) {
-      cursor_.release(connection, relayed_);
+      cursor_.release(connection, progress_);
       return done;
     });
-    relayed_ = 0;
+    progress_ = {};
+    events_.clear();
   }
 
-  std::string with_backlog(std::string trouble) {
-    const auto topics = feed_.backlog().get();
-    for (const Backlog& backlog : topics ? *topics : std::vector<Backlog>()) {
-      if (backlog.topic != topic_ || !backlog.since) continue;
-      trouble += fmt::format("; {} events wait in SQL, the oldest from {}", backlog.waiting,
-                             format_time(*backlog.since));
+  Error note_failure(std::string trouble) {
+    const Backlog waiting = backlog();
+    stuck_since_ = waiting.since;
+    if (waiting.since) {
+      trouble += fmt::format("; {} events wait in SQL, the oldest from {}", waiting.waiting,
+                             format_time(*waiting.since));
     }
-    return trouble;
+    return Error(Code::unavailable, std::move(trouble));
+  }
+
+  void report_success() {
+    stuck_since_.reset();
+    background_.report(task_, done);
+  }
+
+  // Empty if it cannot be read.
+  Backlog backlog() {
+    const auto topics = feed_.backlog().get();
+    if (!topics) return {};
+    const auto ours = std::ranges::find(*topics, topic_, &Backlog::topic);
+    return ours == topics->end() ? Backlog() : *ours;
   }
 
   template <class Work>
@@ -140,18 +177,20 @@ class Relay {
   }
 
   sql::Database& database_;
+  Background& background_;
   const KafkaConfig& kafka_;
   const SourceConfig& source_;
   event::Feed& feed_;
   const std::string topic_;
-  const std::string name_;
+  const Background::Task task_;
   const event::Cursor cursor_;
   const std::stop_token stop_;
 
-  std::int64_t relayed_ = 0;  // Kafka has acknowledged every event up to this one
+  Events events_;  // the page that is being sent
+  event::Cursor::Progress progress_;
   Clock::time_point held_;
   Clock::time_point progressed_;
-  Complaint stalled_;
+  std::optional<Time> stuck_since_;  // the time of the oldest event that waited at the last failure
 };
 
 }  // namespace

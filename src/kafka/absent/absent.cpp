@@ -21,6 +21,8 @@ std::jthread start_relay(Stores /*stores*/, const KafkaConfig& /*kafka*/, const 
   refuse_kafka();
 }
 
-std::jthread start_intake(const KafkaConfig& /*kafka*/, stock::Service& /*pool*/) { refuse_kafka(); }
+std::jthread start_intake(Stores /*stores*/, const KafkaConfig& /*kafka*/, stock::Service& /*pool*/) {
+  refuse_kafka();
+}
 
 }  // namespace hotrow::kafka

@@ -38,6 +38,13 @@ TEST_P(EventApi, PagesThroughTheMiddleOfBatches) {
   }
 }
 
+TEST_P(EventApi, ACursorPastTheLastEventIsGone) {
+  const Pool pool = open();
+  pool.reserve(Order("a").item(7)).get().value();
+  EXPECT_TRUE(pool.events({.after = 1}).get().value().empty());
+  EXPECT_EQ(code_of(pool.events({.after = 2, .wait = 1s}).get()), Code::gone);
+}
+
 TEST_P(EventApi, AWaitEndsWhenCancelledOrClosed) {
   const Client client = Client::open(config).value();
   auto cancelled = client.pool("products")->events({.wait = 1h});

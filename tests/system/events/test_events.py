@@ -2,7 +2,7 @@
 
 import pytest
 from harness import concurrently, eventually, in_background
-from harness.shop import PRODUCTS, Pool, create_products
+from harness.shop import PRODUCTS, Pool, create_products, restore_events
 
 EVENTS = "/v1/stock/products/events"
 only_sqlite = pytest.mark.databases("sqlite")
@@ -47,7 +47,7 @@ def test_a_reader_that_follows_two_instances_misses_nothing(hotrow, db, shop):
     assert sorted(int(event["subject"]) for event in seen) == list(range(300))
     assert ids(shop) == list(range(1, 101))
     assert ids(shop, after=17, limit=1000) == list(range(18, 301))
-    assert ids(shop, after=300) == ids(shop, after=2**63 - 1, wait_ms=30) == []
+    assert ids(shop, after=300) == ids(shop, after=300, wait_ms=30) == []
 
 
 @only_sqlite
@@ -119,6 +119,20 @@ def test_old_events_are_gone(hotrow, db):
 
 
 @only_sqlite
+def test_a_cursor_past_the_last_event_is_gone_even_while_it_waits(shop, db):
+    for _ in range(6):
+        Pool(shop).reserve({1: 1}).ok()
+    waiting = in_background(lambda: shop.get(EVENTS, after=6, wait_ms=10_000))
+    assert ids(shop, after=6, wait_ms=200) == []
+    restore_events(db, 2)
+    for answer in [waiting.result(timeout=5), shop.get(EVENTS, after=6, wait_ms=30_000)]:
+        detail = answer.problem(410, "gone")["detail"]
+        assert "after is 6, but the last event is 2: the database has been restored" in detail
+    shop.get(EVENTS, after=2**63 - 1).problem(410, "gone")
+    assert ids(shop, after=1) == [2]
+
+
+@only_sqlite
 def test_a_workflow_has_events_of_its_own(hotrow, db):
     db.execute("CREATE TABLE orders (id BIGINT PRIMARY KEY, status TEXT)")
     db.insert("orders", [(7, "placed")])
@@ -128,6 +142,7 @@ def test_a_workflow_has_events_of_its_own(hotrow, db):
     (event,) = shop.get("/v1/workflows/orders/events").ok()["events"]
     assert (event["source"], event["type"], event["subject"]) == ("workflows/orders", "workflow.applied", "7")
     assert event["data"] == answer
+    shop.get("/v1/workflows/orders/events", after=2).problem(410, "gone")
     assert shop.get("/v1/workflows/orders/backlog").ok() == {"topics": []}
 
 

@@ -38,6 +38,15 @@ def outbox(db: Database, source: str = "stock/products") -> list[dict[str, Any]]
     return events
 
 
+def restore_events(db: Database, last_id: int) -> None:
+    """Takes the only source's events and relays back, as a backup from after that event would."""
+    with db.transaction() as admin:
+        admin.execute("UPDATE hotrow_source SET last_id = ?", last_id)
+        admin.execute("DELETE FROM hotrow_event WHERE last_id > ?", last_id)
+        admin.execute("UPDATE hotrow_relay SET last_id = ? WHERE last_id > ?", last_id, last_id)
+        admin.commit()
+
+
 class Pool:
     """`items` maps each key to its quantity, with a tuple for a composite key. An id is made up unless given."""
 

@@ -38,10 +38,11 @@ class Record:
 
 
 class Topic:
-    """Under a new name. Without `partitions` it does not exist until the broker provides it."""
+    """Under a new name, unless one is given. Without `partitions` it does not exist until the broker provides it."""
 
-    def __init__(self, broker: Broker, partitions: int | None):
-        self.name = f"topic-{uuid.uuid4().hex[:12]}"
+    def __init__(self, broker: Broker, partitions: int | None, name: str = ""):
+        self.name = name or f"topic-{uuid.uuid4().hex[:12]}"
+        self.url = broker.url
         self.partitions = partitions or 4
         broker.create_topic(self.name, partitions) if partitions else broker.withhold_topic(self.name)
         self._settings = {"bootstrap.servers": broker.url, "log_level": 0, "reconnect.backoff.max.ms": 200}
@@ -87,6 +88,10 @@ class Topic:
         """The offsets of the group that has the topic's name."""
         partitions = [TopicPartition(self.name, n) for n in range(self.partitions)]
         return [max(partition.offset, 0) for partition in self._consumer.committed(partitions, timeout=30)]
+
+    def commit(self, partition: int, offset: int) -> None:
+        """For that group, while it has no member."""
+        self._consumer.commit(offsets=[TopicPartition(self.name, partition, offset)], asynchronous=False)
 
     def close(self) -> None:
         self._consumer.close()

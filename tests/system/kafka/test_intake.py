@@ -1,5 +1,6 @@
 """Orders in from Kafka."""
 
+import json
 import random
 import signal
 import time
@@ -7,6 +8,7 @@ from collections import Counter
 
 import pytest
 from harness import COMMIT, eventually
+from harness.metrics import Metrics
 from harness.shop import PRODUCTS, Pool, create_products, outbox, stock_levels
 from harness.topics import kafka_config
 
@@ -130,14 +132,54 @@ def test_the_message_becomes_data_unchanged_and_its_place_is_the_default_id(serv
     assert shop.get("/v1/stock/products/events").text.count(f'"data":{message.decode()}') == 2
 
 
+def connect_envelope(payload):
+    return {"schema": {"type": "string", "optional": False, "name": "io.debezium.data.Json"}, "payload": payload}
+
+
+def with_registry_header(message):
+    return b"\0\0\0\0\x2a" + json.dumps(message).encode()
+
+
+@only_sqlite
+def test_an_order_is_taken_out_of_its_wrappers(serve, db, orders):
+    create_products(db, {1: 100})
+    wrappers = [
+        json.dumps,
+        connect_envelope,
+        lambda inner: connect_envelope(json.dumps(inner)),
+        with_registry_header,
+        lambda inner: with_registry_header(json.dumps(inner)),
+    ]
+    orders.send([wrap(order(id)) for id, wrap in enumerate(wrappers)], partition=0)
+    own_payload = order("own") | {"payload": order("inner")}
+    others = [own_payload, json.dumps(order("bad", count=0)), "text", b"\0\0\0\0\x2a\x02a", json.dumps(order(1))]
+    orders.send(others, partition=0)
+    serve()
+    drain(orders, 10)
+    unreadable = dict.fromkeys(["bad", f"{orders.name}:0:7", f"{orders.name}:0:8"], "invalid_request")
+    assert verdicts(db) == dict.fromkeys([*"01234", "own"], "taken") | unreadable
+    data = [event["data"]["data"] for event in outbox(db) if event["type"] == "reservation.confirmed"]
+    assert data == [*map(order, range(5)), own_payload]
+
+
+@only_sqlite
+def test_pointers_may_start_at_the_envelope(serve, db, orders):
+    create_products(db, {1: 100})
+    orders.send([connect_envelope(order("a")), connect_envelope(json.dumps(order("b")))])
+    serve(pointers='id = "/payload/orderId", items = "/payload/lines", key = "/book"')
+    drain(orders, 2)
+    assert verdicts(db) == {"a": "taken", "b": "taken"}
+
+
 @only_sqlite
 def test_retain_covers_refusals(serve, db, orders):
     create_products(db, {1: 0})
-    orders.send([order("a")])
+    orders.send([order("a"), None], partition=0)
     serve('retain = "100ms"')
-    drain(orders, 1)
-    eventually(lambda: db.value("SELECT COUNT(*) FROM hotrow_reservation") == 0)
-    assert verdicts(db) == {"a": "sold_out"}
+    drain(orders, 2)
+    for table in ["hotrow_reservation", "hotrow_intake_id"]:
+        eventually(lambda: db.value(f"SELECT COUNT(*) FROM {table}") == 0)
+    assert verdicts(db) == {"a": "sold_out", f"{orders.name}:0:1": "invalid_request"}
 
 
 @pytest.mark.databases("mysql")
@@ -213,6 +255,7 @@ def test_it_pauses_while_sql_is_down_and_stays_in_its_group(serve, db, orders, p
     assert sum(orders.committed()) == 1
     wire.heal()
     drain(orders, 4501)
+    shop.wait_for_log("intake works again")
     assert list(verdicts(db).values()) == 4501 * ["taken"]
     assert stock_levels(db) == {1: 10_000 - 4501}
 
@@ -224,9 +267,11 @@ def test_it_outlasts_the_broker_and_can_stop_without_it(serve, db, kafka, orders
     orders.send([order("before")])
     drain(orders, 1)
     kafka.kill()
+    eventually(lambda: Metrics(shop).value("hotrow_background_failing", task="intake consumer") == 1)
     kafka.start()
     orders.send([order("after")])
     eventually(lambda: verdicts(db) == {"before": "taken", "after": "taken"}, timeout=90)
+    shop.wait_for_log("intake consumer works again")
     kafka.kill()
     assert shop.stop() == 0
 

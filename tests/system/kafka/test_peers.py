@@ -1,14 +1,15 @@
 """What only Apache Kafka and Java can show."""
 
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
-from devkit.kafka import SMALL_JVM
-from devkit.peers import maven_classpath
+from devkit.kafka import SMALL_JVM, ApacheKafka
+from devkit.peers import conda_programs, maven_classpath
 from harness import eventually
 from harness.shop import PRODUCTS, Pool, create_products, outbox
-from harness.topics import kafka_config
+from harness.topics import Topic, kafka_config
 
 pytestmark = [pytest.mark.peers, pytest.mark.databases("sqlite")]
 
@@ -72,6 +73,31 @@ def test_sasl(hotrow, db, kafka, new_topic):
     hotrow.serve(config(kafka.PASSWORD))
     orders.send([{"book": 1}])
     assert events.first_deliveries(1)[0].json["type"] == "reservation.confirmed"
+
+
+def test_scram_to_kafka_4_names_an_old_librdkafka_and_works_on_a_new_one(hotrow, db, resources):
+    kafka = resources.enter_context(ApacheKafka("4.0.0"))
+    orders, events = Topic(kafka, 1), Topic(kafka, 1)
+    for topic in (orders, events):
+        resources.callback(topic.close)
+    create_products(db, {1: 1})
+    login = {"sasl_mechanism": "SCRAM-SHA-256", "sasl_username": kafka.USER, "sasl_password": kafka.PASSWORD}
+    secured = kafka_config(kafka.sasl_url, security_protocol="SASL_PLAINTEXT", **login)
+    pool = f'intake = {{ topic = "{orders.name}", key = "/book" }}\npublish = {{ topic = "{events.name}" }}'
+    config = f"{db.config}\n{secured}{PRODUCTS}{pool}"
+
+    cause = "SCRAM with Kafka 4 needs librdkafka 2.6.1 or later"
+    refused = hotrow.run("check", config=config)
+    assert refused.returncode == 1 and cause in refused.stdout
+    shop = hotrow.serve(config)
+    eventually(lambda: re.search(f"intake consumer fails: .*{cause}", shop.log))
+    shop.stop()
+
+    newer = {"LD_LIBRARY_PATH": str(conda_programs("librdkafka=2.8.0").parent / "lib")}  # Debian 13's version
+    assert hotrow.run("check", config=config, env=newer).returncode == 0
+    hotrow.serve(config, env=newer)
+    orders.send([{"book": 1}])
+    eventually(lambda: outbox(db) and db.value("SELECT last_id FROM hotrow_relay") == 1, timeout=90)
 
 
 def test_nothing_passes_an_event_that_the_broker_refuses(hotrow, db, kafka, new_topic):

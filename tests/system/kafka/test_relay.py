@@ -4,7 +4,8 @@ import time
 
 import pytest
 from harness import Certificate, concurrently, eventually
-from harness.shop import PRODUCTS, Pool, create_products
+from harness.metrics import Metrics
+from harness.shop import PRODUCTS, Pool, create_products, restore_events
 from harness.topics import kafka_config
 
 only_sqlite = pytest.mark.databases("sqlite")
@@ -129,7 +130,7 @@ def test_a_relay_that_wakes_up_after_a_takeover_keeps_the_order(serve, db, new_t
     assert_whole_lives(topic, 20)
     first.thaw()
     hold_confirm_release(Pool(second), range(20, 30))
-    first.wait_for_log("trying again")
+    first.wait_for_log("another instance has taken over")
     assert_whole_lives(topic, 30)
 
 
@@ -142,7 +143,7 @@ def test_a_relay_that_can_make_no_producer_gives_way(serve, hotrow, db, kafka, n
     broken = hotrow.serve(f"{db.config}\n{secure}{PRODUCTS}publish = {to(topic)}")
     authority.unlink()
     first.stop()
-    broken.wait_for_log("trying again")
+    broken.wait_for_log(f"relay to {topic.name} fails")
     hold_confirm_release(Pool(serve(to(topic))), range(3))
     assert_whole_lives(topic, 3)
 
@@ -194,8 +195,12 @@ def test_with_kafka_down_stock_works_and_the_backlog_shows(serve, kafka, new_top
 
     shop = serve(to(topic))
     shop.wait_for_log("15 events wait in SQL")
+    relay = {"source": "stock/products", "task": f"relay to {topic.name}"}
+    eventually(lambda: Metrics(shop).value("hotrow_background_failures_total", **relay) >= 2)
     kafka.start()
     assert_whole_lives(topic, 10)
+    eventually(lambda: Metrics(shop).value("hotrow_background_failing", **relay) == 0)
+    assert shop.log.count("events wait in SQL") == 1
 
 
 @only_sqlite
@@ -211,3 +216,52 @@ def test_nothing_passes_an_event_that_cannot_be_sent(hotrow, db, kafka, serve, n
     serve(to(topic))
     topic.first_deliveries(3)
     assert [record.key for record in topic.records()] == ["0", "1", "2"]
+
+
+def sell(shop, ids):
+    for id in ids:
+        Pool(shop).reserve({1: 1}, id=id).ok()
+
+
+def relayed(db):
+    return db.value("SELECT last_id FROM hotrow_relay")
+
+
+def wait_for_subjects(topic, ids):
+    eventually(lambda: {record.key for record in topic.records()} >= set(ids), timeout=20)
+
+
+def test_events_after_a_restore_are_relayed_though_their_ids_were(serve, db, new_topic):
+    topic = new_topic(1)
+    shop = serve(to(topic))
+    sell(shop, "abcdef")
+    eventually(lambda: relayed(db) == 6)
+    restore_events(db, 2)
+    sell(shop, "uvwxyz")
+    wait_for_subjects(topic, "uvwxyz")
+    shop.wait_for_log("as after a restore")
+    eventually(lambda: relayed(db) == 8)
+
+
+@only_sqlite
+def test_what_kafka_acknowledges_does_not_count_once_a_restore_has_undone_it(serve, db, kafka, new_topic):
+    topic = new_topic(1)
+    shop = serve(to(topic))
+    sell(shop, "a")
+    eventually(lambda: relayed(db) == 1)
+    kafka.kill()
+    sell(shop, "b")
+    shop.wait_for_log("1 events wait in SQL")
+    restore_events(db, 1)
+    sell(shop, "z")
+    kafka.start()
+    wait_for_subjects(topic, "z")
+
+
+@only_sqlite
+def test_a_stored_cursor_past_the_last_event_starts_again(serve, db, new_topic):
+    topic = new_topic(1)
+    serve(to(topic)).stop()
+    db.execute("UPDATE hotrow_relay SET last_id = 60")
+    sell(serve(to(topic)), "ab")
+    wait_for_subjects(topic, "ab")
