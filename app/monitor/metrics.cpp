@@ -73,6 +73,16 @@ void add_intake(Exposition& out, const Engine& engine) {
   }
 }
 
+void add_background(Exposition& out, const Background& background) {
+  for (const auto& [task, status] : background.statuses()) {
+    const Labels labels{{"source", task.source}, {"task", task.name}};
+    out.add({"hotrow_background_failing", "1 while the last run of a background task has failed."}, labels,
+            status.is_failing);
+    out.add({"hotrow_background_failures_total", "Runs of a background task that have failed."}, labels,
+            status.failures);
+  }
+}
+
 void add_holds(Exposition& out, const Survey& survey) {
   for (const auto& [name, census] : survey.pools) {
     const Labels labels{{"name", name}};
@@ -144,6 +154,7 @@ Call<http::Response> scrape(Monitor& monitor, const Client& client, const http::
   add_traffic(out, monitor.traffic);
   add_batches(out, monitor.sources);
   add_intake(out, client.engine());
+  add_background(out, client.engine().background);
   add_survey(out, monitor.surveyor.latest());
   co_return http::Response{.content_type = "text/plain; version=0.0.4; charset=utf-8",
                            .body = std::move(out).text()};

@@ -33,6 +33,13 @@ groups:
         annotations:
           summary: "One batch in 100 of {{ $labels.source }} takes over half a second. Look at its store."
 
+      - alert: HotrowBackgroundTaskFails
+        expr: max by (source, task) (hotrow_background_failing) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The {{ $labels.task }} of {{ $labels.source }} keeps failing. The log has the cause."
+
       - alert: HotrowHoldsOverdue
         expr: max by (name) (hotrow_stock_overdue_holds) > 0
         for: 5m

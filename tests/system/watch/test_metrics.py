@@ -159,7 +159,7 @@ def test_figures_need_the_key_and_no_secret_reaches_them_or_the_log(hotrow, db, 
     shop.post("/v1/counters/views/add", {"key": "boots"}).ok()
     shop.post("/v1/counters/views/flush").ok()
     shop.post("/v1/jobs/call/run").ok()
-    shop.wait_for_log("cannot copy to the search index")
+    shop.wait_for_log("search copy fails")
     reaches(shop, 0, "hotrow_job_last_run_succeeded", name="call")
     seen = [shop.get(path).text for path in pages]
     network.go_down()
