@@ -28,6 +28,8 @@ constexpr auto name_columns = std::to_array<NameColumn>({
     {"stock", "reservation", "pool"},
     {"stock", "allowance", "pool"},
     {"stock", "user_total", "pool"},
+    {"stock", "intake_id", "pool"},
+    {"stock", "intake_partition", "pool"},
     {"stock", "event", "source", true},
     {"stock", "relay", "source", true},
     {"workflows", "transition", "workflow"},
