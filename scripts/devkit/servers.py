@@ -162,7 +162,6 @@ class SqlServer(Server):
 class MariaDb(SqlServer):
     scheme = "mysql"
     ready_text = "ready for connections"
-    program = "mariadbd"
 
     def create_data(self) -> None:
         self._install()
@@ -174,7 +173,7 @@ class MariaDb(SqlServer):
 
     def command(self) -> list[str]:
         return [
-            find_program(self.program),
+            self._server(),
             *self._storage(),
             f"--user={pwd.getpwuid(os.geteuid()).pw_name}",
             "--bind-address=127.0.0.1",
@@ -186,6 +185,9 @@ class MariaDb(SqlServer):
             "--skip-name-resolve",
         ]
 
+    def _server(self) -> str:
+        return find_program("mariadbd")
+
     def _install(self) -> None:
         self._run(find_program("mariadb-install-db"), *self._storage(), "--skip-test-db", "--skip-name-resolve")
 
@@ -195,13 +197,16 @@ class MariaDb(SqlServer):
 
 
 class MySql(MariaDb):
-    program = "mysqld"
+    """Always conda-forge's."""
 
     def command(self) -> list[str]:
         return [*super().command(), "--mysqlx=OFF"]
 
+    def _server(self) -> str:
+        return str(conda_programs(CURRENT["mysql"]) / "mysqld")
+
     def _install(self) -> None:
-        self._run(find_program(self.program), *self._storage(), "--initialize-insecure")
+        self._run(self._server(), *self._storage(), "--initialize-insecure")
 
 
 class Postgres(SqlServer):
