@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include <CLI/CLI.hpp>
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -58,6 +59,7 @@ void summarize(const starter::Survey& survey) {
       fmt::print("{:9} {}.{}\n", proposal.obstacle.empty() ? "proposed" : "left out", kind, name);
     }
   };
+  fmt::print("{:9} database.zone = {} ({})\n", "proposed", survey.zone.name, survey.zone.reason);
   list("stock", survey.pools);
   list("counters", survey.counters);
   for (const auto& [name, sketch] : survey.workflows) fmt::print("{:9} workflows.{}\n", "example", name);
@@ -66,9 +68,11 @@ void summarize(const starter::Survey& survey) {
 void init(const std::string& url, const fs::path& file) {
   if (fs::exists(file)) refuse_file(file, EEXIST);
   const sql::Address address = sql::parse_address(config::expand_url(Setting("database.url"), url), {});
-  starter::Survey survey = starter::survey(*sql::reach(address));
+  starter::Survey survey = starter::survey(*sql::reach(address), address);
   hold_against_redis(survey, file);
-  const bool has_password = !address.password.empty() || address.parameters.contains("sslpassword");
+  // Also a parameter that hotrow ignores may hold one.
+  const bool has_password = !address.password.empty() || address.parameters.contains("sslpassword") ||
+                            boost::icontains(url, "password=");
   create_file(file, starter::render(url_for_file(url, address, file), survey), has_password);
 
   summarize(survey);

@@ -39,7 +39,7 @@ inline constexpr const char* default_table_prefix = "hotrow_";
 
 struct DatabaseConfig {
   std::string url;
-  std::string zone = "UTC";
+  std::string zone;  // if empty, the URL's, or UTC where the server is on UTC
   bool migrate = true;
   std::string schema;                               // of hotrow's own tables
   std::string table_prefix = default_table_prefix;  // of hotrow's own tables; only C++ can set it

@@ -12,8 +12,8 @@
 #include "redis/client.hpp"
 #include "search/check.hpp"
 #include "sql/check.hpp"
-#include "sql/driver/driver.hpp"
 #include "sql/schema/schema.hpp"
+#include "sql/zone.hpp"
 
 namespace hotrow {
 namespace {
@@ -66,8 +66,8 @@ class Checkup {
     sql::Address address;
     const bool reached = examine("database", [&] {
       address = sql::address_of(*config_.database, folder_);
-      codec_.emplace(address.dialect(), sql::load_zone(config_.database->zone));
       connection_ = sql::reach(address);
+      codec_ = sql::read_codec(*connection_, address, config_.database->zone);
       return "reached " + address.describe();
     });
     if (!reached) return;
@@ -84,12 +84,22 @@ class Checkup {
       heed("database.url", [&] { return sql::check_own_rights(*connection_); });
       heed("database.url",
            [&] { return sql::check_durability(*connection_, sql::own_writes(*connection_)); });
+      check_roles();
     }
     Bindings bindings;
     bool all_fit = check_bindings("stock", config_.stock, &Binder::pool, bindings.pools);
     all_fit &= check_bindings("workflows", config_.workflows, &Binder::workflow, bindings.workflows);
     all_fit &= check_bindings("counters", config_.counters, &Binder::counter, bindings.counters);
     if (all_fit && format == sql::schema_version) check_stored_state(bindings.declarations());
+  }
+
+  void check_roles() {
+    heed("database.url", [&] {
+      sql::RoleFindings roles = sql::check_roles(*connection_);
+      for (std::string& text : roles.expected)
+        findings_.push_back({.subject = "database", .text = std::move(text)});
+      return std::move(roles.warnings);
+    });
   }
 
   // Whether they all fit their tables.

@@ -11,6 +11,7 @@
 #include "config/validate.hpp"
 #include "sql/driver/driver.hpp"
 #include "sql/schema/schema.hpp"
+#include "sql/zone.hpp"
 #include "stock/ledger.hpp"
 
 namespace hotrow {
@@ -123,7 +124,11 @@ Result<void> migrate(const Config& config) {
 
 Result<std::string> migration_script(const Config& config) {
   std::string script;
-  const auto bad = guard([&] { script = sql::migration_script(database_address(config).dialect()); });
+  const auto bad = guard([&] {
+    const sql::Address address = database_address(config);
+    if (!address.search_path.empty()) script = "SET " + sql::search_path_setting(address) + ";\n\n";
+    script += sql::migration_script(address.dialect());
+  });
   if (bad) return config::to_error(config, *bad);
   return script;
 }
@@ -159,7 +164,7 @@ Result<void> retire_source(const Config& config, std::string_view name) {
 Result<void> accept_source(const Config& config, std::string_view name) {
   return run_on_tables(config, [&](sql::Connection& connection) {
     const SourceName source(name);
-    const sql::Codec codec(connection.dialect(), sql::load_zone(config.database->zone));
+    const sql::Codec codec = sql::read_codec(connection, database_address(config), config.database->zone);
     const Binder binder{config, codec};
     if (source.kind == "stock") {
       config::require_known(source.setting, source.name, config.stock, "pool");

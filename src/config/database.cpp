@@ -5,14 +5,16 @@ namespace hotrow::config {
 
 void read(Section& section, DatabaseConfig& database) {
   if (const auto entry = section.find("url")) database.url = entry->url();
-  section.field("zone", database.zone);
+  if (const auto entry = section.find("zone")) {
+    database.zone = entry->text();
+    require_set(entry->setting, database.zone, "a time zone such as UTC or Asia/Seoul");
+  }
   section.field("migrate", database.migrate);
   section.field("schema", database.schema);
 }
 
 void validate(const Setting& setting, const DatabaseConfig& database) {
   require_set(setting / "url", database.url, "mysql://..., postgresql://... or sqlite:FILE");
-  require_set(setting / "zone", database.zone, "a time zone such as UTC or Asia/Seoul");
 }
 
 }  // namespace hotrow::config

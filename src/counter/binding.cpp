@@ -7,6 +7,7 @@
 #include "base/json.hpp"
 #include "base/units.hpp"
 #include "counter/meaning.hpp"
+#include "sql/check.hpp"
 #include "sql/insert.hpp"
 
 namespace hotrow::counter {
@@ -63,6 +64,7 @@ Binding::Binding(sql::Connection& connection, sql::Codec codec, std::string name
                 "name the column that holds the count");
   }
   sql::require_writable(setting() / "column", column_);
+  sql::require_right_to_keep_timestamps(connection, setting() / "table", table_.table());
   if (config.create) bind_create(*config.create);
   sql::Definition definition = table_.definition();
   definition["column"] = column_.name;

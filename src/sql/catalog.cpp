@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "sql/table.hpp"
+#include "sql/time_sample.hpp"
 
 namespace hotrow::sql {
 namespace {
@@ -168,6 +169,7 @@ std::optional<Table> describe_in(Connection& connection, std::optional<std::stri
   });
   for (auto* keys : {&table.unique_keys, &table.partial_keys})
     std::erase_if(*keys, [](const UniqueKey& key) { return std::ranges::count(key.columns, "") > 0; });
+  if (dialect.engine() == Engine::sqlite) sample_time_forms(connection, table);
   return table;
 }
 

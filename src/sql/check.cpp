@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "sql/grants.hpp"
 #include "sql/schema/schema.hpp"
-#include "sql/table.hpp"
 
 namespace hotrow::sql {
 namespace {
@@ -32,13 +32,16 @@ bool is_read_only(Variables variables) {
 }
 
 bool is_on_this_machine(const Address& address) {
-  std::string host = address.host;
-  if (const char* usual = std::getenv("PGHOST"); usual && host.empty() && address.engine == Engine::postgres)
-    host = usual;
-  if (const auto given = address.parameters.find("hostaddr"); given != address.parameters.end())
-    host = given->second;
-  return host.empty() || host.starts_with('/') || host.starts_with("127.") || host == "localhost" ||
-         host == "::1" || address.parameters.contains("socket");
+  const auto is_local = [&](std::string host) {
+    if (const char* usual = std::getenv("PGHOST");
+        usual && host.empty() && address.engine == Engine::postgres)
+      host = usual;
+    if (const auto given = address.parameters.find("hostaddr"); given != address.parameters.end())
+      host = given->second;
+    return host.empty() || host.starts_with('/') || host.starts_with("127.") || host == "localhost" ||
+           host == "::1";
+  };
+  return address.parameters.contains("socket") || std::ranges::all_of(address.hosts, is_local, &Host::name);
 }
 
 // The database's reason to refuse the statement, if it has one.
@@ -114,7 +117,6 @@ std::vector<Warning> check_server(Connection& connection, const Address& address
         {fmt::format("{} is {}, {}", name, value, so), fmt::format("set {} = {}", name, instead)});
   };
   forbid("fsync", "off", commit_may_be_lost, "on");
-  forbid("synchronous_commit", "off", commit_may_be_lost, "on");
   for (const char* relaxed : {"0", "2"})
     forbid("innodb_flush_log_at_trx_commit", relaxed, commit_may_be_lost, "1");
   if (variables["log_bin"] == "ON") {
@@ -179,6 +181,40 @@ std::vector<Warning> check_own_rights(Connection& connection) {
   // One grant mends them all.
   return {{std::move(warnings.front().text),
            "grant it SELECT, INSERT, UPDATE and DELETE on every hotrow_ table"}};
+}
+
+RoleFindings check_roles(Connection& connection) {
+  const Dialect& dialect = connection.dialect();
+  const std::set<std::string> for_applications{dialect.own("fence"), dialect.own("reservation")};
+  RoleFindings found;
+  for (const auto& [role, tables] : other_roles(connection)) {
+    if (std::ranges::includes(for_applications, tables)) {
+      found.expected.push_back(fmt::format("the role {} can use {}", role, fmt::join(tables, " and ")));
+      continue;
+    }
+    found.warnings.push_back(
+        {fmt::format(
+             "the role {} can read or write {} of hotrow's own tables, which hold orders and their users",
+             role, tables.size()),
+         fmt::format(
+             "unless you trust it with them, revoke its rights and default privileges on them, or move "
+             "them with database.schema; an application needs at most {}",
+             fmt::join(for_applications, " and "))});
+  }
+  return found;
+}
+
+void require_right_to_keep_timestamps(Connection& connection, const Setting& setting, const Table& table) {
+  for (const Column& column : table.columns) {
+    if (!column.auto_updated) continue;
+    const auto probe = probes_of(table, {.updated = {column.name}}).at("UPDATE");
+    const auto objection = objection_to(connection, "EXPLAIN " + probe);
+    if (!objection || !has_rights_to_check(connection)) continue;
+    setting.refuse(
+        fmt::format(R"(a count would change the ON UPDATE column "{}" unless it is assigned too: {})",
+                    column.name, *objection),
+        fmt::format("run GRANT UPDATE ({}) ON {} for this user", column.quoted, table.quoted));
+  }
 }
 
 }  // namespace hotrow::sql

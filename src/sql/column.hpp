@@ -1,8 +1,22 @@
 #pragma once
 
+#include <compare>
 #include <string>
 
 namespace hotrow::sql {
+
+// How a column without a zone holds a time. Only on SQLite is it ever more than plain text.
+struct TimeForm {
+  // The numbers come last, from coarse to fine.
+  enum class Unit { date, text, julian_days, seconds, milliseconds, microseconds, nanoseconds };
+
+  auto operator<=>(const TimeForm&) const = default;
+  bool is_number() const { return unit > Unit::text; }
+
+  Unit unit = Unit::text;
+  bool has_t = false;  // in place of the space after the date
+  std::string offset;  // what ends the text, such as "Z" or " +00:00"
+};
 
 // A column of a user's table, as the database describes it.
 struct Column {
@@ -26,11 +40,13 @@ struct Column {
   bool is_time() const {
     return type == Type::instant || type == Type::local_time || (loosely_typed && type == Type::text);
   }
+  bool is_date() const { return declared == "date" || declared == "DATE" || declared == "Date"; }
 
   std::string name;
   std::string quoted;
   Type type = Type::other;
   std::string declared;  // the database's name for the type
+  TimeForm time_form;
   bool is_unsigned = false;
   bool nullable = true;
   bool has_default = false;  // or is filled in by the database in some other way

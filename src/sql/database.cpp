@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "base/log.hpp"
-#include "sql/driver/driver.hpp"
+#include "sql/zone.hpp"
 
 namespace hotrow::sql {
 namespace {
@@ -39,12 +39,12 @@ class Database::Parts {
     bool took_idle = false;
   };
 
-  Parts(Loop& loop, Address target, const std::string& zone)
+  Parts(Loop& loop, Address target, const std::string& zone, std::unique_ptr<Connection> first)
       : address(std::move(target)),
         dialect(address.dialect()),
-        codec(dialect, load_zone(zone)),
+        codec(read_codec(*first, address, zone)),
         loop_(loop),
-        idle_(first_connection(address)),
+        idle_(only_idle(std::move(first))),
         reaper_(loop, std::chrono::milliseconds(50), [this] { return reap(); }) {}
 
   void enqueue(Task task) {
@@ -87,9 +87,9 @@ class Database::Parts {
     Clock::time_point since;
   };
 
-  static std::list<Idle> first_connection(const Address& address) {
+  static std::list<Idle> only_idle(std::unique_ptr<Connection> connection) {
     std::list<Idle> idle;
-    idle.push_back({reach(address), Clock::now()});
+    idle.push_back({std::move(connection), Clock::now()});
     return idle;
   }
 
@@ -228,8 +228,10 @@ class Database::Parts {
   std::vector<std::jthread> threads_;
 };
 
-Database::Database(Loop& loop, const DatabaseConfig& config, const std::filesystem::path& folder)
-    : parts_(std::make_unique<Parts>(loop, address_of(config, folder), config.zone)) {}
+Database::Database(Loop& loop, const DatabaseConfig& config, const std::filesystem::path& folder) {
+  const Address address = address_of(config, folder);
+  parts_ = std::make_unique<Parts>(loop, address, config.zone, reach(address));
+}
 
 Database::~Database() = default;
 

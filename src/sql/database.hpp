@@ -22,7 +22,7 @@ enum class Turn {
 // The drivers block, so SQL runs on a bounded pool of threads, each with a connection while it works.
 class Database {
  public:
-  // Blocks until the database answers. A relative path starts at `folder`. Throws BadSetting.
+  // Blocks until the database answers. A relative path starts at `folder`. Throws BadSetting and Failure.
   Database(Loop& loop, const DatabaseConfig& config, const std::filesystem::path& folder);
   ~Database();
 

@@ -13,10 +13,11 @@ SourceTable::SourceTable(Connection& connection, const Codec& codec, const Setti
       listed_(require_condition(connection, section / "where", table(), config.where)) {
   for (const Column& column : key_columns()) claims_[column.name] = (section / "key").name();
   for (const std::string& name : config.include) {
-    included_ += ", " + codec.selected(include_.emplace_back(table().column(section / "include", name)));
+    included_ +=
+        ", " + codec.selected(include_.emplace_back(codec.shown_column(table(), section / "include", name)));
   }
   if (!config.touch.empty()) {
-    claim(section / "touch", touch_.emplace(table().time_column(section / "touch", config.touch)));
+    claim(section / "touch", touch_.emplace(codec.time_column(table(), section / "touch", config.touch)));
   }
   if (!config.version.empty()) {
     claim(section / "version", version_.emplace(table().number_column(section / "version", config.version)));

@@ -11,33 +11,42 @@
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "base/units.hpp"
+#include "sql/time_form.hpp"
 
 namespace hotrow::sql {
-namespace {
-
-std::optional<Time> parse_time(std::string text, cctz::time_zone zone) {
-  if (text.ends_with("infinity")) return text.starts_with('-') ? Time::min() : Time::max();
-  std::ranges::replace(text, 'T', ' ');
-  Time time;
-  for (const char* format :
-       {"%Y-%m-%d %H:%M:%E*S", "%Y-%m-%d %H:%M:%E*S%E*z", "%Y-%m-%d %H:%M", "%Y-%m-%d"}) {
-    if (cctz::parse(format, text, zone, &time)) return time;
-  }
-  return std::nullopt;
-}
-
-}  // namespace
-
-cctz::time_zone load_zone(const std::string& name) {
-  cctz::time_zone zone;
-  if (cctz::load_time_zone(name, &zone)) return zone;
-  Setting("database.zone")
-      .refuse(fmt::format("\"{}\" is not a time zone", name), "give an IANA name, such as Asia/Seoul");
-}
 
 std::string to_text(const Value& value) {
   if (const bool* truth = std::get_if<bool>(&value)) return *truth ? "1" : "0";
   return std::visit([](const auto& held) { return fmt::to_string(held); }, value);
+}
+
+const Column& Codec::time_column(const Table& table, const Setting& setting, std::string_view name) const {
+  const Column& column = table.time_column(setting, name);
+  require_zone(setting, column);
+  return column;
+}
+
+const Column& Codec::shown_column(const Table& table, const Setting& setting, std::string_view name) const {
+  const Column& column = table.column(setting, name);
+  if (!column.is_date()) require_zone(setting, column);  // a date is shown as it is
+  return column;
+}
+
+void Codec::require_zone(const Setting& user, const Column& column) const {
+  if (session_.unconfirmed.empty() || column.type != Column::Type::local_time) return;
+  Setting("database.zone")
+      .refuse(
+          fmt::format(R"(it is not set, though the server's time zone is {} and column "{}" of {} has none)",
+                      session_.unconfirmed, column.name, user.name()),
+          R"(set it to the zone in which your application writes that column, such as "Asia/Seoul")");
+}
+
+bool Codec::is_instant(const Column& column) const {
+  return column.type == Column::Type::instant && !session_.of_timestamps;
+}
+
+cctz::time_zone Codec::zone_of(const Column& column) const {
+  return column.type == Column::Type::instant ? session_.of_timestamps.value_or(zone_) : zone_;
 }
 
 std::string Codec::literal(const Column& column, const Value& value) const {
@@ -45,7 +54,9 @@ std::string Codec::literal(const Column& column, const Value& value) const {
 }
 
 std::string Codec::literal(const Column& column, Time time) const {
-  if (column.type != Column::Type::instant) return cctz::format("'%Y-%m-%d %H:%M:%E3S'", time, zone_);
+  if (column.is_date() && column.time_form == TimeForm())
+    return time_literal(time, {.unit = TimeForm::Unit::date}, zone_);
+  if (!is_instant(column)) return time_literal(time, column.time_form, zone_of(column));
   if (dialect_.engine() == Engine::mysql) return cctz::format("FROM_UNIXTIME(%s.%E3f)", time, zone_);
   return dialect_.text(format_time(time));
 }
@@ -70,23 +81,33 @@ std::string Codec::selected(const Column& column) const {
     case Column::Type::boolean: return postgres ? "CAST(" + name + " AS INTEGER)" : name + " + 0";
     case Column::Type::instant:
     case Column::Type::local_time:
-      // Neither depends on the session's time zone or date style.
+      // This does not depend on the session's time zone or date style.
       if (postgres) return "to_json(" + name + ") #>> '{}'";
-      return column.type == Column::Type::instant ? "UNIX_TIMESTAMP(" + name + ")" : name;
+      return is_instant(column) ? "UNIX_TIMESTAMP(" + name + ")" : name;
     default: return name;
   }
 }
 
 std::optional<Time> Codec::to_time(const Column& column, Row::Cell cell) const {
   if (!cell || cell->empty() || cell->starts_with("0000-00-00")) return std::nullopt;
-  if (column.type == Column::Type::instant && dialect_.engine() == Engine::mysql) {
+  if (is_instant(column) && dialect_.engine() == Engine::mysql) {
     const Units seconds = parse_units(*cell).value();
     if (seconds == 0) return std::nullopt;  // the zero date again
     return from_ms(seconds.whole * 1000 + seconds.billionths / 1'000'000);
   }
-  if (const auto time = parse_time(std::string(*cell), zone_)) return time;
+  if (const auto time = parse_stored_time(*cell, column.time_form, zone_of(column))) return time;
   throw Failure(Failure::Kind::rejected,
                 fmt::format("column {} holds '{}', not a date-time", column.name, *cell));
+}
+
+std::optional<Time> Codec::to_end_time(const Column& column, Row::Cell cell) const {
+  const auto time = to_time(column, cell);
+  if (!time || time == Time::max() || time == Time::min()) return time;
+  // On SQLite the value's form and the column's type need not agree.
+  const cctz::civil_second local = cctz::convert(*time, zone_);
+  const bool is_day = form_of_text(*cell) == TimeForm{.unit = TimeForm::Unit::date} ||
+                      (column.is_date() && local == cctz::civil_day(local));
+  return is_day ? Time(cctz::convert(cctz::civil_day(local) + 1, zone_)) : time;
 }
 
 json::Value Codec::to_json(const Column& column, Row::Cell cell) const {
@@ -96,9 +117,8 @@ json::Value Codec::to_json(const Column& column, Row::Cell cell) const {
     case Column::Type::binary_uuid: return json::from(canonical_uuid(*cell).value_or(std::string(*cell)));
     case Column::Type::instant: return json::from(to_time(column, cell));
     case Column::Type::local_time:
-      if (const auto time = parse_time(std::string(*cell), zone_); time && cell->find(':') != cell->npos) {
-        return json::from(*time);
-      }
+      if (form_of_text(*cell) == TimeForm{.unit = TimeForm::Unit::date} || cell->ends_with("infinity")) break;
+      if (const auto time = parse_stored_time(*cell, column.time_form, zone_)) return json::from(*time);
       break;
     case Column::Type::integer:
     case Column::Type::decimal:
@@ -131,7 +151,7 @@ Template::Template(Codec codec, const Table& table, const Setting& setting, cons
   for (const auto& [name, value] : values) {
     const Setting here = setting / name;
     const std::string text = to_text(value);
-    Entry entry{.column = text == ":now" ? table.time_column(here, name) : table.column(here, name),
+    Entry entry{.column = text == ":now" ? codec_.time_column(table, here, name) : table.column(here, name),
                 .value = value};
     if (text == ":now" || std::ranges::count(placeholders, text) > 0) {
       entry.placeholder = text;

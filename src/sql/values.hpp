@@ -14,13 +14,24 @@
 
 namespace hotrow::sql {
 
-// The zone of the setting database.zone. Throws BadSetting.
-cctz::time_zone load_zone(const std::string& name);
+// What the application's sessions with the server add to the setting database.zone.
+struct SessionZones {
+  // The zone in which its driver takes the text of MySQL's TIMESTAMP columns, if that is not the session's.
+  std::optional<cctz::time_zone> of_timestamps;
+  // The server's zone, if nobody has given one and the server is not on UTC. Either could be the right one.
+  std::string unconfirmed;
+};
 
 // Converts between hotrow's values and a column's, with `zone` for date-times that have none.
 class Codec {
  public:
-  Codec(Dialect dialect, cctz::time_zone zone) : dialect_(std::move(dialect)), zone_(zone) {}
+  Codec(Dialect dialect, cctz::time_zone zone, SessionZones session = {})
+      : dialect_(std::move(dialect)), zone_(zone), session_(std::move(session)) {}
+
+  // Table::time_column(), which also refuses database.zone if the column needs it and it is not known.
+  const Column& time_column(const Table& table, const Setting& setting, std::string_view name) const;
+  // Table::column(), likewise, for to_json().
+  const Column& shown_column(const Table& table, const Setting& setting, std::string_view name) const;
 
   // Literals to store in, or compare with, `column`.
   std::string literal(const Column& column, const Value& value) const;
@@ -31,11 +42,19 @@ class Codec {
   // The expression to select, for the functions below to read.
   std::string selected(const Column& column) const;
   std::optional<Time> to_time(const Column& column, Row::Cell cell) const;
+  // The same, but a date ends when the next day starts.
+  std::optional<Time> to_end_time(const Column& column, Row::Cell cell) const;
   json::Value to_json(const Column& column, Row::Cell cell) const;
 
  private:
+  // Whether the server converts the column's values from and to true instants for us.
+  bool is_instant(const Column& column) const;
+  cctz::time_zone zone_of(const Column& column) const;
+  void require_zone(const Setting& user, const Column& column) const;
+
   Dialect dialect_;
   cctz::time_zone zone_;
+  SessionZones session_;
 };
 
 // Configured values for columns, such as { user_id = ":user", created_at = ":now", fee = 0 }.

@@ -32,8 +32,9 @@ Binding::Binding(sql::Connection& connection, const sql::Codec& codec, std::stri
   const Setting section = Setting("stock") / name;
   const sql::Table& described = table_.table();
   const auto bound = [&](std::optional<sql::Column>& column, const char* setting, const std::string& named) {
-    return named.empty() ? "NULL"
-                         : codec.selected(column.emplace(described.time_column(section / setting, named)));
+    return named.empty()
+               ? "NULL"
+               : codec.selected(column.emplace(codec.time_column(described, section / setting, named)));
   };
   std::string per_user = "NULL";
   if (config.per_user) {
@@ -186,7 +187,7 @@ Item Binding::read_item(sql::Row row) const {
   const sql::Row counts = row.from(4);
   Item item{.listed = row.truth(0), .included = table_.read_included(counts.from(columns_.size()))};
   if (opens_at_) item.opens_at = table_.codec().to_time(*opens_at_, row[1]);
-  if (closes_at_) item.closes_at = table_.codec().to_time(*closes_at_, row[2]);
+  if (closes_at_) item.closes_at = table_.codec().to_end_time(*closes_at_, row[2]);
   if (row[3]) item.per_user = read_units(row[3])->whole;
   for (std::size_t i = 0; i < columns_.size(); ++i) item.counts.push_back(read_units(counts[i]));
   item.available = available_units(columns_, item.counts);

@@ -9,7 +9,7 @@
 namespace hotrow::starter {
 namespace {
 
-Lines opening(const std::string& url) {
+Lines opening(const std::string& url, const ZoneGuess& zone) {
   return Lines()
       .comment(
           "Proposed by `hotrow init` from the names and types of your columns. Keep what is right, delete")
@@ -23,7 +23,8 @@ Lines opening(const std::string& url) {
               .line("[database]")
               .comment("Before you share this file, replace any password with a variable, as ${DB_PASSWORD}.")
               .line("url = " + toml_template(url))
-              .line(R"(# zone = "Asia/Seoul")", "of date-time columns that have none; the default is UTC"));
+              .comment("The time zone of date-time columns that have none.")
+              .set("zone", zone.name, zone.reason));
 }
 
 Lines redis_section(bool is_needed) {
@@ -113,7 +114,8 @@ Lines stock_example() {
 
 std::string render(const std::string& url, const Survey& survey) {
   const auto is_active = [](const auto& entry) { return entry.second.obstacle.empty(); };
-  Lines lines = opening(url).paragraph(redis_section(std::ranges::any_of(survey.counters, is_active)));
+  Lines lines =
+      opening(url, survey.zone).paragraph(redis_section(std::ranges::any_of(survey.counters, is_active)));
   if (survey.pools.empty()) lines.paragraph(stock_example());
   for (const auto& [name, pool] : survey.pools) {
     lines.paragraph(proposal(fmt::format("Stock, at /v1/stock/{}/", name), pool.obstacle,

@@ -71,8 +71,8 @@ void survey_table(sql::Connection& connection, const sql::Table& table, Survey& 
 
 }  // namespace
 
-Survey survey(sql::Connection& connection) {
-  Survey found;
+Survey survey(sql::Connection& connection, const sql::Address& address) {
+  Survey found{.zone = guess_zone(connection, address)};
   for (const std::string& name : sql::list_tables(connection)) {
     if (name.starts_with("hotrow_") || !is_writable(name)) continue;
     const auto table = sql::describe(connection, name);

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "app/cli/starter/zone.hpp"
 #include "hotrow/config.hpp"
-#include "sql/connection.hpp"
 
 namespace hotrow::starter {
 
@@ -23,12 +23,13 @@ struct WorkflowSketch {
 
 // By the name for its section.
 struct Survey {
+  ZoneGuess zone;
   std::map<std::string, Proposal<StockConfig>> pools;
   std::map<std::string, Proposal<CounterConfig>> counters;
   std::map<std::string, WorkflowSketch> workflows;
 };
 
 // Guesses at every table but hotrow's own, and holds each guess to the rules of start-up. It only reads.
-Survey survey(sql::Connection& connection);
+Survey survey(sql::Connection& connection, const sql::Address& address);
 
 }  // namespace hotrow::starter

@@ -1,6 +1,7 @@
 #include "sql/driver/driver.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -10,10 +11,15 @@
 namespace hotrow::sql {
 namespace {
 
-std::string mend_for_unreached(const Address& address, std::string_view cause) {
+std::string mend_for_unreached(const Address& address) {
+  if (!address.sqlalchemy_file.empty()) {
+    return fmt::format(
+        "three slashes are the absolute path /{0} here, but the relative path {0} to SQLAlchemy "
+        "and Django; for that one write sqlite:{0}",
+        address.sqlalchemy_file);
+  }
   if (address.engine == Engine::sqlite) return "give the path of an existing database file";
   std::string mend = "start the server, or correct the address, user and password";
-  if (cause.starts_with("invalid connection option")) return "remove it: only libpq's parameters are known";
   if (address.user.empty()) mend += "; the URL names no user, so add ?user=NAME&password=${VARIABLE}";
   if (address.password.starts_with('$')) mend += "; a variable needs braces, as in ${NAME}";
   if (!address.tls) return mend;
@@ -38,10 +44,18 @@ std::unique_ptr<Connection> reach(const Address& address) try {
   // SQLite opens any file, and looks into it only now.
   if (address.engine == Engine::sqlite) connection->run("SELECT 1 FROM sqlite_master LIMIT 1");
   return connection;
+} catch (const UnsupportedServer& unsupported) {
+  Setting("database.url")
+      .refuse("cannot use " + address.describe() + ": " + unsupported.what(),
+              "keep the contended tables in MySQL, MariaDB or PostgreSQL, and connect to that server itself");
 } catch (const Failure& failure) {
   Setting("database.url")
-      .refuse("cannot use " + address.describe() + ": " + failure.what(),
-              mend_for_unreached(address, failure.what()));
+      .refuse("cannot use " + address.describe() + ": " + failure.what(), mend_for_unreached(address));
+}
+
+std::string search_path_setting(const Address& address) {
+  if (address.search_path.empty()) return {};
+  return "search_path = " + address.dialect().texts(address.search_path);
 }
 
 std::string join_statements(std::span<const Statement> statements) {

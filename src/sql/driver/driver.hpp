@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "sql/connection.hpp"
 
@@ -18,6 +19,11 @@ struct Tls {
   bool verifies_name = true;
 };
 
+struct Host {
+  std::string name;        // empty for the driver's default
+  std::uint16_t port = 0;  // 0 for the default
+};
+
 // A database URL, taken apart and percent-decoded.
 struct Address {
   // Safe to show: it has no password.
@@ -25,11 +31,14 @@ struct Address {
   Dialect dialect() const { return Dialect(engine, table_prefix, own_schema); }
 
   Engine engine = Engine::sqlite;
-  std::string host;
-  std::uint16_t port = 0;  // 0 for the default
+  std::vector<Host> hosts;  // tried in order
   std::string user;
   std::string password;
-  std::string database;  // for SQLite, the file
+  std::string database;         // for SQLite, the file
+  std::string sqlalchemy_file;  // for sqlite:///x.db, the relative path that SQLAlchemy would take it for
+  std::vector<std::string> search_path;  // PostgreSQL's schemas, if the URL sets them
+  std::string session_zone;              // that the application's driver sets on its sessions, if any
+  std::string client_zone;               // in which that driver sends and reads date-times, if the URL says
   std::optional<Tls> tls;
   std::map<std::string, std::string> parameters;  // the rest, which go to the driver
   std::string table_prefix = default_table_prefix;
@@ -40,8 +49,11 @@ struct Address {
 Address parse_address(std::string_view url, const std::filesystem::path& folder);
 Address address_of(const DatabaseConfig& config, const std::filesystem::path& folder);
 
-// Takes the parameters that ask for TLS out of an address. Throws BadSetting.
-std::optional<Tls> take_tls(Address& address, const std::filesystem::path& folder);
+// A server that speaks a known protocol, but cannot keep hotrow's promises.
+class UnsupportedServer : public Failure {
+ public:
+  explicit UnsupportedServer(std::string_view reason) : Failure(Kind::lost, reason) {}
+};
 
 // The first connection. It blocks, and throws BadSetting.
 std::unique_ptr<Connection> reach(const Address& address);
@@ -51,6 +63,12 @@ std::unique_ptr<Connection> open_connection(const Address& address);
 std::unique_ptr<Connection> open_sqlite(const Address& address);
 std::unique_ptr<Connection> open_mysql(const Address& address);
 std::unique_ptr<Connection> open_postgres(const Address& address);
+
+// The names of the connection parameters that the installed libpq knows.
+std::vector<std::string> libpq_parameters();
+
+// What sets the URL's search path, after SET or SET LOCAL. Empty if it has none.
+std::string search_path_setting(const Address& address);
 
 inline constexpr unsigned connect_timeout_s = 5;
 

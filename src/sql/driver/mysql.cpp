@@ -2,19 +2,21 @@
 #include <array>
 #include <mutex>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <fmt/core.h>
-#include <mysql.h>
 
-#include "sql/driver/driver.hpp"
+#include "sql/driver/mysql_tls.hpp"
+#include "sql/time_form.hpp"
 
 namespace hotrow::sql {
 namespace {
 
 Failure::Kind classify_mysql(unsigned number, std::string_view state) {
-  // Changed since the snapshot, lock wait timeout, deadlock, statement timeout (two ways).
-  constexpr std::array conflicts{1020U, 1205U, 1213U, 1969U, 3024U};
-  // Failed in COMMIT, killed, shut down or timed out (four ways).
-  constexpr std::array losses{1180U, 1053U, 1317U, 1927U, 4031U};
+  // Changed since the snapshot, lock wait timeout, deadlock, statement timeout (two ways), and Group
+  // Replication's rollback at COMMIT.
+  constexpr std::array conflicts{1020U, 1205U, 1213U, 1969U, 3024U, 3101U};
+  // Failed in COMMIT or in its replication, killed, shut down or timed out (four ways).
+  constexpr std::array losses{1180U, 3100U, 1053U, 1317U, 1927U, 4031U};
   // Under the general state HY000: no default, bad value, SIGNAL, CHECK.
   constexpr std::array rejections{1364U, 1366U, 1644U, 3819U};
   const bool from_client =
@@ -27,24 +29,60 @@ Failure::Kind classify_mysql(unsigned number, std::string_view state) {
                                                             : Failure::Kind::rejected;
 }
 
+using Handle = std::unique_ptr<MYSQL, decltype(&mysql_close)>;
+
+// Whether it has connected.
+bool connect_mysql(MYSQL* mysql, const Address& address, const Host& host) {
+  const auto socket = address.parameters.find("socket");
+  const bool local = socket != address.parameters.end();
+  const unsigned protocol = local ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
+  const unsigned off = 0;
+  mysql_options(mysql, MYSQL_OPT_PROTOCOL, &protocol);
+  mysql_options(mysql, MYSQL_OPT_CONNECT_TIMEOUT, &connect_timeout_s);
+  mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &off);
+  mysql_options(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
+  const MysqlTls tls(mysql, address);
+  return mysql_real_connect(mysql, local ? nullptr : host.name.c_str(), address.user.c_str(),
+                            address.password.c_str(), address.database.c_str(), host.port,
+                            local ? socket->second.c_str() : nullptr,
+                            CLIENT_MULTI_STATEMENTS | CLIENT_FOUND_ROWS) != nullptr;
+}
+
+Handle connect_to_first_host_up(const Address& address) {
+  std::string failure;
+  for (const Host& host : address.hosts) {
+    Handle mysql(mysql_init(nullptr), mysql_close);
+    if (connect_mysql(mysql.get(), address, host)) return mysql;
+    failure = mysql_error(mysql.get());
+  }
+  throw Failure(Failure::Kind::lost, failure);
+}
+
+void require_supported(std::string_view version) {
+  if (boost::icontains(version, "TiDB"))
+    throw UnsupportedServer("it is TiDB, where SKIP LOCKED may take no lock, so a unit could be sold twice");
+  if (boost::icontains(version, "Vitess") || boost::icontains(version, "PlanetScale")) {
+    throw UnsupportedServer(
+        "it is Vitess, where a transaction over several shards is not atomic, so an order could be half "
+        "stored");
+  }
+}
+
+// A server without the tables of time zones knows only offsets. Empty for no zone.
+std::string zone_assignment(const Dialect& dialect, const std::string& name) {
+  if (name.empty()) return {};
+  const int offset_s = find_zone(name).value().lookup(std::chrono::system_clock::now()).offset;
+  return fmt::format("SET time_zone = IF(CONVERT_TZ(NOW(), '+00:00', {0}) IS NULL, '{1}', {0})",
+                     dialect.text(name), offset_name(std::chrono::seconds(offset_s)));
+}
+
 class MysqlConnection final : public Connection {
  public:
-  explicit MysqlConnection(const Address& address) : dialect_(address.dialect()) {
-    const auto socket = address.parameters.find("socket");
-    const bool local = socket != address.parameters.end();
-    const unsigned protocol = local ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
-    const unsigned off = 0;
-    mysql_options(mysql_.get(), MYSQL_OPT_PROTOCOL, &protocol);
-    mysql_options(mysql_.get(), MYSQL_OPT_CONNECT_TIMEOUT, &connect_timeout_s);
-    mysql_options(mysql_.get(), MYSQL_OPT_LOCAL_INFILE, &off);
-    mysql_options(mysql_.get(), MYSQL_SET_CHARSET_NAME, "utf8mb4");
-    if (address.tls) require_tls(*address.tls);
-    if (!mysql_real_connect(mysql_.get(), local ? nullptr : address.host.c_str(), address.user.c_str(),
-                            address.password.c_str(), address.database.c_str(), address.port,
-                            local ? socket->second.c_str() : nullptr,
-                            CLIENT_MULTI_STATEMENTS | CLIENT_FOUND_ROWS)) {
-      throw Failure(Failure::Kind::lost, mysql_error(mysql_.get()));
-    }
+  explicit MysqlConnection(const Address& address)
+      : dialect_(address.dialect()),
+        zone_assignment_(zone_assignment(dialect_, address.session_zone)),
+        mysql_(connect_to_first_host_up(address)) {
+    require_supported(mysql_get_server_info(mysql_.get()));
     socket_.emplace(mysql_get_socket(mysql_.get()));
     is_mariadb_ = mariadb_connection(mysql_.get());
   }
@@ -56,17 +94,6 @@ class MysqlConnection final : public Connection {
 
  private:
   using Answer = std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)>;
-
-  // Only when it is to verify does libmariadb refuse a server without TLS, and then it checks the name too.
-  void require_tls(const Tls& tls) {
-    const my_bool on = 1;
-    mysql_options(mysql_.get(), MYSQL_OPT_SSL_ENFORCE, &on);
-    mysql_options(mysql_.get(), MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &on);
-    mysql_options(mysql_.get(), MYSQL_OPT_TLS_VERSION, "TLSv1.2,TLSv1.3");
-    mysql_options(mysql_.get(), MYSQL_OPT_SSL_CA, tls.authorities.c_str());
-    if (!tls.certificate.empty()) mysql_options(mysql_.get(), MYSQL_OPT_SSL_CERT, tls.certificate.c_str());
-    if (!tls.key.empty()) mysql_options(mysql_.get(), MYSQL_OPT_SSL_KEY, tls.key.c_str());
-  }
 
   std::vector<Statement> begin_statements(Patience patience) override {
     if (std::exchange(patience_, patience) == patience) return {{.text = "BEGIN"}};
@@ -83,8 +110,8 @@ class MysqlConnection final : public Connection {
 
   // A trip that would not fit in max_allowed_packet goes in several queries.
   void send(std::span<const Statement> statements) override {
-    constexpr std::size_t query_bytes = 2U << 20;
     if (!std::exchange(is_set_up_, true)) set_up();
+    const std::size_t query_bytes = is_galera_ ? 1 : 2U << 20;
     while (!statements.empty()) {
       std::size_t count = 0;
       for (std::size_t bytes = 0; count < statements.size() && bytes < query_bytes; ++count) {
@@ -104,8 +131,12 @@ class MysqlConnection final : public Connection {
             "SET NAMES utf8mb4, autocommit = 1, sql_mode = CONCAT_WS(',', 'STRICT_ALL_TABLES', "
             "NULLIF(TRIM(BOTH ',' FROM REPLACE(CONCAT(',', @@sql_mode, ','), "
             "',NO_BACKSLASH_ESCAPES,', ',')), ''))")
-        .add("SET completion_type = 0, sql_select_limit = 18446744073709551615")
+        // The guards against a person's slips would refuse or shorten our statements.
+        .add(
+            "SET completion_type = 0, sql_select_limit = 18446744073709551615, sql_safe_updates = 0, "
+            "sql_big_selects = 1, sql_auto_is_null = 0")
         .add("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
+    if (!zone_assignment_.empty()) trip.add(zone_assignment_);
     // A session that waits for a table's lock does not notice that we have gone. A transaction sets its own
     // limit.
     if (const auto left = time_left()) {
@@ -113,9 +144,26 @@ class MysqlConnection final : public Connection {
       trip.add(
           fmt::format("SET lock_wait_timeout = {}", std::chrono::ceil<std::chrono::seconds>(limit).count()));
     }
+    bool has_several_primaries = false;
+    trip.add("SHOW VARIABLES LIKE 'wsrep_on'", [&](Row row) { is_galera_ = row[1] == "ON"; });
+    if (!is_mariadb_) {
+      trip.add("SHOW VARIABLES LIKE 'group_replication_single_primary_mode'",
+               [&](Row row) { has_several_primaries = row[1] == "OFF"; });
+    }
     query(trip.statements);
+    if (is_galera_) set_up_galera();
+    // As on Galera, a transaction must see what the other members have committed.
+    if (has_several_primaries) query(Trip().add("SET group_replication_consistency = 'BEFORE'").statements);
   } catch (const Failure& failure) {
     throw Failure(Failure::Kind::lost, failure.what());
+  }
+
+  // Locks are local to a node, so of two transactions that write one row, the cluster rolls one back as a
+  // deadlock. If that happens between the statements of one query, the error is lost and the rest commit
+  // without the first. So a query has only one. A node also lags, unless it is told to catch up first.
+  void set_up_galera() {
+    if (mysql_set_server_option(mysql_.get(), MYSQL_OPTION_MULTI_STATEMENTS_OFF) != 0) fail();
+    query(Trip().add("SET wsrep_sync_wait = 7").statements);
   }
 
   bool is_closed_by_server() const override { return socket_->is_readable(); }
@@ -163,13 +211,19 @@ class MysqlConnection final : public Connection {
     const unsigned number = mysql_errno(mysql_.get());
     const char* message = mysql_error(mysql_.get());
     if (std::ranges::count(read_only, number) > 0) throw Failure::read_only(message);
+    constexpr unsigned syntax_error = 1064;
+    if (is_galera_ && number == syntax_error)
+      throw Failure(Failure::Kind::invalid,
+                    fmt::format("{} (on Galera a query may have only one statement)", message));
     throw Failure(classify_mysql(number, mysql_sqlstate(mysql_.get())), message);
   }
 
   const Dialect dialect_;
-  std::unique_ptr<MYSQL, decltype(&mysql_close)> mysql_{mysql_init(nullptr), mysql_close};
+  const std::string zone_assignment_;
+  Handle mysql_;
   std::optional<Socket> socket_;
   bool is_mariadb_ = false;
+  bool is_galera_ = false;
   bool is_set_up_ = false;
   std::optional<Patience> patience_;  // what the session is set to
 };
@@ -178,7 +232,10 @@ class MysqlConnection final : public Connection {
 
 std::unique_ptr<Connection> open_mysql(const Address& address) {
   static std::once_flag initialised;
-  std::call_once(initialised, [] { mysql_library_init(0, nullptr, nullptr); });
+  std::call_once(initialised, [] {
+    mysql_library_init(0, nullptr, nullptr);
+    init_mysql_tls();
+  });
   return std::make_unique<MysqlConnection>(address);
 }
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <libpq-fe.h>
 
 #include "base/text.hpp"
@@ -19,8 +19,15 @@ Failure::Kind classify_postgres(std::string_view state) {
 }
 
 PGconn* connect_postgres(const Address& address) {
-  std::map<std::string, std::string> settings{{"host", address.host},
-                                              {"port", address.port == 0 ? "" : std::to_string(address.port)},
+  std::vector<std::string> hosts;
+  std::vector<std::string> ports;
+  for (const Host& host : address.hosts) {
+    hosts.push_back(host.name);
+    ports.push_back(host.port == 0 ? "" : std::to_string(host.port));
+  }
+  if (std::ranges::all_of(ports, &std::string::empty)) ports.clear();  // which leaves it to PGPORT
+  std::map<std::string, std::string> settings{{"host", fmt::to_string(fmt::join(hosts, ","))},
+                                              {"port", fmt::to_string(fmt::join(ports, ","))},
                                               {"user", address.user},
                                               {"password", address.password},
                                               {"dbname", address.database},
@@ -46,11 +53,22 @@ PGconn* connect_postgres(const Address& address) {
   return PQconnectdbParams(names.data(), values.data(), 0);
 }
 
+// What the URL would have the application's driver set on its session.
+Trip url_settings(const Address& address) {
+  Trip trip;
+  if (!address.search_path.empty()) trip.add("SET LOCAL " + search_path_setting(address));
+  if (!address.session_zone.empty())
+    trip.add("SET LOCAL timezone = " + address.dialect().text(address.session_zone));
+  return trip;
+}
+
 // It sets nothing on the session and prepares nothing, so it works through PgBouncer in transaction mode.
 class PostgresConnection final : public Connection {
  public:
   explicit PostgresConnection(const Address& address)
-      : dialect_(address.dialect()), postgres_(connect_postgres(address), PQfinish) {
+      : dialect_(address.dialect()),
+        url_settings_(url_settings(address)),
+        postgres_(connect_postgres(address), PQfinish) {
     if (PQstatus(postgres_.get()) != CONNECTION_OK) throw lost();
     PQsetNoticeProcessor(postgres_.get(), [](void*, const char*) {}, nullptr);
     socket_.emplace(PQsocket(postgres_.get()));
@@ -68,21 +86,30 @@ class PostgresConnection final : public Connection {
         .add(fmt::format("SET LOCAL lock_timeout = '{}s'", patience.lock_wait.count()))
         .add(fmt::format("SET LOCAL idle_in_transaction_session_timeout = '{}s'", patience.idle.count()))
         // A server that is stuck sending an answer does not count as idle.
-        .add(fmt::format("SET LOCAL tcp_user_timeout = '{}s'", patience.idle.count()));
+        .add(fmt::format("SET LOCAL tcp_user_timeout = '{}s'", patience.idle.count()))
+        // What we acknowledge must outlive a crash. Every other value waits for the disk already.
+        .add(
+            "SELECT set_config('synchronous_commit', 'local', true) "
+            "WHERE current_setting('synchronous_commit') = 'off'");
     if (patience.statement.count() > 0) {
       trip.add(fmt::format("SET LOCAL statement_timeout = '{}s'", patience.statement.count()));
     }
     return std::move(trip.statements);
   }
 
-  // A backend that waits for a table's lock does not notice that we have gone, and keeps its place among the
-  // server's connections. Several statements in one query are one transaction, so SET LOCAL covers them.
+  // Several statements in one query are one transaction, so SET LOCAL covers them, and a BEGIN among them
+  // keeps it. DISCARD ALL cannot run in a transaction.
   void send(std::span<const Statement> statements) override {
-    const auto left = time_left();
-    if (!left || PQtransactionStatus(postgres_.get()) != PQTRANS_IDLE) return query(statements);
-    const Duration limit = std::clamp<Duration>(*left, Duration(1), std::chrono::days(24));
-    Trip trip;
-    trip.add(fmt::format("SET LOCAL lock_timeout = {}", limit.count()));
+    if (PQtransactionStatus(postgres_.get()) != PQTRANS_IDLE || statements.front().text == "DISCARD ALL")
+      return query(statements);
+    Trip trip = url_settings_;
+    // A backend that waits for a table's lock does not notice that we have gone, and keeps its place among
+    // the server's connections.
+    if (const auto left = time_left()) {
+      const Duration limit = std::clamp<Duration>(*left, Duration(1), std::chrono::days(24));
+      trip.add(fmt::format("SET LOCAL lock_timeout = {}", limit.count()));
+    }
+    if (trip.statements.empty()) return query(statements);
     trip.statements.insert(trip.statements.end(), statements.begin(), statements.end());
     query(trip.statements);
   }
@@ -136,11 +163,21 @@ class PostgresConnection final : public Connection {
   }
 
   const Dialect dialect_;
+  const Trip url_settings_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> postgres_;
   std::optional<Socket> socket_;
 };
 
 }  // namespace
+
+std::vector<std::string> libpq_parameters() {
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(PQconninfoParse("", nullptr),
+                                                                             PQconninfoFree);
+  std::vector<std::string> names;
+  for (const PQconninfoOption* option = options.get(); option && option->keyword; ++option)
+    names.emplace_back(option->keyword);
+  return names;
+}
 
 std::unique_ptr<Connection> open_postgres(const Address& address) {
   return std::make_unique<PostgresConnection>(address);

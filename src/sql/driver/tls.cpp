@@ -2,12 +2,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include <boost/algorithm/string/case_conv.hpp>
-#include <fmt/core.h>
 #include <openssl/x509.h>
 
-#include "base/setting.hpp"
-#include "sql/driver/driver.hpp"
+#include "sql/driver/url_parameters.hpp"
 
 namespace hotrow::sql {
 namespace {
@@ -15,38 +12,27 @@ namespace {
 enum class Mode { unsaid, off, optional, any_name, full };
 
 [[noreturn]] void refuse_tls(const std::string& problem, Engine engine) {
-  Setting("database.url")
-      .refuse(problem, engine == Engine::mysql ? "write ssl-mode=VERIFY_IDENTITY, or DISABLED"
-                                               : "write sslmode=verify-full, or disable");
-}
-
-// Each client has its own spelling: ssl-mode, ssl_mode, sslMode, sslmode.
-std::string folded(std::string word) {
-  std::erase_if(word, [](char c) { return c == '-' || c == '_'; });
-  return boost::to_lower_copy(word, std::locale::classic());
-}
-
-bool is_any_of(const std::string& word, std::initializer_list<std::string_view> words) {
-  return std::ranges::count(words, folded(word)) > 0;
-}
-
-// The values of the parameters that have one of `names`.
-std::vector<std::string> take_values(Address& address, std::initializer_list<std::string_view> names) {
-  std::vector<std::string> values;
-  std::erase_if(address.parameters, [&](const auto& parameter) {
-    const bool matches = is_any_of(parameter.first, names);
-    if (matches) values.push_back(parameter.second);
-    return matches;
-  });
-  return values;
+  refuse_url(problem, engine == Engine::mysql ? "write ssl-mode=VERIFY_IDENTITY, or DISABLED"
+                                              : "write sslmode=verify-full, or disable");
 }
 
 Mode mode_of(const std::string& word, Engine engine) {
-  if (is_any_of(word, {"disable", "disabled", "false"})) return Mode::off;
-  if (is_any_of(word, {"require", "required", "true", "verifyfull", "verifyidentity"})) return Mode::full;
+  if (is_any_of(word, {"disable", "disabled", "false", "0"})) return Mode::off;
+  if (is_any_of(word, {"allow", "prefer", "preferred"})) return Mode::optional;
   if (is_any_of(word, {"verifyca"})) return Mode::any_name;
-  if (engine == Engine::postgres && is_any_of(word, {"allow", "prefer"})) return Mode::optional;
-  refuse_tls("its TLS mode is unknown, or would not verify the server", engine);
+  // node's drivers take an object of options.
+  if (word.starts_with('{') || is_any_of(word, {"require", "required", "true", "1", "verifyfull",
+                                                "verifyidentity", "noverify", "skipverify", "trust"})) {
+    return Mode::full;
+  }
+  refuse_tls("its TLS mode is unknown", engine);
+}
+
+// Whether a parameter on how to verify the server asks for TLS, which counts where no mode is given.
+bool take_wish_to_verify(Address& address) {
+  const auto values =
+      take_values(address, {"sslaccept", "verifyservercertificate", "sslverifycert", "sslverifyidentity"});
+  return std::ranges::any_of(values, [](const auto& word) { return !is_any_of(word, {"false", "0"}); });
 }
 
 Mode take_mode(Address& address) {
@@ -54,12 +40,13 @@ Mode take_mode(Address& address) {
   // The most specific name comes last, and so wins.
   for (const std::string_view name : {"ssl", "tls", "usessl", "requiressl", "sslmode"}) {
     for (const std::string& word : take_values(address, {name})) {
+      if (name == "requiressl" && mode != Mode::unsaid && is_any_of(word, {"false"})) continue;
       const Mode earlier = std::exchange(mode, mode_of(word, address.engine));
       if (earlier != Mode::unsaid && (earlier >= Mode::any_name) != (mode >= Mode::any_name))
         refuse_tls("its TLS parameters contradict each other", address.engine);
     }
   }
-  return mode;
+  return take_wish_to_verify(address) && mode == Mode::unsaid ? Mode::full : mode;
 }
 
 std::filesystem::path take_file(Address& address, std::initializer_list<std::string_view> names,
@@ -87,8 +74,8 @@ std::optional<Tls> take_tls(Address& address, const std::filesystem::path& folde
   if (mode == Mode::off || mode == Mode::optional) {
     if (names_a_file)
       refuse_tls("it names a certificate, but its TLS mode allows plain text", address.engine);
-    if (address.engine == Engine::postgres)
-      address.parameters["sslmode"] = mode == Mode::off ? "disable" : "prefer";
+    if (mode == Mode::optional) address.parameters["sslmode"] = "prefer";
+    if (mode == Mode::off && address.engine == Engine::postgres) address.parameters["sslmode"] = "disable";
     return std::nullopt;
   }
   const bool tunes_tls = std::ranges::any_of(

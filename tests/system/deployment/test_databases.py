@@ -1,15 +1,18 @@
 """Databases as people run them: behind TLS or PgBouncer, with few rights, restarting, and read-only."""
 
 import contextlib
+import os
 import re
 import shutil
+import subprocess
 from collections import Counter
 from urllib.parse import urlsplit
 
 import psycopg2
 import pytest
 
-from devkit.servers import PgBouncer, sql_server, without_root
+from devkit.peers import conda_programs
+from devkit.servers import MySql, PgBouncer, sql_server, without_root
 from harness import Certificate, Database, concurrently, eventually, in_background
 from harness.shop import PRODUCTS, Pool, create_products, outbox, stock_levels
 
@@ -21,9 +24,9 @@ WRONG_NAME = "does not match host|[Vv]alidation of|[Hh]ostname"
 SEEMS_REMOTE = "2130706433"  # 127.0.0.1 as one number, which `check` takes for the name of another machine
 
 
-def refusal(hotrow, db, url):
+def refusal(hotrow, db, url, env=None):
     """What `serve` says as it refuses to start."""
-    done = hotrow.run("serve", "--listen", "127.0.0.1:0", config=db.config_for(url))
+    done = hotrow.run("serve", "--listen", "127.0.0.1:0", config=db.config_for(url), env=env)
     assert done.returncode == 1
     assert urlsplit(url).password not in done.stdout + done.stderr
     return done.stderr
@@ -50,6 +53,26 @@ def require_client_certificate(db):
         return
     (db.server.data / "pg_hba.conf").write_text("hostssl all all 127.0.0.1/32 cert\n")
     db.server.restart()
+
+
+VERIFY_BY_DEFAULT = """
+#include <dlfcn.h>
+#include <mariadb/mysql.h>
+MYSQL* mysql_init(MYSQL* given) {
+  MYSQL* mysql = ((MYSQL* (*)(MYSQL*))dlsym(RTLD_NEXT, "mysql_init"))(given);
+  mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, "\\1");
+  return mysql;
+}
+"""
+
+
+def libmariadb_3_4(folder):
+    """The environment that loads it. conda-forge builds it without its default to verify, so that is put back."""
+    default = folder / "verify_by_default.so"
+    subprocess.run(["gcc", "-shared", "-fPIC", "-xc", "-", "-o", default], input=VERIFY_BY_DEFAULT.encode(), check=True)
+    library = conda_programs("mariadb-connector-c=3.4.8").parent / "lib/mariadb/libmariadb.so.3"
+    sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    return {"LD_PRELOAD": f"{default} {library}", "ASAN_OPTIONS": sanitizer}
 
 
 class TestTls:
@@ -87,10 +110,33 @@ class TestTls:
             assert re.search("self.signed certificate|verify failed", refusal(hotrow, db, f"{db.url}?{query}"))
         misnamed = f"{db.url.replace('127.0.0.1', 'localhost')}?{ca}=db.pem&"
         assert re.search(WRONG_NAME, refusal(hotrow, db, misnamed + mode))
-        if db.kind == "mysql":
-            assert re.search(WRONG_NAME, refusal(hotrow, db, misnamed + "ssl-mode=VERIFY_CA"))
-        else:
-            Pool(hotrow.serve(db.config_for(misnamed + "sslmode=verify-ca") + PRODUCTS)).reserve({1: 1}).ok()
+        Pool(hotrow.serve(db.config_for(misnamed + "sslmode=verify-ca") + PRODUCTS)).reserve({1: 1}).ok()
+        stranger = misnamed.replace("db.pem", "other.pem") + "sslmode=verify-ca"
+        assert re.search("self.signed certificate|verify failed", refusal(hotrow, db, stranger))
+        prisma = f"{db.url}?sslcert=db.pem&sslaccept=strict"
+        Pool(hotrow.serve(db.config_for(prisma) + PRODUCTS)).reserve({1: 1}).ok()
+
+    @pytest.mark.peers
+    @pytest.mark.databases("mysql")
+    @pytest.mark.parametrize("libmariadb", ["installed", "3.4"])
+    def test_mysqls_own_certificate_and_plain_text(self, hotrow, db, resources, proxy, tmp_path, libmariadb):
+        env = libmariadb_3_4(tmp_path) if libmariadb == "3.4" else {}
+        network = proxy(db)
+        for query in "?ssl-mode=DISABLED", "":
+            assert hotrow.run("check", config=db.config_for(network.url + query), env=env).returncode == 0
+        assert b"\x16\x03\x01" not in network.sent
+
+        mysql = resources.enter_context(MySql("--require-secure-transport=ON"))
+        url = mysql.url.replace("127.0.0.1", "localhost") + "?ssl-mode={}&ssl-ca={}"
+        authority = mysql.data / "ca.pem"
+        hotrow.serve(db.config_for(url.format("VERIFY_CA", authority)), env=env).get("/readyz").ok()
+        assert re.search(WRONG_NAME, refusal(hotrow, db, url.format("VERIFY_IDENTITY", authority), env))
+        other = Certificate(tmp_path / "other.pem").path
+        assert re.search("self.signed|verify failed", refusal(hotrow, db, url.format("VERIFY_CA", other), env))
+        if db.is_mariadb:  # which has no TLS
+            network.sent.clear()
+            assert "SSL" in refusal(hotrow, db, f"{network.url}?ssl-mode=VERIFY_CA&ssl-ca={authority}", env)
+            assert not network.sent
 
     def test_presents_a_client_certificate(self, hotrow, secure_db, tmp_path):
         db = secure_db
@@ -112,9 +158,11 @@ class TestTls:
         assert warnings(hotrow, db.config_for(f"{remote}?sslmode=verify-full&sslrootcert=db.pem")) == ""
         assert warnings(hotrow, db.config) == ""
 
-    def test_never_falls_back(self, hotrow, db, proxy):
+    @pytest.mark.parametrize("query", ["sslmode=require", "sslmode=verify-ca&sslrootcert=ca.pem"])
+    def test_never_falls_back(self, hotrow, db, proxy, tmp_path, query):
         network = proxy(db)
-        assert re.search("SSL|TLS", refusal(hotrow, db, network.url + "?sslmode=require"))
+        Certificate(tmp_path / "ca.pem")
+        assert re.search("SSL|TLS", refusal(hotrow, db, f"{network.url}?{query}"))
         assert urlsplit(db.url).username.encode() not in network.sent
 
     @pytest.mark.parametrize(
@@ -246,7 +294,7 @@ def test_check_warns_of_missing_rights(hotrow, private_db):
     config = db.config_for(url) + PRODUCTS
     found = warnings(hotrow, config)
     assert 'cannot UPDATE in table "product"' in found and "cannot create hotrow's own tables" in found
-    assert warnings(hotrow, db.config + PRODUCTS) == ""
+    assert "cannot" not in warnings(hotrow, db.config + PRODUCTS)
     assert db.tables() == ["product"]
 
     assert hotrow.run("migrate", config=db.config).returncode == 0
@@ -277,7 +325,7 @@ def test_check_warns_of_missing_rights_to_records_and_new_rows(hotrow, private_d
 
 RELAXED = {
     "mysql": [("innodb_flush_log_at_trx_commit", "1", ["0", "2"]), ("sync_binlog", "1", ["0", "100"])],
-    "postgres": [("fsync", "on", ["off"]), ("synchronous_commit", "on", ["off"])],
+    "postgres": [("fsync", "on", ["off"])],
 }
 
 

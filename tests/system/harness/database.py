@@ -137,10 +137,10 @@ class Database(Connection, Store):
 
     @classmethod
     @contextlib.contextmanager
-    def fresh(cls, server_url: str) -> Iterator[Self]:
+    def fresh(cls, server_url: str, options: str = "") -> Iterator[Self]:
         name = f"test_{secrets.token_hex(6)}"
         with Connection(server_url) as admin:
-            admin.execute(f"CREATE DATABASE {name}")
+            admin.execute(f"CREATE DATABASE {name} {options}")
             try:
                 with cls(urlsplit(server_url)._replace(path=name).geturl()) as database:
                     yield database

@@ -176,7 +176,8 @@ def test_callers_that_hang_up_early_do_no_harm(shop, wire):
         ("mysql://127.0.0.1/shop?user=app;password=hunter2", "not joined by &"),
         ("mysql://127.0.0.1/shop?user=app?password=hunter2", "not joined by &"),
         ("postgresql://127.0.0.1/shop?sslmode=verify-full&sslmode=disable", "given twice"),
-        ("jdbc:mysql://127.0.0.1/shop?serverTimezone=UTC&useUnicode=true", '"serverTimezone", "useUnicode" are not'),
+        ("mysql://127.0.0.1/shop?pasword=hunter2&sslmod=require", '"pasword", "sslmod" are not'),
+        ("postgresql://app:ab,hunter2/x@127.0.0.1/shop", "not a valid URL"),
     ],
 )
 def test_a_url_with_a_slip_is_refused_without_its_password(hotrow, url, complaint):

@@ -124,7 +124,7 @@ def test_an_empty_database_and_a_config_in_another_folder(hotrow, resources, tmp
     resources.enter_context(Database.sqlite(tmp_path / "shop.db"))
     (tmp_path / "etc").mkdir()
     text = init(hotrow, "sqlite:shop.db", "--config", "etc/shop.toml", file="etc/shop.toml")
-    assert tomllib.loads(text)["database"] == {"url": "sqlite:../shop.db"}
+    assert tomllib.loads(text)["database"] == {"url": "sqlite:../shop.db", "zone": "UTC"}
     assert "# [stock.products]" in text
 
 
@@ -137,7 +137,7 @@ def test_a_password_is_kept_private_or_left_in_the_environment(hotrow, db, tmp_p
 
     url = db.url.replace(f":{password}@", ":${DB_PASSWORD}@")
     text = init(hotrow, url, "--config", "other.toml", file="other.toml", env={"DB_PASSWORD": password})
-    assert tomllib.loads(text)["database"] == {"url": url}
+    assert tomllib.loads(text)["database"] == {"url": url, "zone": "UTC"}
 
 
 @pytest.mark.databases("sqlite")
