@@ -63,6 +63,9 @@ using OnRow = std::function<void(Row)>;
 struct Statement {
   std::string text;
   OnRow on_row;
+  // For a statement that locks a row: a write that changes that row. A cluster's locks are local to a node,
+  // and only writes conflict across nodes, so there it runs first.
+  std::string lock_in_cluster;
 };
 
 // How long a transaction may wait for a lock, and stand idle or unread before the server ends it. The second

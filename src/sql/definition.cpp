@@ -198,6 +198,10 @@ void SourceLock::lock(Trip& trip) {
              last_event_id_ = row.integer(0);
              if (row[2] == source_.stored_form) now_ = from_ms(row.integer(1));
            });
+  if (dialect_.engine() != Engine::mysql) return;
+  trip.statements.back().lock_in_cluster =
+      fmt::format("UPDATE {} SET lock_count = lock_count + 1 WHERE name = {}", dialect_.own("source"),
+                  dialect_.text(source_.name));
 }
 
 Time SourceLock::now() const {

@@ -108,10 +108,18 @@ class MysqlConnection final : public Connection {
     return {{.text = std::move(limits)}, {.text = "BEGIN"}};
   }
 
-  // A trip that would not fit in max_allowed_packet goes in several queries.
   void send(std::span<const Statement> statements) override {
     if (!std::exchange(is_set_up_, true)) set_up();
-    const std::size_t query_bytes = is_galera_ ? 1 : 2U << 20;
+    if (!is_galera_ && !has_several_primaries_) return send_together(statements);
+    for (const Statement& statement : statements) {
+      if (!statement.lock_in_cluster.empty()) query(Trip().add(statement.lock_in_cluster).statements);
+      query({&statement, 1});
+    }
+  }
+
+  // A trip that would not fit in max_allowed_packet goes in several queries.
+  void send_together(std::span<const Statement> statements) {
+    constexpr std::size_t query_bytes = 2U << 20;
     while (!statements.empty()) {
       std::size_t count = 0;
       for (std::size_t bytes = 0; count < statements.size() && bytes < query_bytes; ++count) {
@@ -144,16 +152,15 @@ class MysqlConnection final : public Connection {
       trip.add(
           fmt::format("SET lock_wait_timeout = {}", std::chrono::ceil<std::chrono::seconds>(limit).count()));
     }
-    bool has_several_primaries = false;
     trip.add("SHOW VARIABLES LIKE 'wsrep_on'", [&](Row row) { is_galera_ = row[1] == "ON"; });
     if (!is_mariadb_) {
       trip.add("SHOW VARIABLES LIKE 'group_replication_single_primary_mode'",
-               [&](Row row) { has_several_primaries = row[1] == "OFF"; });
+               [&](Row row) { has_several_primaries_ = row[1] == "OFF"; });
     }
     query(trip.statements);
     if (is_galera_) set_up_galera();
     // As on Galera, a transaction must see what the other members have committed.
-    if (has_several_primaries) query(Trip().add("SET group_replication_consistency = 'BEFORE'").statements);
+    if (has_several_primaries_) query(Trip().add("SET group_replication_consistency = 'BEFORE'").statements);
   } catch (const Failure& failure) {
     throw Failure(Failure::Kind::lost, failure.what());
   }
@@ -224,6 +231,7 @@ class MysqlConnection final : public Connection {
   std::optional<Socket> socket_;
   bool is_mariadb_ = false;
   bool is_galera_ = false;
+  bool has_several_primaries_ = false;  // in Group Replication
   bool is_set_up_ = false;
   std::optional<Patience> patience_;  // what the session is set to
 };

@@ -3,3 +3,6 @@ ALTER TABLE hotrow_source RENAME COLUMN source TO name;
 
 -- The settings that give a source's stored state its meaning, as JSON. NULL until an instance has served it.
 ALTER TABLE hotrow_source ADD COLUMN definition LONG_TEXT;
+
+-- Raised by each transaction that locks the row on a cluster, where only a write excludes the other nodes.
+ALTER TABLE hotrow_source ADD COLUMN lock_count BIGINT NOT NULL DEFAULT 0;

@@ -45,7 +45,7 @@ class TestGalera:
         create_products(nodes[0], dict.fromkeys(range(5), 500))
         nodes[0].execute("CREATE TABLE sale (ref VARCHAR(40) PRIMARY KEY)")
         record = 'record = { table = "sale", values = { ref = ":id" } }\n'
-        pools = concurrently(lambda db: Pool(hotrow.serve(db.config + PRODUCTS + record)), nodes)
+        pools = [Pool(hotrow.serve(db.config + PRODUCTS + record)) for db in nodes]
         sold = set()
         for key in range(5):
             ids = [f"{key}-{n}" for n in range(800)]
