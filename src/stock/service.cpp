@@ -100,6 +100,7 @@ Call<std::vector<Level>> Service::levels(std::vector<Key> keys) {
 }
 
 // Every instance does this. It does not wait for the verdicts, since a hold's row may be locked for long.
+// It fails for as long as a hold that could not be settled is still due.
 Call<void> Service::settle_holds() {
   // Each rejection costs its batch a search, so those that were rejected come back one at a time.
   if (!stuck_.empty() && stuck_.front().first <= Clock::now()) {
@@ -110,15 +111,20 @@ Call<void> Service::settle_holds() {
   const auto ids = co_await stores_.database->run(stores_.deadline(), [&](sql::Connection& connection) {
     return Result<std::vector<std::string>>(ledger_.unsettled(connection, limit));
   });
+  std::map<std::string, Error> still_due;
   for (const std::string& id : ids.value()) {
+    still_due.insert(unsettled_.extract(id));
     if (!settling_.insert(id).second) continue;
     changes_.submit({.kind = Request::Kind::settle, .id = id}, stores_.deadline())
         .then([this, id](const Result<Reservation>& result) {
+          if (!result) unsettled_[id] = result.error();
           if (result || result.error().code != Code::rejected) return void(settling_.erase(id));
           stuck_.emplace_back(Clock::now() + 10s, id);
           log::warn("{}: cannot settle the hold \"{}\": {}", binding_->source, id, result.error().detail);
         });
   }
+  unsettled_ = std::move(still_due);
+  if (!unsettled_.empty()) co_return unsettled_.begin()->second;
   co_return done;
 }
 

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <deque>
+#include <map>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -55,6 +56,7 @@ class Service {
   std::optional<Gate> gate_;
   std::unordered_set<std::string> settling_;            // ids that settle_holds() has submitted
   std::deque<std::pair<Deadline, std::string>> stuck_;  // of those, the rejected ones, and when to try again
+  std::map<std::string, Error> unsettled_;  // why the last try failed, for holds that are still due
   Ticker settler_;
   Ticker forgetter_;
 };

@@ -117,3 +117,4 @@ def test_holds_that_cannot_expire_are_set_aside_and_large_ones_expire_in_turn(ho
         pool.reserve({2: 1}, id=id, hold_ms=1).ok()
         eventually(lambda: pool.state(id) == "expired")
     assert instance.log.count("cannot settle") < 40
+    assert instance.log.count("stock/products: expiry fails") == 1 and "works again" not in instance.log
