@@ -31,7 +31,29 @@ Result<std::string> canonical_part(const Key::Part& part, KeyType type, std::str
   return bad_key(field, "an integer of at most 64 bits");
 }
 
+// Starts an own key that has a primary key. A JSON array of the two follows.
+constexpr char pair_mark = '\x1f';
+
+std::vector<std::string> parts_of_pair(const RowKey& own_key) {
+  if (!own_key.starts_with(pair_mark)) return {};
+  return KeyShape({KeyType::text, KeyType::text}).split(own_key.substr(1));
+}
+
 }  // namespace
+
+RowKey with_primary_key(const RowKey& key, const RowKey& primary_key) {
+  return pair_mark + json::write(json::Array{key, primary_key});
+}
+
+RowKey key_within(const RowKey& own_key) {
+  const std::vector<std::string> parts = parts_of_pair(own_key);
+  return parts.size() == 2 ? parts[0] : own_key;
+}
+
+std::optional<RowKey> primary_key_within(const RowKey& own_key) {
+  const std::vector<std::string> parts = parts_of_pair(own_key);
+  return parts.size() == 2 ? std::optional(parts[1]) : std::nullopt;
+}
 
 std::optional<std::string> canonical_uuid(std::string_view text) {
   const bool dashed = text.size() == 36;

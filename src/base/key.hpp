@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,6 +34,12 @@ class KeyShape {
  private:
   std::vector<KeyType> types_;
 };
+
+// Where a key is unique only among some rows, a row's own key has its primary key too. Any other own key is
+// just the key.
+RowKey with_primary_key(const RowKey& key, const RowKey& primary_key);
+RowKey key_within(const RowKey& own_key);
+std::optional<RowKey> primary_key_within(const RowKey& own_key);
 
 // Lower case with dashes, from 32 hex digits with or without them.
 std::optional<std::string> canonical_uuid(std::string_view text);

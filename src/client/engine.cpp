@@ -21,6 +21,18 @@
 namespace hotrow {
 namespace {
 
+// An upgrade cannot be undone, so a config that would be refused after it is refused first.
+void prepare_tables(sql::Connection& connection, const DatabaseConfig& config,
+                    std::span<const sql::Declaration> all) {
+  if (!config.migrate) return sql::require_migrated(connection);
+  const int format = sql::stored_schema_version(connection);
+  if (format == sql::schema_version) return;
+  if (format > 0) {
+    for (const sql::Declaration& declared : all) sql::require_same_meaning(connection, declared, all);
+  }
+  sql::migrate(connection);
+}
+
 template <class Service>
 void close_each(const Services<Service>& services) {
   std::vector<Call<void>> closing;
@@ -58,8 +70,9 @@ void Engine::open_tables() {
       Bindings::of_all({config, database->codec(), [this] { return redis.get(); }}, *connection);
   auto job_bindings = job::bind_jobs(config);
 
-  config.database->migrate ? sql::migrate(*connection) : sql::require_migrated(*connection);
-  sql::store_definitions(*connection, bindings.declarations());
+  const std::vector<sql::Declaration> declarations = bindings.declarations();
+  prepare_tables(*connection, *config.database, declarations);
+  sql::store_definitions(*connection, declarations);
 
   for (stock::Binding& binding : bindings.pools) {
     event::register_cursors(*connection, binding.source, binding.config);

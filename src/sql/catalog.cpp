@@ -16,7 +16,7 @@ using Type = Column::Type;
 struct Catalog {
   std::string_view tables;       // name
   std::string_view table;        // schema to name it by, name, transactional, without rowid, unlogged, schema
-                                 // unless the default, has triggers
+                                 // unless the default, has triggers, schema
   std::string_view columns;      // name, type, kind, nullable, has default, auto-updated, charset, collation,
                                  // generated, auto-increment
   std::string_view unique_keys;  // index, column or NULL for a part that is not a whole column, partial
@@ -25,7 +25,7 @@ struct Catalog {
 constexpr Catalog sqlite_catalog{
     .tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY name",
     .table = R"(SELECT {0}, name, 1, wr, 0, NULL,
-                  EXISTS (SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND tbl_name = {1} COLLATE NOCASE)
+                  EXISTS (SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND tbl_name = {1} COLLATE NOCASE), schema
                 FROM pragma_table_list
                 WHERE type = 'table' AND schema = COALESCE({0}, 'main') AND name = {1} COLLATE NOCASE)",
     .columns = R"(SELECT name, type,
@@ -48,7 +48,8 @@ constexpr Catalog sqlite_catalog{
 constexpr Catalog mysql_catalog{
     .tables = R"(SELECT table_name FROM information_schema.tables
                  WHERE table_schema = DATABASE() AND table_type <> 'VIEW' ORDER BY table_name)",
-    .table = R"(SELECT {0}, t.table_name, e.transactions = 'YES', 0, 0, NULLIF(t.table_schema, DATABASE()), 0
+    .table =
+        R"(SELECT {0}, t.table_name, e.transactions = 'YES', 0, 0, NULLIF(t.table_schema, DATABASE()), 0, t.table_schema
                 FROM information_schema.tables t JOIN information_schema.engines e ON e.engine = t.engine
                 WHERE t.table_schema = COALESCE({0}, DATABASE()) AND t.table_name = {1})",
     .columns = R"(SELECT column_name, column_type,
@@ -81,7 +82,7 @@ constexpr Catalog postgres_catalog{
     // The exact name, or else the one that it folds to when it is written without quotes.
     .table = R"(SELECT CASE WHEN {0} IS NOT NULL THEN n.nspname END, c.relname, 1, 0, c.relpersistence = 'u',
                   CASE WHEN NOT pg_table_is_visible(c.oid) THEN n.nspname END,
-                  EXISTS (SELECT 1 FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)
+                  EXISTS (SELECT 1 FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal), n.nspname
                 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
                 WHERE c.relkind IN ('r', 'p') AND c.relname IN ({1}, lower({1}))
                   AND COALESCE(n.nspname IN ({0}, lower({0})), pg_table_is_visible(c.oid))
@@ -156,6 +157,7 @@ std::optional<Table> describe_in(Connection& connection, std::optional<std::stri
     table.quoted = (schema ? dialect.name(*schema) + "." : "") + dialect.name(table.name);
     table.identity = row[5] ? row.text(5) + '.' + table.name : table.name;
     table.transactional = row.truth(2);
+    table.schema = row.text(7);
     table.has_triggers = row.truth(6);
     table.without_rowid = row.truth(3);
     table.unlogged = row.truth(4);

@@ -48,6 +48,17 @@ std::string describe_changes(const Definition& before, const Definition& after) 
 void require_unaffected(Connection& connection, const Declaration& declared, const Definition& before) {
   const Source& source = *declared.source;
   if (before.empty() || before == source.definition) return;
+  const bool is_in_other_schema = before.contains("schema") && source.definition.contains("schema") &&
+                                  before.at("schema") != source.definition.at("schema");
+  if (is_in_other_schema) {
+    Setting("database.schema")
+        .refuse(
+            fmt::format(R"(its tables have {} for a table in "{}", not in "{}")", dotted(source.name),
+                        before.at("schema"), source.definition.at("schema")),
+            fmt::format(
+                "give each application a schema of its own; if the table was moved, run `hotrow accept {}`",
+                dotted(source.name)));
+  }
   const std::string affected = declared.affected(connection, before);
   if (affected.empty()) return;
   Setting(dotted(source.name))
@@ -59,35 +70,42 @@ void require_unaffected(Connection& connection, const Declaration& declared, con
                       dotted(source.name)));
 }
 
-// Format 1 did not store the table, so a source from then may have been on any.
-bool may_be_renamed(const Source& source, const std::string& other, const Definition& definition) {
-  const auto kind = [](const std::string& name) { return name.substr(0, name.find('/')); };
-  const auto is_same = [&](const char* name) {
-    return entry_of(definition, name) == entry_of(source.definition, name);
-  };
-  return kind(other) == kind(source.name) && !definition.contains("retired") &&
-         (definition.empty() || (is_same("table") && is_same("column")));
+bool is_on_same_table(const Definition& a, const Definition& b) {
+  const auto is_same = [&](const char* name) { return entry_of(a, name) == entry_of(b, name); };
+  return is_same("table") && is_same("column") && !a.contains("retired") && !b.contains("retired");
 }
 
-[[noreturn]] void refuse_as_renamed(const Source& source, const std::string& other, bool is_table_known) {
-  Setting(dotted(source.name))
-      .refuse(fmt::format("it is new, and the database has {} {}, which this config lacks", dotted(other),
-                          is_table_known ? "on the same table" : "on a table that was not recorded"),
-              fmt::format("if it was renamed, run `hotrow rename {0} {1}`; if the old one is finished with, "
-                          "`hotrow retire {0}`; to keep both, `hotrow accept {1}`",
-                          dotted(other), dotted(source.name)));
+// The stored sources of its kind that `all` lacks, and that are on its table or on one that was not recorded.
+std::vector<std::string> former_names(const Source& source, std::span<const Declaration> all,
+                                      const std::map<std::string, Definition>& stored) {
+  std::vector<std::string> names;
+  for (const auto& entry : stored) {
+    const auto is_it = [&](const Declaration& other) { return other.source->name == entry.first; };
+    const bool is_of_its_kind = entry.first.starts_with(source.name.substr(0, source.name.find('/') + 1));
+    const bool may_share_table = entry.second.empty() || is_on_same_table(entry.second, source.definition);
+    if (is_of_its_kind && may_share_table && std::ranges::none_of(all, is_it))
+      names.push_back(dotted(entry.first));
+  }
+  return names;
 }
 
 void require_compatible(Connection& connection, const Declaration& declared, std::span<const Declaration> all,
                         const std::map<std::string, Definition>& stored) {
   const Source& source = *declared.source;
-  if (const auto own = stored.find(source.name); own != stored.end())
-    return require_unaffected(connection, declared, own->second);
-  for (const auto& entry : stored) {
-    const auto is_it = [&](const Declaration& other) { return other.source->name == entry.first; };
-    if (may_be_renamed(source, entry.first, entry.second) && std::ranges::none_of(all, is_it))
-      refuse_as_renamed(source, entry.first, !entry.second.empty());
+  if (const auto own = stored.find(source.name); own != stored.end()) {
+    require_unaffected(connection, declared, own->second);
+    if (own->second.empty() || is_on_same_table(own->second, source.definition)) return;
   }
+  const std::vector<std::string> former = former_names(source, all, stored);
+  if (former.empty()) return;
+  Setting(dotted(source.name))
+      .refuse(
+          fmt::format(
+              "it is new on its table, which may be that of what the database has and this config lacks: {}",
+              fmt::join(former, ", ")),
+          fmt::format("if it was renamed, run `hotrow rename {0} {1}`; if the old one is finished with, "
+                      "`hotrow retire {0}`; to keep both, `hotrow accept {1}`",
+                      former.size() == 1 ? former.front() : "OLD", dotted(source.name)));
 }
 
 // Gives the source its row if it has none, locks it, and returns its definition.
@@ -137,8 +155,10 @@ Source::Source(std::string_view kind, std::string_view own_name, Definition sett
 
 std::map<std::string, Definition> read_definitions(Connection& connection) {
   std::map<std::string, Definition> stored;
-  connection.run("SELECT name, definition FROM " + connection.dialect().own("source"),
-                 [&](Row row) { stored[row.text(0)] = from_stored_form(row[1]); });
+  // A config is validated before the tables are upgraded, when this one may have only its first two columns.
+  connection.run("SELECT * FROM " + connection.dialect().own("source"), [&](Row row) {
+    stored[row.text(0)] = from_stored_form(row.size() > 2 ? row[2] : std::nullopt);
+  });
   return stored;
 }
 

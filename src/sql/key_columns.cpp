@@ -100,6 +100,16 @@ RowKey KeyColumns::read(Row row) const {
   return shape_.join(std::move(parts));
 }
 
+bool KeyColumns::is_exact(const RowKey& key) const {
+  const std::vector<std::string> parts = shape_.split(key);
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (shape_.types()[i] == KeyType::uuid &&
+        (dialect_.engine() == Engine::sqlite || !canonical_uuid(parts[i])))
+      return false;
+  }
+  return true;
+}
+
 // Sent along, an integer that is out of range would make the database compare all of them as decimals.
 std::optional<std::vector<std::string>> KeyColumns::literals(const RowKey& key) const {
   std::vector<std::string> parts = shape_.split(key);

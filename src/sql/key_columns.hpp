@@ -32,6 +32,9 @@ class KeyColumns {
   // The expressions to select, for read().
   const std::string& selected() const { return selected_; }
   RowKey read(Row row) const;
+  // Whether a key that read() gave is sure to find its row again. Bytes need not be a uuid, and SQLite keeps
+  // a uuid as it was spelled.
+  bool is_exact(const RowKey& key) const;
 
   // A literal for each column. None for a key that no row can have.
   std::optional<std::vector<std::string>> literals(const RowKey& key) const;

@@ -6,7 +6,6 @@
 
 #include <fmt/format.h>
 
-#include "base/json.hpp"
 #include "sql/given.hpp"
 #include "sql/row_security.hpp"
 
@@ -15,20 +14,6 @@
 
 namespace hotrow::sql {
 namespace {
-
-// Where a key is not unique in the whole table, a row's own key is this mark and then a JSON array: the key,
-// and the primary key.
-constexpr char pair_mark = '\x1f';
-
-RowKey to_pair(const RowKey& key, const RowKey& primary_key) {
-  return pair_mark + json::write(json::Array{key, primary_key});
-}
-
-std::optional<std::pair<RowKey, RowKey>> from_pair(const RowKey& own_key) {
-  if (!own_key.starts_with(pair_mark)) return std::nullopt;
-  const std::vector<std::string> parts = KeyShape({KeyType::text, KeyType::text}).split(own_key.substr(1));
-  return parts.size() == 2 ? std::optional(std::pair(parts[0], parts[1])) : std::nullopt;
-}
 
 // The index that proves `key` unique, if there is one.
 const UniqueKey* find_within(const std::vector<UniqueKey>& indexes, const KeyColumns& key) {
@@ -111,13 +96,9 @@ KeyedTable::Lookup KeyedTable::lookup_through(const UniqueKey& index, const KeyC
 
 Definition KeyedTable::definition() const {
   return {{"table", table_.identity},
+          {"schema", dialect_.own_schema().empty() ? "" : table_.schema},
           {"key", key_.names()},
           {"primary key", primary_key_ ? primary_key_->names() : ""}};
-}
-
-RowKey KeyedTable::key_of(const RowKey& own_key) const {
-  const auto pair = primary_key_ ? from_pair(own_key) : std::nullopt;
-  return pair ? pair->first : own_key;
 }
 
 void KeyedTable::select(Trip& trip, std::span<const RowKey> keys, std::string_view expressions, Lock lock,
@@ -125,10 +106,10 @@ void KeyedTable::select(Trip& trip, std::span<const RowKey> keys, std::string_vi
   Given by_key(dialect_, given_names(key_.columns().size(), 1, 0));
   Given by_primary_key(dialect_, given_names(row_columns().columns().size(), 1, 0));
   for (std::size_t i = 0; i < keys.size(); ++i) {
-    const auto pair = primary_key_ ? from_pair(keys[i]) : std::nullopt;
-    if (auto literals = pair ? primary_key_->literals(pair->second) : key_.literals(keys[i])) {
+    const auto primary = primary_key_ ? primary_key_within(keys[i]) : std::nullopt;
+    if (auto literals = primary ? primary_key_->literals(*primary) : key_.literals(key_within(keys[i]))) {
       literals->push_back(std::to_string(i));
-      (pair ? by_primary_key : by_key).add(*literals);
+      (primary ? by_primary_key : by_key).add(*literals);
     }
   }
   const std::string selected = fmt::format("{}{}, {}", key_.selected(),
@@ -158,13 +139,15 @@ OnRow KeyedTable::row_reader(OnMatch on_match) const {
     if (!primary_key_) return on_match(index, std::move(key), rest);
     if (!matched->insert(index).second)
       throw Failure(Failure::Kind::rejected, "more than one row that meets `where` has the key " + key);
-    on_match(index, to_pair(key, primary_key_->read(rest)), rest.from(primary_key_->columns().size()));
+    on_match(index, with_primary_key(key, primary_key_->read(rest)),
+             rest.from(primary_key_->columns().size()));
   };
 }
 
 void KeyedTable::select_hides_rows(Trip& trip, bool& may_hide) const {
   if (dialect_.engine() != Engine::postgres) return;
-  trip.add("SELECT " + may_hide_rows(dialect_, table_), [&may_hide](Row row) { may_hide = row.truth(0); });
+  trip.add("SELECT " + may_hide_rows(dialect_, table_, Access::read),
+           [&may_hide](Row row) { may_hide = row.truth(0); });
 }
 
 std::vector<RowKey> KeyedTable::first_keys(Connection& connection, std::size_t limit) const {
@@ -199,7 +182,7 @@ void KeyedTable::update(Trip& trip, std::span<const Change> changes, std::string
                                     changes.front().texts.size()));
   for (const Change& change : changes) {
     auto literals = row_columns()
-                        .literals(primary_key_ ? from_pair(change.row_key).value().second : change.row_key)
+                        .literals(primary_key_ ? primary_key_within(change.row_key).value() : change.row_key)
                         .value();
     for (const std::int64_t number : change.numbers) literals.push_back(std::to_string(number));
     for (const auto& text : change.texts) literals.push_back(text ? dialect_.text(*text) : "NULL");

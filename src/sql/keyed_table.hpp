@@ -36,10 +36,9 @@ class KeyedTable {
   const Dialect& dialect() const { return dialect_; }
   const std::vector<Column>& key_columns() const { return key_.columns(); }
   const KeyShape& shape() const { return key_.shape(); }
-  // The entries "table" and "key", and "primary key" where own keys have it.
+  // The entries "table" and "key"; "primary key" where own keys have it; and "schema" where our own tables
+  // are elsewhere, and so do not say whose they are.
   Definition definition() const;
-  // The key within a row's own key.
-  RowKey key_of(const RowKey& own_key) const;
 
   // Selects `expressions`, such as "a, b + 1", for each key that has a row.
   void select(Trip& trip, std::span<const RowKey> keys, std::string_view expressions, Lock lock,

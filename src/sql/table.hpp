@@ -31,6 +31,7 @@ struct Table {
   std::string configured_name;  // as describe() was given it
   std::string
       identity;  // the same however it is spelled: the name, after its schema unless that is the default
+  std::string schema;
   std::string name;
   std::string quoted;
   std::vector<Column> columns;

@@ -147,7 +147,7 @@ void Batch::select_user_keys(sql::Trip& trip, std::span<const Request* const> re
 
 void Batch::select_allowances(sql::Trip& trip, std::span<const Request* const> requests) {
   const auto want = [&](const std::string& user, const RowKey& row_key) {
-    shelf_.allowances[{user, row_key}];
+    shelf_.allowance_of(user, row_key);
     shelf_.total_of(user, row_key);
   };
   for (const Request* request : requests) {
@@ -175,7 +175,7 @@ void Batch::select_records(sql::Trip& trip, std::span<const Request* const> requ
       Shelf::Total* total = shelf_.total_of(*request->user, row_key);
       total->is_stale = false;
       total->recorded = 0;
-      holdings[total] = {*request->user, binding_.table().key_of(row_key), &total->recorded};
+      holdings[total] = {*request->user, key_within(row_key), &total->recorded};
     }
   }
   const auto wanted = std::views::values(holdings);
@@ -247,8 +247,8 @@ void Batch::write_rows(sql::Trip& trip) {
   binding_.update(trip, shelf_.items.all(), shelf_.now);
   for (auto& [row_key, item] : shelf_.items.all()) item.unwritten = {};
   if (const auto& record = binding_.record()) {
-    record->erase(trip, binding_.table(), shelf_.unrecorded);
-    record->insert(trip, binding_.table(), shelf_.recorded, shelf_.now);
+    record->erase(trip, shelf_.unrecorded);
+    record->insert(trip, shelf_.recorded, shelf_.now);
   }
   shelf_.unrecorded.clear();
   shelf_.recorded.clear();
@@ -288,7 +288,7 @@ void Batch::log_shortfalls() const {
   const auto& [id, row_key, column, units] = shelf_.shortfalls.front();
   const std::size_t others = shelf_.shortfalls.size() - 1;
   log::warn("{}: column {} of the row {} lacks {} units of the reservation \"{}\", so it stops at 0{}",
-            binding_.source, column, binding_.table().key_of(row_key), units, id,
+            binding_.source, column, key_within(row_key), units, id,
             others > 0 ? fmt::format("; so do {} more", others) : "");
 }
 

@@ -95,12 +95,13 @@ std::string Binding::affected_by_change(sql::Connection& connection, const sql::
   return {};
 }
 
-// The totals of holds are kept by the rule under which users are equal, so a new rule counts them again.
+// Totals are kept by the rule under which users are equal, so under a new rule they start from the open
+// holds.
 void Binding::adopt(sql::Connection& connection, const sql::Definition& before) const {
   if (!empty_shelf().compares_users || sql::entry_of(before, "equality of users") == record_->users()->rule())
     return;
   const Ledger ledger(connection.dialect(), name);
-  ledger.clear_held_totals(connection);
+  ledger.clear_totals(connection);
   std::size_t counted = 0;
   ledger.for_open_holds(connection, [&](std::span<const Entry> holds) {
     count_holds(connection, holds);

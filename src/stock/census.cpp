@@ -15,7 +15,7 @@ Census take_census(sql::Connection& connection, const Binding& binding, std::vec
   sql::Trip trip;
   Ledger(connection.dialect(), binding.name).count_holds(trip, census.holds, census.overdue_holds);
   binding.select(trip, keys, sql::Lock::none, [&](std::size_t index, const RowKey& key, Item item) {
-    if (item.listed) found[index] = {binding.table().key_of(key), item.available, std::move(item.included)};
+    if (item.listed) found[index] = {key_within(key), item.available, std::move(item.included)};
   });
   connection.run(std::move(trip));
   for (auto& [index, row] : found) {

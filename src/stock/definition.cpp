@@ -27,7 +27,8 @@ Affected affected_between(const sql::Definition& before, const sql::Definition& 
   const auto differs = [&](const char* name) {
     return sql::entry_of(before, name) != sql::entry_of(after, name);
   };
-  if (differs("table") || differs("key") || differs("primary key")) return {true, true, true};
+  if (differs("table") || differs("key")) return {true, true, true};
+  if (differs("primary key")) return {.holds = true, .sales = true};
   // A column or a table that the pool no longer follows can come to no harm.
   sql::Definition followed = before;
   if (!after.contains("sold")) followed.erase("sold");

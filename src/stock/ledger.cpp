@@ -148,9 +148,8 @@ void Ledger::for_open_holds(sql::Connection& connection,
   }
 }
 
-void Ledger::clear_held_totals(sql::Connection& connection) const {
-  connection.run(
-      fmt::format("UPDATE {} SET held = 0 WHERE pool = {} AND held <> 0", dialect_.own("user_total"), pool_));
+void Ledger::clear_totals(sql::Connection& connection) const {
+  connection.run(fmt::format("DELETE FROM {} WHERE pool = {}", dialect_.own("user_total"), pool_));
 }
 
 void Ledger::count_holds(sql::Trip& trip, std::int64_t& open, std::int64_t& overdue) const {

@@ -37,8 +37,7 @@ class Ledger {
   // Gives every open hold, some hundreds at a time, to a function that may use the connection.
   void for_open_holds(sql::Connection& connection,
                       const std::function<void(std::span<const Entry>)>& on_some) const;
-  // Sets `held` to 0 in every total.
-  void clear_held_totals(sql::Connection& connection) const;
+  void clear_totals(sql::Connection& connection) const;
   // The ids of holds that are claimed or overdue.
   std::vector<std::string> unsettled(sql::Connection& connection, std::size_t limit) const;
   // Deletes entries that finished more than `retain` ago, and returns how many.

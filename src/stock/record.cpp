@@ -55,7 +55,7 @@ std::string unless_hidden(const sql::Dialect& dialect, const sql::Table& table, 
   return fmt::format(
       "WITH gone AS ({} RETURNING 1) SELECT CAST(CASE WHEN COUNT(*) = 0 AND {} "
       "THEN 'row-level security may be hiding the record' ELSE '0' END AS INTEGER) FROM gone",
-      deletion, sql::may_hide_rows(dialect, table));
+      deletion, sql::may_hide_rows(dialect, table, sql::Access::remove));
 }
 
 }  // namespace
@@ -83,8 +83,17 @@ Record::Record(sql::Connection& connection, const sql::SourceTable& pool, const 
     if (!value.placeholder.empty() || value.column.type >= sql::Column::Type::json) continue;
     const std::string test = fmt::format(" AND {} = {}", value.column.quoted, values_.literal(value, {}));
     has_constants_ += test;
-    if (is_set_otherwise(pools, table_, value)) is_this_pools_ += test;
+    if (is_set_otherwise(pools, table_, value) || is_part_of_identity(value.column)) is_this_pools_ += test;
   }
+}
+
+// Whether a unique index has the column beside the user's, as `kind` in (kind, target_id, user_id).
+bool Record::is_part_of_identity(const sql::Column& column) const {
+  const auto* user = find(":user");
+  return user && std::ranges::any_of(table_.unique_keys, [&](const sql::UniqueKey& key) {
+           return std::ranges::count(key.columns, column.name) > 0 &&
+                  std::ranges::count(key.columns, user->column.name) > 0;
+         });
 }
 
 // Without RETURNING, only the numbers that AUTO_INCREMENT gives can be known.
@@ -134,8 +143,7 @@ sql::Template::Fill Record::fill(const RowKey& key, const Entry& entry, const En
 }
 
 // SQLite does not promise that RETURNING keeps the order of the rows, and its statements cost no round trip.
-void Record::insert(sql::Trip& trip, const sql::KeyedTable& pool, std::span<Shelf::Slot* const> slots,
-                    Time now) const {
+void Record::insert(sql::Trip& trip, std::span<Shelf::Slot* const> slots, Time now) const {
   const std::size_t statement_bytes = dialect_.engine() == sql::Engine::sqlite ? 0 : 1U << 20;
   std::vector<std::string> cells;
   for (const auto& value : values_.entries()) cells.push_back(value.column.quoted);
@@ -145,7 +153,7 @@ void Record::insert(sql::Trip& trip, const sql::KeyedTable& pool, std::span<Shel
   for (Shelf::Slot* slot : slots) {
     slot->has_new_body = reads_keys();
     for (Entry::Item& line : slot->entry.items) {
-      const auto values = fill(pool.key_of(line.row_key), slot->entry, line);
+      const auto values = fill(key_within(line.row_key), slot->entry, line);
       cells.clear();
       for (const auto& value : values_.entries()) cells.push_back(values_.literal(value, now, values));
       statement += fmt::format("{}({})", lines.empty() ? head : ",", fmt::join(cells, ","));
@@ -166,7 +174,9 @@ void Record::insert_some(sql::Trip& trip, std::string statement, std::vector<Ent
              [this, lines = std::move(lines), keys = std::vector<RowKey>()](sql::Row row) mutable {
                keys.push_back(primary_key_->read(row));
                if (keys.size() != lines.size()) return;
-               for (std::size_t i = 0; i < keys.size(); ++i) lines[i]->record_key = keys[i];
+               for (std::size_t i = 0; i < keys.size(); ++i) {
+                 if (primary_key_->is_exact(keys[i])) lines[i]->record_key = keys[i];
+               }
              });
   } else {
     // InnoDB gives the rows of one INSERT ... VALUES consecutive numbers.
@@ -178,11 +188,10 @@ void Record::insert_some(sql::Trip& trip, std::string statement, std::vector<Ent
   }
 }
 
-void Record::erase(sql::Trip& trip, const sql::KeyedTable& pool,
-                   std::span<const Shelf::Unrecorded> sales) const {
+void Record::erase(sql::Trip& trip, std::span<const Shelf::Unrecorded> sales) const {
   for (const auto& [entry, confirmed_at] : sales) {
     for (const Entry::Item& line : entry->items) {
-      const std::string condition = match(fill(pool.key_of(line.row_key), *entry, line));
+      const std::string condition = match(fill(key_within(line.row_key), *entry, line));
       const bool knows_row = primary_key_ && !line.record_key.empty();
       trip.add(unless_hidden(
           dialect_, table_,
@@ -253,6 +262,12 @@ void Record::select_units(sql::Trip& trip, std::vector<Holding> holdings) const 
     std::vector<std::string> literals{std::to_string(place++)};
     for (const auto* value : matched) literals.push_back(values_.literal(*value, {}, values));
     given.add(literals);
+  }
+  if (dialect_.engine() == sql::Engine::postgres) {
+    trip.add("SELECT 1 WHERE " + sql::may_hide_rows(dialect_, table_, sql::Access::read), [](sql::Row) {
+      throw sql::Failure(sql::Failure::Kind::invalid,
+                         "row-level security may be hiding records that count for per_user");
+    });
   }
   const auto* quantity = find(":quantity");
   given.prefer_lookups(trip);

@@ -37,15 +37,15 @@ class Record {
   // Whether insert() gives each line its `record_key`, which it does when its trip runs.
   bool reads_keys() const { return primary_key_.has_value(); }
 
-  void insert(sql::Trip& trip, const sql::KeyedTable& pool, std::span<Shelf::Slot* const> slots,
-              Time now) const;
+  void insert(sql::Trip& trip, std::span<Shelf::Slot* const> slots, Time now) const;
   // Deletes at most one row for each line.
-  void erase(sql::Trip& trip, const sql::KeyedTable& pool, std::span<const Shelf::Unrecorded> sales) const;
+  void erase(sql::Trip& trip, std::span<const Shelf::Unrecorded> sales) const;
   // Counts rows by their ":quantity", whoever wrote them. It needs has_key() and users().
   void select_units(sql::Trip& trip, std::vector<Holding> holdings) const;
 
  private:
   const sql::Template::Entry* find(std::string_view placeholder) const;
+  bool is_part_of_identity(const sql::Column& column) const;
   void bind_primary_key(const sql::Connection& connection);
   sql::Template::Fill fill(const RowKey& key, std::optional<std::string> user) const;
   sql::Template::Fill fill(const RowKey& key, const Entry& entry, const Entry::Item& line) const;
@@ -66,7 +66,7 @@ class Record {
   std::optional<sql::KeyColumns> primary_key_;  // if rows are deleted, and the database tells it on insert
   std::optional<sql::TextEquality> users_;
   std::string has_constants_ = "1 = 1";  // a condition
-  std::string is_this_pools_;            // those of them in which other pools differ, each after an AND
+  std::string is_this_pools_;            // those of them that tell its rows from others', each after an AND
 };
 
 }  // namespace hotrow::stock

@@ -123,7 +123,7 @@ void Shelf::count_for_user(const Entry& entry, Movement each) {
   if (!entry.user) return;
   for (const Entry::Item& line : entry.items) {
     if (const std::int64_t units = (each.held + each.sold) * line.quantity; entry.counted && units != 0) {
-      Allowance& allowance = allowances[{*entry.user, line.row_key}];
+      Allowance& allowance = allowance_of(*entry.user, line.row_key);
       allowance = {.units = allowance.units + units, .changed = true};
     }
     if (Total* total = total_of(*entry.user, line.row_key)) {
@@ -134,13 +134,17 @@ void Shelf::count_for_user(const Entry& entry, Movement each) {
 }
 
 std::int64_t Shelf::units_of(const std::string& user, const RowKey& row_key) {
-  const std::int64_t exact = allowances[{user, row_key}].units;
+  const std::int64_t exact = allowance_of(user, row_key).units;
   const Total* total = total_of(user, row_key);
   return total ? std::max({exact, total->units, total->held + total->recorded}) : exact;
 }
 
+Shelf::Allowance& Shelf::allowance_of(const std::string& user, const RowKey& row_key) {
+  return allowances[{user, key_within(row_key)}];
+}
+
 Shelf::Total* Shelf::total_of(const std::string& user, const RowKey& row_key) {
-  return compares_users ? &totals[{user_keys.at(user), row_key}] : nullptr;
+  return compares_users ? &totals[{user_keys.at(user), key_within(row_key)}] : nullptr;
 }
 
 }  // namespace hotrow::stock

@@ -101,7 +101,9 @@ struct Shelf {
   void count_for_user(const Entry& entry, Movement each);
   // What counts against `per_user`.
   std::int64_t units_of(const std::string& user, const RowKey& row_key);
-  // Null unless `compares_users`.
+  // Both go by the key, so a row that replaces a deleted one has its limit. The total is null unless
+  // `compares_users`.
+  Allowance& allowance_of(const std::string& user, const RowKey& row_key);
   Total* total_of(const std::string& user, const RowKey& row_key);
 
   // The pool's settings.

@@ -94,17 +94,21 @@ sql::Verdict<Applied> Batch::decide(const Request& request) {
   Subject* subject = board_.subjects.find(request.canonical);
   const bool is_stale = subject && !subject->locked_elsewhere && subject->read_at < board_.applied.size();
   if (is_stale && binding_.reads_other_rows(request.action)) {
-    if (subject->changed || Clock::now() >= stepwise_until_) return sql::Postponed();
-    refresh(*subject, board_.subjects.own_key(request.canonical));
+    if (Clock::now() >= stepwise_until_) return sql::Postponed();
+    if (!subject->changed) refresh(*subject, board_.subjects.own_key(request.canonical));
+    if (subject->changed) return sql::Postponed();
   }
   return workflow::decide(board_, request, [&] { return take_stock_step(request); });
 }
 
-// The state stays as it was loaded, since only the reservations that it permits are locked.
+// A row whose state a trigger has changed waits for the next batch, which locks the reservations for that
+// state.
 void Batch::refresh(Subject& subject, const RowKey& row_key) {
   sql::Trip trip;
   write_rows(trip);
+  subject.changed = true;  // unless it is still there
   binding_.select(trip, {&row_key, 1}, sql::Lock::none, [&](std::size_t, const RowKey&, Subject found) {
+    subject.changed = found.state != subject.state;
     subject.listed = found.listed;
     subject.failed_guards = std::move(found.failed_guards);
     subject.included = std::move(found.included);

@@ -80,7 +80,8 @@ void Binding::bind_action(sql::Connection& connection, const Setting& setting, c
     }
   }
   sets_.emplace(action, set);
-  if (sql::may_read_other_rows(rule.where) || sql::may_read_other_rows(config.where))
+  if (table_.table().has_triggers || sql::may_read_other_rows(rule.where) ||
+      sql::may_read_other_rows(config.where))
     reads_other_rows_.insert(action);
 }
 
@@ -89,7 +90,7 @@ void Binding::select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lo
   table_.select(trip, keys, selected_, lock,
                 [this, on_subject = std::move(on_subject)](std::size_t index, RowKey row_key, sql::Row row) {
                   Subject subject = read_subject(row);
-                  subject.key = table_.key_of(row_key);
+                  subject.key = key_within(row_key);
                   on_subject(index, std::move(row_key), std::move(subject));
                 });
 }

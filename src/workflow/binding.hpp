@@ -30,7 +30,8 @@ class Binding {
   // It must be made again when the catalog describes one of these otherwise.
   std::vector<const sql::Table*> tables() const { return {&table_.table()}; }
 
-  // Whether what a change does to other rows may decide if this action applies.
+  // Whether what a change does to other rows may decide if this action applies, through a condition or a
+  // trigger.
   bool reads_other_rows(const std::string& action) const { return reads_other_rows_.contains(action); }
 
   void select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock, OnSubject on_subject) const;

@@ -69,24 +69,54 @@ void run_steps_after(Connection& connection, int stored) {
   crash_point("migration.after_statement");
 }
 
-// Starting afresh in the new schema would forget every hold and id.
-void require_none_left_behind(Connection& connection) {
+// The other schemas that have a table of sources, as names to put before a dot.
+std::vector<std::string> schemas_with_sources(Connection& connection) {
   const Dialect& dialect = connection.dialect();
-  if (dialect.own_schema().empty() || !describe(connection, dialect.table_prefix() + "schema")) return;
-  Setting("database.schema")
-      .refuse(fmt::format("hotrow's tables are beside yours, and not in \"{}\"", dialect.own_schema()),
-              fmt::format("stop every instance and move each {} table there, or remove this setting",
-                          dialect.table_prefix()));
+  std::vector<std::string> schemas;
+  connection.run(
+      fmt::format("SELECT table_schema FROM information_schema.tables WHERE table_name = '{}source'",
+                  dialect.table_prefix()),
+      [&](Row row) { schemas.push_back(row.text(0)); });
+  std::erase(schemas, dialect.own_schema());
+  return schemas;
 }
 
-}  // namespace
+// Whether the sources in `schema` are on tables in the default one. Those that we cannot read are not ours.
+bool serves_default_schema(Connection& connection, const std::string& schema) try {
+  const Dialect& dialect = connection.dialect();
+  bool is_ours = false;
+  connection.run(
+      fmt::format(
+          R"(SELECT 1 FROM {}.{}source WHERE POSITION(CONCAT('"schema":"', {}, '"') IN definition) > 0)",
+          dialect.name(schema), dialect.table_prefix(),
+          dialect.engine() == Engine::mysql ? "DATABASE()" : "current_schema()"),
+      [&](Row) { is_ours = true; });
+  return is_ours;
+} catch (const Failure& failure) {
+  if (failure.kind() == Failure::Kind::lost) throw;
+  return false;
+}
 
-int stored_schema_version(Connection& connection) {
-  const std::string table = connection.dialect().own("schema");
-  if (!describe(connection, table)) {
-    require_none_left_behind(connection);
-    return 0;
+// Starting afresh in another schema would forget every hold and id.
+void require_none_left_behind(Connection& connection) {
+  const Dialect& dialect = connection.dialect();
+  if (dialect.engine() == Engine::sqlite) return;
+  const auto refuse = [&](const std::string& place) {
+    Setting("database.schema")
+        .refuse(fmt::format("hotrow's tables are {}, which is not where this setting puts them", place),
+                fmt::format("put the setting back, or stop every instance and move each {} table",
+                            dialect.table_prefix()));
+  };
+  if (!dialect.own_schema().empty() && describe(connection, dialect.table_prefix() + "schema"))
+    refuse("beside yours");
+  for (const std::string& schema : schemas_with_sources(connection)) {
+    if (serves_default_schema(connection, schema)) refuse("in \"" + schema + '"');
   }
+}
+
+int read_version(Connection& connection) {
+  const std::string table = connection.dialect().own("schema");
+  if (!describe(connection, table)) return 0;
   std::int64_t version = 0;
   connection.run("SELECT MAX(version) FROM " + table, [&](Row row) { version = row.integer(0); });
   if (version <= schema_version) return static_cast<int>(version);
@@ -96,10 +126,18 @@ int stored_schema_version(Connection& connection) {
               "upgrade hotrow");
 }
 
+}  // namespace
+
+int stored_schema_version(Connection& connection) {
+  const int version = read_version(connection);
+  if (version == 0) require_none_left_behind(connection);
+  return version;
+}
+
 void migrate(Connection& connection) try {
   if (stored_schema_version(connection) == schema_version) return;
   exclude_other_migrations(connection);
-  if (const int stored = stored_schema_version(connection); stored < schema_version)
+  if (const int stored = read_version(connection); stored < schema_version)
     run_steps_after(connection, stored);
   connection.commit();
   if (connection.dialect().engine() == Engine::mysql) connection.run("DO RELEASE_ALL_LOCKS()");

@@ -51,10 +51,7 @@ def test_an_order_sees_what_a_trigger_takes_for_the_orders_before_it(hotrow, db)
     assert stock_levels(db) == {1: 94, 2: left, 3: 0}
 
 
-def test_a_guard_on_other_rows_sees_the_transitions_before_it(hotrow, db):
-    db.execute("CREATE TABLE booking (id INT PRIMARY KEY, room INT, state VARCHAR(20))")
-    db.insert("booking", [(n, n // 3, "placed") for n in range(9)])
-    guard = "NOT EXISTS (SELECT 1 FROM booking b WHERE b.room = booking.room AND b.state = 'confirmed')"
+def assert_one_booking_a_room(hotrow, db, guard):
     instance = hotrow.serve(
         db.config + '[workflows.bookings]\ntable = "booking"\nkey = "id"\ncolumn = "state"\n'
         f'actions.confirm = {{ from = "placed", to = "confirmed", where = "{guard}" }}'
@@ -62,3 +59,22 @@ def test_a_guard_on_other_rows_sees_the_transitions_before_it(hotrow, db):
     calls = [partial(instance.post, "/v1/workflows/bookings/apply", {"key": n, "action": "confirm"}) for n in range(9)]
     assert codes(in_one_batch(db, instance, calls)) == {"ok": 3, "wrong_state": 6}
     assert db.column("SELECT room FROM booking WHERE state = 'confirmed' ORDER BY room") == [0, 1, 2]
+
+
+def test_a_guard_on_other_rows_sees_the_transitions_before_it(hotrow, db):
+    db.execute("CREATE TABLE booking (id INT PRIMARY KEY, room INT, state VARCHAR(20))")
+    db.insert("booking", [(n, n // 3, "placed") for n in range(9)])
+    guard = "NOT EXISTS (SELECT 1 FROM booking b WHERE b.room = booking.room AND b.state = 'confirmed')"
+    assert_one_booking_a_room(hotrow, db, guard)
+
+
+@pytest.mark.databases("sqlite", "postgres")
+def test_a_transition_sees_what_a_trigger_does_for_those_before_it(hotrow, db):
+    db.execute("CREATE TABLE booking (id INT PRIMARY KEY, room INT, state VARCHAR(20))")
+    db.insert("booking", [(n, n // 3, "placed") for n in range(9)])
+    decline = "UPDATE booking SET state = 'declined' WHERE room = NEW.room AND state = 'placed';"
+    if db.kind == "postgres":
+        db.execute(f"CREATE FUNCTION f() RETURNS trigger AS $$ BEGIN {decline} RETURN NULL; END $$ LANGUAGE plpgsql")
+    action = f"BEGIN {decline} END" if db.kind == "sqlite" else "EXECUTE FUNCTION f()"
+    db.execute(f"CREATE TRIGGER decline AFTER UPDATE ON booking FOR EACH ROW WHEN (NEW.state = 'confirmed') {action}")
+    assert_one_booking_a_room(hotrow, db, "")

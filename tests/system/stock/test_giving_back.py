@@ -191,11 +191,40 @@ def test_a_row_that_a_policy_hides_is_not_taken_for_deleted(hotrow, private_db):
     for table in "product", "sale":
         db.execute(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY")
         assert "row-level security" in pool.release("a").problem(422, "rejected")["detail"]
-        db.execute(f"CREATE POLICY everything ON {table} TO {user} USING (true)")
+        db.execute(f"CREATE POLICY reading ON {table} FOR SELECT TO {user} USING (true)")
+        db.execute(f"CREATE POLICY updating ON {table} FOR UPDATE TO {user} USING (true)")
+    pool.release("a").problem(422, "rejected")
+    db.execute(f"CREATE POLICY deleting ON sale FOR DELETE TO {user} USING (true)")
     db.execute("DELETE FROM product WHERE id = 2")
     for id in "ab":
         pool.release(id).ok()
     assert (stock_levels(db), db.column("SELECT ref FROM sale")) == ({1: 10}, [])
+
+
+@pytest.mark.databases("postgres")
+def test_what_a_policy_hides_is_neither_dropped_nor_left_uncounted(hotrow, private_db, redis):
+    db = private_db
+    create_coupon(db)
+    db.insert("coupon_issue (coupon_id, user_id)", [(1, 42)])
+    create_products(db, {1: 0})
+    user, url = db.new_user()
+    db.execute(f"GRANT ALL ON ALL TABLES IN SCHEMA public TO {user}; GRANT CREATE ON SCHEMA public TO {user}")
+    db.execute(f"GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO {user}")
+    for table in "product", "coupon_issue":
+        db.execute(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY")
+    db.execute("CREATE POLICY inserting ON coupon_issue FOR INSERT WITH CHECK (true)")
+    views = '[counters.views]\ntable = "product"\nkey = "id"\ncolumn = "stock"\n'
+    instance = hotrow.serve(db.config_for(url) + redis.config + COUPONS + views)
+    refused = Pool(instance, "coupons").reserve({1: 1}, user=42).problem(503, "unavailable")
+    assert "row-level security" in refused["detail"]
+    instance.post("/v1/counters/views/add", {"key": 1, "by": 5}).ok()
+    assert instance.post("/v1/counters/views/flush").ok()["dropped"] == 0
+    assert db.query("SELECT reason, missing_ms FROM hotrow_counter_deferred") == [
+        ("row-level security may be hiding the row", None)
+    ]
+    db.execute("ALTER TABLE product DISABLE ROW LEVEL SECURITY")
+    instance.post("/v1/counters/views/flush").ok()
+    assert stock_levels(db) == {1: 5}
 
 
 def create_soft_deleted(db):
@@ -243,3 +272,33 @@ def test_a_key_that_two_rows_match_is_rejected(hotrow, db):
     pool = Pool(hotrow.serve(config.replace("deleted_at IS NULL", "stock > 0")))
     assert "more than one row" in pool.reserve({"tea": 1}).problem(422, "rejected")["detail"]
     assert stock_levels(db) == {1: 50, 2: 10}
+
+
+@pytest.mark.databases("sqlite")
+def test_limits_and_holds_outlast_the_coming_and_going_of_soft_deletion(hotrow, db):
+    db.execute("CREATE TABLE product (id INT PRIMARY KEY, sku TEXT, stock INT, deleted_at INT)")
+    db.insert("product", [(1, "tea", 10, None)])
+    config = f'{db.config}[stock.products]\n{BY_SKU}remaining = "stock"\nper_user = 1'
+    for id, condition in ("a", ""), ("b", "WHERE deleted_at IS NULL"), ("c", ""):
+        db.execute("DROP INDEX IF EXISTS by_sku")
+        db.execute(f"CREATE UNIQUE INDEX by_sku ON product (sku) {condition}")
+        assert hotrow.run("accept", "stock.products", config=config).returncode == 0
+        pool = Pool(hotrow.serve(config))
+        pool.reserve({"tea": 1}, id=id, user=id, hold_ms=HOUR).ok()
+        pool.reserve({"tea": 1}, user="a").problem(409, "limit_reached")
+    for id in "abc":
+        pool.release(id).ok()
+    assert stock_levels(db) == {1: 10}
+
+
+@pytest.mark.databases("sqlite")
+def test_rows_of_another_kind_do_not_count_and_any_primary_key_will_do(hotrow, db):
+    create_products(db, {1: 10})
+    key = "id BLOB PRIMARY KEY DEFAULT (randomblob(12))"
+    db.execute(f"CREATE TABLE award ({key}, kind TEXT, target INT, owner INT, UNIQUE (kind, target, owner))")
+    db.insert("award (kind, target, owner)", [("badge", 1, 42)])
+    record = 'record = { table = "award", values = { kind = "coupon", target = ":key", owner = ":user" } }\n'
+    Pool(hotrow.serve(db.config + PRODUCTS + record + "per_user = 1")).reserve({1: 1}, id="a", user=42).ok()
+    Pool(hotrow.serve(db.config + PRODUCTS + record)).release("a").ok()
+    assert db.column("SELECT kind FROM award") == ["badge"]
+    Pool(hotrow.serve(db.config + PRODUCTS + record + "per_user = 1")).reserve({1: 1}, user=42).ok()

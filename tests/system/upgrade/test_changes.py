@@ -96,6 +96,26 @@ def test_a_new_pool_may_take_the_table_of_a_retired_one_or_share_it(hotrow, db, 
     Pool(hotrow.serve(db.config + GOODS), "goods").reserve({1: 1}).ok()
     assert old.reserve({1: 1}).code == ("ok" if command[0] == "accept" else "unavailable")
     assert old.state("a") == "confirmed"
+    assert hotrow.run("check", config=db.config + PRODUCTS).returncode == (0 if command[0] == "accept" else 1)
+
+
+@on_sqlite
+def test_a_counter_is_checked_against_redis_and_renamed_with_its_counts_and_marks(hotrow, db, redis, shop):
+    counter = '[counters.likes]\ntable = "product"\nkey = "id"\ncolumn = "held"\nflush_every = "1h"\n'
+    config = db.config + redis.config + counter + 'once_per = "forever"'
+    old = hotrow.serve(config)
+    old.post("/v1/counters/likes/add", {"key": 1, "user": "kim"}).ok()
+    old.post("/v1/counters/likes/add", {"key": 1, "by": 5}).ok()
+    old.kill()
+    old.wait()
+    assert "pending counts" in refusal(hotrow, config.replace('"held"', '"stock"'))
+    renamed = config.replace("likes", "hearts")
+    assert "hotrow rename counters.likes counters.hearts" in refusal(hotrow, renamed)
+    assert hotrow.run("rename", "counters.likes", "counters.hearts", config=renamed).returncode == 0
+    new = hotrow.serve(renamed)
+    assert not new.post("/v1/counters/hearts/add", {"key": 1, "user": "kim"}).ok()["counted"]
+    new.post("/v1/counters/hearts/flush").ok()
+    assert db.value("SELECT held FROM product") == 6
 
 
 @on_sqlite
@@ -166,5 +186,14 @@ def test_the_tables_can_live_in_a_schema_of_their_own(hotrow, private_db):
     assert db.tables() == ["product"]
     assert hotrow.run("check", config=config).returncode == 0
 
+    for moved in db.config + PRODUCTS, config.replace('"own"', '"elsewhere"'):
+        assert "tables are in \"own\"" in refusal(hotrow, moved)
+    db.execute("CREATE SCHEMA neighbour")
+    db.execute("CREATE TABLE neighbour.product (id INT PRIMARY KEY, stock INT)")
+    assert "a schema of its own" in refusal(hotrow, config.replace('"product"', '"neighbour.product"'))
+
+
+@pytest.mark.databases("postgres")
+def test_tables_beside_the_users_are_not_left_behind(hotrow, db):
     assert hotrow.run("migrate", config=db.config).returncode == 0
-    assert "move each hotrow_ table there" in refusal(hotrow, config.replace('"own"', '"elsewhere"'))
+    assert "tables are beside yours" in refusal(hotrow, db.config + 'schema = "own"')

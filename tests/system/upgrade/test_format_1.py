@@ -115,6 +115,9 @@ def test_what_format_1_asks_before_each_write_fails(hotrow, db, config):
 @pytest.mark.databases("sqlite")
 def test_a_pool_that_is_renamed_in_the_same_deploy_is_refused(hotrow, db, config):
     renamed = config.replace("stock.coupons", "stock.vouchers")
-    assert "hotrow rename stock.coupons stock.vouchers" in hotrow.run("serve", config=renamed).stderr
+    for command in "check", "serve":
+        refused = hotrow.run(command, config=renamed)
+        assert "hotrow rename stock.coupons stock.vouchers" in refused.stdout + refused.stderr
+    assert db.column("SELECT version FROM hotrow_schema") == [1]
     assert hotrow.run("rename", "stock.coupons", "stock.vouchers", config=renamed).returncode == 0
     assert Pool(hotrow.serve(renamed), "vouchers").state("held") == "held"
