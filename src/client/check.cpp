@@ -90,7 +90,7 @@ class Checkup {
     bool all_fit = check_bindings("stock", config_.stock, &Binder::pool, bindings.pools);
     all_fit &= check_bindings("workflows", config_.workflows, &Binder::workflow, bindings.workflows);
     all_fit &= check_bindings("counters", config_.counters, &Binder::counter, bindings.counters);
-    if (all_fit && format == sql::schema_version) check_stored_state(bindings.declarations());
+    if (all_fit && format > 0) check_stored_state(bindings.declarations());
   }
 
   void check_roles() {

@@ -72,7 +72,7 @@ template <class Command>
 Result<void> run_on_tables(const Config& config, const Command& command) {
   const auto bad = guard([&] {
     const auto connection = sql::reach(database_address(config));
-    sql::require_migrated(*connection);
+    config.database->migrate ? sql::migrate(*connection) : sql::require_migrated(*connection);
     command(*connection);
   });
   if (bad) return config::to_error(config, *bad);

@@ -1,24 +1,15 @@
 #include "kafka/identity.hpp"
 
-#include <array>
-
 #include <fmt/core.h>
-#include <openssl/sha.h>
 
 #include "base/text.hpp"
 
 namespace hotrow::kafka {
 
-std::string digest(std::string_view text) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
-  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), bytes.data());
-  return to_hex(std::string(bytes.begin(), bytes.begin() + 16));
-}
-
 std::string fingerprint_of(const Received& message) {
   constexpr std::size_t digits = 16;
-  return digest(fmt::format("{} {} {} {}{}", message.position.topic, message.time_ms, message.key.size(),
-                            message.key, message.value.value_or("")))
+  return digest_of(fmt::format("{} {} {} {}{}", message.position.topic, message.time_ms, message.key.size(),
+                               message.key, message.value.value_or("")))
       .substr(0, digits);
 }
 

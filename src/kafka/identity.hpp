@@ -32,8 +32,6 @@ struct FirstMessage {
   std::string fingerprint;
 };
 
-// 32 hex digits.
-std::string digest(std::string_view text);
 // The same for every delivery of a message. The timestamp sets apart messages that have the same bytes.
 std::string fingerprint_of(const Received& message);
 

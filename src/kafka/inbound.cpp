@@ -165,7 +165,7 @@ void Inbound::refuse(Error reason) {
 void Inbound::refuse_under_another_id() {
   if (reason_->state == "refused") reason_ = id_reused();
   refusal_ = {.kind = stock::Request::Kind::refuse,
-              .id = "reused:" + digest(refusal_->id + '\n' + order_.data.value_or("")),
+              .id = "reused:" + digest_of(refusal_->id + '\n' + order_.data.value_or("")),
               .refusal = describe_refusal()};
 }
 

@@ -8,6 +8,7 @@ import pytest
 
 from harness import concurrently
 from harness.deployments import AclUser, Cluster
+from harness.dump import run_script
 
 FORMAT_1 = Path(__file__).with_name("format1")
 COUNTERS = (FORMAT_1 / "hotrow.toml").read_text()
@@ -17,8 +18,7 @@ one_database = pytest.mark.databases("sqlite")
 
 
 def load_sql(db):
-    for statement in (FORMAT_1 / f"{db.kind}.sql").read_text().split(";\n")[:-1]:
-        db.execute(statement)
+    run_script(db, (FORMAT_1 / f"{db.kind}.sql").read_text())
 
 
 def load_redis(kind, prefix, call):

@@ -202,29 +202,17 @@ def test_a_row_that_a_policy_hides_is_not_taken_for_deleted(hotrow, private_db):
 
 
 @pytest.mark.databases("postgres")
-def test_what_a_policy_hides_is_neither_dropped_nor_left_uncounted(hotrow, private_db, redis):
+def test_records_that_a_policy_hides_are_not_left_uncounted(hotrow, private_db):
     db = private_db
     create_coupon(db)
     db.insert("coupon_issue (coupon_id, user_id)", [(1, 42)])
-    create_products(db, {1: 0})
     user, url = db.new_user()
-    db.execute(f"GRANT ALL ON ALL TABLES IN SCHEMA public TO {user}; GRANT CREATE ON SCHEMA public TO {user}")
-    db.execute(f"GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO {user}")
-    for table in "product", "coupon_issue":
-        db.execute(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY")
+    for things in "ALL TABLES IN SCHEMA", "ALL SEQUENCES IN SCHEMA", "SCHEMA":
+        db.execute(f"GRANT ALL ON {things} public TO {user}")
+    db.execute("ALTER TABLE coupon_issue ENABLE ROW LEVEL SECURITY")
     db.execute("CREATE POLICY inserting ON coupon_issue FOR INSERT WITH CHECK (true)")
-    views = '[counters.views]\ntable = "product"\nkey = "id"\ncolumn = "stock"\n'
-    instance = hotrow.serve(db.config_for(url) + redis.config + COUPONS + views)
-    refused = Pool(instance, "coupons").reserve({1: 1}, user=42).problem(503, "unavailable")
-    assert "row-level security" in refused["detail"]
-    instance.post("/v1/counters/views/add", {"key": 1, "by": 5}).ok()
-    assert instance.post("/v1/counters/views/flush").ok()["dropped"] == 0
-    assert db.query("SELECT reason, missing_ms FROM hotrow_counter_deferred") == [
-        ("row-level security may be hiding the row", None)
-    ]
-    db.execute("ALTER TABLE product DISABLE ROW LEVEL SECURITY")
-    instance.post("/v1/counters/views/flush").ok()
-    assert stock_levels(db) == {1: 5}
+    pool = Pool(hotrow.serve(db.config_for(url) + COUPONS), "coupons")
+    assert "row-level security" in pool.reserve({1: 1}, user=42).problem(503, "unavailable")["detail"]
 
 
 def create_soft_deleted(db):

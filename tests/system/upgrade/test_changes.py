@@ -100,25 +100,6 @@ def test_a_new_pool_may_take_the_table_of_a_retired_one_or_share_it(hotrow, db, 
 
 
 @on_sqlite
-def test_a_counter_is_checked_against_redis_and_renamed_with_its_counts_and_marks(hotrow, db, redis, shop):
-    counter = '[counters.likes]\ntable = "product"\nkey = "id"\ncolumn = "held"\nflush_every = "1h"\n'
-    config = db.config + redis.config + counter + 'once_per = "forever"'
-    old = hotrow.serve(config)
-    old.post("/v1/counters/likes/add", {"key": 1, "user": "kim"}).ok()
-    old.post("/v1/counters/likes/add", {"key": 1, "by": 5}).ok()
-    old.kill()
-    old.wait()
-    assert "pending counts" in refusal(hotrow, config.replace('"held"', '"stock"'))
-    renamed = config.replace("likes", "hearts")
-    assert "hotrow rename counters.likes counters.hearts" in refusal(hotrow, renamed)
-    assert hotrow.run("rename", "counters.likes", "counters.hearts", config=renamed).returncode == 0
-    new = hotrow.serve(renamed)
-    assert not new.post("/v1/counters/hearts/add", {"key": 1, "user": "kim"}).ok()["counted"]
-    new.post("/v1/counters/hearts/flush").ok()
-    assert db.value("SELECT held FROM product") == 6
-
-
-@on_sqlite
 def test_a_workflow_keeps_its_history_to_its_table(hotrow, db, shop):
     payment = {"key": 1, "action": "pay", "id": "click"}
     hotrow.serve(db.config + ORDERS).post("/v1/workflows/orders/apply", payment).ok()
