@@ -14,6 +14,7 @@ def log_of(hotrow, db, redis, features):
 
     def run(*flags, **env):
         config = db.config + redis.config + features
+        assert hotrow.run("migrate", config=config).returncode == 0
         shop = hotrow.start("serve", "--listen", "127.0.0.1:0", *flags, config=config, env={"TZ": "Asia/Seoul", **env})
         shop.wait_until_listening().post("/v1/counters/views/add", {"key": FORGERY}).ok()
         assert shop.post("/v1/counters/views/flush").ok()["deferred"] == 1
