@@ -72,6 +72,7 @@ void Engine::open_tables() {
 
   const std::vector<sql::Declaration> declarations = bindings.declarations();
   prepare_tables(*connection, *config.database, declarations);
+  counter::format1::require_no_rename(stores(), *connection, config);
   sql::store_definitions(*connection, declarations);
 
   for (stock::Binding& binding : bindings.pools) {

@@ -65,7 +65,7 @@ class IdentityCheck {
       warn_of_pending(last_used, "hotrow's tables do not know the counter, though Redis does");
     return {.id = new_id(counter_),
             .location = location_,
-            .needs_upgrade = format1::has_keys(stores_, connection_, counter_)};
+            .needs_upgrade = format1::has_keys(stores_, connection_, counter_, location_)};
   }
 
   // The user has said that the id is this database's, so what was flushed elsewhere no longer tells against
@@ -85,7 +85,8 @@ class IdentityCheck {
     const std::string cause = has_moved
                                   ? fmt::format("this database is {}, and was {}", location_, stored.location)
                                   : "this database lacks counts that were flushed from Redis";
-    log::info("counter {}: it takes new keys in Redis, since {}", counter_, cause);
+    log::info("counter {}: it takes new keys in Redis, in place of those of {}, since {}", counter_,
+              stored.id, cause);
     warn_of_pending(stored.id, cause);
     return {.id = new_id(counter_), .location = location_, .needs_upgrade = stored.needs_upgrade};
   }
@@ -96,12 +97,13 @@ class IdentityCheck {
   }
 
   void warn_of_pending(const std::string& id, const std::string& cause) const {
-    const std::int64_t entries = summary_of(id).entries;
-    if (entries == 0) return;
+    const Buffer::Summary left = summary_of(id);
+    const bool has_marks = left.marks_last_until > std::chrono::system_clock::now();
+    if (left.entries == 0 && !has_marks) return;
     log::warn(
-        "counter {}: {} pending counts are left in Redis, since {}. If this database is a copy, they "
+        "counter {}: {} pending counts are left in Redis{}, since {}. If this database is a copy, they "
         "are the original's. If they are its own, as after a move or a restore, run: {}",
-        counter_, entries, cause, ledger_.claim_statement(id));
+        counter_, left.entries, has_marks ? ", and once_per marks" : "", cause, ledger_.claim_statement(id));
   }
 
   Buffer::Summary summary_of(const std::string& id) const {

@@ -146,8 +146,8 @@ std::optional<Finding> check_eviction(const std::string& name, const Reply& info
   return Finding{
       .level = Finding::Level::error,
       .subject = "redis.url",
-      .text = fmt::format("{} has the eviction policy {}, so it may evict held locks and unflushed adds",
-                          name, policy),
+      .text = fmt::format(
+          "{} has the eviction policy {}, so it may evict held locks, marks or unflushed adds", name, policy),
       .mend = "set maxmemory-policy noeviction, or give hotrow a Redis that is not also a cache"};
 }
 

@@ -22,12 +22,16 @@ Call<std::optional<std::string>> ask_for_fault(Loop& loop, Index& index, Deadlin
   co_return co_await index.source_fault(deadline);
 }
 
-// An error means that the mapping could not be read.
+// An error means that the index could not be reached.
 Result<void> check_source(const Setting& setting, const CounterConfig::Search& config, Duration patience) {
   Loop loop;
   Index index(loop, config);
   const auto fault = ask_for_fault(loop, index, Clock::now() + patience).get();
+  const bool hides_mapping = !fault && fault.error().code == Code::forbidden &&
+                             look_up_one(loop, index, Clock::now() + patience).get().has_value();
   loop.stop();
+  if (hides_mapping)
+    (setting / "url").refuse(fault.error().detail, "grant that, or view_index_metadata on Elasticsearch");
   if (!fault) return fault.error();
   if (*fault)
     (setting / "index")

@@ -124,8 +124,10 @@ Result<std::optional<std::string>> read_source_fault(const net::HttpResponse& re
                                                      std::string_view field) {
   const json::Value answer = parse_answer(response);
   if (auto refusal = read_refusal(response, answer)) {
-    if (response.status == 403)
+    if (response.status == 403) {
+      refusal->code = Code::forbidden;
       refusal->detail += " when asked for its mapping, which needs the right indices:admin/mappings/get";
+    }
     return *refusal;
   }
   if (!answer.is_object() || answer.get_object().empty()) return foreign_answer();

@@ -73,7 +73,7 @@ class Upgrade {
     static const redis::Script freeze(lua::freeze_lua);
     Buffer frozen(*stores_.redis, {.counter = name_, .id = '{' + name_ + "}:format1"});
     const std::string hash = frozen.hash();
-    send(redis::Command(freeze).key(old_hash_).key(hash));
+    send(redis::Command(freeze).key(old_hash_).key(hash).arg(service_.identity.location));
     crash_point("counter.upgrade.after_freeze");
     log::info("counter {}: upgrading its keys in Redis, starting with {} pending counts", name_,
               require_from_redis(name_, frozen.length(deadline())));
@@ -250,24 +250,76 @@ class Upgrade {
   Deadline show_progress_at_ = Clock::now() + progress_every;
 };
 
+Call<redis::Reply> ask(Stores stores, const redis::Command& command) {
+  return stores.redis->send(command, Clock::now() + start_patience);
+}
+
+std::string type_of_hash(Stores stores, const std::string& counter) {
+  return require_from_redis(counter,
+                            ask(stores, redis::Command("TYPE").key(old_hash(*stores.redis, counter))))
+      .text;
+}
+
+// Two databases shared the keys, and the first to upgrade has taken the marks of both.
+void require_not_taken_elsewhere(Stores stores, const std::string& counter, const std::string& location) {
+  const std::string hash = old_hash(*stores.redis, counter);
+  const std::string taken_by = require_from_redis(counter, ask(stores, redis::Command("GET").key(hash))).text;
+  if (taken_by == location) return;
+  (Setting("counters") / counter)
+      .refuse(fmt::format("its pending counts and marks of format 1 have been moved to the database {}",
+                          taken_by),
+              fmt::format("copy any marks that are this database's from hotrow_counter_mark there, and then "
+                          "delete the key {} in Redis",
+                          hash));
+}
+
 }  // namespace
 
-// Redis drops an entry only after some database has applied it, and is read first.
-bool has_keys(Stores stores, sql::Connection& connection, const std::string& counter) {
+void require_no_rename(Stores stores, sql::Connection& connection, const Config& config) {
+  if (config.counters.empty()) return;
+  const std::string table = connection.dialect().own("counter");
+  std::vector<std::string> lacking;
+  connection.run("SELECT counter FROM " + table + " WHERE id = ''", [&](sql::Row row) {
+    if (!config.counters.contains(row.text(0))) lacking.push_back(row.text(0));
+  });
+  std::erase_if(lacking, [&](const std::string& name) { return type_of_hash(stores, name) != "hash"; });
+  for (const auto& [name, settings] : config.counters) {
+    if (lacking.empty() || !settings.once_per || type_of_hash(stores, name) != "none" ||
+        Ledger(connection.dialect(), name).identity(connection)) {
+      continue;
+    }
+    (Setting("counters") / name)
+        .refuse(
+            fmt::format("it is new, and Redis has keys of format 1 for counters.{}, which this config lacks",
+                        lacking.front()),
+            fmt::format("if it was renamed, serve it once under its old name, and then run `hotrow rename`; "
+                        "otherwise run: DELETE FROM {} WHERE counter = '{}'",
+                        table, lacking.front()));
+  }
+}
+
+// Redis drops an entry only after some database has applied it, and is read first. Positions start again when
+// Redis loses its data, so those of the present epoch count if there are any.
+bool has_keys(Stores stores, sql::Connection& connection, const std::string& counter,
+              const std::string& location) {
   const sql::Dialect& dialect = connection.dialect();
   if (number_from(connection, "SELECT COUNT(*) FROM " + dialect.own("schema") + " WHERE version = 1") == 0)
     return false;
+  const auto highest_applied = [&] {
+    return number_from(connection, fmt::format("SELECT MAX(applied) FROM {} WHERE counter = {}",
+                                               dialect.own("counter_epoch"), dialect.text(counter)));
+  };
   const std::string hash = old_hash(*stores.redis, counter);
-  auto asking =
-      stores.redis->send(redis::Command("HGET").key(hash).arg("dropped"), Clock::now() + start_patience);
-  const Result<redis::Reply> reply = asking.get();
-  if (!reply && reply.error().detail.starts_with("WRONGTYPE")) return false;  // they have been upgraded
-  const auto dropped =
-      parse_integer<std::int64_t>(require_from_redis(counter, Call<redis::Reply>(reply)).text);
-  const std::int64_t applied =
-      number_from(connection, fmt::format("SELECT MAX(applied) FROM {} WHERE counter = {}",
-                                          dialect.own("counter_epoch"), dialect.text(counter)));
-  if (dropped.value_or(0) <= applied) return true;
+  const Result<redis::Reply> reply =
+      ask(stores, redis::Command("HMGET").key(hash).arg("dropped").arg("epoch")).get();
+  if (!reply && reply.error().detail.starts_with("WRONGTYPE")) {  // they have been upgraded
+    if (highest_applied() > 0) require_not_taken_elsewhere(stores, counter, location);
+    return false;
+  }
+  const redis::Reply fields = require_from_redis(counter, Call<redis::Reply>(reply));
+  const std::int64_t in_epoch = Ledger(dialect, counter).applied(connection, fields[1].text);
+  const std::int64_t dropped = parse_integer<std::int64_t>(fields[0].text).value_or(0);
+  if (dropped <= (in_epoch > 0 ? in_epoch : highest_applied())) return true;
   log::warn(
       "counter {}: its pending counts and marks of format 1 are left in Redis, since this database lacks "
       "counts that were flushed from there. If it is a copy, they are the original's. If they are its own, "

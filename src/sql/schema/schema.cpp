@@ -47,6 +47,13 @@ void create_own_schema(Connection& connection) {
   if (!is_true(connection, exists)) connection.run("CREATE SCHEMA " + name);
 }
 
+// GET_LOCK does not reach the other nodes of a cluster, where an instance may be running the same statement.
+void run_unless_done(Connection& connection, const StepStatement& statement) try {
+  if (!is_true(connection, statement.is_done)) connection.run(statement.text);
+} catch (const Failure&) {
+  if (connection.dialect().engine() != Engine::mysql || !is_true(connection, statement.is_done)) throw;
+}
+
 void run_step(Connection& connection, int number, bool shows_progress) {
   const std::vector<StepStatement> statements = migration_step(connection.dialect(), number);
   for (std::size_t place = 1; const StepStatement& statement : statements) {
@@ -54,7 +61,7 @@ void run_step(Connection& connection, int number, bool shows_progress) {
       log::info("upgrading hotrow's tables to format {}, statement {} of {}: {}", number, place++,
                 statements.size(), statement.text.substr(0, statement.text.find(" (")));
     }
-    if (!is_true(connection, statement.is_done)) connection.run(statement.text);
+    run_unless_done(connection, statement);
     crash_point("migration.after_statement");
   }
 }

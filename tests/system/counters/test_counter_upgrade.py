@@ -175,3 +175,30 @@ def test_a_database_that_is_behind_redis_takes_keys_of_format_1_only_when_told(h
     assert contents(redis).items() >= theirs.items()
     db.execute(instance.log.partition("run this and restart: ")[2].splitlines()[0])
     assert_whole(hotrow.serve(config), db)
+
+
+@one_database
+def test_a_copy_is_behind_redis_whatever_it_applied_before_redis_lost_its_data(hotrow, db, redis, config):
+    db.execute("UPDATE hotrow_counter_epoch SET applied = 1 WHERE counter = 'likes'")
+    db.insert("hotrow_counter_epoch", [("likes", "0ld", 1000)])
+    theirs = {key: value for key, value in contents(redis).items() if "{likes}" in key}
+    hotrow.serve(config)
+    assert contents(redis).items() >= theirs.items()
+
+
+@one_database
+def test_a_database_whose_marks_another_has_taken_is_refused(hotrow, db, config, tmp_path):
+    db.execute("VACUUM INTO ?", str(tmp_path / "staging.db"))
+    hotrow.serve(config.replace("shop.db", "staging.db"))
+    refused = hotrow.run("serve", config=config)
+    assert refused.returncode == 1 and f"have been moved to the database {tmp_path}/staging.db" in refused.stderr
+
+
+@one_database
+def test_a_counter_is_renamed_only_after_its_upgrade(hotrow, db, config):
+    renamed = config.replace("counters.likes", "counters.hearts")
+    refused = hotrow.run("serve", config=renamed)
+    assert refused.returncode == 1 and "serve it once under its old name" in refused.stderr
+    assert hotrow.serve(config).stop() == 0
+    assert hotrow.run("rename", "counters.likes", "counters.hearts", config=renamed).returncode == 0
+    assert not add(hotrow.serve(renamed), "hearts", "cafe", user="kim")

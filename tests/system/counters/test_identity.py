@@ -107,6 +107,17 @@ def test_a_database_that_has_moved_claims_its_counts_while_no_instance_runs(site
     assert (views.flush(), moved.stored()) == ((1, 0, 0), [1, 0, 0])
 
 
+@one_database
+def test_a_database_that_has_moved_is_told_of_its_marks(site, new_site):
+    first = site.serve(once_per='"1h"')
+    first.add(1, user="kim")
+    assert first.instance.stop() == 0
+    moved = new_site(copy=True)
+    log = moved.serve(once_per='"1h"').instance.log
+    moved.db.execute(log.partition("a restore, run: ")[2].splitlines()[0])
+    assert not moved.serve(once_per='"1h"').add(1, user="kim")
+
+
 def test_a_failover_that_loses_a_flush_keeps_what_is_pending(site):
     views = site.serve(once_per='"1h"')
     backup = back_up(site.db)

@@ -305,6 +305,9 @@ def test_an_index_whose_source_is_not_whole_is_refused(site, index):
     assert site.db.tables() == ["post"]
     index.source = {"includes": [], "excludes": ["viewCount"]}
     assert site.hotrow.run("check", config=config).returncode == 0
+    index.shows_mapping = False
+    refused = site.hotrow.run("serve", config=config)
+    assert refused.returncode == 1 and "indices:admin/mappings/get" in refused.stderr
 
 
 @on_sqlite
