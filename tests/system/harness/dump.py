@@ -27,6 +27,7 @@ def on_each_database() -> Iterator[tuple[Hotrow, Database]]:
     """For a script that makes such files, as the fixtures `hotrow` and `db` are for a test."""
     for kind in ("sqlite", "mysql", "postgres"):
         with tempfile.TemporaryDirectory() as name:
+            fresh: contextlib.AbstractContextManager[Database]
             fresh = Database.sqlite(Path(name, "shop.db")) if kind == "sqlite" else Database.fresh(shared_url(kind))
             with fresh as db, Hotrow(Path(name)) as hotrow:
                 yield hotrow, db
