@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "app/cli/command.hpp"
+#include "app/monitor/logs.hpp"
 #include "base/text.hpp"
 #include "client/guard.hpp"
 #include "config/environment.hpp"
@@ -78,6 +79,7 @@ void complete(race::Plan& plan, const CLI::App& command) {
 }
 
 int run_race(race::Plan plan) {
+  monitor::start_logs(monitor::LogFormat::text, log::Level::warning);
   race::Settings& settings = plan.settings;
   settings.database = config::expand_url(Setting("database.url"), settings.database);
   settings.redis = config::expand_url(Setting("redis.url"), settings.redis);

@@ -53,10 +53,11 @@ install_packages() {
 }
 
 # configure PRESET [CMAKE_ARGUMENT...]: builds for tests use ccache, which all checkouts share, and mold.
+# They are linked at a fixed address, since relocating a sanitized program is half the time of its start.
 configure() {
   local quick=()
   if [[ $1 =~ ^(debug|asan|tsan)$ ]] && hash ccache mold 2>/dev/null; then
-    quick=("-DCMAKE_CXX_COMPILER_LAUNCHER=env;CCACHE_BASEDIR=$root;ccache" -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold)
+    quick=("-DCMAKE_CXX_COMPILER_LAUNCHER=env;CCACHE_BASEDIR=$root;ccache" "-DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold -no-pie")
   fi
   cmake -S "$root" --log-level=WARNING --preset "$@" "${quick[@]}" >/dev/null
 }

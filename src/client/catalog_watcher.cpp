@@ -30,7 +30,7 @@ Result<void> refresh_binding(sql::Connection& connection, Current<Binding>& curr
   log::info("{}: its table has been altered, and the settings still fit it", current->defined().name);
   return done;
 } catch (const BadSetting& bad) {
-  const Error reason(Code::unavailable, fmt::format("{}: {}; {}", bad.setting, bad.what(), bad.mend));
+  Error reason(Code::unavailable, fmt::format("{}: {}; {}", bad.setting, bad.what(), bad.mend));
   current.set_invalid(reason);
   return reason;
 }

@@ -48,7 +48,7 @@ class IdentityCheck {
         location_(location_of(connection)) {}
 
   Identity run() const {
-    const Identity stored = ledger_.identity(connection_).value_or(Identity());
+    Identity stored = ledger_.identity(connection_).value_or(Identity());
     const Identity next = stored.id.empty()         ? first_identity()
                           : stored.location.empty() ? claim(stored)
                                                     : verify(stored);

@@ -21,7 +21,8 @@ void take_past_floor(LikeState& state, const RowKey& key, Sum amount) {
   if (const auto waiting = state.deferred.find(key); waiting != state.deferred.end()) {
     const auto taken = static_cast<std::int64_t>(std::clamp<Sum>(waiting->second.amount, 0, -amount));
     amount += taken;
-    if ((waiting->second.amount -= taken) == 0) state.deferred.erase(waiting);
+    waiting->second.amount -= taken;
+    if (waiting->second.amount == 0) state.deferred.erase(waiting);
   }
   if (amount != 0) state.drops.push_back({key, amount, floor_reached});
 }

@@ -38,7 +38,7 @@ class Transfer {
   template <class Work>
   Result<Outcome> guarded(const Work& work);
   Outcome discard();
-  void lock(sql::Trip trip);
+  void lock(sql::Trip reads);
   std::vector<Due> claim();
   void find_rows(std::vector<Due>& dues);
   Plan make_plan(std::span<Due> dues) const;

@@ -20,8 +20,9 @@ bool expand_string(json::Value& value, std::size_t nesting) {
   const auto text = json::if_text(value);
   if (!text) return false;
   Result<json::Value> inner = json::parse(*text, "the string", nesting);
-  if (inner) value = *std::move(inner);
-  return inner.has_value();
+  if (!inner) return false;
+  value = *std::move(inner);
+  return true;
 }
 
 // A payload is first expanded in its place, for pointers that start with /payload.

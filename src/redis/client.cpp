@@ -17,12 +17,12 @@ constexpr Duration child_start_pause{5};
 
 class Client::Parts {
  public:
-  Parts(Loop& loop, const RedisConfig& config, Url url, const std::filesystem::path& folder)
+  Parts(Loop& loop, const RedisConfig& config, const Url& url, const std::filesystem::path& folder)
       : prefix(config.prefix),
         kind(url.kind),
         scope(loop),
         child(kind == Url::Kind::embedded ? std::make_unique<Child>(config, folder) : nullptr),
-        topology(scope, child ? Url{.addresses = {child->address()}} : std::move(url), config.replicas,
+        topology(scope, child ? Url{.addresses = {child->address()}} : url, config.replicas,
                  child ? "the embedded Redis" : ""),
         dispatcher(scope, topology) {}
 

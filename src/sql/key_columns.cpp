@@ -58,6 +58,7 @@ std::string column_equals(const Dialect& dialect, const Column& column, const st
   return fmt::format("{} AND HEX(CONVERT({} USING utf8mb4)) = HEX({})", condition, converted, given);
 }
 
+// NOLINTNEXTLINE(modernize-pass-by-value): every caller lends a connection's dialect
 KeyColumns::KeyColumns(const Dialect& dialect, const Table& table, const Setting& setting,
                        const std::vector<std::string>& names)
     : dialect_(dialect), columns_(find_columns(table, setting, names)), shape_(shape_of(setting, columns_)) {

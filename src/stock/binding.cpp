@@ -106,7 +106,8 @@ void Binding::adopt(sql::Connection& connection, const sql::Definition& before) 
   ledger.for_open_holds(connection, [&](std::span<const Entry> holds) {
     count_holds(connection, holds);
     constexpr std::size_t log_every = 100'000;
-    if ((counted += holds.size()) % log_every < holds.size())
+    counted += holds.size();
+    if (counted % log_every < holds.size())
       log::info("{}: has counted {} open holds for their users", source, counted);
   });
 }
@@ -118,6 +119,7 @@ void Binding::count_holds(sql::Connection& connection, std::span<const Entry> ho
   std::ranges::copy_if(holds, std::back_inserter(owned),
                        [](const Entry& hold) { return hold.user.has_value(); });
   std::vector<std::string> users;
+  users.reserve(owned.size());
   for (const Entry& hold : owned) users.push_back(*hold.user);
   sql::Trip trip;
   record_->users()->select_keys(trip, users, shelf.user_keys);

@@ -71,7 +71,7 @@ std::optional<Time> newest_write(sql::Connection& connection) {
 // `lead` is how far the newest row is ahead of UTC's clock. A zone whose offset is less than that cannot be
 // the application's, and one whose offset is only just more very likely is.
 ZoneGuess choose_zone(const sql::ServerZone& server, std::optional<Duration> lead) {
-  const ZoneGuess of_server{name_of(server), "the server's; change it if your application writes in another"};
+  ZoneGuess of_server{name_of(server), "the server's; change it if your application writes in another"};
   if (!lead || *lead > 14h + clock_skew) return of_server;
   const auto is_possible = [&](Duration offset) { return *lead <= offset + clock_skew; };
   const auto is_likely = [&](Duration offset) { return is_possible(offset) && *lead > offset - 30min; };

@@ -20,7 +20,8 @@ asio::ip::address resolve_host(std::string_view host) {
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
   asio::io_context context;
   boost::system::error_code error;
-  const auto found = asio::ip::tcp::resolver(context).resolve(host, "0", {}, error);
+  const auto found =
+      asio::ip::tcp::resolver(context).resolve(host, "0", asio::ip::tcp::resolver::numeric_service, error);
   if (error) {
     listen_setting().refuse(fmt::format("cannot resolve \"{}\": {}", host, error.message()),
                             "use an address of this machine, such as 127.0.0.1, or 0.0.0.0 for all");

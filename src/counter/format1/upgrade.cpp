@@ -116,6 +116,7 @@ class Upgrade {
     if (keys.empty()) return;
     const OwnKeys found = in_sql([&](auto& connection) { return read_own_keys(connection, binding_, keys); });
     std::vector<RowKey> own_keys;
+    own_keys.reserve(keys.size());
     for (const RowKey& key : keys)
       own_keys.push_back(found.contains(key) ? found.at(key).value_or(key) : key);
     for (std::int64_t moved = marks_per_step; moved == marks_per_step; show_progress()) {

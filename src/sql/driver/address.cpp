@@ -176,7 +176,7 @@ Address server_address(const Scheme& scheme, std::string_view rest, const std::f
   Address address{.engine = scheme.engine, .hosts = take_hosts(text)};
   const auto url = boost::urls::parse_relative_ref(text);
   // An unescaped / ? or # in a password ends the host early, and would have the rest of it shown as a name.
-  if (!url || url->has_fragment() || url->encoded_path().find('@') != text.npos ||
+  if (!url || url->has_fragment() || url->encoded_path().contains('@') ||
       (!url->has_userinfo() && url->path().empty() && url->has_query())) {
     refuse_syntax();
   }
@@ -231,6 +231,7 @@ Address address_of(const DatabaseConfig& config, const std::filesystem::path& fo
 std::string Address::describe() const {
   if (engine == Engine::sqlite) return "the SQLite file " + database;
   std::vector<std::string> places;
+  places.reserve(hosts.size());
   for (const auto& [name, port] : hosts)
     places.push_back((name.empty() ? "localhost" : name) + (port == 0 ? "" : fmt::format(":{}", port)));
   return fmt::format("the {} database \"{}\" at {}", engine == Engine::mysql ? "MySQL" : "PostgreSQL",

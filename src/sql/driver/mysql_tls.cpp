@@ -45,7 +45,7 @@ int verify_authority_only(TlsSession* session, unsigned /*checks*/) {
 
 bool uses_our_openssl(MYSQL* mysql) {
   const char* library = nullptr;
-  mariadb_get_infov(mysql, MARIADB_TLS_LIBRARY, &library);
+  mariadb_get_infov(mysql, MARIADB_TLS_LIBRARY, static_cast<void*>(&library));
   return library && std::string_view(library).starts_with("OpenSSL 3");
 }
 

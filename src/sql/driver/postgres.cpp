@@ -62,6 +62,17 @@ Trip url_settings(const Address& address) {
   return trip;
 }
 
+// What we acknowledge must outlive a crash, and every value of synchronous_commit but `off` waits for the
+// disk. The query comes last in the transaction, since after it the isolation level can no longer be chosen.
+std::string with_durable_commit(std::span<const Statement> statements) {
+  constexpr std::string_view commit = "COMMIT";
+  std::string text = join_statements(statements);
+  if (statements.back().text != commit) return text;
+  return text.insert(text.rfind(commit),
+                     "SELECT set_config('synchronous_commit', 'local', true) "
+                     "WHERE current_setting('synchronous_commit') = 'off';");
+}
+
 // It sets nothing on the session and prepares nothing, so it works through PgBouncer in transaction mode.
 class PostgresConnection final : public Connection {
  public:
@@ -86,11 +97,7 @@ class PostgresConnection final : public Connection {
         .add(fmt::format("SET LOCAL lock_timeout = '{}s'", patience.lock_wait.count()))
         .add(fmt::format("SET LOCAL idle_in_transaction_session_timeout = '{}s'", patience.idle.count()))
         // A server that is stuck sending an answer does not count as idle.
-        .add(fmt::format("SET LOCAL tcp_user_timeout = '{}s'", patience.idle.count()))
-        // What we acknowledge must outlive a crash. Every other value waits for the disk already.
-        .add(
-            "SELECT set_config('synchronous_commit', 'local', true) "
-            "WHERE current_setting('synchronous_commit') = 'off'");
+        .add(fmt::format("SET LOCAL tcp_user_timeout = '{}s'", patience.idle.count()));
     if (patience.statement.count() > 0) {
       trip.add(fmt::format("SET LOCAL statement_timeout = '{}s'", patience.statement.count()));
     }
@@ -115,7 +122,7 @@ class PostgresConnection final : public Connection {
   }
 
   void query(std::span<const Statement> statements) {
-    if (!PQsendQuery(postgres_.get(), join_statements(statements).c_str())) throw lost();
+    if (!PQsendQuery(postgres_.get(), with_durable_commit(statements).c_str())) throw lost();
     std::vector<Answer> answers;
     while (PGresult* answer = PQgetResult(postgres_.get())) {
       answers.emplace_back(answer, PQclear);

@@ -84,7 +84,7 @@ std::vector<Add> random_likes(std::uint32_t seed) {
   std::vector<Add> likes;
   while (likes.size() < 150) {
     if (!likes.empty() && dice() % 6 == 0) {
-      likes.push_back(Add(likes[dice() % likes.size()]));
+      likes.push_back(likes[dice() % likes.size()]);
       continue;
     }
     Add like(dice() % 3 == 0 ? 2 : 1);
