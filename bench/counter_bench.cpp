@@ -48,6 +48,7 @@ Measurement redis_benchmark(Seconds time) {
                requests, "--csv"});
   const auto row = child.read_after(R"("INCR",)");
   Measurement measured;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the count of fields is checked below
   const int found = std::sscanf(row.c_str(), R"("%lf","%*f","%*f","%lf","%*f","%lf")", &measured.per_second,
                                 &measured.p50_ms, &measured.p99_ms);
   if (found != 3) throw std::runtime_error("redis-benchmark printed " + row);
