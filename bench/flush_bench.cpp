@@ -25,9 +25,9 @@ void create_posts(const support::ScratchDatabase& database, std::int64_t rows) {
   database.execute("CREATE TABLE post (id BIGINT PRIMARY KEY, views BIGINT NOT NULL)");
   sql::Insert insert("post (id, views)");
   for (std::int64_t id = 0; id < rows; ++id) insert.row(fmt::format("{}, 0", id));
-  sql::Trip trip;
-  insert.add_to(trip);
-  database.connect()->run(std::move(trip));
+  sql::Pipeline pipeline;
+  insert.add_to(pipeline);
+  database.connect()->run(std::move(pipeline));
 }
 
 void view_each_post(const Counter& views, std::int64_t rows) {

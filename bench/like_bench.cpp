@@ -39,12 +39,12 @@ void like_by_hand(Baseline baseline, sql::Connection& connection) {
   const std::vector<std::string> statements{
       "BEGIN", fmt::format("INSERT INTO post_like VALUES (1, '{}')", random_id()),
       "UPDATE post SET likes = likes + 1 WHERE id = 1", "COMMIT"};
-  sql::Trip trip;
+  sql::Pipeline pipeline;
   for (const std::string& statement : statements) {
-    trip.add(statement);
-    if (baseline == Baseline::a) connection.run(std::exchange(trip, {}));
+    pipeline.add(statement);
+    if (baseline == Baseline::a) connection.run(std::exchange(pipeline, {}));
   }
-  connection.run(std::move(trip));
+  connection.run(std::move(pipeline));
 }
 
 Measurement likes_by_hand(Baseline baseline, sql::Engine engine, int connections, Seconds time) {

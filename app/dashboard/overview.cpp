@@ -71,7 +71,7 @@ json::Array stores_of(const Survey& survey) {
 }
 
 // Keys and levels go as text, since a browser's numbers do not hold 64 bits.
-json::Array rows_of(const stock::Census& census) {
+json::Array rows_of(const stock::PoolStats& census) {
   json::Array rows;
   for (const auto& [key, available, included] : census.rows) {
     rows.push_back(json::Object{{"key", key},
@@ -84,7 +84,7 @@ json::Array rows_of(const stock::Census& census) {
 json::Array pools_of(const Config& config, const Survey& survey) {
   json::Array pools;
   for (const auto& [name, settings] : config.stock) {
-    const stock::Census* census = find_figure(survey.pools, name);
+    const stock::PoolStats* census = find_figure(survey.pools, name);
     pools.push_back(json::Object{{"name", name},
                                  {"holds", census ? json::Value(census->holds) : json::Value()},
                                  {"rows", census ? rows_of(*census) : json::Array()}});
@@ -96,7 +96,7 @@ json::Array counters_of(const Config& config, const Survey& survey) {
   json::Array counters;
   for (const auto& [name, settings] : config.counters) {
     const std::int64_t* pending = find_figure(survey.pending, name);
-    const counter::Arrears* arrears = find_figure(survey.arrears, name);
+    const counter::CounterBacklog* arrears = find_figure(survey.arrears, name);
     counters.push_back(json::Object{{"name", name},
                                     {"pending", pending ? json::Value(*pending) : json::Value()},
                                     {"deferred", arrears ? json::Value(arrears->deferred) : json::Value()},

@@ -9,8 +9,8 @@
 
 namespace hotrow::dashboard {
 
-struct WatchedServer::Parts {
-  Parts(Client opened, Shop shop)
+struct WatchedServer::Impl {
+  Impl(Client opened, Shop shop)
       : client(std::move(opened)),
         routes(gather_routes(shop)),
         monitor(client, routes),
@@ -39,10 +39,10 @@ struct WatchedServer::Parts {
 };
 
 WatchedServer::WatchedServer(Client client, Shop shop)
-    : parts_(std::make_unique<Parts>(std::move(client), shop)) {}
+    : impl_(std::make_unique<Impl>(std::move(client), shop)) {}
 
 WatchedServer::~WatchedServer() = default;
 
-const std::string& WatchedServer::url() const { return parts_->server.url(); }
+const std::string& WatchedServer::url() const { return impl_->server.url(); }
 
 }  // namespace hotrow::dashboard

@@ -20,8 +20,8 @@ class WatchedServer {
   const std::string& url() const;
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace hotrow::dashboard

@@ -10,9 +10,9 @@ Call<Response> alive(const Client& /*client*/, const Request& /*request*/) {
 }
 
 Call<Response> ready(const Client& client, const Request& /*request*/) {
-  const Result<void> stores = co_await client.ready();
+  const Result<void> context = co_await client.ready();
   // Whatever went wrong, a probe is owed a 503.
-  if (!stores) co_return Error(Code::unavailable, stores.error().detail);
+  if (!context) co_return Error(Code::unavailable, context.error().detail);
   co_return healthy();
 }
 

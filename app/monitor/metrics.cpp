@@ -84,11 +84,11 @@ void add_background(Exposition& out, const Background& background) {
 }
 
 void add_holds(Exposition& out, const Survey& survey) {
-  for (const auto& [name, census] : survey.pools) {
+  for (const auto& [name, stats] : survey.pools) {
     const Labels labels{{"name", name}};
-    out.add({"hotrow_stock_holds", "Reservations that are held."}, labels, census.holds);
+    out.add({"hotrow_stock_holds", "Reservations that are held."}, labels, stats.holds);
     out.add({"hotrow_stock_overdue_holds", "Holds past their deadline whose units are not back yet."}, labels,
-            census.overdue_holds);
+            stats.overdue_holds);
   }
 }
 

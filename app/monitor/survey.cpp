@@ -20,17 +20,17 @@ constexpr int rest_factor = 9;
 constexpr std::size_t rows_of_a_pool = 8;
 constexpr std::size_t most_locks = 2 * Ranking::depth;
 
-Call<Survey::ByName<bool>> ping(Stores stores) {
+Call<Survey::ByName<bool>> ping(Context context) {
   const Deadline deadline = Clock::now() + ping_patience;
   const auto select = [](sql::Connection& connection) {
     connection.run("SELECT 1");
     return done;
   };
   std::optional<Call<void>> database;
-  if (stores.database) database = stores.database->run(deadline, select);
+  if (context.database) database = context.database->run(deadline, select);
   Survey::ByName<bool> answers;
-  if (stores.redis) {
-    const auto pong = co_await stores.redis->send(redis::Command("PING"), deadline);
+  if (context.redis) {
+    const auto pong = co_await context.redis->send(redis::Command("PING"), deadline);
     answers["redis"] = pong.has_value();
   }
   if (database) {
@@ -45,9 +45,10 @@ bool is_up(const Survey& survey, const std::string& store) {
   return found != survey.stores.end() && found->second;
 }
 
-Call<counter::Arrears> arrears_of(Stores stores, const std::string& name) {
-  return stores.database->run(stores.deadline(), [name](sql::Connection& connection) {
-    return Result<counter::Arrears>(counter::Ledger(connection.dialect(), name).arrears(connection));
+Call<counter::CounterBacklog> arrears_of(Context context, const std::string& name) {
+  return context.database->run(context.deadline(), [name](sql::Connection& connection) {
+    return Result<counter::CounterBacklog>(
+        counter::CounterStore(connection.dialect(), name).arrears(connection));
   });
 }
 
@@ -80,7 +81,7 @@ Call<void> Surveyor::close() { return surveying_ ? *std::exchange(surveying_, st
 
 Call<void> Surveyor::survey() {
   Survey survey;
-  survey.stores = latest_.stores = (co_await ping(client_.engine().stores())).value();
+  survey.stores = latest_.stores = (co_await ping(client_.engine().context())).value();
   const auto start = Clock::now();
   if (is_up(survey, "database")) co_await ask_database(survey);
   if (is_up(survey, "redis")) co_await ask_redis(survey);
@@ -95,7 +96,7 @@ Call<void> Surveyor::survey() {
 // One statement at a time, so that it takes no more than one connection from the requests. A reading that
 // fails leaves the others alone, but a database that has got stuck is not waited for again and again.
 Call<void> Surveyor::ask_database(Survey& survey) const {
-  const Deadline deadline = client_.engine().stores().deadline();
+  const Deadline deadline = client_.engine().context().deadline();
   const std::vector<Reading> readings = database_readings(survey);
   for (const Reading& read : readings) {
     if (Clock::now() < deadline) co_await read();
@@ -114,19 +115,19 @@ std::vector<Surveyor::Reading> Surveyor::database_readings(Survey& survey) const
   };
   for (const auto& [name, pool] : engine.pools) {
     const auto keys = sources_.at(pool->feed().source()).ranking.notable();
-    add(survey.pools, name, std::bind_front(&stock::Service::census, pool.get(), keys, rows_of_a_pool));
+    add(survey.pools, name, std::bind_front(&stock::Service::stats, pool.get(), keys, rows_of_a_pool));
     add_backlog(engine.config.stock.at(name), pool->feed());
   }
   for (const auto& [name, workflow] : engine.workflows)
     add_backlog(engine.config.workflows.at(name), workflow->feed());
   for (const auto& [name, counter] : engine.counters)
-    add(survey.arrears, name, std::bind_front(arrears_of, engine.stores(), name));
+    add(survey.arrears, name, std::bind_front(arrears_of, engine.context(), name));
   readings.emplace_back([&] { return keep_jobs(survey, client_.jobs()); });
   return readings;
 }
 
 Call<void> Surveyor::ask_redis(Survey& survey) const {
-  const Deadline deadline = client_.engine().stores().deadline();
+  const Deadline deadline = client_.engine().context().deadline();
   std::vector<Call<void>> readings;
   for (const auto& [name, counter] : client_.engine().counters)
     readings.push_back(keep(survey.pending, name, counter->buffers.current()->length(deadline)));

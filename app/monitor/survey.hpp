@@ -9,9 +9,9 @@
 
 #include "app/monitor/source.hpp"
 #include "base/loop.hpp"
-#include "counter/ledger.hpp"
+#include "counter/store.hpp"
 #include "hotrow/client.hpp"
-#include "stock/census.hpp"
+#include "stock/stats.hpp"
 
 namespace hotrow::monitor {
 
@@ -23,8 +23,8 @@ struct Survey {
   std::optional<Time> time;
   ByName<bool> stores;  // whether "database" and "redis" answer
 
-  ByName<stock::Census> pools;
-  ByName<counter::Arrears> arrears;
+  ByName<stock::PoolStats> pools;
+  ByName<counter::CounterBacklog> arrears;
   ByName<std::vector<Backlog>> backlogs;  // by source
   std::vector<JobStatus> jobs;
 

@@ -15,7 +15,7 @@ namespace detail {
 
 // Where a result and whoever wants it meet, in either order and from any threads.
 template <class T>
-class Rendezvous {
+class SharedState {
  public:
   // Only the first result counts.
   void settle(Result<T>&& result) {
@@ -77,8 +77,8 @@ void require_blocking_allowed();
 template <class T>
 class [[nodiscard]] Call {
  public:
-  explicit Call(std::shared_ptr<detail::Rendezvous<T>> state) : state_(std::move(state)) {}
-  Call(Result<T> result) : state_(std::make_shared<detail::Rendezvous<T>>()) {
+  explicit Call(std::shared_ptr<detail::SharedState<T>> state) : state_(std::move(state)) {}
+  Call(Result<T> result) : state_(std::make_shared<detail::SharedState<T>>()) {
     state_->settle(std::move(result));
   }
   Call(Error error) : Call(Result<T>(std::move(error))) {}
@@ -116,7 +116,7 @@ class [[nodiscard]] Call {
   template <class>
   friend class CallAwaiter;
 
-  std::shared_ptr<detail::Rendezvous<T>> state_;
+  std::shared_ptr<detail::SharedState<T>> state_;
 };
 
 }  // namespace hotrow

@@ -98,7 +98,7 @@ auto with_body(Body body, const Start& start) {
     }
     return **kept ? Result<void>() : Result<void>((*kept)->error());
   });
-  const auto outcome = std::make_shared<Rendezvous<T>>();
+  const auto outcome = std::make_shared<SharedState<T>>();
   outcome->on_cancel(call.canceller());
   call.then([kept, outcome](const Result<void>& result) {
     outcome->settle(result ? std::move(**kept) : Result<T>(result.error()));

@@ -14,7 +14,7 @@ namespace workflow {
 class Service;
 
 // The members of a Transition.
-struct Asked {
+struct TransitionRequest {
   Key key;
   std::string action;
   std::optional<std::string> id;
@@ -29,20 +29,20 @@ struct Asked {
 // What to do to a row: `Transition(order_id, "cancel").actor("customer").expect("placed").id("click-9")`.
 class Transition {
  public:
-  Transition(Key key, std::string action) : asked_{.key = std::move(key), .action = std::move(action)} {}
+  Transition(Key key, std::string action) : request_{.key = std::move(key), .action = std::move(action)} {}
 
   // Makes it safe to send again: the same id gets the same answer.
-  Transition& id(std::string text) { return set(asked_.id, std::move(text)); }
-  Transition& actor(std::string name) { return set(asked_.actor, std::move(name)); }
+  Transition& id(std::string text) { return set(request_.id, std::move(text)); }
+  Transition& actor(std::string name) { return set(request_.actor, std::move(name)); }
   // Only from this one of the action's states, such as the one that the user was shown.
-  Transition& expect(std::string state) { return set(asked_.expect, std::move(state)); }
+  Transition& expect(std::string state) { return set(request_.expect, std::move(state)); }
   // The id that the action's stock step changes, if it is not the key as text. None skips the step.
   Transition& reservation(std::optional<std::string> id) {
-    asked_.skips_stock = !id;
-    return set(asked_.reservation, std::move(id));
+    request_.skips_stock = !id;
+    return set(request_.reservation, std::move(id));
   }
   // Any JSON text. It comes back in the answer and the event.
-  Transition& data(std::string json) { return set(asked_.data, std::move(json)); }
+  Transition& data(std::string json) { return set(request_.data, std::move(json)); }
 
  private:
   friend class Workflow;
@@ -52,7 +52,7 @@ class Transition {
     return *this;
   }
 
-  workflow::Asked asked_;
+  workflow::TransitionRequest request_;
 };
 
 struct Applied {

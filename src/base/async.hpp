@@ -27,7 +27,7 @@ class Promise {
   void on_cancel(std::function<void()> canceller) const { state_->on_cancel(std::move(canceller)); }
 
  private:
-  std::shared_ptr<detail::Rendezvous<T>> state_ = std::make_shared<detail::Rendezvous<T>>();
+  std::shared_ptr<detail::SharedState<T>> state_ = std::make_shared<detail::SharedState<T>>();
 };
 
 // What a successful Call<void> holds: `co_return done;`.
@@ -53,7 +53,7 @@ class CallAwaiter {
   Result<T> await_resume() { return result_ ? std::move(*result_) : state_->take(); }
 
  private:
-  std::shared_ptr<detail::Rendezvous<T>> state_;
+  std::shared_ptr<detail::SharedState<T>> state_;
   std::optional<Result<T>> result_;
 };
 

@@ -27,31 +27,31 @@ void detail::require_blocking_allowed() {
   if (current_loop) throw std::logic_error("Call::get() would block hotrow's own thread; use then()");
 }
 
-struct Loop::Parts {
+struct Loop::Impl {
   asio::io_context context{1};
   asio::executor_work_guard<asio::io_context::executor_type> work{context.get_executor()};
   std::thread thread;
 };
 
-Loop::Loop() : parts_(std::make_unique<Parts>()) {
-  parts_->thread = std::thread([this] {
+Loop::Loop() : impl_(std::make_unique<Impl>()) {
+  impl_->thread = std::thread([this] {
     current_loop = this;
-    parts_->context.run();
+    impl_->context.run();
     // An operation that was aborted just now must still resume its coroutine, or that is never freed.
-    parts_->context.restart();
-    parts_->context.poll();
+    impl_->context.restart();
+    impl_->context.poll();
   });
 }
 
 Loop::~Loop() { stop(); }
 
 void Loop::stop() {
-  if (!parts_->thread.joinable()) return;
-  post([this] { parts_->context.stop(); });
-  parts_->thread.join();
+  if (!impl_->thread.joinable()) return;
+  post([this] { impl_->context.stop(); });
+  impl_->thread.join();
 }
 
-void Loop::post(std::function<void()> task) { asio::post(parts_->context, std::move(task)); }
+void Loop::post(std::function<void()> task) { asio::post(impl_->context, std::move(task)); }
 
 Call<void> Loop::sleep(Clock::duration time, std::stop_token stop) {
   const Promise<void> promise;
@@ -72,7 +72,7 @@ Call<void> Loop::sleep(Clock::duration time, std::stop_token stop) {
 
 bool Loop::is_current() const { return current_loop == this; }
 
-asio::io_context& Loop::context() { return parts_->context; }
+asio::io_context& Loop::context() { return impl_->context; }
 
 Ticker::Ticker(Loop& loop, Clock::duration pause, std::function<Call<void>()> tick)
     : running_(run(loop, pause, std::move(tick))) {}

@@ -47,8 +47,8 @@ class Loop {
   void stop();
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 // Runs `tick` on the loop, again and again, with a pause before each run.

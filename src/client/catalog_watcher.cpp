@@ -38,7 +38,7 @@ Result<void> refresh_binding(sql::Connection& connection, Current<Binding>& curr
 }  // namespace
 
 CatalogWatcher::CatalogWatcher(Engine& engine)
-    : stores_(engine.stores()),
+    : context_(engine.context()),
       watches_(watches_of(engine)),
       ticker_(engine.loop, catalog_read_every, [this] { return refresh_all(); }) {}
 
@@ -61,8 +61,9 @@ std::vector<CatalogWatcher::Watch> CatalogWatcher::watches_of(Engine& engine) {
 Call<void> CatalogWatcher::refresh_all() {
   for (const Watch& watch : watches_) {
     if (ticker_.is_closing()) break;
-    const Result<void> outcome = co_await stores_.database->run(stores_.deadline(), std::cref(watch.refresh));
-    stores_.background.report(watch.task, outcome);
+    const Result<void> outcome =
+        co_await context_.database->run(context_.deadline(), std::cref(watch.refresh));
+    context_.background.report(watch.task, outcome);
   }
   co_return done;
 }

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "base/stores.hpp"
+#include "base/context.hpp"
 #include "sql/connection.hpp"
 
 namespace hotrow {
@@ -28,7 +28,7 @@ class CatalogWatcher {
   static std::vector<Watch> watches_of(Engine& engine);
   Call<void> refresh_all();
 
-  const Stores stores_;
+  const Context context_;
   const std::vector<Watch> watches_;
   Ticker ticker_;
 };

@@ -56,8 +56,8 @@ void Engine::open() {
   const auto folder = config.file.parent_path();
   if (config.database) database = std::make_unique<sql::Database>(loop, *config.database, folder);
   if (config.redis) redis = std::make_unique<redis::Client>(loop, *config.redis, folder);
-  readiness = std::make_unique<Readiness>(stores());
-  if (redis) locks = std::make_unique<lock::Service>(stores(), config);
+  readiness = std::make_unique<Readiness>(context());
+  if (redis) locks = std::make_unique<lock::Service>(context(), config);
   if (redis && database) fenced_database = std::make_unique<sql::Database>(loop, *config.database, folder);
   if (database) open_tables();
   if (config.kafka) start_kafka();
@@ -72,41 +72,42 @@ void Engine::open_tables() {
 
   const std::vector<sql::Declaration> declarations = bindings.declarations();
   prepare_tables(*connection, *config.database, declarations);
-  counter::format1::require_no_rename(stores(), *connection, config);
+  counter::format1::require_no_rename(context(), *connection, config);
   sql::store_definitions(*connection, declarations);
 
   for (stock::Binding& binding : bindings.pools) {
     event::register_cursors(*connection, binding.source, binding.config);
     auto& service = pools[binding.name];
-    service = std::make_unique<stock::Service>(stores(), std::move(binding));
+    service = std::make_unique<stock::Service>(context(), std::move(binding));
   }
   workflow::Pools bound_pools;
   for (const auto& [name, pool] : pools) bound_pools[name] = &pool->current_binding();
   for (workflow::Binding& binding : bindings.workflows) {
     event::register_cursors(*connection, binding.source, binding.config);
     auto& service = workflows[binding.name];
-    service = std::make_unique<workflow::Service>(stores(), std::move(binding), bound_pools);
+    service = std::make_unique<workflow::Service>(context(), std::move(binding), bound_pools);
   }
   for (counter::Binding& binding : bindings.counters) {
-    const counter::Identity identity = counter::establish_identity(stores(), *connection, binding.name());
+    const counter::Identity identity = counter::establish_identity(context(), *connection, binding.name());
     auto& service = counters[binding.name()];
-    service = std::make_unique<counter::Service>(stores(), std::move(binding), identity);
+    service = std::make_unique<counter::Service>(context(), std::move(binding), identity);
   }
   catalog_watcher_ = std::make_unique<CatalogWatcher>(*this);
-  if (!job_bindings.empty()) scheduler = job::Scheduler::open(stores(), *connection, std::move(job_bindings));
-  for (const auto& [name, service] : counters) counter::format1::upgrade(stores(), *service);
+  if (!job_bindings.empty())
+    scheduler = job::Scheduler::open(context(), *connection, std::move(job_bindings));
+  for (const auto& [name, service] : counters) counter::format1::upgrade(context(), *service);
 }
 
 void Engine::start_kafka() {
   const auto relay = [&](const SourceConfig& source, event::Feed& feed) {
     for (const std::string& topic : event::topics_of(source))
-      kafka_threads_.push_back(kafka::start_relay(stores(), *config.kafka, source, feed, topic));
+      kafka_threads_.push_back(kafka::start_relay(context(), *config.kafka, source, feed, topic));
   };
   for (const auto& [name, workflow] : workflows) relay(config.workflows.at(name), workflow->feed());
   for (const auto& [name, pool] : pools) {
     relay(config.stock.at(name), pool->feed());
     if (config.stock.at(name).intake)
-      kafka_threads_.push_back(kafka::start_intake(stores(), *config.kafka, *pool));
+      kafka_threads_.push_back(kafka::start_intake(context(), *config.kafka, *pool));
   }
 }
 
@@ -128,12 +129,12 @@ void Engine::close() {
   });
 }
 
-Stores Engine::stores() {
+Context Engine::context() {
   return {.loop = loop,
           .background = background,
           .database = database.get(),
           .redis = redis.get(),
-          .patience = config.server.deadline};
+          .timeout = config.server.deadline};
 }
 
 }  // namespace hotrow

@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "base/stores.hpp"
+#include "base/context.hpp"
 #include "hotrow/config.hpp"
 
 namespace hotrow {
@@ -43,7 +43,7 @@ class Engine {
   void open();
   void close();
 
-  Stores stores();
+  Context context();
 
   const Config config;
   Background background;

@@ -14,23 +14,23 @@ constexpr Duration longest_probe = longest_ping + Duration(250);
 }  // namespace
 
 Call<void> Readiness::ask() {
-  co_await stores_.loop.enter();
+  co_await context_.loop.enter();
   if (scope_.is_closing()) co_return Error(Code::unavailable, "hotrow is shutting down");
   Call<void> answer = pings_.join(Clock::now() + longest_probe, [this] { return ping(); });
   co_return co_await std::move(answer);
 }
 
 Call<void> Readiness::ping() {
-  const Deadline deadline = std::min(stores_.deadline(), Clock::now() + longest_ping);
-  if (stores_.database) {
-    const auto answer = co_await stores_.database->run(deadline, [](sql::Connection& connection) {
+  const Deadline deadline = std::min(context_.deadline(), Clock::now() + longest_ping);
+  if (context_.database) {
+    const auto answer = co_await context_.database->run(deadline, [](sql::Connection& connection) {
       connection.run("SELECT version FROM " + connection.dialect().own("schema"));
       return done;
     });
     if (!answer) co_return not_ready("the database", answer.error());
   }
-  if (stores_.redis) {
-    const auto answer = co_await stores_.redis->send(redis::Command("PING"), deadline);
+  if (context_.redis) {
+    const auto answer = co_await context_.redis->send(redis::Command("PING"), deadline);
     if (!answer) co_return not_ready("Redis", answer.error());
   }
   if (!std::exchange(failing_, {}).empty()) log::info("ready again");

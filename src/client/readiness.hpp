@@ -1,16 +1,16 @@
 #pragma once
 
-#include "base/rounds.hpp"
-#include "base/stores.hpp"
+#include "base/context.hpp"
+#include "base/single_flight.hpp"
 
 namespace hotrow {
 
 // Whether the stores answer. Anyone may ask, so a crowd shares one ping and an outage is logged once.
 class Readiness {
  public:
-  explicit Readiness(Stores stores)
-      : stores_(stores),
-        scope_(stores.loop),
+  explicit Readiness(Context context)
+      : context_(context),
+        scope_(context.loop),
         pings_(scope_, Error(Code::unavailable, "a store does not answer")) {}
 
   // From any thread.
@@ -21,9 +21,9 @@ class Readiness {
   Call<void> ping();
   Error not_ready(std::string_view store, const Error& cause);
 
-  const Stores stores_;
+  const Context context_;
   Scope scope_;
-  Rounds<void> pings_;
+  SingleFlight<void> pings_;
   std::string_view failing_;  // the store that the log last complained of
 };
 

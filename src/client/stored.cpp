@@ -12,7 +12,7 @@
 #include "sql/driver/driver.hpp"
 #include "sql/schema/schema.hpp"
 #include "sql/zone.hpp"
-#include "stock/ledger.hpp"
+#include "stock/store.hpp"
 
 namespace hotrow {
 namespace {
@@ -153,7 +153,7 @@ Result<void> retire_source(const Config& config, std::string_view name) {
     connection.begin(sql::definition_patience);
     sql::retire_definition(connection, source.source());
     if (source.kind == "stock" &&
-        stock::Ledger(connection.dialect(), source.name).has_open_holds(connection)) {
+        stock::ReservationStore(connection.dialect(), source.name).has_open_holds(connection)) {
       source.setting.refuse("it has open holds, whose units would never come back",
                             "serve it until they have ended, or rename it");
     }

@@ -110,7 +110,8 @@ bool Binding::can_create(const RowKey& key) const {
   return true;
 }
 
-void Binding::select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock, OnRow on_row) const {
+void Binding::select(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock,
+                     OnRow on_row) const {
   std::vector<RowKey> fitting;
   std::vector<std::size_t> places;
   for (std::size_t i = 0; i < keys.size(); ++i) {
@@ -119,7 +120,7 @@ void Binding::select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lo
     places.push_back(i);
   }
   table_.select(
-      trip, fitting, column_.quoted, lock,
+      pipeline, fitting, column_.quoted, lock,
       [places = std::move(places), on_row = std::move(on_row)](std::size_t index, RowKey key, sql::Row row) {
         on_row(places[index], {std::move(key), parse_units(row[0].value_or("0")).value_or(0).whole});
       });
@@ -127,18 +128,18 @@ void Binding::select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lo
 
 bool Binding::may_hide_rows(sql::Connection& connection) const {
   bool may_hide = false;
-  sql::Trip trip;
-  table_.select_hides_rows(trip, may_hide);
-  connection.run(std::move(trip));
+  sql::Pipeline pipeline;
+  table_.select_hides_rows(pipeline, may_hide);
+  connection.run(std::move(pipeline));
   return may_hide;
 }
 
-void Binding::update(sql::Trip& trip, std::span<const Plan::Write> writes) const {
+void Binding::update(sql::Pipeline& pipeline, std::span<const Plan::Write> writes) const {
   std::vector<sql::KeyedTable::Change> changes;
   changes.reserve(writes.size());
   for (const Plan::Write& write : writes)
     changes.push_back({.row_key = write.key, .numbers = {write.amount}});
-  table_.update(trip, changes, assignments());
+  table_.update(pipeline, changes, assignments());
 }
 
 std::string Binding::assignments() const {
@@ -156,17 +157,17 @@ std::map<RowKey, RowKey> Binding::create(sql::Connection& connection, std::span<
   if (rows.empty()) return created;
   std::vector<RowKey> keys;
   std::ranges::transform(rows, std::back_inserter(keys), &Plan::Write::key);
-  sql::Trip writes;
+  sql::Pipeline writes;
   insert(writes, rows, now);
   connection.write(std::move(writes));
-  sql::Trip reads;
+  sql::Pipeline reads;
   select(reads, keys, sql::Lock::none,
          [&](std::size_t index, Due::Row row) { created[keys[index]] = std::move(row.key); });
   connection.run(std::move(reads));
   return created;
 }
 
-void Binding::insert(sql::Trip& trip, std::span<const Plan::Write> writes, Time now) const {
+void Binding::insert(sql::Pipeline& pipeline, std::span<const Plan::Write> writes, Time now) const {
   std::string columns = column_.quoted;
   std::string constants;
   for (const sql::Column& column : table_.key_columns()) columns += ", " + column.quoted;
@@ -182,7 +183,7 @@ void Binding::insert(sql::Trip& trip, std::span<const Plan::Write> writes, Time 
     }
     insert.row(values + constants);
   }
-  insert.add_to(trip);
+  insert.add_to(pipeline);
 }
 
 }  // namespace hotrow::counter

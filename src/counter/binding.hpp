@@ -47,8 +47,8 @@ class Binding {
   // It must be made again when the catalog describes one of these otherwise.
   std::vector<const sql::Table*> tables() const { return {&table_.table()}; }
 
-  void select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock, OnRow on_row) const;
-  void update(sql::Trip& trip, std::span<const Plan::Write> writes) const;
+  void select(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock, OnRow on_row) const;
+  void update(sql::Pipeline& pipeline, std::span<const Plan::Write> writes) const;
   // Whether row-level security may hide rows from us, so that one which is not found may exist.
   bool may_hide_rows(sql::Connection& connection) const;
   std::string wait_for(const RowKey& key) const { return table_.wait_for(key); }
@@ -62,7 +62,7 @@ class Binding {
   void bind_create(const Values& values);
   bool fits(const RowKey& key) const;
   std::string assignments() const;
-  void insert(sql::Trip& trip, std::span<const Plan::Write> writes, Time now) const;
+  void insert(sql::Pipeline& pipeline, std::span<const Plan::Write> writes, Time now) const;
 
   std::string name_;
   CounterConfig config_;

@@ -72,22 +72,22 @@ Buffer::Buffer(redis::Client& redis, Settings settings)
     : redis_(redis), settings_(std::move(settings)), hash_(hash_of(redis, settings_.id)) {}
 
 // The id is left where it can be found if SQL forgets it, before there is any count under it.
-Call<Buffer::Enrolment> Buffer::join(Deadline deadline) {
+Call<Buffer::WriterSession> Buffer::join(Deadline deadline) {
   static const redis::Script script(embedded::join_lua);
   redis::Command note("SET");
   note.key(last_id_key(redis_, settings_.counter, settings_.location)).arg(settings_.id);
   (co_await redis_.send(note, deadline)).value();
-  Enrolment enrolment{.writer = random_hex(writer_id_bytes), .id = settings_.id};
-  enrolment.incarnation = (co_await incarnation(deadline)).value();
+  WriterSession session{.writer = random_hex(writer_id_bytes), .id = settings_.id};
+  session.incarnation = (co_await incarnation(deadline)).value();
   redis::Command command(script);
-  command.key(hash_).arg(enrolment.writer).arg(enrolment.incarnation);
-  command.arg(enrolment.incarnation == joined_on_ ? "1" : "").arg(applied_.epoch).arg(applied_.position);
-  (co_await redis_.send_to(enrolment.incarnation, command, deadline)).value();
-  joined_on_ = enrolment.incarnation;
-  co_return enrolment;
+  command.key(hash_).arg(session.writer).arg(session.incarnation);
+  command.arg(session.incarnation == joined_on_ ? "1" : "").arg(applied_.epoch).arg(applied_.position);
+  (co_await redis_.send_to(session.incarnation, command, deadline)).value();
+  joined_on_ = session.incarnation;
+  co_return session;
 }
 
-Call<std::string> Buffer::add(const Enrolment& enrolment, std::int64_t sequence,
+Call<std::string> Buffer::add(const WriterSession& session, std::int64_t sequence,
                               std::span<const Increment> increments, Deadline deadline) {
   static const redis::Script script(embedded::add_lua);
   redis::Command command(script);
@@ -97,12 +97,12 @@ Call<std::string> Buffer::add(const Enrolment& enrolment, std::int64_t sequence,
     if (!increment.user.empty()) command.key(marks_key(increment.key));
     if (has_other_marks(increment)) command.key(marks_key(*increment.given_key));
   }
-  command.arg(enrolment.writer).arg(sequence).arg(applied_.epoch).arg(applied_.position);
+  command.arg(session.writer).arg(sequence).arg(applied_.epoch).arg(applied_.position);
   command.arg(keep_ids.count()).arg(settings_.marks_for.value_or(Duration()).count());
   for (const Increment& increment : increments) {
     command.arg(increment.key).arg(increment.amount).arg(key_letters(increment)).arg(increment.user);
   }
-  return transform(redis_.send_to(enrolment.incarnation, command, deadline),
+  return transform(redis_.send_to(session.incarnation, command, deadline),
                    [](redis::Reply reply) { return std::move(reply.text); });
 }
 

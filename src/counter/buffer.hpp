@@ -22,7 +22,7 @@ class Buffer {
   static constexpr std::size_t keys_per_script = 250;
 
   // A writer's place in an epoch, on one incarnation of the server.
-  struct Enrolment {
+  struct WriterSession {
     std::string incarnation;
     std::string writer;
     std::string id;  // of the counter
@@ -60,9 +60,9 @@ class Buffer {
   std::string id_key(const std::string& id) const { return hash_ + ":id:" + id; }
 
   Call<std::string> incarnation(Deadline deadline) { return redis_.incarnation(hash_, deadline); }
-  Call<Enrolment> join(Deadline deadline);
+  Call<WriterSession> join(Deadline deadline);
   // A Verdict for each increment; none if the enrolment has ended, and then nothing was done.
-  Call<std::string> add(const Enrolment& enrolment, std::int64_t sequence,
+  Call<std::string> add(const WriterSession& session, std::int64_t sequence,
                         std::span<const Increment> increments, Deadline deadline);
 
   Call<std::vector<Entry>> read(std::span<const RowKey> keys, Deadline deadline);

@@ -27,26 +27,26 @@ void add_to(Flushed& total, const Flushed& part) {
 
 }  // namespace
 
-Flusher::Flusher(Stores stores, const Current<Binding>& binding, Buffers& buffers)
-    : stores_(stores),
+Flusher::Flusher(Context context, const Current<Binding>& binding, Buffers& buffers)
+    : context_(context),
       binding_(binding),
       buffers_(buffers),
-      flushes_(stores.loop, {.batch = {.rows = 10'000}, .queue = {.rows = 10'000}},
+      flushes_(context.loop, {.batch = {.rows = 10'000}, .queue = {.rows = 10'000}},
                [this](std::vector<Request> requests) { return run(std::move(requests)); }),
-      timer_(stores.loop, binding->config().flush_every,
-             stores.background.reported({binding->defined().name, "flush"}, [this] { return tick(); })) {}
+      timer_(context.loop, binding->config().flush_every,
+             context.background.reported({binding->defined().name, "flush"}, [this] { return tick(); })) {}
 
 Call<void> Flusher::close() {
-  co_await stores_.loop.enter();
+  co_await context_.loop.enter();
   closing_ = step_deadline();
   co_await timer_.close();
   const Result<void> flushed = co_await tick();
-  stores_.background.report({binding_->defined().name, "flush"}, flushed);
+  context_.background.report({binding_->defined().name, "flush"}, flushed);
   co_return co_await flushes_.close();
 }
 
 Call<Flushed> Flusher::flush_with(Buffer former) {
-  co_await stores_.loop.enter();
+  co_await context_.loop.enter();
   buffers_.add_former(std::move(former));
   co_return co_await flush();
 }
@@ -136,14 +136,14 @@ Call<Flushed> Flusher::follow_id() {
   const std::string shared = std::exchange(shared_id_, {});
   const auto read = [&](sql::Connection& connection) -> Result<Identity> {
     if (!shared.empty()) leave_shared_id(connection, binding_->name(), shared);
-    return Ledger(connection.dialect(), binding_->name()).require_identity(connection);
+    return CounterStore(connection.dialect(), binding_->name()).require_identity(connection);
   };
-  const Identity identity = (co_await stores_.database->run(step_deadline(), read)).value();
+  const Identity identity = (co_await context_.database->run(step_deadline(), read)).value();
   Buffer::Settings settings = buffers_.current()->settings();
   if (settings.id == identity.id) co_return Flushed();
   log::info("counter {}: its id in Redis is now {}", binding_->name(), identity.id);
   settings.id = identity.id;
-  buffers_.switch_to(Buffer(*stores_.redis, std::move(settings)));
+  buffers_.switch_to(Buffer(*context_.redis, std::move(settings)));
   co_return co_await drain_redis();
 }
 
@@ -166,10 +166,10 @@ Call<Flushed> Flusher::retry_deferred(Cause cause) {
 Call<Transfer::Outcome> Flusher::retry_next_page() {
   const std::optional<RowKey> after = std::exchange(retried_up_to_, std::nullopt);
   const auto next_keys = [&](sql::Connection& connection) -> Result<std::vector<RowKey>> {
-    return Ledger(connection.dialect(), binding_->name())
+    return CounterStore(connection.dialect(), binding_->name())
         .deferred_keys(connection, after, Buffer::keys_per_script);
   };
-  const auto keys = (co_await stores_.database->run(step_deadline(), next_keys)).value();
+  const auto keys = (co_await context_.database->run(step_deadline(), next_keys)).value();
   if (keys.empty()) co_return Transfer::Outcome();
   std::vector<Entry> entries;
   for (const RowKey& key : keys) entries.push_back({.key = key});
@@ -204,10 +204,10 @@ Call<Transfer::Outcome> Flusher::transact(std::span<const Entry> entries, std::o
     return refusal ? transfer.set_aside(*refusal) : transfer.apply();
   };
   for (const Deadline deadline = step_deadline();;) {
-    auto outcome = co_await stores_.database->run(deadline, work, sql::Turn::first);
+    auto outcome = co_await context_.database->run(deadline, work, sql::Turn::first);
     if (outcome || outcome.error().code != Code::busy) co_return outcome;
     if (Clock::now() + busy_pause >= deadline) co_return Error(Code::unavailable, outcome.error().detail);
-    co_await stores_.loop.sleep(busy_pause);
+    co_await context_.loop.sleep(busy_pause);
   }
 }
 

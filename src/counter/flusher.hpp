@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/combiner.hpp"
+#include "base/context.hpp"
 #include "base/current.hpp"
-#include "base/stores.hpp"
 #include "counter/buffers.hpp"
 #include "counter/transfer.hpp"
 
@@ -16,7 +16,7 @@ namespace hotrow::counter {
 // or come late, so instances need no leader. Each step has a deadline, and a flush as a whole has none.
 class Flusher {
  public:
-  Flusher(Stores stores, const Current<Binding>& binding, Buffers& buffers);
+  Flusher(Context context, const Current<Binding>& binding, Buffers& buffers);
 
   // From any thread.
   Call<Flushed> flush() { return submit(Cause::request); }
@@ -48,9 +48,9 @@ class Flusher {
   Call<Transfer::Outcome> transfer(std::span<const Entry> entries);
   // Applies the entries, or sets them aside if there is a `refusal`.
   Call<Transfer::Outcome> transact(std::span<const Entry> entries, std::optional<Error> refusal);
-  Deadline step_deadline() const { return std::min(stores_.deadline(), closing_); }
+  Deadline step_deadline() const { return std::min(context_.deadline(), closing_); }
 
-  const Stores stores_;
+  const Context context_;
   const Current<Binding>& binding_;
   Buffers& buffers_;
   Deadline closing_ = Deadline::max();

@@ -40,39 +40,39 @@ std::string location_of(sql::Connection& connection) {
 // Decides one counter's identity at start.
 class IdentityCheck {
  public:
-  IdentityCheck(Stores stores, sql::Connection& connection, const std::string& counter)
-      : stores_(stores),
+  IdentityCheck(Context context, sql::Connection& connection, const std::string& counter)
+      : context_(context),
         connection_(connection),
         counter_(counter),
-        ledger_(connection.dialect(), counter),
+        store_(connection.dialect(), counter),
         location_(location_of(connection)) {}
 
   Identity run() const {
-    Identity stored = ledger_.identity(connection_).value_or(Identity());
+    Identity stored = store_.identity(connection_).value_or(Identity());
     const Identity next = stored.id.empty()         ? first_identity()
                           : stored.location.empty() ? claim(stored)
                                                     : verify(stored);
     if (next == stored) return stored;
-    ledger_.replace_identity(connection_, stored, next);
-    return ledger_.require_identity(connection_);  // another instance may have been first
+    store_.replace_identity(connection_, stored, next);
+    return store_.require_identity(connection_);  // another instance may have been first
   }
 
  private:
   Identity first_identity() const {
     const std::string last_used =
-        require_from_redis(counter_, Buffer::last_id_at(*stores_.redis, counter_, location_, deadline()));
-    if (!last_used.empty() && !ledger_.is_id_taken(connection_, last_used))
+        require_from_redis(counter_, Buffer::last_id_at(*context_.redis, counter_, location_, deadline()));
+    if (!last_used.empty() && !store_.is_id_taken(connection_, last_used))
       warn_of_pending(last_used, "hotrow's tables do not know the counter, though Redis does");
     return {.id = new_id(counter_),
             .location = location_,
-            .needs_upgrade = format1::has_keys(stores_, connection_, counter_, location_)};
+            .needs_upgrade = format1::has_keys(context_, connection_, counter_, location_)};
   }
 
   // The user has said that the id is this database's, so what was flushed elsewhere no longer tells against
   // it.
   Identity claim(Identity stored) const {
     const EntryId dropped = summary_of(stored.id).last_dropped;
-    if (is_ahead_of_sql(dropped)) ledger_.skip_to(connection_, dropped);
+    if (is_ahead_of_sql(dropped)) store_.skip_to(connection_, dropped);
     stored.location = location_;
     return stored;
   }
@@ -93,7 +93,7 @@ class IdentityCheck {
 
   // Redis must have been read first: it drops an entry only after SQL has committed it.
   bool is_ahead_of_sql(const EntryId& dropped) const {
-    return !dropped.epoch.empty() && ledger_.applied(connection_, dropped.epoch) < dropped.position;
+    return !dropped.epoch.empty() && store_.applied(connection_, dropped.epoch) < dropped.position;
   }
 
   void warn_of_pending(const std::string& id, const std::string& cause) const {
@@ -103,35 +103,35 @@ class IdentityCheck {
     log::warn(
         "counter {}: {} pending counts are left in Redis{}, since {}. If this database is a copy, they "
         "are the original's. If they are its own, as after a move or a restore, run: {}",
-        counter_, left.entries, has_marks ? ", and once_per marks" : "", cause, ledger_.claim_statement(id));
+        counter_, left.entries, has_marks ? ", and once_per marks" : "", cause, store_.claim_statement(id));
   }
 
   Buffer::Summary summary_of(const std::string& id) const {
-    return require_from_redis(counter_, Buffer::summary(*stores_.redis, id, deadline()));
+    return require_from_redis(counter_, Buffer::summary(*context_.redis, id, deadline()));
   }
 
   Deadline deadline() const { return Clock::now() + start_patience; }
 
-  const Stores stores_;
+  const Context context_;
   sql::Connection& connection_;
   const std::string& counter_;
-  const Ledger ledger_;
+  const CounterStore store_;
   const std::string location_;
 };
 
 }  // namespace
 
-Identity establish_identity(Stores stores, sql::Connection& connection, const std::string& counter) {
-  return IdentityCheck(stores, connection, counter).run();
+Identity establish_identity(Context context, sql::Connection& connection, const std::string& counter) {
+  return IdentityCheck(context, connection, counter).run();
 }
 
 void leave_shared_id(sql::Connection& connection, const std::string& counter, const std::string& shared) {
-  const Ledger ledger(connection.dialect(), counter);
-  const Identity stored = ledger.require_identity(connection);
+  const CounterStore store(connection.dialect(), counter);
+  const Identity stored = store.require_identity(connection);
   if (stored.id != shared) return;
   Identity next = stored;
   next.id = new_id(counter);
-  ledger.replace_identity(connection, stored, next);
+  store.replace_identity(connection, stored, next);
 }
 
 }  // namespace hotrow::counter

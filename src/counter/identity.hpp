@@ -5,15 +5,15 @@
 
 #include <string>
 
-#include "base/stores.hpp"
+#include "base/context.hpp"
 #include "counter/binding.hpp"
-#include "counter/ledger.hpp"
+#include "counter/store.hpp"
 
 namespace hotrow::counter {
 
 // Gives the counter an id unless it has one that is this database's own. Counts that a new id leaves behind
 // are logged, with the way to claim them. It blocks, and throws sql::Failure and BadSetting.
-Identity establish_identity(Stores stores, sql::Connection& connection, const std::string& counter);
+Identity establish_identity(Context context, sql::Connection& connection, const std::string& counter);
 
 // Replaces the id `shared`, unless another instance has. It blocks, and throws sql::Failure.
 void leave_shared_id(sql::Connection& connection, const std::string& counter, const std::string& shared);

@@ -18,10 +18,10 @@ constexpr std::size_t most_known_bytes = 16U << 20;
 OwnKeys read_own_keys(sql::Connection& connection, const Binding& binding, std::span<const RowKey> keys) {
   OwnKeys own;
   const auto read = [&](std::span<const RowKey> some) {
-    sql::Trip trip;
-    binding.select(trip, some, sql::Lock::none,
+    sql::Pipeline pipeline;
+    binding.select(pipeline, some, sql::Lock::none,
                    [&](std::size_t index, Due::Row row) { own[some[index]] = std::move(row.key); });
-    connection.run(std::move(trip));
+    connection.run(std::move(pipeline));
   };
   const auto on_rejected = [&](const RowKey& key, const sql::Failure&) {
     if (!can_encode(connection, key)) own[key] = std::nullopt;
@@ -62,9 +62,9 @@ Call<void> KeyResolver::look_up(std::span<const RowKey> keys) {
   const auto read = [&](sql::Connection& connection) -> Result<OwnKeys> {
     return read_own_keys(connection, *binding_, keys);
   };
-  const Deadline deadline = Clock::now() + std::min(longest_lookup, stores_.patience / 4);
-  Result<OwnKeys> found = co_await stores_.database->run(deadline, read, sql::Turn::first);
-  stores_.background.report({binding_->defined().name, "key lookup"}, found ? done : found.error());
+  const Deadline deadline = Clock::now() + std::min(longest_lookup, context_.timeout / 4);
+  Result<OwnKeys> found = co_await context_.database->run(deadline, read, sql::Turn::first);
+  context_.background.report({binding_->defined().name, "key lookup"}, found ? done : found.error());
   if (!found) co_return found.error();
   for (auto& [key, own] : *found) {
     if (!known_.contains(key)) bytes_ += 2 * (sizeof(Known) + key.size());

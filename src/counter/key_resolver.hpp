@@ -4,9 +4,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/context.hpp"
 #include "base/current.hpp"
 #include "base/scope.hpp"
-#include "base/stores.hpp"
 #include "counter/binding.hpp"
 
 namespace hotrow::counter {
@@ -23,8 +23,8 @@ OwnKeys read_own_keys(sql::Connection& connection, const Binding& binding, std::
 // belongs to the loop.
 class KeyResolver {
  public:
-  KeyResolver(Stores stores, const Current<Binding>& binding)
-      : stores_(stores), binding_(binding), scope_(stores.loop) {}
+  KeyResolver(Context context, const Current<Binding>& binding)
+      : context_(context), binding_(binding), scope_(context.loop) {}
 
   // Looks up those of `keys` that it has not seen lately. It waits for a second at most, and not at all once
   // a look-up has failed, until SQL answers again.
@@ -42,7 +42,7 @@ class KeyResolver {
   Call<void> look_up(std::span<const RowKey> keys);
   Call<void> wait_for_database(RowKey key);
 
-  const Stores stores_;
+  const Context context_;
   const Current<Binding>& binding_;
   Scope scope_;
   std::unordered_map<RowKey, Known> known_;

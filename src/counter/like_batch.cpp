@@ -19,7 +19,7 @@ const RowKey& key_after_creation(const std::map<RowKey, RowKey>& created, const 
 LikeBatch::LikeBatch(sql::Connection& connection, const Binding& binding)
     : connection_(connection),
       binding_(binding),
-      ledger_(connection.dialect(), binding.name()),
+      counter_store_(connection.dialect(), binding.name()),
       store_(connection.dialect(), binding.name()),
       state_{.floor = binding.config().floor} {}
 
@@ -29,28 +29,28 @@ void LikeBatch::load(std::span<const Like* const> likes) {
   for (const Like* like : likes) keys.push_back(like->increment.key);
   keys = state_.rows.unmatched(std::move(keys));
   sql::SourceLock lock(connection_.dialect(), binding_.defined());
-  sql::Trip trip;
-  lock.lock(trip);
-  select_rows(trip, keys, sql::Lock::skip);
-  select_marks(trip, likes);
-  select_ids(trip, likes);
-  connection_.run(std::exchange(trip, {}));
+  sql::Pipeline pipeline;
+  lock.lock(pipeline);
+  select_rows(pipeline, keys, sql::Lock::skip);
+  select_marks(pipeline, likes);
+  select_ids(pipeline, likes);
+  connection_.run(std::exchange(pipeline, {}));
   now_ = lock.now();
 
   // A row that SKIP LOCKED left out and a plain read finds is locked by someone else.
   keys = state_.rows.unmatched(std::move(keys));
-  select_rows(trip, keys, sql::Lock::none);
-  select_marks(trip, likes);
-  connection_.run(std::move(trip));
+  select_rows(pipeline, keys, sql::Lock::none);
+  select_marks(pipeline, likes);
+  connection_.run(std::move(pipeline));
   for (const RowKey& key : state_.rows.unmatched(std::move(keys))) {
     if (binding_.can_create(key)) state_.rows.add(key, key, {.state = LikedRow::State::missing});
   }
   state_.deferred = deferred_before_;
 }
 
-void LikeBatch::select_rows(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock) {
+void LikeBatch::select_rows(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock) {
   using enum LikedRow::State;
-  binding_.select(trip, keys, lock, [this, keys, lock](std::size_t index, const Due::Row& row) {
+  binding_.select(pipeline, keys, lock, [this, keys, lock](std::size_t index, const Due::Row& row) {
     state_.rows.add(
         keys[index], row.key,
         {.state = lock == sql::Lock::skip ? locked_by_us : locked_elsewhere, .stored = row.stored});
@@ -58,7 +58,7 @@ void LikeBatch::select_rows(sql::Trip& trip, std::span<const RowKey> keys, sql::
 }
 
 // Those that have not been read yet, and with them the deferred counts that an unlike may need.
-void LikeBatch::select_marks(sql::Trip& trip, std::span<const Like* const> likes) {
+void LikeBatch::select_marks(sql::Pipeline& pipeline, std::span<const Like* const> likes) {
   std::vector<Mark> marks;
   std::set<RowKey> unliked;
   for (const Like* like : likes) {
@@ -67,17 +67,17 @@ void LikeBatch::select_marks(sql::Trip& trip, std::span<const Like* const> likes
     if (state_.marks.try_emplace(mark).second) marks.push_back(std::move(mark));
   }
   if (marks.empty()) return;
-  store_.select(trip, marks,
+  store_.select(pipeline, marks,
                 [this](const Mark& mark) { state_.marks[mark] = {.before = true, .now = true}; });
-  ledger_.read_deferred(trip, std::vector(unliked.begin(), unliked.end()), deferred_before_);
+  counter_store_.read_deferred(pipeline, std::vector(unliked.begin(), unliked.end()), deferred_before_);
 }
 
-void LikeBatch::select_ids(sql::Trip& trip, std::span<const Like* const> likes) {
+void LikeBatch::select_ids(sql::Pipeline& pipeline, std::span<const Like* const> likes) {
   std::vector<std::string> ids;
   for (const Like* like : likes) {
     if (!like->increment.id.empty()) ids.push_back(like->increment.id);
   }
-  store_.select_ids(trip, ids, [this](std::string id) { state_.used_ids.insert(std::move(id)); });
+  store_.select_ids(pipeline, ids, [this](std::string id) { state_.used_ids.insert(std::move(id)); });
 }
 
 sql::Verdict<Added> LikeBatch::decide(const Like& like) {
@@ -93,19 +93,19 @@ sql::Verdict<Added> LikeBatch::decide(const Like& like) {
   return sql::Postponed();
 }
 
-void LikeBatch::save(sql::Trip& trip) {
+void LikeBatch::save(sql::Pipeline& pipeline) {
   const Created created = create_rows();
-  save_counts(trip, created);
-  save_marks(trip, created);
-  store_.insert_ids(trip, state_.new_ids, now_);
-  ledger_.write_deferred(trip, deferred_before_, state_.deferred);
-  save_drops(trip);
+  save_counts(pipeline, created);
+  save_marks(pipeline, created);
+  store_.insert_ids(pipeline, state_.new_ids, now_);
+  counter_store_.write_deferred(pipeline, deferred_before_, state_.deferred);
+  save_drops(pipeline);
 }
 
 // They are logged when the last statement has run, so a batch that is rejected and halved logs none.
-void LikeBatch::save_drops(sql::Trip& trip) const {
+void LikeBatch::save_drops(sql::Pipeline& pipeline) const {
   if (state_.drops.empty()) return;
-  ledger_.count_drops(trip, state_.drops.size());
+  counter_store_.count_drops(pipeline, state_.drops.size());
   std::vector<Plan::Drop> by_row;
   for (const Plan::Drop& drop : state_.drops) {
     const auto same = std::ranges::find(by_row, drop.key, &Plan::Drop::key);
@@ -115,7 +115,7 @@ void LikeBatch::save_drops(sql::Trip& trip) const {
       same->amount += drop.amount;
     }
   }
-  trip.add("SELECT 1", [name = binding_.name(), by_row](sql::Row) { report(name, by_row, {}); });
+  pipeline.add("SELECT 1", [name = binding_.name(), by_row](sql::Row) { report(name, by_row, {}); });
 }
 
 // Two spellings of one new row break its unique key, so the batch is halved and the second finds the row.
@@ -129,7 +129,7 @@ LikeBatch::Created LikeBatch::create_rows() {
   return created;
 }
 
-void LikeBatch::save_counts(sql::Trip& trip, const Created& created) const {
+void LikeBatch::save_counts(sql::Pipeline& pipeline, const Created& created) const {
   std::vector<std::vector<Plan::Write>> updates;  // each names a row once
   std::vector<RowKey> counted;
   for (const auto& [key, row] : state_.rows.all()) {
@@ -139,20 +139,21 @@ void LikeBatch::save_counts(sql::Trip& trip, const Created& created) const {
     updates.resize(std::max(updates.size(), changes.size()));
     for (std::size_t i = 0; i < changes.size(); ++i) updates[i].push_back({counted.back(), changes[i]});
   }
-  for (const auto& writes : updates) binding_.update(trip, writes);
-  if (binding_.config().search) search::Backlog(connection_.dialect(), binding_.name()).mark(trip, counted);
+  for (const auto& writes : updates) binding_.update(pipeline, writes);
+  if (binding_.config().search)
+    search::Backlog(connection_.dialect(), binding_.name()).mark(pipeline, counted);
 }
 
 // A new row may spell its key otherwise than it was asked for, and no marks were read under that spelling.
-void LikeBatch::save_marks(sql::Trip& trip, const Created& created) const {
+void LikeBatch::save_marks(sql::Pipeline& pipeline, const Created& created) const {
   std::vector<Mark> added;
   std::vector<Mark> removed;
   for (const auto& [mark, marked] : state_.marks) {
     if (marked.now && !marked.before) added.push_back({mark.user, key_after_creation(created, mark.key)});
     if (marked.before && !marked.now) removed.push_back(mark);
   }
-  store_.erase(trip, removed);
-  store_.insert(trip, added, created.empty() ? MarkStore::Marks::all_new : MarkStore::Marks::may_exist);
+  store_.erase(pipeline, removed);
+  store_.insert(pipeline, added, created.empty() ? MarkStore::Marks::all_new : MarkStore::Marks::may_exist);
 }
 
 }  // namespace hotrow::counter

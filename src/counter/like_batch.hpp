@@ -5,8 +5,8 @@
 
 #include "base/weight.hpp"
 #include "counter/binding.hpp"
-#include "counter/ledger.hpp"
 #include "counter/mark_store.hpp"
+#include "counter/store.hpp"
 #include "hotrow/counter.hpp"
 #include "sql/verdict.hpp"
 
@@ -28,23 +28,23 @@ class LikeBatch {
   // Locks the counter, and then the rows that nobody else has locked.
   void load(std::span<const Like* const> likes);
   sql::Verdict<Added> decide(const Like& like);
-  void save(sql::Trip& trip);
+  void save(sql::Pipeline& pipeline);
 
  private:
   // The rows that this batch has created, as they spell their keys, by the keys that were asked for.
   using Created = std::map<RowKey, RowKey>;
 
-  void select_rows(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock);
-  void select_marks(sql::Trip& trip, std::span<const Like* const> likes);
-  void select_ids(sql::Trip& trip, std::span<const Like* const> likes);
+  void select_rows(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock);
+  void select_marks(sql::Pipeline& pipeline, std::span<const Like* const> likes);
+  void select_ids(sql::Pipeline& pipeline, std::span<const Like* const> likes);
   Created create_rows();
-  void save_counts(sql::Trip& trip, const Created& created) const;
-  void save_marks(sql::Trip& trip, const Created& created) const;
-  void save_drops(sql::Trip& trip) const;
+  void save_counts(sql::Pipeline& pipeline, const Created& created) const;
+  void save_marks(sql::Pipeline& pipeline, const Created& created) const;
+  void save_drops(sql::Pipeline& pipeline) const;
 
   sql::Connection& connection_;
   const Binding& binding_;
-  const Ledger ledger_;
+  const CounterStore counter_store_;
   const MarkStore store_;
   Time now_;
   LikeState state_;

@@ -12,20 +12,20 @@ Duration forget_ids_every(const CounterConfig& config) {
 
 }  // namespace
 
-Likes::Likes(Stores stores, const Current<Binding>& binding)
-    : stores_(stores),
+Likes::Likes(Context context, const Current<Binding>& binding)
+    : context_(context),
       binding_(binding),
-      commits_(stores, "like",
+      commits_(context, "like",
                [&binding](auto& connection, auto likes, auto& writes) {
                  return sql::transact(LikeBatch(connection, binding.valid()), likes, writes);
                }),
-      forgetter_(stores.loop, forget_ids_every(binding->config()),
-                 stores.background.reported({binding->defined().name, "retention"},
-                                            [this] { return forget_ids(); })) {}
+      forgetter_(context.loop, forget_ids_every(binding->config()),
+                 context.background.reported({binding->defined().name, "retention"},
+                                             [this] { return forget_ids(); })) {}
 
 Call<Added> Likes::add(Like like) {
-  if (binding_->config().create) return add_creating(std::move(like), stores_.deadline());
-  return commits_.submit(std::move(like), stores_.deadline());
+  if (binding_->config().create) return add_creating(std::move(like), context_.deadline());
+  return commits_.submit(std::move(like), context_.deadline());
 }
 
 // Someone else, such as another counter on the same table, may create the row between our look and our
@@ -43,7 +43,7 @@ Call<void> Likes::forget_ids() {
     return MarkStore(connection.dialect(), binding_->name()).forget_ids(connection, sql::longest_list);
   };
   for (bool more = true; more && !forgetter_.is_closing();) {
-    more = (co_await stores_.database->run(stores_.deadline(), forget)).value() == sql::longest_list;
+    more = (co_await context_.database->run(context_.deadline(), forget)).value() == sql::longest_list;
   }
   co_return done;
 }

@@ -9,7 +9,7 @@ namespace hotrow::counter {
 // Takes likes to SQL, where each one's mark, id and count commit together. Redis has no part in it.
 class Likes {
  public:
-  Likes(Stores stores, const Current<Binding>& binding);
+  Likes(Context context, const Current<Binding>& binding);
 
   // From any thread. It is answered after its commit.
   Call<Added> add(Like like);
@@ -20,7 +20,7 @@ class Likes {
   Call<Added> add_creating(Like like, Deadline deadline);
   Call<void> forget_ids();
 
-  const Stores stores_;
+  const Context context_;
   const Current<Binding>& binding_;
   sql::GroupCommit<Like, Added> commits_;
   Ticker forgetter_;

@@ -6,36 +6,37 @@
 #include <fmt/core.h>
 
 #include "base/time.hpp"
-#include "sql/given.hpp"
 #include "sql/insert.hpp"
+#include "sql/values_table.hpp"
 
 namespace hotrow::counter {
 
-void MarkStore::select(sql::Trip& trip, std::span<const Mark> marks,
+void MarkStore::select(sql::Pipeline& pipeline, std::span<const Mark> marks,
                        std::function<void(Mark)> on_found) const {
-  sql::Given given(dialect_, {"asked_user", "asked_row"});
+  sql::ValuesTable given(dialect_, {"asked_user", "asked_row"});
   for (const Mark& mark : marks) given.add({dialect_.text(mark.user), dialect_.text(mark.key)});
   if (given.empty()) return;
-  given.prefer_lookups(trip);
-  trip.add(given.select("user_id", "row_key", dialect_.own("counter_mark"),
-                        "user_id = asked_user AND row_key = asked_row AND counter = " + counter_),
-           [on_found = std::move(on_found)](sql::Row row) { on_found({row.text(0), row.text(1)}); });
+  given.prefer_lookups(pipeline);
+  pipeline.add(given.select("user_id", "row_key", dialect_.own("counter_mark"),
+                            "user_id = asked_user AND row_key = asked_row AND counter = " + counter_),
+               [on_found = std::move(on_found)](sql::Row row) { on_found({row.text(0), row.text(1)}); });
 }
 
-void MarkStore::insert(sql::Trip& trip, std::span<const Mark> marks, Marks which) const {
+void MarkStore::insert(sql::Pipeline& pipeline, std::span<const Mark> marks, Marks which) const {
   sql::Insert insert(dialect_.own("counter_mark") + " (user_id, row_key, counter)",
                      which == Marks::may_exist ? dialect_.on_conflict("user_id, row_key, counter", "") : "");
   for (const Mark& mark : marks)
     insert.row(fmt::format("{},{},{}", dialect_.text(mark.user), dialect_.text(mark.key), counter_));
-  insert.add_to(trip);
+  insert.add_to(pipeline);
 }
 
-void MarkStore::erase(sql::Trip& trip, std::span<const Mark> marks) const {
+void MarkStore::erase(sql::Pipeline& pipeline, std::span<const Mark> marks) const {
   std::map<std::string_view, std::vector<std::string>> users_by_row;
   for (const Mark& mark : marks) users_by_row[mark.key].push_back(mark.user);
   for (const auto& [key, users] : users_by_row) {
-    trip.add(fmt::format("DELETE FROM {} WHERE user_id IN ({}) AND row_key = {} AND counter = {}",
-                         dialect_.own("counter_mark"), dialect_.texts(users), dialect_.text(key), counter_));
+    pipeline.add(fmt::format("DELETE FROM {} WHERE user_id IN ({}) AND row_key = {} AND counter = {}",
+                             dialect_.own("counter_mark"), dialect_.texts(users), dialect_.text(key),
+                             counter_));
   }
 }
 
@@ -53,21 +54,21 @@ std::string MarkStore::with_ids(std::span<const std::string> ids) const {
 }
 
 // The expiry is not in the condition, where it could lead the database to the wrong index.
-void MarkStore::select_ids(sql::Trip& trip, std::span<const std::string> ids,
+void MarkStore::select_ids(sql::Pipeline& pipeline, std::span<const std::string> ids,
                            std::function<void(std::string)> on_found) const {
   if (ids.empty()) return;
-  trip.add(fmt::format("SELECT id, expires_ms > {} FROM {}", dialect_.now_ms(), with_ids(ids)),
-           [on_found = std::move(on_found)](sql::Row row) {
-             if (row.truth(1)) on_found(row.text(0));
-           });
+  pipeline.add(fmt::format("SELECT id, expires_ms > {} FROM {}", dialect_.now_ms(), with_ids(ids)),
+               [on_found = std::move(on_found)](sql::Row row) {
+                 if (row.truth(1)) on_found(row.text(0));
+               });
 }
 
-void MarkStore::insert_ids(sql::Trip& trip, std::span<const std::string> ids, Time now) const {
+void MarkStore::insert_ids(sql::Pipeline& pipeline, std::span<const std::string> ids, Time now) const {
   sql::Insert insert(dialect_.own("counter_add") + " (id, counter, expires_ms)",
                      dialect_.on_conflict("id, counter", "expires_ms"));
   for (const std::string& id : ids)
     insert.row(fmt::format("{},{},{}", dialect_.text(id), counter_, to_ms(now + keep_ids)));
-  insert.add_to(trip);
+  insert.add_to(pipeline);
 }
 
 // A plain read comes first, so that an idle counter begins no transaction.

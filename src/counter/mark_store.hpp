@@ -20,15 +20,15 @@ class MarkStore {
       : dialect_(dialect), counter_(dialect.text(counter)) {}
 
   // `on_found` gets those of `marks` that are stored.
-  void select(sql::Trip& trip, std::span<const Mark> marks, std::function<void(Mark)> on_found) const;
-  void insert(sql::Trip& trip, std::span<const Mark> marks, Marks which) const;
-  void erase(sql::Trip& trip, std::span<const Mark> marks) const;
+  void select(sql::Pipeline& pipeline, std::span<const Mark> marks, std::function<void(Mark)> on_found) const;
+  void insert(sql::Pipeline& pipeline, std::span<const Mark> marks, Marks which) const;
+  void erase(sql::Pipeline& pipeline, std::span<const Mark> marks) const;
   bool has_marks(sql::Connection& connection) const;
 
   // `on_found` gets those of `ids` that have not expired.
-  void select_ids(sql::Trip& trip, std::span<const std::string> ids,
+  void select_ids(sql::Pipeline& pipeline, std::span<const std::string> ids,
                   std::function<void(std::string)> on_found) const;
-  void insert_ids(sql::Trip& trip, std::span<const std::string> ids, Time now) const;
+  void insert_ids(sql::Pipeline& pipeline, std::span<const std::string> ids, Time now) const;
   // Deletes up to `limit` expired ids in a transaction of its own, and returns how many.
   std::size_t forget_ids(sql::Connection& connection, std::size_t limit) const;
 

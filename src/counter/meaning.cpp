@@ -17,8 +17,8 @@ std::string affected_state(sql::Connection& connection, redis::Client* redis, co
   };
   const bool counts_change = has_changed("table") || has_changed("key") || has_changed("column");
   const bool marks_change = counts_change || has_changed("once_per");
-  const Ledger ledger(connection.dialect(), binding.name());
-  const Identity identity = ledger.identity(connection).value_or(Identity());
+  const CounterStore store(connection.dialect(), binding.name());
+  const Identity identity = store.identity(connection).value_or(Identity());
   Buffer::Summary in_redis;
   if (redis && marks_change && !identity.id.empty()) {
     in_redis = require_from_redis(binding.name(),
@@ -28,7 +28,7 @@ std::string affected_state(sql::Connection& connection, redis::Client* redis, co
   std::vector<std::string_view> affected;
   if (marks_change && identity.needs_upgrade) affected.emplace_back("keys of format 1 in Redis");
   if (counts_change && in_redis.entries > 0) affected.emplace_back("pending counts");
-  if (counts_change && ledger.has_deferred(connection)) affected.emplace_back("deferred counts");
+  if (counts_change && store.has_deferred(connection)) affected.emplace_back("deferred counts");
   const bool has_timed_marks =
       binding.config().once_per && in_redis.marks_last_until > std::chrono::system_clock::now();
   if (marks_change &&

@@ -4,22 +4,22 @@
 #include <set>
 
 #include "base/matched_rows.hpp"
-#include "counter/ledger.hpp"
+#include "counter/store.hpp"
 #include "sql/database.hpp"
 #include "sql/isolation.hpp"
 
 namespace hotrow::counter {
 
-Reader::Reader(Stores stores, const Current<Binding>& binding, Buffers& buffers)
-    : stores_(stores),
+Reader::Reader(Context context, const Current<Binding>& binding, Buffers& buffers)
+    : context_(context),
       binding_(binding),
       buffers_(buffers),
-      reads_(stores.loop,
+      reads_(context.loop,
              {.batch = {.rows = 2000, .bytes = 1U << 20}, .queue = {.rows = 200'000, .bytes = 16U << 20}},
              [this](std::vector<Request> requests) { return run(std::move(requests)); }) {}
 
 Call<std::vector<Count>> Reader::values(std::vector<Key> keys, std::vector<RowKey> row_keys) {
-  Request request{.keys = std::move(keys), .row_keys = std::move(row_keys), .deadline = stores_.deadline()};
+  Request request{.keys = std::move(keys), .row_keys = std::move(row_keys), .deadline = context_.deadline()};
   for (const RowKey& key : request.row_keys) request.bytes += key.size();
   auto call = request.promise.call();
   reads_.submit(std::move(request));
@@ -29,7 +29,7 @@ Call<std::vector<Count>> Reader::values(std::vector<Key> keys, std::vector<RowKe
 Call<void> Reader::run(std::vector<Request> requests) {
   refuse_late(requests);
   if (requests.empty()) co_return done;
-  const Deadline cutoff = cutoff_of(requests, stores_.patience);
+  const Deadline cutoff = cutoff_of(requests, context_.timeout);
   const auto together = co_await find(requests, cutoff);
   // A key that the database rejects, such as a value that is not in an enum, fails only its own request.
   const bool apart = !together && together.error().code == Code::rejected && requests.size() > 1;
@@ -70,7 +70,7 @@ Call<Reader::Reading> Reader::read(std::span<const RowKey> keys, Deadline deadli
     }
   }
   buffers.clear();
-  co_return co_await stores_.database->run(deadline, [&](sql::Connection& connection) -> Result<Reading> {
+  co_return co_await context_.database->run(deadline, [&](sql::Connection& connection) -> Result<Reading> {
     return add_stored(connection, keys, entries);
   });
 }
@@ -78,16 +78,16 @@ Call<Reader::Reading> Reader::read(std::span<const RowKey> keys, Deadline deadli
 Reader::Reading Reader::add_stored(sql::Connection& connection, std::span<const RowKey> keys,
                                    std::span<const Entry> entries) const {
   const Binding& binding = *binding_;
-  const Ledger ledger(connection.dialect(), binding.name());
+  const CounterStore store(connection.dialect(), binding.name());
   MatchedRows<std::int64_t> rows;
   Applied applied;
   DeferredCounts deferred;
-  sql::Trip trip;
-  binding.select(trip, keys, sql::Lock::none,
+  sql::Pipeline pipeline;
+  binding.select(pipeline, keys, sql::Lock::none,
                  [&](std::size_t index, const Due::Row& row) { rows.add(keys[index], row.key, row.stored); });
-  ledger.read_applied(trip, entries, applied);
-  ledger.read_deferred(trip, keys, deferred);
-  sql::run_in_snapshot(connection, std::move(trip));
+  store.read_applied(pipeline, entries, applied);
+  store.read_deferred(pipeline, keys, deferred);
+  sql::run_in_snapshot(connection, std::move(pipeline));
 
   std::unordered_map<RowKey, Sum> pending;
   for (const auto& [key, amount] : pending_counts(entries, applied, deferred))

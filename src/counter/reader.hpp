@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/combiner.hpp"
+#include "base/context.hpp"
 #include "base/current.hpp"
-#include "base/stores.hpp"
 #include "counter/binding.hpp"
 #include "counter/buffers.hpp"
 #include "hotrow/counter.hpp"
@@ -17,7 +17,7 @@ namespace hotrow::counter {
 // in between is seen in both, and SQL says to leave it out.
 class Reader {
  public:
-  Reader(Stores stores, const Current<Binding>& binding, Buffers& buffers);
+  Reader(Context context, const Current<Binding>& binding, Buffers& buffers);
 
   // From any thread. `row_keys` are `keys` in their one spelling.
   Call<std::vector<Count>> values(std::vector<Key> keys, std::vector<RowKey> row_keys);
@@ -49,7 +49,7 @@ class Reader {
   Reading add_stored(sql::Connection& connection, std::span<const RowKey> keys,
                      std::span<const Entry> entries) const;
 
-  const Stores stores_;
+  const Context context_;
   const Current<Binding>& binding_;
   Buffers& buffers_;
   Combiner<Request> reads_;

@@ -6,10 +6,10 @@ namespace {
 search::Counts stored_counts(const Current<Binding>& binding, sql::Connection& connection,
                              std::span<const RowKey> keys) {
   search::Counts counts;
-  sql::Trip trip;
-  binding->select(trip, keys, sql::Lock::none,
+  sql::Pipeline pipeline;
+  binding->select(pipeline, keys, sql::Lock::none,
                   [&](std::size_t index, const Due::Row& row) { counts[keys[index]] = row.stored; });
-  connection.run(std::move(trip));
+  connection.run(std::move(pipeline));
   return counts;
 }
 
@@ -23,16 +23,16 @@ Buffer::Settings buffer_settings(const Binding& binding, const Identity& identit
           .marks_for = once_per == forever ? std::nullopt : once_per};
 }
 
-Service::Service(Stores stores, Binding bound, Identity established)
+Service::Service(Context context, Binding bound, Identity established)
     : binding(std::move(bound)),
       identity(std::move(established)),
-      buffers(Buffer(*stores.redis, buffer_settings(*binding, identity))),
-      writer(stores, binding, buffers, hot_keys),
-      reader(stores, binding, buffers),
-      flusher(stores, binding, buffers) {
-  if (binding->config().once_per == forever) likes.emplace(stores, binding);
+      buffers(Buffer(*context.redis, buffer_settings(*binding, identity))),
+      writer(context, binding, buffers, hot_keys),
+      reader(context, binding, buffers),
+      flusher(context, binding, buffers) {
+  if (binding->config().once_per == forever) likes.emplace(context, binding);
   if (const auto& search = binding->config().search) {
-    copier.emplace(stores, binding->name(), *search, std::bind_front(stored_counts, std::cref(binding)));
+    copier.emplace(context, binding->name(), *search, std::bind_front(stored_counts, std::cref(binding)));
   }
 }
 

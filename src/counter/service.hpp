@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "base/stores.hpp"
+#include "base/context.hpp"
 #include "counter/binding.hpp"
 #include "counter/buffers.hpp"
 #include "counter/flusher.hpp"
@@ -17,7 +17,7 @@ namespace hotrow::counter {
 class Service {
  public:
   // `established` is from establish_identity(). If it needs an upgrade, that must end before the first add.
-  Service(Stores stores, Binding bound, Identity established);
+  Service(Context context, Binding bound, Identity established);
 
   // On the loop: of the likes if there are any, and else of the adds to Redis.
   const Batching& batching() { return likes ? likes->batching() : writer.batching(); }

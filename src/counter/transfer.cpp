@@ -13,7 +13,7 @@ namespace hotrow::counter {
 Transfer::Transfer(sql::Connection& connection, const Binding& binding, std::span<const Entry> entries)
     : connection_(connection),
       binding_(binding),
-      ledger_(connection.dialect(), binding.name()),
+      store_(connection.dialect(), binding.name()),
       entries_(entries) {}
 
 template <class Work>
@@ -64,14 +64,14 @@ Transfer::Outcome Transfer::discard() {
 }
 
 // Begins the transaction, and runs `reads` once it has the counter's lock.
-void Transfer::lock(sql::Trip reads) {
+void Transfer::lock(sql::Pipeline reads) {
   sql::SourceLock lock(connection_.dialect(), binding_.defined());
-  sql::Trip trip;
-  lock.lock(trip);
-  ledger_.read_applied(trip, entries_, applied_);
-  std::ranges::move(reads.statements, std::back_inserter(trip.statements));
+  sql::Pipeline pipeline;
+  lock.lock(pipeline);
+  store_.read_applied(pipeline, entries_, applied_);
+  std::ranges::move(reads.statements, std::back_inserter(pipeline.statements));
   connection_.begin();
-  connection_.run(std::move(trip));
+  connection_.run(std::move(pipeline));
   now_ = lock.now();
 }
 
@@ -80,9 +80,9 @@ std::vector<Due> Transfer::claim() {
   std::vector<RowKey> keys;
   keys.reserve(entries_.size());
   for (const Entry& entry : entries_) keys.push_back(entry.key);
-  sql::Trip trip;
-  ledger_.read_deferred(trip, keys, deferred_);
-  lock(std::move(trip));
+  sql::Pipeline pipeline;
+  store_.read_deferred(pipeline, keys, deferred_);
+  lock(std::move(pipeline));
 
   std::vector<Due> dues;
   for (const auto& [key, amount] : pending_counts(entries_, applied_, deferred_)) {
@@ -104,15 +104,15 @@ void Transfer::find_rows(std::vector<Due>& dues) {
       sought.push_back(&due);
       keys.push_back(due.key);
     }
-    sql::Trip trip;
-    binding_.select(trip, keys, lock, [&](std::size_t index, Due::Row row) {
+    sql::Pipeline pipeline;
+    binding_.select(pipeline, keys, lock, [&](std::size_t index, Due::Row row) {
       if (lock == sql::Lock::skip) {
         sought[index]->row = std::move(row);
       } else {
         sought[index]->obstacle = "the row is locked";
       }
     });
-    connection_.run(std::move(trip));
+    connection_.run(std::move(pipeline));
   }
 }
 
@@ -126,15 +126,15 @@ Plan Transfer::make_plan(std::span<Due> dues) const {
   }
   const auto starts_waiting = [&](const Due& due) { return is_missing(due) && !due.missing_since; };
   FlushTerms terms{.floor = binding_.config().floor, .now = now_};
-  if (std::ranges::any_of(dues, starts_waiting)) terms.room_for_missing -= ledger_.count_missing(connection_);
+  if (std::ranges::any_of(dues, starts_waiting)) terms.room_for_missing -= store_.count_missing(connection_);
   return plan_flush(dues, terms);
 }
 
 // Gives the new rows' keys as the rows have them. False if one was created under another key.
 bool Transfer::write_rows(Plan& plan) try {
-  sql::Trip trip;
-  binding_.update(trip, plan.updates);
-  connection_.write(std::move(trip));
+  sql::Pipeline pipeline;
+  binding_.update(pipeline, plan.updates);
+  connection_.write(std::move(pipeline));
   const auto created = binding_.create(connection_, plan.inserts, now_);
   if (created.size() < plan.inserts.size()) return false;
   for (Plan::Write& insert : plan.inserts) insert.key = created.at(insert.key);
@@ -150,14 +150,14 @@ bool Transfer::write_rows(Plan& plan) try {
 
 Transfer::Outcome Transfer::commit(Plan plan) {
   const EntryId& last = entries_.back().id;
-  sql::Trip trip;
-  if (last.position > applied_[last.epoch]) ledger_.write_applied(trip, last);
-  ledger_.write_deferred(trip, deferred_, plan.deferred);
-  ledger_.note_flush(trip, now_);
-  ledger_.count_drops(trip, plan.drops.size());
-  if (binding_.config().search) mark_for_search(trip, plan);
+  sql::Pipeline pipeline;
+  if (last.position > applied_[last.epoch]) store_.write_applied(pipeline, last);
+  store_.write_deferred(pipeline, deferred_, plan.deferred);
+  store_.note_flush(pipeline, now_);
+  store_.count_drops(pipeline, plan.drops.size());
+  if (binding_.config().search) mark_for_search(pipeline, plan);
   crash_point("counter.before_commit");
-  connection_.commit(std::move(trip));
+  connection_.commit(std::move(pipeline));
   crash_point("counter.after_commit");
   Outcome outcome{.flushed = {.rows = std::ssize(plan.updates) + std::ssize(plan.inserts),
                               .deferred = std::ssize(plan.deferred),
@@ -171,11 +171,11 @@ Transfer::Outcome Transfer::commit(Plan plan) {
   return outcome;
 }
 
-void Transfer::mark_for_search(sql::Trip& trip, const Plan& plan) const {
+void Transfer::mark_for_search(sql::Pipeline& pipeline, const Plan& plan) const {
   std::vector<RowKey> keys;
   std::ranges::transform(plan.updates, std::back_inserter(keys), &Plan::Write::key);
   std::ranges::transform(plan.inserts, std::back_inserter(keys), &Plan::Write::key);
-  search::Backlog(connection_.dialect(), binding_.name()).mark(trip, keys);
+  search::Backlog(connection_.dialect(), binding_.name()).mark(pipeline, keys);
 }
 
 }  // namespace hotrow::counter

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "counter/binding.hpp"
-#include "counter/ledger.hpp"
+#include "counter/store.hpp"
 #include "hotrow/counter.hpp"
 
 namespace hotrow::counter {
@@ -38,17 +38,17 @@ class Transfer {
   template <class Work>
   Result<Outcome> guarded(const Work& work);
   Outcome discard();
-  void lock(sql::Trip reads);
+  void lock(sql::Pipeline reads);
   std::vector<Due> claim();
   void find_rows(std::vector<Due>& dues);
   Plan make_plan(std::span<Due> dues) const;
   bool write_rows(Plan& plan);
   Outcome commit(Plan plan);
-  void mark_for_search(sql::Trip& trip, const Plan& plan) const;
+  void mark_for_search(sql::Pipeline& pipeline, const Plan& plan) const;
 
   sql::Connection& connection_;
   const Binding& binding_;
-  const Ledger ledger_;
+  const CounterStore store_;
   const std::span<const Entry> entries_;
 
   // As they were when we took the counter's lock.

@@ -20,18 +20,18 @@ Result<Added> to_added(char verdict) {
 
 }  // namespace
 
-Writer::Writer(Stores stores, const Current<Binding>& binding, Buffers& buffers, HotKeys& hot_keys)
-    : stores_(stores),
+Writer::Writer(Context context, const Current<Binding>& binding, Buffers& buffers, HotKeys& hot_keys)
+    : context_(context),
       binding_(binding),
       buffers_(buffers),
       hot_keys_(hot_keys),
-      resolver_(stores, binding),
-      adds_(stores.loop,
+      resolver_(context, binding),
+      adds_(context.loop,
             {.batch = {.rows = 8192, .bytes = 4U << 20}, .queue = {.rows = 100'000, .bytes = 32U << 20}},
             [this](std::vector<Request> requests) { return run(std::move(requests)); }) {}
 
 Call<Added> Writer::add(Increment increment) {
-  Request request{.increment = std::move(increment), .deadline = stores_.deadline()};
+  Request request{.increment = std::move(increment), .deadline = context_.deadline()};
   auto call = request.promise.call();
   adds_.submit(std::move(request));
   return call;
@@ -46,13 +46,13 @@ Call<void> Writer::run(std::vector<Request> requests) {
   if (binding_->needs_key_lookup()) co_await use_own_keys(requests);
   refuse_late(requests);
   if (requests.empty()) co_return done;
-  const Deadline cutoff = cutoff_of(requests, stores_.patience);
+  const Deadline cutoff = cutoff_of(requests, context_.timeout);
   Merger merger;
   for (Request& request : requests) request.place = merger.add(request.increment);
   note_keys(requests, merger.merged());
 
   const Buffers::Pointer buffer = buffers_.current();
-  if (enrolment_ && enrolment_->id != buffer->settings().id) enrolment_.reset();
+  if (session_ && session_->id != buffer->settings().id) session_.reset();
   std::vector<Result<std::string>> by_script;
   for (std::span<const Increment> rest = merger.merged(); !rest.empty();) {
     const auto some = rest.first(std::min(rest.size(), Buffer::keys_per_script));
@@ -99,18 +99,18 @@ Call<std::string> Writer::send(Buffer& buffer, std::span<const Increment> increm
   for (int tries = 0; tries < most_tries && Clock::now() < deadline; ++tries) {
     verdicts = co_await attempt(buffer, increments, deadline);
     if (verdicts || verdicts.error().code != Code::unavailable) break;
-    enrolment_.reset();  // nothing was done, perhaps because Redis has changed since we joined
+    session_.reset();  // nothing was done, perhaps because Redis has changed since we joined
   }
   co_return verdicts;
 }
 
 Call<std::string> Writer::attempt(Buffer& buffer, std::span<const Increment> increments, Deadline deadline) {
-  if (!enrolment_) {
+  if (!session_) {
     auto joined = co_await buffer.join(deadline);
     if (!joined) co_return Error(Code::unavailable, joined.error().detail);
-    enrolment_ = *std::move(joined);
+    session_ = *std::move(joined);
   }
-  auto verdicts = co_await buffer.add(*enrolment_, sequence_, increments, deadline);
+  auto verdicts = co_await buffer.add(*session_, sequence_, increments, deadline);
   if (verdicts && verdicts->empty()) co_return Error(Code::unavailable, "Redis has started a new epoch");
   if (verdicts) co_return verdicts;
   const Error error = verdicts.error();
@@ -123,12 +123,12 @@ Call<std::string> Writer::attempt(Buffer& buffer, std::span<const Increment> inc
 Call<std::string> Writer::resend(Buffer& buffer, std::span<const Increment> increments, Error lost,
                                  Deadline deadline) {
   while (Clock::now() + resend_pause < deadline) {
-    co_await stores_.loop.sleep(resend_pause);
-    auto verdicts = co_await buffer.add(*enrolment_, sequence_, increments, deadline);
+    co_await context_.loop.sleep(resend_pause);
+    auto verdicts = co_await buffer.add(*session_, sequence_, increments, deadline);
     if (verdicts && !verdicts->empty()) co_return verdicts;
     if (verdicts) break;
     const auto incarnation = co_await buffer.incarnation(deadline);
-    if (incarnation && *incarnation != enrolment_->incarnation) break;
+    if (incarnation && *incarnation != session_->incarnation) break;
   }
   co_return lost;
 }

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/combiner.hpp"
+#include "base/context.hpp"
 #include "base/hot_keys.hpp"
-#include "base/stores.hpp"
 #include "counter/buffers.hpp"
 #include "counter/key_resolver.hpp"
 #include "hotrow/counter.hpp"
@@ -17,7 +17,7 @@ namespace hotrow::counter {
 // again and still counts once.
 class Writer {
  public:
-  Writer(Stores stores, const Current<Binding>& binding, Buffers& buffers, HotKeys& hot_keys);
+  Writer(Context context, const Current<Binding>& binding, Buffers& buffers, HotKeys& hot_keys);
 
   // From any thread.
   Call<Added> add(Increment increment);
@@ -43,12 +43,12 @@ class Writer {
   Call<std::string> resend(Buffer& buffer, std::span<const Increment> increments, Error lost,
                            Deadline deadline);
 
-  const Stores stores_;
+  const Context context_;
   const Current<Binding>& binding_;
   Buffers& buffers_;
   HotKeys& hot_keys_;
   KeyResolver resolver_;
-  std::optional<Buffer::Enrolment> enrolment_;
+  std::optional<Buffer::WriterSession> session_;
   std::int64_t sequence_ = 0;
   Combiner<Request> adds_;
 };

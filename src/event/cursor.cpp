@@ -43,9 +43,9 @@ Cursor::Cursor(const sql::Dialect& dialect, const std::string& source, const std
       holder_(dialect.text(random_hex(8))) {}
 
 // What Kafka has acknowledged is relayed, whoever has the lease by now.
-void Cursor::raise(sql::Trip& trip, const Progress& progress) const {
+void Cursor::raise(sql::Pipeline& pipeline, const Progress& progress) const {
   if (progress.relayed <= progress.from) return;
-  trip.add(fmt::format(
+  pipeline.add(fmt::format(
       "UPDATE {0} SET last_id = {1} WHERE {2} AND last_id >= {3} AND last_id < {1} AND {4} = "
       "(SELECT e.time_ms FROM {5} e WHERE e.source = {6} AND e.last_id >= {1} ORDER BY e.last_id LIMIT 1)",
       table_, progress.relayed, row_, progress.from, to_ms(progress.time), dialect_.own("event"), source_));
@@ -54,18 +54,18 @@ void Cursor::raise(sql::Trip& trip, const Progress& progress) const {
 std::optional<std::int64_t> Cursor::hold(sql::Connection& connection, const Progress& progress) const {
   std::optional<std::int64_t> position;
   std::int64_t last_event = 0;
-  sql::Trip trip;
-  raise(trip, progress);
-  trip.add(
+  sql::Pipeline pipeline;
+  raise(pipeline, progress);
+  pipeline.add(
       fmt::format("UPDATE {4} SET holder = {0}, expires_ms = {1} + {2} "
                   "WHERE {3} AND (holder = {0} OR expires_ms < {1})",
                   holder_, connection.dialect().now_ms(), lease.count(), row_, table_));
-  trip.add(fmt::format("SELECT last_id FROM {} WHERE {} AND holder = {}", table_, row_, holder_),
-           [&](sql::Row row) { position = row.integer(0); });
-  trip.add(fmt::format("SELECT last_id FROM {} WHERE name = {}", dialect_.own("source"), source_),
-           [&](sql::Row row) { last_event = row.integer(0); });
+  pipeline.add(fmt::format("SELECT last_id FROM {} WHERE {} AND holder = {}", table_, row_, holder_),
+               [&](sql::Row row) { position = row.integer(0); });
+  pipeline.add(fmt::format("SELECT last_id FROM {} WHERE name = {}", dialect_.own("source"), source_),
+               [&](sql::Row row) { last_event = row.integer(0); });
   connection.begin();
-  connection.commit(std::move(trip));
+  connection.commit(std::move(pipeline));
   if (!position || *position <= last_event) return position;
   restart(connection, *position);
   return 0;
@@ -81,12 +81,12 @@ void Cursor::restart(sql::Connection& connection, std::int64_t position) const {
 }
 
 void Cursor::release(sql::Connection& connection, const Progress& progress) const {
-  sql::Trip trip;
-  raise(trip, progress);
-  trip.add(fmt::format("UPDATE {} SET holder = '', expires_ms = 0 WHERE {} AND holder = {}", table_, row_,
-                       holder_));
+  sql::Pipeline pipeline;
+  raise(pipeline, progress);
+  pipeline.add(fmt::format("UPDATE {} SET holder = '', expires_ms = 0 WHERE {} AND holder = {}", table_, row_,
+                           holder_));
   connection.begin();
-  connection.commit(std::move(trip));
+  connection.commit(std::move(pipeline));
 }
 
 }  // namespace hotrow::event

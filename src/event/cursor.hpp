@@ -37,7 +37,7 @@ class Cursor {
   void release(sql::Connection& connection, const Progress& progress) const;
 
  private:
-  void raise(sql::Trip& trip, const Progress& progress) const;
+  void raise(sql::Pipeline& pipeline, const Progress& progress) const;
   void restart(sql::Connection& connection, std::int64_t position) const;
 
   sql::Dialect dialect_;

@@ -43,13 +43,13 @@ std::optional<Error> check_cursor(std::optional<std::int64_t> after, const Event
 
 }  // namespace
 
-Feed::Feed(Stores stores, std::string source, Duration retain)
-    : stores_(stores),
-      archive_(stores.database->dialect(), std::move(source)),
+Feed::Feed(Context context, std::string source, Duration retain)
+    : context_(context),
+      archive_(context.database->dialect(), std::move(source)),
       retain_(retain),
-      forgetter_(stores.loop, std::clamp<Duration>(retain / 2, 500ms, 1min),
-                 stores.background.reported({archive_.source(), "event retention"},
-                                            [this] { return forget_old(); })) {}
+      forgetter_(context.loop, std::clamp<Duration>(retain / 2, 500ms, 1min),
+                 context.background.reported({archive_.source(), "event retention"},
+                                             [this] { return forget_old(); })) {}
 
 Call<Events> Feed::read(EventQuery query) {
   if (auto error = check_query(query)) return *error;
@@ -68,7 +68,7 @@ Call<Events> Feed::read(EventQuery query) {
 }
 
 Call<Events> Feed::follow(EventQuery query, std::stop_token stop) {
-  co_await stores_.loop.enter();
+  co_await context_.loop.enter();
   ++readers_;
   Result<Events> events = co_await read_or_wait(query, stop);
   --readers_;
@@ -92,9 +92,9 @@ Call<Feed::Page> Feed::load(EventQuery query) {
     if (after < page.last_id) page.events = archive_.read(connection, after, query.limit);
     return Result<Page>(std::move(page));
   };
-  const Deadline deadline = stores_.deadline();
+  const Deadline deadline = context_.deadline();
   if (++loads_ > most_loads) co_await turns_.emplace_back().call();
-  Result<Page> page = co_await stores_.database->run(deadline, read_page);
+  Result<Page> page = co_await context_.database->run(deadline, read_page);
   if (--loads_ >= most_loads) {
     const Promise<void> next = turns_.front();
     turns_.pop_front();
@@ -115,8 +115,8 @@ Call<void> Feed::watch() {
     return Result<std::int64_t>(archive_.last_id(connection));
   };
   while (!waiters_.empty()) {
-    co_await stores_.loop.sleep(watch_every);
-    const Result<std::int64_t> last_id = co_await stores_.database->run(stores_.deadline(), look);
+    co_await context_.loop.sleep(watch_every);
+    const Result<std::int64_t> last_id = co_await context_.database->run(context_.deadline(), look);
     report_watch(last_id);
     wake(last_id);
   }
@@ -127,7 +127,7 @@ Call<void> Feed::watch() {
 // A failure may end every wait, and the watch with them, so a page that loads also counts as a recovery.
 void Feed::report_watch(const Result<std::int64_t>& last_id) {
   watch_failed_ = !last_id;
-  stores_.background.report({source(), "event watch"}, last_id ? Result<void>(done) : last_id.error());
+  context_.background.report({source(), "event watch"}, last_id ? Result<void>(done) : last_id.error());
 }
 
 // After a failure the readers look for themselves: the connection may only have been an old one.
@@ -147,7 +147,7 @@ void Feed::wake(const Result<std::int64_t>& last_id) {
 }
 
 Call<std::vector<Backlog>> Feed::backlog() {
-  return stores_.database->run(stores_.deadline(), [this](sql::Connection& connection) {
+  return context_.database->run(context_.deadline(), [this](sql::Connection& connection) {
     return Result<std::vector<Backlog>>(archive_.backlog(connection));
   });
 }
@@ -157,7 +157,7 @@ Call<void> Feed::forget_old() {
     return Result<bool>(archive_.forget(connection, retain_));
   };
   for (bool more = retain_ != forever; more && !forgetter_.is_closing();) {
-    more = (co_await stores_.database->run(stores_.deadline(), forget)).value();
+    more = (co_await context_.database->run(context_.deadline(), forget)).value();
   }
   co_return done;
 }
@@ -165,7 +165,7 @@ Call<void> Feed::forget_old() {
 Call<void> Feed::close() {
   co_await forgetter_.close();
   do {
-    co_await stores_.loop.sleep(2ms);
+    co_await context_.loop.sleep(2ms);
   } while (readers_ > 0 || watching_);
   co_return done;
 }

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/stores.hpp"
-#include "event/archive.hpp"
+#include "base/context.hpp"
+#include "event/store.hpp"
 
 namespace hotrow::event {
 
@@ -17,7 +17,7 @@ namespace hotrow::event {
 // query watches the source's last id for all of them.
 class Feed {
  public:
-  Feed(Stores stores, std::string source, Duration retain);
+  Feed(Context context, std::string source, Duration retain);
 
   const std::string& source() const { return archive_.source(); }
 
@@ -47,8 +47,8 @@ class Feed {
   void wake(const Result<std::int64_t>& last_id);
   Call<void> forget_old();
 
-  const Stores stores_;
-  const Archive archive_;
+  const Context context_;
+  const EventStore archive_;
   const Duration retain_;
   std::vector<Waiter> waiters_;
   std::atomic<std::size_t> callers_ = 0;  // of read(); the relay follows however many there are

@@ -8,7 +8,7 @@
 
 namespace hotrow::event {
 
-void Outbox::append(sql::Trip& trip, std::span<const Draft> events) {
+void Outbox::append(sql::Pipeline& pipeline, std::span<const Draft> events) {
   constexpr std::size_t row_bytes = 128U << 10;  // a reader that wants one event loads its whole row
   if (events.empty()) return;
   sql::Insert insert(dialect_.own("event") + " (source, first_id, last_id, time_ms, events)");
@@ -25,9 +25,9 @@ void Outbox::append(sql::Trip& trip, std::span<const Draft> events) {
     insert.row(fmt::format("{}, {}, {}, {}, {}", dialect_.text(source_), first_id, last_id, to_ms(now()),
                            dialect_.text(lines)));
   }
-  insert.add_to(trip);
-  trip.add(fmt::format("UPDATE {} SET last_id = {} WHERE name = {}", dialect_.own("source"), last_id,
-                       dialect_.text(source_)));
+  insert.add_to(pipeline);
+  pipeline.add(fmt::format("UPDATE {} SET last_id = {} WHERE name = {}", dialect_.own("source"), last_id,
+                           dialect_.text(source_)));
 }
 
 }  // namespace hotrow::event

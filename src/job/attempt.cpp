@@ -18,7 +18,7 @@ std::string fit_for_history(const std::string& error) {
 
 }  // namespace
 
-Attempt::Attempt(Workshop& shop, const Binding& job, const Changed& claimed)
+Attempt::Attempt(SchedulerContext& shop, const Binding& job, const Changed& claimed)
     : shop_(shop), job_(job), plan_(job.plan), run_(*claimed.state.run) {
   extend(claimed.moment);
 }

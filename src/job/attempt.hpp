@@ -10,7 +10,7 @@ namespace hotrow::job {
 // A run that this instance has claimed. For the loop only.
 class Attempt {
  public:
-  Attempt(Workshop& shop, const Binding& job, const Changed& claimed);
+  Attempt(SchedulerContext& shop, const Binding& job, const Changed& claimed);
 
   // Runs the handler with the lease renewed, and records how it ended.
   Call<Changed> perform();
@@ -23,7 +23,7 @@ class Attempt {
   void extend(const Moment& granted);
   void interrupt(RunState state, std::string reason);
 
-  Workshop& shop_;
+  SchedulerContext& shop_;
   const Binding& job_;
   const Plan& plan_;
   const JobRun run_;

@@ -14,17 +14,17 @@ void Batch::load(std::span<const Change* const> changes) {
   for (const Change* change : changes) names.push_back(change->plan->name);
 
   std::set<std::string> ours;
-  sql::Trip trip;
-  trip.add(fmt::format("SELECT job FROM {} WHERE job IN ({}){}", dialect.own("job"), dialect.texts(names),
-                       dialect.lock(lock_)),
-           [&](sql::Row row) { ours.insert(row.text(0)); });
-  select_jobs(trip, dialect, names, stored_);
+  sql::Pipeline pipeline;
+  pipeline.add(fmt::format("SELECT job FROM {} WHERE job IN ({}){}", dialect.own("job"), dialect.texts(names),
+                           dialect.lock(lock_)),
+               [&](sql::Row row) { ours.insert(row.text(0)); });
+  select_jobs(pipeline, dialect, names, stored_);
   for (const Change* change : changes) {
-    if (change->id) select_command(trip, *change);
+    if (change->id) select_command(pipeline, *change);
   }
-  select_now(trip, dialect, moment_.now);
+  select_now(pipeline, dialect, moment_.now);
   moment_.asked = Clock::now();
-  connection_.run(std::move(trip));
+  connection_.run(std::move(pipeline));
   moment_.answered = Clock::now();
 
   for (const Change* change : changes) {
@@ -45,27 +45,27 @@ sql::Verdict<Changed> Batch::decide(const Change& change) {
   return Changed{applied, state, moment_};
 }
 
-void Batch::save(sql::Trip& trip) {
+void Batch::save(sql::Pipeline& pipeline) {
   constexpr std::chrono::days ids_kept(7);
   const sql::Dialect& dialect = connection_.dialect();
   Writes writes(dialect);
   for (const auto& [name, job] : locked_) writes.add(*job.plan, stored_.at(name), job.state);
-  writes.add_to(trip);
+  writes.add_to(pipeline);
   for (const Change* change : new_commands_) {
     const std::string job = dialect.text(change->plan->name);
-    trip.add(fmt::format("INSERT INTO {} (job, id, command, time_ms) VALUES ({}, {}, '{}', {})",
-                         dialect.own("job_command"), job, dialect.text(*change->id),
-                         to_string(change->command), to_ms(moment_.now)));
-    trip.add(fmt::format("DELETE FROM {} WHERE job = {} AND time_ms < {}", dialect.own("job_command"), job,
-                         to_ms(moment_.now - ids_kept)));
+    pipeline.add(fmt::format("INSERT INTO {} (job, id, command, time_ms) VALUES ({}, {}, '{}', {})",
+                             dialect.own("job_command"), job, dialect.text(*change->id),
+                             to_string(change->command), to_ms(moment_.now)));
+    pipeline.add(fmt::format("DELETE FROM {} WHERE job = {} AND time_ms < {}", dialect.own("job_command"),
+                             job, to_ms(moment_.now - ids_kept)));
   }
 }
 
-void Batch::select_command(sql::Trip& trip, const Change& change) {
+void Batch::select_command(sql::Pipeline& pipeline, const Change& change) {
   const sql::Dialect& dialect = connection_.dialect();
-  trip.add(fmt::format("SELECT command FROM {} WHERE job = {} AND id = {}", dialect.own("job_command"),
-                       dialect.text(change.plan->name), dialect.text(*change.id)),
-           [this, &change](sql::Row row) { commands_[{change.plan->name, *change.id}] = row.text(0); });
+  pipeline.add(fmt::format("SELECT command FROM {} WHERE job = {} AND id = {}", dialect.own("job_command"),
+                           dialect.text(change.plan->name), dialect.text(*change.id)),
+               [this, &change](sql::Row row) { commands_[{change.plan->name, *change.id}] = row.text(0); });
 }
 
 Result<bool> Batch::is_replay(const Change& change) {

@@ -46,7 +46,7 @@ class Batch {
 
   void load(std::span<const Change* const> changes);
   sql::Verdict<Changed> decide(const Change& change);
-  void save(sql::Trip& trip);
+  void save(sql::Pipeline& pipeline);
 
  private:
   struct Locked {
@@ -55,7 +55,7 @@ class Batch {
   };
   using CommandKey = std::pair<std::string, std::string>;  // job and id
 
-  void select_command(sql::Trip& trip, const Change& change);
+  void select_command(sql::Pipeline& pipeline, const Change& change);
   Result<bool> is_replay(const Change& change);
 
   sql::Connection& connection_;

@@ -9,13 +9,14 @@ namespace hotrow::job {
 // The three kinds of work that a job can do. For the loop only.
 class Handlers {
  public:
-  explicit Handlers(Stores stores) : loop_(stores.loop), http_(stores.loop), statements_(stores) {}
+  explicit Handlers(Context context) : loop_(context.loop), http_(context.loop), statements_(context) {}
 
-  // Ends when the work has. It fails, with a text fit for the history, if `context.stop` cut the work short.
-  Call<void> run(const Binding& job, const JobContext& context);
+  // Ends when the work has. It fails, with a text fit for the history, if `job_context.stop` cut the work
+  // short.
+  Call<void> run(const Binding& job, const JobContext& job_context);
 
  private:
-  Call<void> post(const net::Endpoint& endpoint, JobContext context);
+  Call<void> post(const net::Endpoint& endpoint, JobContext job_context);
 
   Loop& loop_;
   net::HttpClient http_;

@@ -61,11 +61,11 @@ void register_jobs(sql::Connection& connection, std::span<const Plan* const> pla
   const sql::Dialect& dialect = connection.dialect();
   std::map<std::string, std::string> schedules;
   Time now;
-  sql::Trip trip;
-  trip.add("SELECT job, schedule FROM " + dialect.own("job"),
-           [&](sql::Row row) { schedules[row.text(0)] = row.text(1); });
-  select_now(trip, dialect, now);
-  connection.run(std::exchange(trip, {}));
+  sql::Pipeline pipeline;
+  pipeline.add("SELECT job, schedule FROM " + dialect.own("job"),
+               [&](sql::Row row) { schedules[row.text(0)] = row.text(1); });
+  select_now(pipeline, dialect, now);
+  connection.run(std::exchange(pipeline, {}));
 
   sql::Insert fresh(dialect.own("job") + " (job, schedule, since_ms, due_ms)",
                     dialect.on_conflict("job", ""));
@@ -75,34 +75,35 @@ void register_jobs(sql::Connection& connection, std::span<const Plan* const> pla
     if (const auto known = schedules.find(plan->name); known == schedules.end()) {
       fresh.row(fmt::format("{}, {}, {}, {}", name, schedule, to_ms(now), to_ms(plan->schedule.next(now))));
     } else if (known->second != plan->schedule.text()) {
-      trip.add(
+      pipeline.add(
           fmt::format("UPDATE {3} SET schedule = {1}, due_ms = 0, "
                       "since_ms = CASE WHEN since_ms > {2} THEN since_ms ELSE {2} END "
                       "WHERE job = {0} AND schedule <> {1}",
                       name, schedule, to_ms(now), dialect.own("job")));
     }
   }
-  fresh.add_to(trip);
-  if (trip.statements.empty()) return;
+  fresh.add_to(pipeline);
+  if (pipeline.statements.empty()) return;
   connection.begin({.lock_wait = std::chrono::seconds(30)});
-  connection.commit(std::move(trip));
+  connection.commit(std::move(pipeline));
 }
 
-void select_now(sql::Trip& trip, const sql::Dialect& dialect, Time& now) {
-  trip.add(fmt::format("SELECT {}", dialect.now_ms()),
-           [&now](sql::Row row) { now = from_ms(row.integer(0)); });
+void select_now(sql::Pipeline& pipeline, const sql::Dialect& dialect, Time& now) {
+  pipeline.add(fmt::format("SELECT {}", dialect.now_ms()),
+               [&now](sql::Row row) { now = from_ms(row.integer(0)); });
 }
 
-void select_jobs(sql::Trip& trip, const sql::Dialect& dialect, std::span<const std::string> names,
+void select_jobs(sql::Pipeline& pipeline, const sql::Dialect& dialect, std::span<const std::string> names,
                  std::map<std::string, Stored>& jobs) {
-  trip.add(fmt::format("SELECT j.job, j.since_ms, j.paused, j.run_requested, j.lease_ms, j.due_ms, {0}, {1} "
-                       "FROM {2} j "
-                       "LEFT JOIN {3} r ON r.job = j.job AND r.token = j.token "
-                       "LEFT JOIN {3} p ON p.job = j.job AND p.token = j.token - 1 "
-                       "WHERE j.job IN ({4})",
-                       run_columns("r"), run_columns("p"), dialect.own("job"), dialect.own("job_run"),
-                       dialect.texts(names)),
-           [&jobs](sql::Row row) { jobs[row.text(0)] = job_in(row.from(1)); });
+  pipeline.add(
+      fmt::format("SELECT j.job, j.since_ms, j.paused, j.run_requested, j.lease_ms, j.due_ms, {0}, {1} "
+                  "FROM {2} j "
+                  "LEFT JOIN {3} r ON r.job = j.job AND r.token = j.token "
+                  "LEFT JOIN {3} p ON p.job = j.job AND p.token = j.token - 1 "
+                  "WHERE j.job IN ({4})",
+                  run_columns("r"), run_columns("p"), dialect.own("job"), dialect.own("job_run"),
+                  dialect.texts(names)),
+      [&jobs](sql::Row row) { jobs[row.text(0)] = job_in(row.from(1)); });
 }
 
 std::map<std::string, Duration> read_due(sql::Connection& connection, Duration horizon) {
@@ -157,10 +158,10 @@ void Writes::add_run(const std::string& job, const JobRun& run) {
                         run.error ? dialect_.text(*run.error) : "NULL"));
 }
 
-void Writes::add_to(sql::Trip& trip) {
-  jobs_.add_to(trip);
-  runs_.add_to(trip);
-  for (std::string& statement : std::exchange(deletes_, {})) trip.add(std::move(statement));
+void Writes::add_to(sql::Pipeline& pipeline) {
+  jobs_.add_to(pipeline);
+  runs_.add_to(pipeline);
+  for (std::string& statement : std::exchange(deletes_, {})) pipeline.add(std::move(statement));
 }
 
 }  // namespace hotrow::job

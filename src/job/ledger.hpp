@@ -21,8 +21,8 @@ struct Stored {
 // Gives each job its row. A job that is new, or whose schedule has changed, owes no tick from before now.
 void register_jobs(sql::Connection& connection, std::span<const Plan* const> plans);
 
-void select_now(sql::Trip& trip, const sql::Dialect& dialect, Time& now);
-void select_jobs(sql::Trip& trip, const sql::Dialect& dialect, std::span<const std::string> names,
+void select_now(sql::Pipeline& pipeline, const sql::Dialect& dialect, Time& now);
+void select_jobs(sql::Pipeline& pipeline, const sql::Dialect& dialect, std::span<const std::string> names,
                  std::map<std::string, Stored>& jobs);
 
 // Each job that falls due within `horizon`, and how long that is from now by the database's clock.
@@ -35,7 +35,7 @@ class Writes {
   explicit Writes(const sql::Dialect& dialect);
 
   void add(const Plan& plan, const Stored& before, const State& after);
-  void add_to(sql::Trip& trip);
+  void add_to(sql::Pipeline& pipeline);
 
  private:
   void add_run(const std::string& job, const JobRun& run);

@@ -11,7 +11,7 @@ constexpr Duration least_pause = std::chrono::seconds(1);
 
 }  // namespace
 
-Runner::Runner(Workshop& shop, Binding binding)
+Runner::Runner(SchedulerContext& shop, Binding binding)
     : shop_(shop), binding_(std::move(binding)), alarm_(shop.loop, [this] { wake(); }) {}
 
 Call<JobStatus> Runner::status() {

@@ -14,7 +14,7 @@ namespace hotrow::job {
 // last. So the alarm is always set for this instance's own next tick, and the poll can only bring it forward.
 class Runner {
  public:
-  Runner(Workshop& shop, Binding binding);
+  Runner(SchedulerContext& shop, Binding binding);
 
   const Plan& plan() const { return binding_.plan; }
 
@@ -32,7 +32,7 @@ class Runner {
   Call<void> claim_and_perform();
   void expect(const Changed& seen);
 
-  Workshop& shop_;
+  SchedulerContext& shop_;
   const Binding binding_;
   Alarm alarm_;
   bool is_busy_ = false;

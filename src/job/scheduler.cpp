@@ -19,18 +19,18 @@ std::string instance_name() {
 
 }  // namespace
 
-std::unique_ptr<Scheduler> Scheduler::open(Stores stores, sql::Connection& connection,
+std::unique_ptr<Scheduler> Scheduler::open(Context context, sql::Connection& connection,
                                            std::vector<Binding> jobs) {
   std::vector<const Plan*> plans;
   plans.reserve(jobs.size());
   for (const Binding& job : jobs) plans.push_back(&job.plan);
   register_jobs(connection, plans);
-  return std::make_unique<Scheduler>(stores, std::move(jobs));
+  return std::make_unique<Scheduler>(context, std::move(jobs));
 }
 
-Scheduler::Scheduler(Stores stores, std::vector<Binding> jobs)
-    : shop_{stores.loop,   stores.background, instance_name(),
-            Store(stores), Handlers(stores),  Scope(stores.loop)} {
+Scheduler::Scheduler(Context context, std::vector<Binding> jobs)
+    : shop_{context.loop,   context.background, instance_name(),
+            Store(context), Handlers(context),  Scope(context.loop)} {
   for (Binding& job : jobs) {
     auto& runner = runners_[job.plan.name];
     runner = std::make_unique<Runner>(shop_, std::move(job));

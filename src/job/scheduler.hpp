@@ -15,9 +15,9 @@ class Scheduler {
   using Runners = std::map<std::string, std::unique_ptr<Runner>, std::less<>>;
 
   // Registers the jobs, which blocks and throws Failure, and starts them.
-  static std::unique_ptr<Scheduler> open(Stores stores, sql::Connection& connection,
+  static std::unique_ptr<Scheduler> open(Context context, sql::Connection& connection,
                                          std::vector<Binding> jobs);
-  Scheduler(Stores stores, std::vector<Binding> jobs);
+  Scheduler(Context context, std::vector<Binding> jobs);
 
   // All from any thread.
   const Runners& runners() const { return runners_; }
@@ -28,7 +28,7 @@ class Scheduler {
  private:
   Call<void> poll();
 
-  Workshop shop_;
+  SchedulerContext shop_;
   Runners runners_;
 };
 

@@ -16,7 +16,7 @@ constexpr std::size_t lanes_when_stuck = 32;
 constexpr Duration longest_in_lane(200);
 
 // Cutting our connection does not stop the server, so it gets a limit too, a little after ours.
-sql::Patience patience_for(Duration timeout) {
+sql::Timeouts patience_for(Duration timeout) {
   using std::chrono::seconds;
   constexpr seconds postgres_maximum = std::chrono::days(24);
   const seconds limit = std::min(std::chrono::ceil<seconds>(timeout) + seconds(1), postgres_maximum);
@@ -27,7 +27,7 @@ sql::Patience patience_for(Duration timeout) {
 void commit_with_success(sql::Connection& connection, const Plan& plan, std::int64_t token) {
   const Change success{&plan, [token](State& state, Time now) { return finish(state, now, token, {}); }};
   const std::array changes{&success};
-  sql::Trip writes;
+  sql::Pipeline writes;
   const auto verdicts = sql::transact<Batch, Change>(Batch(connection, sql::Lock::wait), changes, writes);
   if (!std::get<Result<Changed>>(verdicts.front()).value().applied) {
     connection.rollback();
@@ -39,25 +39,25 @@ void commit_with_success(sql::Connection& connection, const Plan& plan, std::int
 }
 
 // Whether the connection is fit for another job.
-bool execute(sql::Connection& connection, const Plan& plan, const JobContext& context) {
-  const std::stop_callback cut(context.stop, [&] { connection.interrupt(); });
+bool execute(sql::Connection& connection, const Plan& plan, const JobContext& job_context) {
+  const std::stop_callback cut(job_context.stop, [&] { connection.interrupt(); });
   connection.begin(patience_for(plan.config.timeout));
   connection.run(plan.config.sql);
   sql::stay_in_transaction(connection);
-  commit_with_success(connection, plan, context.token);
+  commit_with_success(connection, plan, job_context.token);
   return sql::reset_session(connection);
 }
 
 }  // namespace
 
-Call<void> Statements::run(const Plan& plan, JobContext context) {
+Call<void> Statements::run(const Plan& plan, JobContext job_context) {
   Session session = (co_await enter_lane()).value();
   // Connecting is not timed, or a server that is slow to accept connections would be sent more of them.
-  auto result = co_await in_thread(stores_.loop, [&] {
-    if (!session || !session->is_usable()) session = stores_.database->connect();
+  auto result = co_await in_thread(context_.loop, [&] {
+    if (!session || !session->is_usable()) session = context_.database->connect();
   });
   const std::stop_source left;
-  stores_.loop.sleep(longest_in_lane, left.get_token())
+  context_.loop.sleep(longest_in_lane, left.get_token())
       .then([this, left, before = quick_runs_](const Result<void>&) {
         if (!left.request_stop()) return;
         while (quick_runs_ == before && !waiting_.empty() && in_lanes_ < lanes_when_stuck) admit(nullptr);
@@ -65,7 +65,7 @@ Call<void> Statements::run(const Plan& plan, JobContext context) {
       });
   bool is_reusable = false;
   if (result)
-    result = co_await in_thread(stores_.loop, [&] { is_reusable = execute(*session, plan, context); });
+    result = co_await in_thread(context_.loop, [&] { is_reusable = execute(*session, plan, job_context); });
   if (!is_reusable) session.reset();
   if (left.request_stop()) {
     ++quick_runs_;

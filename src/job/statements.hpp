@@ -3,7 +3,7 @@
 #include <deque>
 #include <memory>
 
-#include "base/stores.hpp"
+#include "base/context.hpp"
 #include "job/rules.hpp"
 #include "sql/connection.hpp"
 
@@ -16,10 +16,10 @@ namespace hotrow::job {
 // ahead.
 class Statements {
  public:
-  explicit Statements(Stores stores) : stores_(stores) {}
+  explicit Statements(Context context) : context_(context) {}
 
   // The statement commits with the run's success, and only if the run is still the job's.
-  Call<void> run(const Plan& plan, JobContext context);
+  Call<void> run(const Plan& plan, JobContext job_context);
 
  private:
   using Session = std::unique_ptr<sql::Connection>;  // null until it is needed
@@ -28,7 +28,7 @@ class Statements {
   void leave_lane(Session session);
   void admit(Session session);
 
-  const Stores stores_;
+  const Context context_;
   std::size_t in_lanes_ = 0;
   std::uint64_t quick_runs_ = 0;
   std::deque<Promise<Session>> waiting_;

@@ -11,9 +11,9 @@ Result<std::vector<JobStatus>> read_statuses(sql::Connection& connection,
   names.reserve(plans.size());
   for (const Plan* plan : plans) names.push_back(plan->name);
   std::map<std::string, Stored> jobs;
-  sql::Trip trip;
-  select_jobs(trip, connection.dialect(), names, jobs);
-  connection.run(std::move(trip));
+  sql::Pipeline pipeline;
+  select_jobs(pipeline, connection.dialect(), names, jobs);
+  connection.run(std::move(pipeline));
 
   std::vector<JobStatus> statuses;
   statuses.reserve(plans.size());
@@ -23,39 +23,39 @@ Result<std::vector<JobStatus>> read_statuses(sql::Connection& connection,
 
 }  // namespace
 
-Store::Store(Stores stores)
-    : stores_(stores), changes_(stores, "job", [](auto& connection, auto changes, auto& writes) {
+Store::Store(Context context)
+    : context_(context), changes_(context, "job", [](auto& connection, auto changes, auto& writes) {
         return sql::transact(Batch(connection, sql::Lock::skip), changes, writes);
       }) {}
 
 // A locked row is mostly another instance making the same claim. Asking again shortly costs less than a
 // waiter for each of a thousand such rows.
 Call<Changed> Store::change(Change change) {
-  const Deadline deadline = stores_.deadline();
+  const Deadline deadline = context_.deadline();
   Backoff backoff(Duration(100));
   while (true) {
     auto changed = co_await changes_.submit(change, deadline);
     if (changed || changed.error().code != Code::busy) co_return changed;
     const Duration pause = Duration(10) + backoff.next();
     if (Clock::now() + pause >= deadline) co_return Error(Code::unavailable, changed.error().detail);
-    co_await stores_.loop.sleep(pause);
+    co_await context_.loop.sleep(pause);
   }
 }
 
 Call<std::vector<JobStatus>> Store::statuses(std::vector<const Plan*> plans) {
-  return stores_.database->run(stores_.deadline(), [plans = std::move(plans)](sql::Connection& connection) {
+  return context_.database->run(context_.deadline(), [plans = std::move(plans)](sql::Connection& connection) {
     return read_statuses(connection, plans);
   });
 }
 
 Call<std::vector<JobRun>> Store::runs(const Plan& plan) {
-  return stores_.database->run(stores_.deadline(), [&plan](sql::Connection& connection) {
+  return context_.database->run(context_.deadline(), [&plan](sql::Connection& connection) {
     return Result<std::vector<JobRun>>(read_runs(connection, plan));
   });
 }
 
 Call<std::map<std::string, Deadline>> Store::due_within(Duration horizon) {
-  return stores_.database->run(stores_.deadline(), [horizon](sql::Connection& connection) {
+  return context_.database->run(context_.deadline(), [horizon](sql::Connection& connection) {
     const auto waits = read_due(connection, horizon);
     const Deadline answered = Clock::now();
     std::map<std::string, Deadline> times;

@@ -12,7 +12,7 @@ namespace hotrow::job {
 // The jobs' shared state. Changes that fall due together share a transaction. Any thread may call it.
 class Store {
  public:
-  explicit Store(Stores stores);
+  explicit Store(Context context);
 
   Call<Changed> change(Change change);
   // The plans must outlive the call.
@@ -24,7 +24,7 @@ class Store {
   Call<void> close() { return changes_.close(); }
 
  private:
-  const Stores stores_;
+  const Context context_;
   sql::GroupCommit<Change, Changed> changes_;
 };
 

@@ -10,7 +10,7 @@
 namespace hotrow::job {
 
 // What the jobs of one instance share.
-struct Workshop {
+struct SchedulerContext {
   // Takes the outcome of a write that claims, renews or ends a run.
   void report(const Plan& plan, const Result<Changed>& written) const {
     if (scope.is_closing()) return;

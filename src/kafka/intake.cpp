@@ -51,8 +51,8 @@ Background::Task consumer_task(const stock::Service& pool) {
 
 class Intake {
  public:
-  Intake(Stores stores, const KafkaConfig& kafka, stock::Service& pool, const IntakeStore& store)
-      : stores_(stores),
+  Intake(Context context, const KafkaConfig& kafka, stock::Service& pool, const IntakeStore& store)
+      : context_(context),
         pool_(pool),
         store_(store),
         config_(*pool.binding().config.intake),
@@ -186,10 +186,10 @@ class Intake {
   void run_round() {
     is_backing_off_ = false;
     submit_waiting();
-    stores_.background.report({source_, "intake"}, failed_.empty() ? Result<void>(done) : failure_);
+    context_.background.report({source_, "intake"}, failed_.empty() ? Result<void>(done) : failure_);
     watch_first_messages();
     store_offsets();
-    stores_.background.report(consumer_task(pool_), consumer_.health());
+    context_.background.report(consumer_task(pool_), consumer_.health());
     next_round_ = Clock::now() + round;
   }
 
@@ -199,7 +199,7 @@ class Intake {
       if (const auto known = checked_.find(partition); known != checked_.end() && known->second == first)
         continue;
       const Result<void> outcome = check_first_message(partition, first);
-      stores_.background.report({source_, "intake topic check"}, outcome);
+      context_.background.report({source_, "intake topic check"}, outcome);
       if (!outcome) return;
       checked_[partition] = first;
     }
@@ -229,7 +229,7 @@ class Intake {
 
   template <class Work>
   std::invoke_result_t<Work, sql::Connection&> in_database(const Work& work) {
-    return stores_.database->run(stores_.deadline(), work).get();
+    return context_.database->run(context_.deadline(), work).get();
   }
 
   // No offset passes an order whose verdict is not committed.
@@ -261,7 +261,7 @@ class Intake {
     open_.erase(order);
   }
 
-  const Stores stores_;
+  const Context context_;
   stock::Service& pool_;
   const IntakeStore& store_;
   const IntakeConfig config_;
@@ -285,28 +285,29 @@ class Intake {
   Consumer consumer_;  // last, since its destructor calls give_up()
 };
 
-Call<void> forget_claims(Stores stores, const IntakeStore& store, Duration retain, std::stop_token stop) {
+Call<void> forget_claims(Context context, const IntakeStore& store, Duration retain, std::stop_token stop) {
   const auto forget = [&](sql::Connection& connection) {
     return Result<bool>(store.forget(connection, retain));
   };
   for (bool more = retain != forever; more && !stop.stop_requested();) {
-    more = (co_await stores.database->run(stores.deadline(), forget)).value();
+    more = (co_await context.database->run(context.deadline(), forget)).value();
   }
   co_return done;
 }
 
 }  // namespace
 
-std::jthread start_intake(Stores stores, const KafkaConfig& kafka, stock::Service& pool) {
-  return std::jthread([stores, &kafka, &pool](const std::stop_token& stop) {
+std::jthread start_intake(Context context, const KafkaConfig& kafka, stock::Service& pool) {
+  return std::jthread([context, &kafka, &pool](const std::stop_token& stop) {
     const stock::Binding& binding = pool.binding();
-    const IntakeStore store(stores.database->dialect(), binding.name, binding.config.intake->topic);
+    const IntakeStore store(context.database->dialect(), binding.name, binding.config.intake->topic);
     const Duration retain = binding.config.retain;
-    Ticker forgetter(stores.loop, std::clamp<Duration>(retain / 2, 500ms, 1min),
-                     stores.background.reported({binding.source, "intake retention"},
-                                                [&] { return forget_claims(stores, store, retain, stop); }));
-    persist(stop, stores.background, consumer_task(pool),
-            [&] { Intake(stores, kafka, pool, store).run(stop); });
+    Ticker forgetter(context.loop, std::clamp<Duration>(retain / 2, 500ms, 1min),
+                     context.background.reported({binding.source, "intake retention"}, [&] {
+                       return forget_claims(context, store, retain, stop);
+                     }));
+    retry_forever(stop, context.background, consumer_task(pool),
+                  [&] { Intake(context, kafka, pool, store).run(stop); });
     forgetter.close().get();
   });
 }

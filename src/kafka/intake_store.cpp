@@ -15,13 +15,13 @@ IntakeStore::Owners IntakeStore::claim(sql::Connection& connection, const Claims
 
   std::set<std::string> decided;
   std::set<std::int64_t> recreated;
-  sql::Trip trip;
-  trip.add(fmt::format("SELECT id FROM {} WHERE {}", dialect_.own("reservation"), among),
-           [&](sql::Row row) { decided.insert(row.text(0)); });
-  trip.add(fmt::format("SELECT partition_id FROM {} WHERE pool = {} AND topic = {} AND recreated = 1",
-                       dialect_.own("intake_partition"), pool_, topic_),
-           [&](sql::Row row) { recreated.insert(row.integer(0)); });
-  connection.run(std::exchange(trip, {}));
+  sql::Pipeline pipeline;
+  pipeline.add(fmt::format("SELECT id FROM {} WHERE {}", dialect_.own("reservation"), among),
+               [&](sql::Row row) { decided.insert(row.text(0)); });
+  pipeline.add(fmt::format("SELECT partition_id FROM {} WHERE pool = {} AND topic = {} AND recreated = 1",
+                           dialect_.own("intake_partition"), pool_, topic_),
+               [&](sql::Row row) { recreated.insert(row.integer(0)); });
+  connection.run(std::exchange(pipeline, {}));
 
   sql::Insert insert(dialect_.own("intake_id") + " (pool, id, fingerprint, time_ms)",
                      dialect_.on_conflict("pool, id", "time_ms"));
@@ -31,12 +31,12 @@ IntakeStore::Owners IntakeStore::claim(sql::Connection& connection, const Claims
     insert.row(fmt::format("{}, {}, {}, {}", pool_, dialect_.text(id),
                            dialect_.text(is_decided ? "" : claim.fingerprint), dialect_.now_ms()));
   }
-  insert.add_to(trip);
+  insert.add_to(pipeline);
   Owners owners;
-  trip.add(fmt::format("SELECT id, fingerprint FROM {} WHERE {}", dialect_.own("intake_id"), among),
-           [&](sql::Row row) { owners[row.text(0)] = row.text(1); });
+  pipeline.add(fmt::format("SELECT id, fingerprint FROM {} WHERE {}", dialect_.own("intake_id"), among),
+               [&](sql::Row row) { owners[row.text(0)] = row.text(1); });
   connection.begin();
-  connection.commit(std::move(trip));
+  connection.commit(std::move(pipeline));
   return owners;
 }
 

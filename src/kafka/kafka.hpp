@@ -4,7 +4,7 @@
 #include <thread>
 #include <vector>
 
-#include "base/stores.hpp"
+#include "base/context.hpp"
 #include "hotrow/client.hpp"
 
 namespace hotrow {
@@ -20,9 +20,9 @@ void require_usable(const KafkaConfig& kafka);
 std::vector<Finding> check(const Config& config);
 
 // librdkafka blocks, so each of these is a thread. Stop and join it before anything that it was given closes.
-std::jthread start_relay(Stores stores, const KafkaConfig& kafka, const SourceConfig& source,
+std::jthread start_relay(Context context, const KafkaConfig& kafka, const SourceConfig& source,
                          event::Feed& feed, const std::string& topic);
-std::jthread start_intake(Stores stores, const KafkaConfig& kafka, stock::Service& pool);
+std::jthread start_intake(Context context, const KafkaConfig& kafka, stock::Service& pool);
 
 }  // namespace kafka
 }  // namespace hotrow

@@ -12,8 +12,8 @@ namespace hotrow::kafka {
 // Calls `work` again and again until `stop`, with a pause between the calls and a longer one after a failure.
 // What it throws is reported as a failure of `task`. It must report its own success.
 template <class Work>
-void persist(const std::stop_token& stop, Background& background, const Background::Task& task,
-             const Work& work) {
+void retry_forever(const std::stop_token& stop, Background& background, const Background::Task& task,
+                   const Work& work) {
   background.report(task, done);
   std::mutex mutex;
   std::unique_lock lock(mutex);

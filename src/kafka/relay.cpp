@@ -21,10 +21,10 @@ using namespace std::chrono_literals;
 
 class Relay {
  public:
-  Relay(Stores stores, const KafkaConfig& kafka, const SourceConfig& source, event::Feed& feed,
+  Relay(Context context, const KafkaConfig& kafka, const SourceConfig& source, event::Feed& feed,
         std::string topic, std::stop_token stop)
-      : database_(*stores.database),
-        background_(stores.background),
+      : database_(*context.database),
+        background_(context.background),
         kafka_(kafka),
         source_(source),
         feed_(feed),
@@ -34,7 +34,7 @@ class Relay {
         stop_(std::move(stop)) {}
 
   void run() {
-    persist(stop_, background_, task_, [this] {
+    retry_forever(stop_, background_, task_, [this] {
       if (hold()) return lead();
       // Another instance that fails on the same event is no recovery.
       if (stuck_since_ && backlog().since == stuck_since_) return;
@@ -195,10 +195,10 @@ class Relay {
 
 }  // namespace
 
-std::jthread start_relay(Stores stores, const KafkaConfig& kafka, const SourceConfig& source,
+std::jthread start_relay(Context context, const KafkaConfig& kafka, const SourceConfig& source,
                          event::Feed& feed, const std::string& topic) {
-  return std::jthread([stores, &kafka, &source, &feed, topic](std::stop_token stop) {
-    Relay(stores, kafka, source, feed, topic, std::move(stop)).run();
+  return std::jthread([context, &kafka, &source, &feed, topic](std::stop_token stop) {
+    Relay(context, kafka, source, feed, topic, std::move(stop)).run();
   });
 }
 

@@ -4,18 +4,18 @@
 
 namespace hotrow::lock {
 
-Service::Service(Stores stores, const Config& config)
-    : stores_(stores),
+Service::Service(Context context, const Config& config)
+    : context_(context),
       needs_replicas_(config.redis->replicas > 0),
-      scope_(stores.loop),
-      store_(stores, scope_, {.prefix = config.redis->prefix, .redisson = config.locks.redisson}),
-      agenda_(stores.loop),
-      lobby_(stores, scope_, store_, agenda_),
-      keeper_(stores, scope_, store_, agenda_) {}
+      scope_(context.loop),
+      store_(context, scope_, {.prefix = config.redis->prefix, .redisson = config.locks.redisson}),
+      timer_queue_(context.loop),
+      acquirer_(context, scope_, store_, timer_queue_),
+      watchdog_(context, scope_, store_, timer_queue_) {}
 
 template <class T, class Work>
 Call<T> Service::run(Work work) {
-  co_await stores_.loop.enter();
+  co_await context_.loop.enter();
   if (scope_.is_closing()) co_return closing_error();
   scope_.begin();
   Result<T> result = co_await work();
@@ -32,7 +32,7 @@ Call<Lease> Service::lock(const std::shared_ptr<Service>& self, std::string name
                   .takes_offer = !self->needs_replicas_ && options.mode == LockMode::exclusive};
   if (auto error = check_request(request)) return *std::move(error);
   if (auto error = self->check_place(request.name)) return *std::move(error);
-  Call<Grant> granting = self->lobby_.acquire(std::move(request));
+  Call<Grant> granting = self->acquirer_.acquire(std::move(request));
   const Promise<Lease> promise;
   promise.on_cancel(granting.canceller());
   self->keep(self, std::move(granting), options).then([promise](Result<Lease> lease) {
@@ -45,26 +45,26 @@ Call<Lease> Service::lock(const std::shared_ptr<Service>& self, std::string name
 Call<Lease> Service::keep(std::weak_ptr<Service> self, Call<Grant> granting, LockOptions options) {
   Result<Grant> grant = co_await std::move(granting);
   if (!grant) co_return grant.error();
-  co_await stores_.loop.enter();
+  co_await context_.loop.enter();
   auto service = self.lock();
-  if (service) co_return Lease(std::move(service), keeper_.keep(*std::move(grant), options));
+  if (service) co_return Lease(std::move(service), watchdog_.keep(*std::move(grant), options));
   detach(withdraw(grant->handle.ticket));
   co_return closing_error();
 }
 
 Call<void> Service::renew(std::shared_ptr<Hold> hold) {
-  return run<void>([this, hold = std::move(hold)] { return keeper_.renew(hold); });
+  return run<void>([this, hold = std::move(hold)] { return watchdog_.renew(hold); });
 }
 
 Call<void> Service::release(std::shared_ptr<Hold> hold) {
-  return run<void>([this, hold = std::move(hold)] { return keeper_.release(hold); });
+  return run<void>([this, hold = std::move(hold)] { return watchdog_.release(hold); });
 }
 
 Call<Grant> Service::acquire(Request request) {
   if (auto error = check_request(request)) return *std::move(error);
   if (auto error = check_place(request.name)) return *std::move(error);
   hot_keys.note(request.name);
-  return lobby_.acquire(std::move(request));
+  return acquirer_.acquire(std::move(request));
 }
 
 Call<Grant> Service::renew(Handle handle, std::optional<Duration> lease) {
@@ -72,7 +72,7 @@ Call<Grant> Service::renew(Handle handle, std::optional<Duration> lease) {
   if (auto error = check_place(handle.ticket.name)) return *std::move(error);
   hot_keys.note(handle.ticket.name);
   return run<Grant>(
-      [this, handle = std::move(handle), lease] { return store_.renew(handle, lease, stores_.deadline()); });
+      [this, handle = std::move(handle), lease] { return store_.renew(handle, lease, context_.deadline()); });
 }
 
 Call<void> Service::release(Handle handle) {
@@ -95,15 +95,15 @@ Call<void> Service::lift_token(std::string name, std::int64_t token) {
 }
 
 Call<void> Service::close() {
-  co_await stores_.loop.enter();
-  lobby_.close();
-  keeper_.close();
+  co_await context_.loop.enter();
+  acquirer_.close();
+  watchdog_.close();
   co_return co_await scope_.close();
 }
 
 std::optional<Error> Service::check_place(const std::string& name) const {
   if (auto error = store_.layout.check_key(name)) return error;
-  return stores_.redis->is_cluster() ? store_.layout.check_slots(name) : std::nullopt;
+  return context_.redis->is_cluster() ? store_.layout.check_slots(name) : std::nullopt;
 }
 
 }  // namespace hotrow::lock

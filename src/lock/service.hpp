@@ -4,15 +4,15 @@
 #include <string>
 
 #include "base/hot_keys.hpp"
-#include "lock/keeper.hpp"
-#include "lock/lobby.hpp"
+#include "lock/acquirer.hpp"
+#include "lock/watchdog.hpp"
 
 namespace hotrow::lock {
 
 // A client's locks at work. Any thread may call it, and every call settles on the loop.
 class Service {
  public:
-  Service(Stores stores, const Config& config);
+  Service(Context context, const Config& config);
 
   // A lock that this process keeps. The Lease holds on to `self`, which must keep the service alive.
   static Call<Lease> lock(const std::shared_ptr<Service>& self, std::string name, LockOptions options);
@@ -41,13 +41,13 @@ class Service {
   template <class T, class Work>
   Call<T> run(Work work);
 
-  Stores stores_;
+  Context context_;
   const bool needs_replicas_;
   Scope scope_;
   Store store_;
-  Agenda agenda_;
-  Lobby lobby_;
-  Keeper keeper_;
+  TimerQueue timer_queue_;
+  Acquirer acquirer_;
+  Watchdog watchdog_;
 };
 
 }  // namespace hotrow::lock

@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "sql/cutoff.hpp"
 #include "sql/parameters.hpp"
+#include "sql/query_timeout.hpp"
 
 namespace hotrow {
 
@@ -38,9 +38,9 @@ Result<void> call_body(const detail::AnyBody& body, Transaction& transaction) {
 
 }  // namespace
 
-Session::Session(Stores stores, sql::Connection& connection, const Lease& lease,
+Session::Session(Context context, sql::Connection& connection, const Lease& lease,
                  std::chrono::seconds idle_limit)
-    : stores_(stores),
+    : context_(context),
       connection_(connection),
       lease_(lease),
       keeping_alive_(
@@ -49,7 +49,7 @@ Session::Session(Stores stores, sql::Connection& connection, const Lease& lease,
 Result<void> Session::perform(const detail::AnyBody& body) {
   const Result<void> result = call_body(body, *this);
   keeping_alive_.request_stop();
-  const sql::Cutoff last_ping(stores_.loop, connection_, stores_.patience);
+  const sql::QueryTimeout last_ping(context_.loop, connection_, context_.timeout);
   keeping_alive_.join();
   return result && failure_ ? *failure_ : result;
 }

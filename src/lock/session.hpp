@@ -4,7 +4,7 @@
 #include <optional>
 #include <thread>
 
-#include "base/stores.hpp"
+#include "base/context.hpp"
 #include "hotrow/lock.hpp"
 #include "hotrow/transaction.hpp"
 #include "sql/connection.hpp"
@@ -15,7 +15,7 @@ namespace hotrow::lock {
 // the rows of a frozen holder, so while a live one's body is busy elsewhere this keeps the connection in use.
 class Session final : public Transaction {
  public:
-  Session(Stores stores, sql::Connection& connection, const Lease& lease, std::chrono::seconds idle_limit);
+  Session(Context context, sql::Connection& connection, const Lease& lease, std::chrono::seconds idle_limit);
 
   // Runs the body, and gives its refusal, what it threw, or a failure of the database that it caught.
   Result<void> perform(const detail::AnyBody& body);
@@ -29,7 +29,7 @@ class Session final : public Transaction {
   std::int64_t send(std::string statement, sql::OnRow on_row);
   void keep_alive(const std::stop_token& stop, Duration pause);
 
-  const Stores stores_;
+  const Context context_;
   sql::Connection& connection_;
   const Lease& lease_;
   std::mutex mutex_;

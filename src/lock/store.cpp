@@ -67,7 +67,7 @@ Call<Grant> Store::renew(Handle handle, std::optional<Duration> lease, Deadline 
 
 Call<void> Store::release(Handle handle) {
   redis::Command command = call(scripts().release, handle.ticket);
-  const auto sent = co_await send(std::move(command.arg(handle.token)), stores_.deadline());
+  const auto sent = co_await send(std::move(command.arg(handle.token)), context_.deadline());
   if (!sent) co_return sent.error();
   if (sent->reply.integer == 0 && !sent->was_repeated) co_return not_held_error();
   co_return done;
@@ -77,7 +77,7 @@ Call<void> Store::withdraw(Ticket ticket) {
   const Deadline give_up = Clock::now() + time_to_withdraw;
   Backoff backoff(longest_withdraw_pause);
   for (;;) {
-    const auto sent = co_await send(call(scripts().withdraw, ticket), stores_.deadline());
+    const auto sent = co_await send(call(scripts().withdraw, ticket), context_.deadline());
     if (sent) co_return done;
     if (scope_.is_closing() || Clock::now() >= give_up) co_return sent.error();
     co_await scope_.sleep(backoff.next());
@@ -86,13 +86,13 @@ Call<void> Store::withdraw(Ticket ticket) {
 
 Call<void> Store::lift_token(std::string name, std::int64_t token) {
   redis::Command command = call(scripts().lift, {.name = std::move(name)});
-  const auto sent = co_await send(std::move(command.arg(token)), stores_.deadline());
+  const auto sent = co_await send(std::move(command.arg(token)), context_.deadline());
   co_return sent ? done : sent.error();
 }
 
 Call<LockStatus> Store::status(std::string name) {
   redis::Command command = call(scripts().status, {.name = std::move(name)});
-  const auto sent = co_await send(std::move(command), stores_.deadline());
+  const auto sent = co_await send(std::move(command), context_.deadline());
   if (!sent) co_return Error(Code::unavailable, sent.error().detail);
   const redis::Reply& reply = sent->reply;
   LockStatus status{
@@ -111,14 +111,14 @@ redis::Command Store::call(const redis::Script& script, const Ticket& ticket) co
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes what Redis holds
 Call<Store::Sent> Store::send(redis::Command command, Deadline deadline) {
-  auto first = co_await stores_.redis->send(command, deadline);
+  auto first = co_await context_.redis->send(command, deadline);
   if (first) co_return Sent{.reply = *std::move(first)};
   Error error = first.error();
   if (redis::is_cut_short_by_move(error.detail)) error.code = Code::outcome_unknown;
   // No constraint of the user's is at work here, only a server that cannot do what locks need.
   if (error.code == Code::rejected) co_return Error(Code::unavailable, "Redis refused: " + error.detail);
   if (error.code != Code::outcome_unknown || Clock::now() >= deadline) co_return error;
-  auto second = co_await stores_.redis->send(command, deadline);
+  auto second = co_await context_.redis->send(command, deadline);
   if (!second) co_return error;
   co_return Sent{.reply = *std::move(second), .was_repeated = true};
 }

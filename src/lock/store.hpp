@@ -2,8 +2,8 @@
 
 #include <variant>
 
+#include "base/context.hpp"
 #include "base/scope.hpp"
-#include "base/stores.hpp"
 #include "lock/layout.hpp"
 #include "redis/client.hpp"
 
@@ -24,8 +24,8 @@ class Store {
  public:
   using Answer = std::variant<Grant, Queued>;
 
-  Store(Stores stores, Scope& scope, Layout names)
-      : layout(std::move(names)), stores_(stores), scope_(scope) {}
+  Store(Context context, Scope& scope, Layout names)
+      : layout(std::move(names)), context_(context), scope_(scope) {}
 
   // Unless the caller `stays`, it is `busy` in place of Queued.
   Call<Answer> acquire(Ticket ticket, const Request& request, bool stays, Deadline deadline);
@@ -50,7 +50,7 @@ class Store {
   // Sends once more if the reply is lost.
   Call<Sent> send(redis::Command command, Deadline deadline);
 
-  Stores stores_;
+  Context context_;
   Scope& scope_;
 };
 

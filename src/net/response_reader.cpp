@@ -15,7 +15,7 @@ constexpr std::uint32_t header_limit = 64U << 10;
 
 }  // namespace
 
-struct ResponseReader::Parts {
+struct ResponseReader::Impl {
   void begin() {
     parser.emplace();
     parser->header_limit(header_limit);
@@ -43,37 +43,35 @@ struct ResponseReader::Parts {
   HttpResponse response;
 };
 
-ResponseReader::ResponseReader(const HttpRequest& request) : parts_(std::make_unique<Parts>()) {
-  parts_->limit = request.response_limit;
-  parts_->headers_only = request.method == "HEAD";
-  parts_->begin();
+ResponseReader::ResponseReader(const HttpRequest& request) : impl_(std::make_unique<Impl>()) {
+  impl_->limit = request.response_limit;
+  impl_->headers_only = request.method == "HEAD";
+  impl_->begin();
 }
 
 ResponseReader::~ResponseReader() = default;
 
 Result<bool> ResponseReader::feed(std::string_view bytes) {
-  parts_->pending += bytes;
-  while (!parts_->pending.empty()) {
-    const boost::system::error_code error = parts_->step();
+  impl_->pending += bytes;
+  while (!impl_->pending.empty()) {
+    const boost::system::error_code error = impl_->step();
     // Beast does not bound a chunk's header or the trailer.
-    if (error == http::error::need_more && parts_->pending.size() <= header_limit) return false;
-    parts_->response.truncated = error == http::error::need_buffer;
-    if (parts_->response.truncated) return true;
+    if (error == http::error::need_more && impl_->pending.size() <= header_limit) return false;
+    impl_->response.truncated = error == http::error::need_buffer;
+    if (impl_->response.truncated) return true;
     if (error) return Error(Code::outcome_unknown, "its answer is not valid HTTP: " + error.message());
-    if (!parts_->parser->is_done()) continue;
-    if (parts_->parser->get().result_int() >= 200) return true;
-    parts_->begin();
+    if (!impl_->parser->is_done()) continue;
+    if (impl_->parser->get().result_int() >= 200) return true;
+    impl_->begin();
   }
   return false;
 }
 
-bool ResponseReader::may_end() const {
-  return parts_->parser->is_header_done() && parts_->parser->need_eof();
-}
+bool ResponseReader::may_end() const { return impl_->parser->is_header_done() && impl_->parser->need_eof(); }
 
 HttpResponse ResponseReader::take() {
-  parts_->response.status = static_cast<int>(parts_->parser->get().result_int());
-  return std::move(parts_->response);
+  impl_->response.status = static_cast<int>(impl_->parser->get().result_int());
+  return std::move(impl_->response);
 }
 
 }  // namespace hotrow::net

@@ -20,8 +20,8 @@ class ResponseReader {
   HttpResponse take();
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace hotrow::net

@@ -76,8 +76,8 @@ Result<std::shared_ptr<Tls>> load_tls(const TlsFiles& files) {
   return tls;
 }
 
-struct Socket::Parts {
-  explicit Parts(asio::io_context& context) : resolver(context), plain(context) {}
+struct Socket::Impl {
+  explicit Impl(asio::io_context& context) : resolver(context), plain(context) {}
 
   Call<Endpoints> resolve(Address address) {
     if (address.is_unix()) {
@@ -139,41 +139,41 @@ struct Socket::Parts {
   bool closed = false;
 };
 
-Socket::Socket(Loop& loop, Tls* tls) : parts_(std::make_unique<Parts>(loop.context())) {
-  if (tls) parts_->secure.emplace(parts_->plain, tls->context);
+Socket::Socket(Loop& loop, Tls* tls) : impl_(std::make_unique<Impl>(loop.context())) {
+  if (tls) impl_->secure.emplace(impl_->plain, tls->context);
 }
 
 Socket::~Socket() = default;
 
 Call<void> Socket::connect(Address address) {
-  const Endpoints endpoints = (co_await parts_->resolve(address)).value();
-  if (parts_->closed) co_return socket_error(asio::error::operation_aborted);
+  const Endpoints endpoints = (co_await impl_->resolve(address)).value();
+  if (impl_->closed) co_return socket_error(asio::error::operation_aborted);
   const Promise<void> connected;
-  asio::async_connect(parts_->plain, endpoints, settling(connected));
+  asio::async_connect(impl_->plain, endpoints, settling(connected));
   (co_await connected.call()).value();
-  fcntl(parts_->plain.native_handle(), F_SETFD, FD_CLOEXEC);
-  if (!address.is_unix()) parts_->tune_tcp();
-  if (parts_->secure) co_return co_await parts_->shake_hands(address.host);
+  fcntl(impl_->plain.native_handle(), F_SETFD, FD_CLOEXEC);
+  if (!address.is_unix()) impl_->tune_tcp();
+  if (impl_->secure) co_return co_await impl_->shake_hands(address.host);
   co_return done;
 }
 
 Call<std::size_t> Socket::read_some(std::span<char> buffer) {
-  return parts_->transfer([&](auto& stream, auto handler) {
+  return impl_->transfer([&](auto& stream, auto handler) {
     stream.async_read_some(asio::buffer(buffer.data(), buffer.size()), std::move(handler));
   });
 }
 
 Call<std::size_t> Socket::write(std::string_view bytes) {
-  return parts_->transfer([&](auto& stream, auto handler) {
+  return impl_->transfer([&](auto& stream, auto handler) {
     asio::async_write(stream, asio::buffer(bytes.data(), bytes.size()), std::move(handler));
   });
 }
 
 void Socket::close() {
-  parts_->closed = true;
-  parts_->resolver.cancel();
+  impl_->closed = true;
+  impl_->resolver.cancel();
   error_code ignored;
-  std::ignore = parts_->plain.close(ignored);
+  std::ignore = impl_->plain.close(ignored);
 }
 
 }  // namespace hotrow::net

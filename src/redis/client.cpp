@@ -15,9 +15,9 @@ constexpr Duration child_start_pause{5};
 
 }  // namespace
 
-class Client::Parts {
+class Client::Impl {
  public:
-  Parts(Loop& loop, const RedisConfig& config, const Url& url, const std::filesystem::path& folder)
+  Impl(Loop& loop, const RedisConfig& config, const Url& url, const std::filesystem::path& folder)
       : prefix(config.prefix),
         kind(url.kind),
         scope(loop),
@@ -99,12 +99,12 @@ class Client::Parts {
 };
 
 Client::Client(Loop& loop, const RedisConfig& config, const std::filesystem::path& folder)
-    : parts_(std::make_unique<Parts>(loop, config, parse_url(config.url, folder), folder)) {
+    : impl_(std::make_unique<Impl>(loop, config, parse_url(config.url, folder), folder)) {
   try {
-    if (parts_->child) {
-      parts_->require_started();
+    if (impl_->child) {
+      impl_->require_started();
     } else {
-      parts_->require_usable();
+      impl_->require_usable();
     }
   } catch (const BadSetting&) {
     close().get().value();
@@ -115,29 +115,29 @@ Client::Client(Loop& loop, const RedisConfig& config, const std::filesystem::pat
 Client::~Client() = default;
 
 Call<Reply> Client::send(const Command& command, Deadline deadline) {
-  return parts_->dispatcher.send(command, std::nullopt, deadline);
+  return impl_->dispatcher.send(command, std::nullopt, deadline);
 }
 
 Call<std::string> Client::incarnation(std::string_view key, Deadline deadline) {
-  return parts_->dispatcher.incarnation(std::string(key), deadline);
+  return impl_->dispatcher.incarnation(std::string(key), deadline);
 }
 
 Call<Reply> Client::send_to(std::string_view incarnation, const Command& command, Deadline deadline) {
-  return parts_->dispatcher.send(command, std::string(incarnation), deadline);
+  return impl_->dispatcher.send(command, std::string(incarnation), deadline);
 }
 
 Subscription Client::subscribe(Channels channels, Listener listener) {
   const auto subscriber = std::make_shared<Subscriber>();
   subscriber->channels = std::move(channels);
   subscriber->listener = std::move(listener);
-  detach(parts_->subscribe(subscriber));
+  detach(impl_->subscribe(subscriber));
   return Subscription(subscriber->ending);
 }
 
-const std::string& Client::prefix() const { return parts_->prefix; }
+const std::string& Client::prefix() const { return impl_->prefix; }
 
-bool Client::is_cluster() const { return parts_->kind == Url::Kind::cluster; }
+bool Client::is_cluster() const { return impl_->kind == Url::Kind::cluster; }
 
-Call<void> Client::close() { return parts_->close(); }
+Call<void> Client::close() { return impl_->close(); }
 
 }  // namespace hotrow::redis

@@ -47,8 +47,8 @@ class Client {
   Call<void> close();
 
  private:
-  class Parts;
-  std::unique_ptr<Parts> parts_;
+  class Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace hotrow::redis

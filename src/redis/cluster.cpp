@@ -3,8 +3,8 @@
 
 #include <fmt/core.h>
 
+#include "redis/discovery.hpp"
 #include "redis/node.hpp"
-#include "redis/survey.hpp"
 
 namespace hotrow::redis {
 namespace {
@@ -37,9 +37,9 @@ std::set<Address> read_cluster_members(const Reply& slots, const Address& asked)
 }
 
 // Keeps asking one node, over a link of its own, until that fails; then tries the others.
-class ClusterSurvey : public Survey {
+class ClusterDiscovery : public Discovery {
  public:
-  ClusterSurvey(Scope& scope, const Url& url, const std::shared_ptr<net::Tls>& tls)
+  ClusterDiscovery(Scope& scope, const Url& url, const std::shared_ptr<net::Tls>& tls)
       : scope_(scope), access_{.login = url.login, .tls = tls, .mode = "cluster"}, seeds_(url.addresses) {
     enlist({});
   }
@@ -93,8 +93,9 @@ class ClusterSurvey : public Survey {
 
 }  // namespace
 
-std::unique_ptr<Survey> cluster_survey(Scope& scope, const Url& url, const std::shared_ptr<net::Tls>& tls) {
-  return std::make_unique<ClusterSurvey>(scope, url, tls);
+std::unique_ptr<Discovery> cluster_survey(Scope& scope, const Url& url,
+                                          const std::shared_ptr<net::Tls>& tls) {
+  return std::make_unique<ClusterDiscovery>(scope, url, tls);
 }
 
 }  // namespace hotrow::redis

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "base/rounds.hpp"
+#include "base/single_flight.hpp"
 #include "redis/connection.hpp"
 #include "redis/feed.hpp"
 
@@ -47,8 +47,8 @@ class Link : public std::enable_shared_from_this<Link> {
   std::shared_ptr<Feed> feed_;
   std::string incarnation_;
   std::string replication_id_;  // empty if the server will not tell
-  Rounds<void> confirming_;
-  Rounds<std::shared_ptr<Feed>> opening_feed_;
+  SingleFlight<void> confirming_;
+  SingleFlight<std::shared_ptr<Feed>> opening_feed_;
 };
 
 }  // namespace hotrow::redis

@@ -8,15 +8,15 @@ namespace {
 constexpr Duration time_to_subscribe{5000};
 constexpr Duration longest_resubscribe_pause{500};
 
-enum class Spell { failed, denied, established };
+enum class SubscribeResult { failed, denied, established };
 
 // One spell of listening, from subscribing until the feed closes or the subscriber ends.
-Call<Spell> listen_once(Scope& scope, Topology& topology, std::shared_ptr<Subscriber> subscriber) {
+Call<SubscribeResult> listen_once(Scope& scope, Topology& topology, std::shared_ptr<Subscriber> subscriber) {
   const Deadline deadline = Clock::now() + time_to_subscribe;
   const auto link = co_await topology.link(slot_of(subscriber->channels.names.front()), deadline);
-  if (!link) co_return Spell::failed;
+  if (!link) co_return SubscribeResult::failed;
   const auto opened = co_await (*link)->feed(deadline);
-  if (!opened) co_return Spell::failed;
+  if (!opened) co_return SubscribeResult::failed;
   Feed& feed = **opened;
 
   const Result<Reply> reply = co_await feed.add(subscriber, Clock::now() + time_to_subscribe);
@@ -26,9 +26,9 @@ Call<Spell> listen_once(Scope& scope, Topology& topology, std::shared_ptr<Subscr
     if (feed.is_open() && !subscriber->ending.stop_requested()) co_await subscriber->interrupted.wait();
   }
   scope.spawn(feed.remove(subscriber, Clock::now() + time_to_subscribe));
-  if (established) co_return Spell::established;
+  if (established) co_return SubscribeResult::established;
   const bool denied = reply && (is_denial(reply->text) || reply->text.starts_with("CROSSSLOT"));
-  co_return denied ? Spell::denied : Spell::failed;
+  co_return denied ? SubscribeResult::denied : SubscribeResult::failed;
 }
 
 }  // namespace
@@ -40,12 +40,12 @@ Call<void> keep_subscribed(Scope& scope, Topology& topology, std::shared_ptr<Sub
   });
   Backoff backoff(longest_resubscribe_pause);
   while (wanted()) {
-    const Spell spell = (co_await listen_once(scope, topology, subscriber)).value();
-    if (spell == Spell::denied) {
+    const SubscribeResult spell = (co_await listen_once(scope, topology, subscriber)).value();
+    if (spell == SubscribeResult::denied) {
       subscriber->tell({.kind = Notice::Kind::denied});
       break;
     }
-    if (spell == Spell::established) {
+    if (spell == SubscribeResult::established) {
       subscriber->tell({.kind = Notice::Kind::lost});
       backoff.reset();
     }

@@ -28,7 +28,7 @@ class Node : public std::enable_shared_from_this<Node> {
   Address address_;
   Access access_;
   std::shared_ptr<Link> link_;
-  Rounds<std::shared_ptr<Link>> connecting_;
+  SingleFlight<std::shared_ptr<Link>> connecting_;
   Backoff backoff_{Duration(100)};
   Deadline next_attempt_;
   enum class Health { unknown, up, down } health_ = Health::unknown;

@@ -1,16 +1,16 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "redis/discovery.hpp"
 #include "redis/node.hpp"
-#include "redis/survey.hpp"
 
 namespace hotrow::redis {
 namespace {
 
 // Asks every sentinel, since one that is cut off from the others goes on naming the old primary.
-class SentinelSurvey : public Survey {
+class SentinelDiscovery : public Discovery {
  public:
-  SentinelSurvey(Scope& scope, const Url& url, const std::shared_ptr<net::Tls>& tls)
+  SentinelDiscovery(Scope& scope, const Url& url, const std::shared_ptr<net::Tls>& tls)
       : name_(url.primary_name) {
     for (const Address& address : url.addresses) {
       const Access access{.login = url.sentinel_login,
@@ -22,13 +22,13 @@ class SentinelSurvey : public Survey {
   }
 
   Call<Layout> take(Duration patience) override {
-    std::vector<Call<Opinion>> asked;
+    std::vector<Call<SentinelReply>> asked;
     asked.reserve(sentinels_.size());
     for (const auto& sentinel : sentinels_) asked.push_back(ask(*sentinel, Clock::now() + patience));
-    Result<Opinion> newest = Error();
+    Result<SentinelReply> newest = Error();
     std::size_t answered = 0;
-    for (Call<Opinion>& call : asked) {
-      Result<Opinion> opinion = co_await std::move(call);
+    for (Call<SentinelReply>& call : asked) {
+      Result<SentinelReply> opinion = co_await std::move(call);
       if (opinion) ++answered;
       if (!newest || (opinion && opinion->epoch > newest->epoch)) newest = std::move(opinion);
     }
@@ -41,13 +41,13 @@ class SentinelSurvey : public Survey {
   }
 
  private:
-  struct Opinion {
+  struct SentinelReply {
     std::int64_t epoch = 0;  // rises with every failover
     Address primary;
   };
 
   // MASTER has the epoch, but keeps the old address until the last replica has been told of a failover.
-  Call<Opinion> ask(Node& sentinel, Deadline deadline) const {
+  Call<SentinelReply> ask(Node& sentinel, Deadline deadline) const {
     const auto link = (co_await sentinel.link(deadline)).value();
     const Reply state = (co_await link->ask(Command("SENTINEL").arg("MASTER").arg(name_), deadline)).value();
     const Command get_address = Command("SENTINEL").arg("GET-MASTER-ADDR-BY-NAME").arg(name_);
@@ -58,7 +58,7 @@ class SentinelSurvey : public Survey {
       co_return Error(Code::unavailable, fmt::format("the sentinel at {} names no primary \"{}\": {}",
                                                      to_string(sentinel.address()), name_, state.text));
     }
-    Opinion opinion;
+    SentinelReply opinion;
     opinion.epoch = parse_integer<std::int64_t>(state.field("config-epoch")).value_or(0);
     opinion.primary = {.host = address[0].text, .port = *port};
     co_return opinion;
@@ -66,13 +66,14 @@ class SentinelSurvey : public Survey {
 
   std::string name_;
   std::vector<std::shared_ptr<Node>> sentinels_;
-  Opinion believed_;
+  SentinelReply believed_;
 };
 
 }  // namespace
 
-std::unique_ptr<Survey> sentinel_survey(Scope& scope, const Url& url, const std::shared_ptr<net::Tls>& tls) {
-  return std::make_unique<SentinelSurvey>(scope, url, tls);
+std::unique_ptr<Discovery> sentinel_survey(Scope& scope, const Url& url,
+                                           const std::shared_ptr<net::Tls>& tls) {
+  return std::make_unique<SentinelDiscovery>(scope, url, tls);
 }
 
 }  // namespace hotrow::redis

@@ -4,8 +4,8 @@
 #include <memory>
 #include <set>
 
+#include "redis/discovery.hpp"
 #include "redis/node.hpp"
-#include "redis/survey.hpp"
 
 namespace hotrow::redis {
 
@@ -32,10 +32,10 @@ class Topology {
 
   Scope& scope_;
   Access access_;
-  std::unique_ptr<Survey> survey_;  // null for a standalone server
+  std::unique_ptr<Discovery> survey_;  // null for a standalone server
   Layout layout_;
   std::map<Address, std::shared_ptr<Node>> nodes_;
-  Rounds<void> surveying_;
+  SingleFlight<void> surveying_;
 };
 
 }  // namespace hotrow::redis

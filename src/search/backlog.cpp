@@ -14,14 +14,14 @@ constexpr Duration head_start = std::chrono::seconds(3);
 }  // namespace
 
 // A row that is here already keeps its place in the queue, or a hot one would never reach the front.
-void Backlog::mark(sql::Trip& trip, std::span<const RowKey> keys) const {
+void Backlog::mark(sql::Pipeline& pipeline, std::span<const RowKey> keys) const {
   const std::string stamp = dialect_.text(random_hex(8));
   sql::Insert insert(table_ + " (counter, row_key, stamp, due_ms)",
                      dialect_.on_conflict("counter, row_key", "stamp"));
   for (const RowKey& key : keys) {
     insert.row(fmt::format("{}, {}, {}, {}", counter_, dialect_.text(key), stamp, dialect_.now_ms()));
   }
-  insert.add_to(trip);
+  insert.add_to(pipeline);
 }
 
 Stamps Backlog::take(sql::Connection& connection, std::size_t limit) const {
@@ -36,9 +36,9 @@ Stamps Backlog::take(sql::Connection& connection, std::size_t limit) const {
   Stamps taken = lock(connection, keys, is_due);
   Retries retries;
   for (const auto& [key, stamp] : taken) retries[key] = head_start;
-  sql::Trip trip;
-  postpone(trip, retries);
-  connection.commit(std::move(trip));
+  sql::Pipeline pipeline;
+  postpone(pipeline, retries);
+  connection.commit(std::move(pipeline));
   return taken;
 }
 
@@ -50,10 +50,10 @@ void Backlog::settle(sql::Connection& connection, const Stamps& taken, Retries r
     if (stamp != taken.at(key)) retries.try_emplace(key, Duration::zero());
     if (!retries.contains(key)) copied.push_back(key);
   }
-  sql::Trip trip;
-  postpone(trip, retries);
-  if (!copied.empty()) trip.add(fmt::format("DELETE FROM {} WHERE {}", table_, among(copied)));
-  connection.commit(std::move(trip));
+  sql::Pipeline pipeline;
+  postpone(pipeline, retries);
+  if (!copied.empty()) pipeline.add(fmt::format("DELETE FROM {} WHERE {}", table_, among(copied)));
+  connection.commit(std::move(pipeline));
 }
 
 // Begins a transaction. A row that a flush is marking is left out, and so stays in the backlog.
@@ -69,13 +69,13 @@ Stamps Backlog::lock(sql::Connection& connection, std::span<const RowKey> keys,
 
 // The rows exist and are locked. An upsert is the one way to give each its own value that all databases
 // share.
-void Backlog::postpone(sql::Trip& trip, const Retries& retries) const {
+void Backlog::postpone(sql::Pipeline& pipeline, const Retries& retries) const {
   sql::Insert insert(table_ + " (counter, row_key, due_ms)",
                      dialect_.on_conflict("counter, row_key", "due_ms"));
   for (const auto& [key, wait] : retries) {
     insert.row(fmt::format("{}, {}, {} + {}", counter_, dialect_.text(key), dialect_.now_ms(), wait.count()));
   }
-  insert.add_to(trip);
+  insert.add_to(pipeline);
 }
 
 std::string Backlog::among(std::span<const RowKey> keys) const {

@@ -23,7 +23,7 @@ class Backlog {
       : dialect_(dialect), table_(dialect.own("search_backlog")), counter_(dialect.text(counter)) {}
 
   // For the transaction that writes these rows' counts.
-  void mark(sql::Trip& trip, std::span<const RowKey> keys) const;
+  void mark(sql::Pipeline& pipeline, std::span<const RowKey> keys) const;
 
   // The rows that have been due for longest. Other copiers leave them alone for a moment.
   Stamps take(sql::Connection& connection, std::size_t limit) const;
@@ -32,7 +32,7 @@ class Backlog {
 
  private:
   Stamps lock(sql::Connection& connection, std::span<const RowKey> keys, std::string_view condition) const;
-  void postpone(sql::Trip& trip, const Retries& retries) const;
+  void postpone(sql::Pipeline& pipeline, const Retries& retries) const;
   std::string among(std::span<const RowKey> keys) const;
 
   sql::Dialect dialect_;

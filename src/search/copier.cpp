@@ -28,17 +28,17 @@ Retries retries_of(const Stamps& taken, const Result<Verdicts>& verdicts) {
 
 }  // namespace
 
-Copier::Copier(Stores stores, std::string counter, const CounterConfig::Search& config,
+Copier::Copier(Context context, std::string counter, const CounterConfig::Search& config,
                ReadCounts read_counts)
-    : stores_(stores),
+    : context_(context),
       counter_(std::move(counter)),
       read_counts_(std::move(read_counts)),
-      backlog_(stores.database->dialect(), counter_),
-      index_(stores.loop, config),
-      timer_(stores.loop, look_every, [this] { return tick(); }) {}
+      backlog_(context.database->dialect(), counter_),
+      index_(context.loop, config),
+      timer_(context.loop, look_every, [this] { return tick(); }) {}
 
 Call<void> Copier::close() {
-  co_await stores_.loop.enter();
+  co_await context_.loop.enter();
   closing_ = Clock::now() + last_chance;
   index_.abandon();
   co_await timer_.close();
@@ -64,7 +64,7 @@ Call<void> Copier::drain() {
     return backlog_.take(connection, batch_rows);
   };
   for (bool more = true; more && Clock::now() < closing_;) {
-    Stamps taken = (co_await stores_.database->run(step_deadline(), take)).value();
+    Stamps taken = (co_await context_.database->run(step_deadline(), take)).value();
     if (taken.empty()) break;
     more = taken.size() > batch_rows / 2;  // a full batch may have lost some rows to a flush or a rival
     (co_await copy(std::move(taken))).value();
@@ -82,7 +82,7 @@ Call<void> Copier::copy(Stamps taken) {
     backlog_.settle(connection, taken, retries_of(taken, verdicts));
     return done;
   };
-  Result<void> outcome = co_await stores_.database->run(step_deadline(), settle);
+  Result<void> outcome = co_await context_.database->run(step_deadline(), settle);
   for (const auto& [key, verdict] : verdicts.value()) {
     if (verdict.kind == Verdict::Kind::busy) outcome = Error(Code::unavailable, verdict.reason);
     // One shard in trouble must not slow the others to a crawl.
@@ -96,7 +96,7 @@ Call<Verdicts> Copier::send(std::vector<RowKey> keys) {
   const auto read = [&](sql::Connection& connection) -> Result<Counts> {
     return read_counts_(connection, keys_of(lookup.found));
   };
-  const Counts counts = (co_await stores_.database->run(step_deadline(), read)).value();
+  const Counts counts = (co_await context_.database->run(step_deadline(), read)).value();
   crash_point("search.before_update");
   auto updating = index_.update(counts, lookup, step_deadline());
   Verdicts verdicts = (co_await std::move(updating)).value();
@@ -125,7 +125,7 @@ void Copier::report(const Verdicts& verdicts) {
 }
 
 void Copier::report_task(std::string task, const Result<void>& outcome) const {
-  stores_.background.report({"counters/" + counter_, std::move(task)}, outcome);
+  context_.background.report({"counters/" + counter_, std::move(task)}, outcome);
 }
 
 }  // namespace hotrow::search

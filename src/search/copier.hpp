@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "base/stores.hpp"
+#include "base/context.hpp"
 #include "search/backlog.hpp"
 #include "search/index.hpp"
 
@@ -20,7 +20,7 @@ class Copier {
   // Gives the column for the keys that have a row. It blocks.
   using ReadCounts = std::function<Counts(sql::Connection&, std::span<const RowKey>)>;
 
-  Copier(Stores stores, std::string counter, const CounterConfig::Search& config, ReadCounts read_counts);
+  Copier(Context context, std::string counter, const CounterConfig::Search& config, ReadCounts read_counts);
 
   // Copies for a last, brief time. The rest waits in the backlog for any instance.
   Call<void> close();
@@ -32,9 +32,9 @@ class Copier {
   Call<Verdicts> send(std::vector<RowKey> keys);
   void report(const Verdicts& verdicts);
   void report_task(std::string task, const Result<void>& outcome) const;
-  Deadline step_deadline() const { return std::min(stores_.deadline(), closing_); }
+  Deadline step_deadline() const { return std::min(context_.deadline(), closing_); }
 
-  const Stores stores_;
+  const Context context_;
   const std::string counter_;
   const ReadCounts read_counts_;
   const Backlog backlog_;

@@ -35,9 +35,9 @@ std::int64_t Row::integer(std::size_t column) const {
 
 bool Row::truth(std::size_t column) const { return cells_[column] == "1" || cells_[column] == "t"; }
 
-void Connection::run(Trip trip) {
+void Connection::run(Pipeline pipeline) {
   try {
-    send_in_transaction(std::move(trip));
+    send_in_transaction(std::move(pipeline));
   } catch (const Failure& failure) {
     abandon(failure);
     throw;
@@ -45,16 +45,16 @@ void Connection::run(Trip trip) {
 }
 
 void Connection::run(std::string statement, OnRow on_row) {
-  run(std::move(Trip().add(std::move(statement), std::move(on_row))));
+  run(std::move(Pipeline().add(std::move(statement), std::move(on_row))));
 }
 
-void Connection::write(Trip writes) {
+void Connection::write(Pipeline writes) {
   writing_since_ = std::chrono::steady_clock::now();
   run(without_waiting(dialect(), std::move(writes)));
   writing_since_.reset();
 }
 
-void Connection::commit(Trip last) {
+void Connection::commit(Pipeline last) {
   try {
     run(std::move(last.add("COMMIT")));
     in_transaction_ = false;
@@ -71,7 +71,7 @@ void Connection::rollback() {
   ++traffic.sql_trips;
   ++traffic.sql_statements;
   try {
-    send(Trip().add("ROLLBACK").statements);
+    send(Pipeline().add("ROLLBACK").statements);
   } catch (const Failure&) {
     lost_ = true;  // closing the connection rolls back too
   }
@@ -82,8 +82,8 @@ std::optional<Duration> Connection::time_left() const {
   return std::chrono::ceil<Duration>(*deadline_ - std::chrono::steady_clock::now());
 }
 
-void Connection::send_in_transaction(Trip trip) {
-  auto& statements = trip.statements;
+void Connection::send_in_transaction(Pipeline pipeline) {
+  auto& statements = pipeline.statements;
   if (statements.empty()) return;
   if (lost_) throw Failure(Failure::Kind::lost, "the connection to the database is lost");
   ++traffic.sql_trips;

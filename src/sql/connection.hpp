@@ -70,8 +70,8 @@ struct Statement {
 
 // How long a transaction may wait for a lock, and stand idle or unread before the server ends it. The second
 // is what stops a frozen instance from holding its rows for ever.
-struct Patience {
-  bool operator==(const Patience&) const = default;
+struct Timeouts {
+  bool operator==(const Timeouts&) const = default;
 
   std::chrono::seconds lock_wait{1};
   std::chrono::seconds idle{5};
@@ -79,8 +79,8 @@ struct Patience {
 };
 
 // Statements that go to the database in one round trip. The first that fails ends it.
-struct Trip {
-  Trip& add(std::string text, OnRow on_row = {}) {
+struct Pipeline {
+  Pipeline& add(std::string text, OnRow on_row = {}) {
     statements.push_back({std::move(text), std::move(on_row)});
     return *this;
   }
@@ -95,18 +95,18 @@ class Connection {
   virtual ~Connection() = default;
 
   // The transaction starts with the next trip, so this costs no round trip.
-  void begin(Patience patience = {}) {
+  void begin(Timeouts patience = {}) {
     beginning_ = patience;
     writing_since_.reset();
   }
-  void run(Trip trip);
+  void run(Pipeline pipeline);
   void run(std::string statement, OnRow on_row = {});
   // Runs writes that the transaction must see before it ends, without_waiting().
-  void write(Trip writes);
+  void write(Pipeline writes);
   // When the write() that has failed began, if that is what ended the last transaction.
   std::optional<std::chrono::steady_clock::time_point> writing_since() const { return writing_since_; }
   // Runs `last` and COMMIT in one round trip.
-  void commit(Trip last = {});
+  void commit(Pipeline last = {});
   // Does nothing outside a transaction, and never throws.
   void rollback();
 
@@ -127,19 +127,19 @@ class Connection {
   virtual void interrupt() = 0;
 
  protected:
-  virtual std::vector<Statement> begin_statements(Patience patience) = 0;
+  virtual std::vector<Statement> begin_statements(Timeouts patience) = 0;
   // Stops at the first statement that fails, and throws Failure.
   virtual void send(std::span<const Statement> statements) = 0;
   virtual bool is_closed_by_server() const = 0;
-  // Until the deadline, if there is one. None in a transaction, which has its Patience instead.
+  // Until the deadline, if there is one. None in a transaction, which has its Timeouts instead.
   std::optional<Duration> time_left() const;
   void note_affected_rows(std::int64_t count) { affected_rows_ = count; }
 
  private:
-  void send_in_transaction(Trip trip);
+  void send_in_transaction(Pipeline pipeline);
   void abandon(const Failure& failure);
 
-  std::optional<Patience> beginning_;
+  std::optional<Timeouts> beginning_;
   std::optional<std::chrono::steady_clock::time_point> deadline_;
   std::optional<std::chrono::steady_clock::time_point> writing_since_;
   std::int64_t affected_rows_ = 0;

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t most_threads = 16;
 constexpr std::ptrdiff_t most_overtaking = 12;  // so that many busy pools leave threads for the rest
 constexpr std::size_t most_waiting = 10'000;
-constexpr auto longest_idle = Patience().idle - std::chrono::seconds(1);  // before MySQL closes it on us
+constexpr auto longest_idle = Timeouts().idle - std::chrono::seconds(1);  // before MySQL closes it on us
 // Once the server has refused one more connection: until we ask again, and until one may wait for a lock
 // again.
 constexpr std::chrono::seconds refusal_pause(1);
@@ -25,7 +25,7 @@ Error too_late() { return {Code::unavailable, "the database did not answer in ti
 
 }  // namespace
 
-class Database::Parts {
+class Database::Impl {
  public:
   struct Task {
     // Without a deadline it could be for ever.
@@ -39,7 +39,7 @@ class Database::Parts {
     bool took_idle = false;
   };
 
-  Parts(Loop& loop, Address target, const std::string& zone, std::unique_ptr<Connection> first)
+  Impl(Loop& loop, Address target, const std::string& zone, std::unique_ptr<Connection> first)
       : address(std::move(target)),
         dialect(address.dialect()),
         codec(read_codec(*first, address, zone)),
@@ -230,26 +230,26 @@ class Database::Parts {
 
 Database::Database(Loop& loop, const DatabaseConfig& config, const std::filesystem::path& folder) {
   const Address address = address_of(config, folder);
-  parts_ = std::make_unique<Parts>(loop, address, config.zone, reach(address));
+  impl_ = std::make_unique<Impl>(loop, address, config.zone, reach(address));
 }
 
 Database::~Database() = default;
 
 void Database::enqueue(Deadline deadline, Turn turn, std::function<void(Connection&)> work,
                        std::function<void(std::optional<Error>)> finish) {
-  parts_->enqueue({.deadline = deadline, .turn = turn, .work = std::move(work), .finish = std::move(finish)});
+  impl_->enqueue({.deadline = deadline, .turn = turn, .work = std::move(work), .finish = std::move(finish)});
 }
 
-std::unique_ptr<Connection> Database::connect() const { return open_connection(parts_->address); }
+std::unique_ptr<Connection> Database::connect() const { return open_connection(impl_->address); }
 
-bool Database::has_spare() const { return parts_->has_spare(); }
+bool Database::has_spare() const { return impl_->has_spare(); }
 
-bool Database::is_short_of_connections() const { return parts_->is_short_of_connections(); }
+bool Database::is_short_of_connections() const { return impl_->is_short_of_connections(); }
 
-const Dialect& Database::dialect() const { return parts_->dialect; }
+const Dialect& Database::dialect() const { return impl_->dialect; }
 
-const Codec& Database::codec() const { return parts_->codec; }
+const Codec& Database::codec() const { return impl_->codec; }
 
-Call<void> Database::close() { return parts_->close(); }
+Call<void> Database::close() { return impl_->close(); }
 
 }  // namespace hotrow::sql

@@ -61,8 +61,8 @@ class Database {
   void enqueue(Deadline deadline, Turn turn, std::function<void(Connection&)> work,
                std::function<void(std::optional<Error>)> finish);
 
-  class Parts;
-  std::unique_ptr<Parts> parts_;
+  class Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace hotrow::sql

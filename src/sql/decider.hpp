@@ -16,7 +16,7 @@ namespace hotrow::sql {
 
 // The usual Transact: `batch` loads what the requests need, decides each in memory, and says what to write.
 template <class Batch, class Request>
-auto transact(Batch batch, std::span<const Request* const> requests, Trip& writes) {
+auto transact(Batch batch, std::span<const Request* const> requests, Pipeline& writes) {
   batch.load(requests);
   std::vector<decltype(batch.decide(*requests.front()))> verdicts;
   verdicts.reserve(requests.size());
@@ -47,8 +47,8 @@ class Decider {
   };
 
   // Decides the requests in order, in a transaction that has begun, and says what to commit. Throws Failure.
-  using Transact =
-      std::function<std::vector<Verdict<Answer>>(Connection&, std::span<const Request* const>, Trip& writes)>;
+  using Transact = std::function<std::vector<Verdict<Answer>>(Connection&, std::span<const Request* const>,
+                                                              Pipeline& writes)>;
 
   // `feature` names the crash points, such as "stock.before_commit". A `shortcut` is a cheaper Transact that
   // is right whenever it grants every request and its writes succeed. Those may meet locks, so it is taken
@@ -149,7 +149,7 @@ class Decider {
     for (const Ticket& ticket : tickets) requests.push_back(ticket.request.get());
     std::optional<Clock::time_point> writing_since;
     try {
-      Trip writes;
+      Pipeline writes;
       auto verdicts = decide(connection, requests, writes);
       if (!writes.statements.empty()) writing_since = Clock::now();
       writing_since ? write(connection, std::move(writes)) : connection.rollback();
@@ -163,7 +163,7 @@ class Decider {
     }
   }
 
-  void write(Connection& connection, Trip writes) const {
+  void write(Connection& connection, Pipeline writes) const {
     crash_point(feature_ + ".before_commit");
     connection.commit(without_waiting(connection.dialect(), std::move(writes)));
     crash_point(feature_ + ".after_commit");

@@ -112,13 +112,13 @@ void require_compatible(Connection& connection, const Declaration& declared, std
 Definition lock_definition(Connection& connection, const std::string& source) {
   const Dialect& dialect = connection.dialect();
   Definition definition;
-  Trip trip;
-  trip.add(fmt::format("INSERT INTO {} (name, last_id) VALUES ({}, 0){}", dialect.own("source"),
-                       dialect.text(source), dialect.on_conflict("name", "")));
-  trip.add(fmt::format("SELECT definition FROM {} WHERE name = {}{}", dialect.own("source"),
-                       dialect.text(source), dialect.lock(Lock::wait)),
-           [&](Row row) { definition = from_stored_form(row[0]); });
-  connection.run(std::move(trip));
+  Pipeline pipeline;
+  pipeline.add(fmt::format("INSERT INTO {} (name, last_id) VALUES ({}, 0){}", dialect.own("source"),
+                           dialect.text(source), dialect.on_conflict("name", "")));
+  pipeline.add(fmt::format("SELECT definition FROM {} WHERE name = {}{}", dialect.own("source"),
+                           dialect.text(source), dialect.lock(Lock::wait)),
+               [&](Row row) { definition = from_stored_form(row[0]); });
+  connection.run(std::move(pipeline));
   return definition;
 }
 
@@ -211,15 +211,15 @@ void retire_definition(Connection& connection, const std::string& source) {
   write_definition(connection, source, definition);
 }
 
-void SourceLock::lock(Trip& trip) {
-  trip.add(fmt::format("SELECT last_id, {}, definition FROM {} WHERE name = {}{}", dialect_.now_ms(),
-                       dialect_.own("source"), dialect_.text(source_.name), dialect_.lock(Lock::wait)),
-           [this](Row row) {
-             last_event_id_ = row.integer(0);
-             if (row[2] == source_.stored_form) now_ = from_ms(row.integer(1));
-           });
+void SourceLock::lock(Pipeline& pipeline) {
+  pipeline.add(fmt::format("SELECT last_id, {}, definition FROM {} WHERE name = {}{}", dialect_.now_ms(),
+                           dialect_.own("source"), dialect_.text(source_.name), dialect_.lock(Lock::wait)),
+               [this](Row row) {
+                 last_event_id_ = row.integer(0);
+                 if (row[2] == source_.stored_form) now_ = from_ms(row.integer(1));
+               });
   if (dialect_.engine() != Engine::mysql) return;
-  trip.statements.back().lock_in_cluster =
+  pipeline.statements.back().lock_in_cluster =
       fmt::format("UPDATE {} SET lock_count = lock_count + 1 WHERE name = {}", dialect_.own("source"),
                   dialect_.text(source_.name));
 }

@@ -18,7 +18,7 @@ namespace hotrow::sql {
 using Definition = std::map<std::string, std::string>;
 
 // For a transaction that changes a source's row. Other instances' batches have that row meanwhile.
-inline constexpr Patience definition_patience{.lock_wait = std::chrono::seconds(60),
+inline constexpr Timeouts definition_patience{.lock_wait = std::chrono::seconds(60),
                                               .idle = std::chrono::seconds(60)};
 
 // The entry, or an empty string.
@@ -73,7 +73,7 @@ class SourceLock {
   SourceLock(const Dialect& dialect, const Source& source) : dialect_(dialect), source_(source) {}
 
   // Locks the row and reads the database's clock.
-  void lock(Trip& trip);
+  void lock(Pipeline& pipeline);
 
   // These are for once that trip has run. now() throws Failure if the source has been renamed, retired or
   // defined otherwise since this instance started, so call it before deciding anything.

@@ -16,7 +16,7 @@ inline constexpr std::size_t longest_list = 990;
 
 enum class Lock {
   none,
-  wait,  // for up to the transaction's Patience
+  wait,  // for up to the transaction's Timeouts
   skip,  // rows that someone else has locked are left out
 };
 

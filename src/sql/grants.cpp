@@ -48,14 +48,14 @@ std::map<std::string, std::set<std::string>> other_roles(Connection& connection)
   std::map<std::string, std::set<std::string>> roles;
   if (dialect.engine() == Engine::sqlite) return roles;
   const std::string schema = dialect.own_schema().empty() ? "NULL" : dialect.text(dialect.own_schema());
-  Trip trip;
+  Pipeline pipeline;
   for (const std::string& table : own_tables(dialect)) {
     const std::string name = table.substr(table.find('.') + 1);
-    trip.add(fmt::format(fmt::runtime(dialect.engine() == Engine::mysql ? mysql_roles : postgres_roles),
-                         schema, dialect.text(name)),
-             [&roles, table](Row row) { roles[row.text(0)].insert(table); });
+    pipeline.add(fmt::format(fmt::runtime(dialect.engine() == Engine::mysql ? mysql_roles : postgres_roles),
+                             schema, dialect.text(name)),
+                 [&roles, table](Row row) { roles[row.text(0)].insert(table); });
   }
-  connection.run(std::move(trip));
+  connection.run(std::move(pipeline));
   return roles;
 }
 

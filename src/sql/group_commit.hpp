@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "base/combiner.hpp"
-#include "base/stores.hpp"
-#include "sql/cutoff.hpp"
+#include "base/context.hpp"
 #include "sql/database.hpp"
 #include "sql/decider.hpp"
 #include "sql/parking.hpp"
+#include "sql/query_timeout.hpp"
 
 namespace hotrow::sql {
 
@@ -27,13 +27,13 @@ class GroupCommit {
  public:
   using Transact = typename Decider<Request, Answer>::Transact;
 
-  GroupCommit(Stores stores, std::string feature, Transact transact, Transact shortcut = {})
-      : stores_(stores),
+  GroupCommit(Context context, std::string feature, Transact transact, Transact shortcut = {})
+      : context_(context),
         decider_(std::move(feature), std::move(transact), std::move(shortcut)),
-        combiner_(stores.loop, {.batch = batch_limit, .queue = queue_limit},
+        combiner_(context.loop, {.batch = batch_limit, .queue = queue_limit},
                   [this](Tickets batch) { return commit_new(std::move(batch)); }),
-        retrier_(stores.loop, review_every, [this] { return retry_unattended(); }),
-        reaper_(stores.loop, review_every, [this] { return refuse_parked_too_long(); }) {}
+        retrier_(context.loop, review_every, [this] { return retry_unattended(); }),
+        reaper_(context.loop, review_every, [this] { return refuse_parked_too_long(); }) {}
 
   // From any thread.
   Call<Answer> submit(Request request, Deadline deadline) {
@@ -46,10 +46,10 @@ class GroupCommit {
 
   // Refuses new requests, and ends once all others are answered.
   Call<void> close() {
-    co_await stores_.loop.enter();
+    co_await context_.loop.enter();
     do {
       co_await combiner_.close();
-      co_await stores_.loop.sleep(std::chrono::milliseconds(2));
+      co_await context_.loop.sleep(std::chrono::milliseconds(2));
     } while (!combiner_.is_idle() || !parking_.empty() || is_retrying_);
     co_await retrier_.close();
     co_return co_await reaper_.close();
@@ -65,7 +65,7 @@ class GroupCommit {
   enum class Try { first, again };
 
   static constexpr Duration review_every{100};
-  static constexpr Duration waiter_patience = Patience().lock_wait + Duration(2000);
+  static constexpr Duration waiter_patience = Timeouts().lock_wait + Duration(2000);
 
   Call<void> commit_new(Tickets batch) {
     co_await commit(std::move(batch), Try::first);
@@ -92,7 +92,7 @@ class GroupCommit {
       return done;
     };
     const auto reached =
-        co_await stores_.database->run(cutoff_of(*tickets, stores_.patience), work, Turn::first);
+        co_await context_.database->run(cutoff_of(*tickets, context_.timeout), work, Turn::first);
     // A retry that gets no connection of its own fails nobody: its requests stay postponed.
     const bool has_failed = !reached && which == Try::first;
     bool has_answered = false;
@@ -115,7 +115,7 @@ class GroupCommit {
     }
     combiner_.resubmit(std::move(again));
     // Posted, so that the next batch is on its way to the database while these are being answered.
-    stores_.loop.post([tickets] {
+    context_.loop.post([tickets] {
       for (Ticket& ticket : *tickets) {
         auto* answer = std::get_if<Result<Answer>>(&ticket.verdict);
         if (answer) ticket.promise.settle(std::move(*answer));
@@ -127,7 +127,7 @@ class GroupCommit {
     if (!parking_.park(wait, ticket)) {
       return ticket.promise.settle(Error(Code::overloaded, "too many requests are waiting for locked rows"));
     }
-    if (!wait.empty() && stores_.database->has_spare() && parking_.appoint_waiter(wait))
+    if (!wait.empty() && context_.database->has_spare() && parking_.appoint_waiter(wait))
       detach(wait_and_commit(wait));
   }
 
@@ -138,15 +138,16 @@ class GroupCommit {
     const auto tickets = std::make_shared<Tickets>();
     bool has_row = false;
     const auto work = [&](Connection& connection) {
-      has_row = !stores_.database->is_short_of_connections() && lock_row(connection, wait);
+      has_row = !context_.database->is_short_of_connections() && lock_row(connection, wait);
       if (has_row) *tickets = parking_.take_batch(wait, batch_limit);
       if (tickets->empty()) return done;
-      const Cutoff cutoff(stores_.loop, connection, cutoff_of(*tickets, stores_.patience) - Clock::now());
+      const QueryTimeout cutoff(context_.loop, connection,
+                                cutoff_of(*tickets, context_.timeout) - Clock::now());
       decider_.decide_begun(connection, *tickets);
       return done;
     };
     const auto reached =
-        co_await stores_.database->run(stores_.deadline() + waiter_patience, work, Turn::first);
+        co_await context_.database->run(context_.deadline() + waiter_patience, work, Turn::first);
     if (reached && has_row) combiner_.resubmit(parking_.take_batch(wait, queue_limit));
     parking_.dismiss_waiter(wait);
     dispatch(tickets);
@@ -154,7 +155,7 @@ class GroupCommit {
   }
 
   bool lock_row(Connection& connection, const std::string& wait) const {
-    const Cutoff cutoff(stores_.loop, connection, waiter_patience);
+    const QueryTimeout cutoff(context_.loop, connection, waiter_patience);
     bool is_found = false;
     connection.begin();
     connection.run(wait, [&](Row) { is_found = true; });
@@ -167,7 +168,7 @@ class GroupCommit {
     return done;
   }
 
-  const Stores stores_;
+  const Context context_;
   Decider<Request, Answer> decider_;
   Parking<Ticket> parking_{queue_limit};  // a row goes by the statement that waits for it
   Combiner<Ticket> combiner_;

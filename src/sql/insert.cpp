@@ -17,8 +17,8 @@ void Insert::row(std::string_view values) {
   statements_.back().append(1, '(').append(values).append(1, ')');
 }
 
-void Insert::add_to(Trip& trip) {
-  for (std::string& statement : std::exchange(statements_, {})) trip.add(std::move(statement += ending_));
+void Insert::add_to(Pipeline& pipeline) {
+  for (std::string& statement : std::exchange(statements_, {})) pipeline.add(std::move(statement += ending_));
 }
 
 }  // namespace hotrow::sql

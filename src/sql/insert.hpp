@@ -16,7 +16,7 @@ class Insert {
   // Literals, separated by commas.
   void row(std::string_view values);
   // Adds nothing if there are no rows.
-  void add_to(Trip& trip);
+  void add_to(Pipeline& pipeline);
 
  private:
   std::string head_;

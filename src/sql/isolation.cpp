@@ -3,28 +3,28 @@
 namespace hotrow::sql {
 namespace {
 
-Trip snapshot_opening(Engine engine) {
-  Trip trip;
+Pipeline snapshot_opening(Engine engine) {
+  Pipeline pipeline;
   switch (engine) {
-    case Engine::sqlite: return trip.add("BEGIN");
-    case Engine::mysql: return trip.add("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ").add("BEGIN");
-    case Engine::postgres: return trip.add("BEGIN ISOLATION LEVEL REPEATABLE READ");
+    case Engine::sqlite: return pipeline.add("BEGIN");
+    case Engine::mysql: return pipeline.add("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ").add("BEGIN");
+    case Engine::postgres: return pipeline.add("BEGIN ISOLATION LEVEL REPEATABLE READ");
   }
-  return trip;
+  return pipeline;
 }
 
 }  // namespace
 
-void run_in_snapshot(Connection& connection, Trip reads) try {
-  Trip trip = snapshot_opening(connection.dialect().engine());
-  for (Statement& read : reads.statements) trip.statements.push_back(std::move(read));
-  connection.run(std::move(trip.add("COMMIT")));
+void run_in_snapshot(Connection& connection, Pipeline reads) try {
+  Pipeline pipeline = snapshot_opening(connection.dialect().engine());
+  for (Statement& read : reads.statements) pipeline.statements.push_back(std::move(read));
+  connection.run(std::move(pipeline.add("COMMIT")));
 } catch (const Failure& failure) {
   if (failure.kind() != Failure::Kind::lost) connection.run("ROLLBACK");
   throw;
 }
 
-Trip without_waiting(const Dialect& dialect, Trip writes) {
+Pipeline without_waiting(const Dialect& dialect, Pipeline writes) {
   auto& statements = writes.statements;
   if (dialect.engine() == Engine::postgres && !statements.empty()) {
     statements.insert(statements.begin(), {.text = "SET LOCAL lock_timeout = '10ms'"});

@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include "sql/given.hpp"
 #include "sql/row_security.hpp"
+#include "sql/values_table.hpp"
 
 // Both statements join the table to `hotrow_given`, a list of literals. Its columns have names that no
 // user's column has, so that a configured condition can name those without a table.
@@ -34,17 +34,17 @@ const UniqueKey* find_conditional(const Table& table, const KeyColumns& key) {
 }
 
 // On PostgreSQL and SQLite a trigger or a policy can skip a row in silence. That must fail before COMMIT.
-void add_complete_update(Trip& trip, const Dialect& dialect, std::size_t rows, std::string update) {
+void add_complete_update(Pipeline& pipeline, const Dialect& dialect, std::size_t rows, std::string update) {
   constexpr auto skipped = "a trigger or a policy skipped the update";
   if (dialect.engine() == Engine::postgres) {
-    trip.add(
+    pipeline.add(
         fmt::format("WITH changed AS ({} RETURNING 1) "
                     "SELECT CAST(CASE COUNT(*) WHEN {} THEN '0' ELSE '{}' END AS INTEGER) FROM changed",
                     update, rows, skipped));
     return;
   }
   // SQLite's readers run between its statements.
-  trip.add(std::move(update)).add(fmt::format("SELECT 1 WHERE changes() <> {}", rows), [](Row) {
+  pipeline.add(std::move(update)).add(fmt::format("SELECT 1 WHERE changes() <> {}", rows), [](Row) {
     throw Failure(Failure::Kind::rejected, skipped);
   });
 }
@@ -101,10 +101,10 @@ Definition KeyedTable::definition() const {
           {"primary key", primary_key_ ? primary_key_->names() : ""}};
 }
 
-void KeyedTable::select(Trip& trip, std::span<const RowKey> keys, std::string_view expressions, Lock lock,
-                        OnMatch on_match) const {
-  Given by_key(dialect_, given_names(key_.columns().size(), 1, 0));
-  Given by_primary_key(dialect_, given_names(row_columns().columns().size(), 1, 0));
+void KeyedTable::select(Pipeline& pipeline, std::span<const RowKey> keys, std::string_view expressions,
+                        Lock lock, OnMatch on_match) const {
+  ValuesTable by_key(dialect_, given_names(key_.columns().size(), 1, 0));
+  ValuesTable by_primary_key(dialect_, given_names(row_columns().columns().size(), 1, 0));
   for (std::size_t i = 0; i < keys.size(); ++i) {
     const auto primary = primary_key_ ? primary_key_within(keys[i]) : std::nullopt;
     if (auto literals = primary ? primary_key_->literals(*primary) : key_.literals(key_within(keys[i]))) {
@@ -118,8 +118,9 @@ void KeyedTable::select(Trip& trip, std::span<const RowKey> keys, std::string_vi
   for (const auto& [given, lookup] :
        {std::pair(&by_key, &by_key_), std::pair(&by_primary_key, &by_primary_key_)}) {
     if (given->empty()) continue;
-    given->prefer_lookups(trip);
-    trip.add(given->select(number(0), selected, lookup->joined_as, lookup->match) + locking(lock), on_row);
+    given->prefer_lookups(pipeline);
+    pipeline.add(given->select(number(0), selected, lookup->joined_as, lookup->match) + locking(lock),
+                 on_row);
   }
 }
 
@@ -144,10 +145,10 @@ OnRow KeyedTable::row_reader(OnMatch on_match) const {
   };
 }
 
-void KeyedTable::select_hides_rows(Trip& trip, bool& may_hide) const {
+void KeyedTable::select_hides_rows(Pipeline& pipeline, bool& may_hide) const {
   if (dialect_.engine() != Engine::postgres) return;
-  trip.add("SELECT " + may_hide_rows(dialect_, table_, Access::read),
-           [&may_hide](Row row) { may_hide = row.truth(0); });
+  pipeline.add("SELECT " + may_hide_rows(dialect_, table_, Access::read),
+               [&may_hide](Row row) { may_hide = row.truth(0); });
 }
 
 std::vector<RowKey> KeyedTable::first_keys(Connection& connection, std::size_t limit) const {
@@ -166,20 +167,21 @@ std::vector<RowKey> KeyedTable::first_keys(Connection& connection, std::size_t l
 }
 
 std::string KeyedTable::wait_for(const RowKey& key) const {
-  Trip trip;
-  select(trip, std::span(&key, 1), "1", Lock::wait, {});
-  return std::move(trip.statements.at(0).text);
+  Pipeline pipeline;
+  select(pipeline, std::span(&key, 1), "1", Lock::wait, {});
+  return std::move(pipeline.statements.at(0).text);
 }
 
-void KeyedTable::update(Trip& trip, std::span<const Change> changes, std::string_view assignments) const {
+void KeyedTable::update(Pipeline& pipeline, std::span<const Change> changes,
+                        std::string_view assignments) const {
   if (changes.empty()) return;
   // SQLite works out every row's new values first, and would overwrite what a trigger does to a later row.
   if (dialect_.engine() == Engine::sqlite && table_.has_triggers && changes.size() > 1) {
-    for (const Change& change : changes) update(trip, {&change, 1}, assignments);
+    for (const Change& change : changes) update(pipeline, {&change, 1}, assignments);
     return;
   }
-  Given given(dialect_, given_names(row_columns().columns().size(), changes.front().numbers.size(),
-                                    changes.front().texts.size()));
+  ValuesTable given(dialect_, given_names(row_columns().columns().size(), changes.front().numbers.size(),
+                                          changes.front().texts.size()));
   for (const Change& change : changes) {
     auto literals = row_columns()
                         .literals(primary_key_ ? primary_key_within(change.row_key).value() : change.row_key)
@@ -190,8 +192,8 @@ void KeyedTable::update(Trip& trip, std::span<const Change> changes, std::string
   }
   const Lookup& lookup = primary_key_ ? by_primary_key_ : by_key_;
   std::string update = given.update(lookup.joined_as, assignments, lookup.match);
-  if (dialect_.engine() == Engine::mysql) return void(trip.add(std::move(update)));
-  add_complete_update(trip, dialect_, changes.size(), std::move(update));
+  if (dialect_.engine() == Engine::mysql) return void(pipeline.add(std::move(update)));
+  add_complete_update(pipeline, dialect_, changes.size(), std::move(update));
 }
 
 std::string KeyedTable::number(std::size_t index) { return given_name('n', index); }

@@ -41,11 +41,11 @@ class KeyedTable {
   Definition definition() const;
 
   // Selects `expressions`, such as "a, b + 1", for each key that has a row.
-  void select(Trip& trip, std::span<const RowKey> keys, std::string_view expressions, Lock lock,
+  void select(Pipeline& pipeline, std::span<const RowKey> keys, std::string_view expressions, Lock lock,
               OnMatch on_match) const;
 
   // Asks whether row-level security may hide rows from us. Then a row that is not found may still exist.
-  void select_hides_rows(Trip& trip, bool& may_hide) const;
+  void select_hides_rows(Pipeline& pipeline, bool& may_hide) const;
 
   // The lowest keys of the table.
   std::vector<RowKey> first_keys(Connection& connection, std::size_t limit) const;
@@ -55,7 +55,7 @@ class KeyedTable {
 
   // Applies `assignments`, such as "a = a + " + number(0), to each row, which must be named only once, by its
   // own key. No assignment may read a column that another one writes: MySQL does not promise an order.
-  void update(Trip& trip, std::span<const Change> changes, std::string_view assignments) const;
+  void update(Pipeline& pipeline, std::span<const Change> changes, std::string_view assignments) const;
   // In assignments: a Change's own values.
   static std::string number(std::size_t index);
   std::string text(std::size_t index, const Column& target) const;

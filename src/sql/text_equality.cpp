@@ -4,7 +4,7 @@
 
 #include "base/key.hpp"
 #include "base/text.hpp"
-#include "sql/given.hpp"
+#include "sql/values_table.hpp"
 
 namespace hotrow::sql {
 namespace {
@@ -69,8 +69,8 @@ std::string TextEquality::key_without_asking(const std::string& text) const {
   return rule() == "uuid" ? canonical_uuid(text).value_or(text) : text;
 }
 
-void TextEquality::select_keys(Trip& trip, std::span<const std::string> texts, Keys& keys) const {
-  Given given(dialect_, {"asked_place", "asked_text"});
+void TextEquality::select_keys(Pipeline& pipeline, std::span<const std::string> texts, Keys& keys) const {
+  ValuesTable given(dialect_, {"asked_place", "asked_text"});
   std::vector<std::string*> asked;
   for (const std::string& text : texts) {
     const auto [key, is_new] = keys.try_emplace(text, key_without_asking(text));
@@ -79,8 +79,8 @@ void TextEquality::select_keys(Trip& trip, std::span<const std::string> texts, K
     asked.push_back(&key->second);
   }
   if (given.empty()) return;
-  trip.add(given.select("asked_place, " + expression_),
-           [asked = std::move(asked)](Row row) { *asked.at(row.integer(0)) = digest_of(row.text(1)); });
+  pipeline.add(given.select("asked_place, " + expression_),
+               [asked = std::move(asked)](Row row) { *asked.at(row.integer(0)) = digest_of(row.text(1)); });
 }
 
 void TextEquality::require_fit(const std::string& text) const {

@@ -21,7 +21,7 @@ class TextEquality {
   std::string rule() const;
 
   // `keys` has a key for each text once the trip has run, and must outlive it. A key has up to 255 bytes.
-  void select_keys(Trip& trip, std::span<const std::string> texts, Keys& keys) const;
+  void select_keys(Pipeline& pipeline, std::span<const std::string> texts, Keys& keys) const;
 
   // Throws a rejection for a text that the column would store only as something else, as " 42" in an integer.
   void require_fit(const std::string& text) const;

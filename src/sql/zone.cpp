@@ -37,13 +37,13 @@ ServerZone ServerZone::read(Connection& connection) {
     zone.now = from_ms(row.integer(1));
   });
   if (engine == Engine::sqlite) return zone;
-  Trip trip;
+  Pipeline pipeline;
   for (Time time = zone.now; std::chrono::seconds & offset : zone.offsets) {
-    trip.add(offset_query(engine, time),
-             [&offset](Row row) { offset = std::chrono::seconds(row.integer(0)); });
+    pipeline.add(offset_query(engine, time),
+                 [&offset](Row row) { offset = std::chrono::seconds(row.integer(0)); });
     time += quarter_year;
   }
-  connection.run(std::move(trip));
+  connection.run(std::move(pipeline));
   return zone;
 }
 

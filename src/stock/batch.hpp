@@ -7,8 +7,8 @@
 #include "event/outbox.hpp"
 #include "sql/verdict.hpp"
 #include "stock/binding.hpp"
-#include "stock/ledger.hpp"
 #include "stock/request.hpp"
+#include "stock/store.hpp"
 
 namespace hotrow::stock {
 
@@ -30,35 +30,35 @@ class Batch {
   bool has_reservation(const std::string& id) const;
   sql::Verdict<Reservation> decide(const Request& request);
   // Adds the writes to the user's tables that have been decided so far. The trip must run before save().
-  void write_rows(sql::Trip& trip);
-  void save(sql::Trip& trip);
+  void write_rows(sql::Pipeline& pipeline);
+  void save(sql::Pipeline& pipeline);
 
   // In place of all that: reads what reserves need, outside any transaction and locking nothing.
-  Shelf peek(std::span<const Request* const> requests) &&;
+  BatchState peek(std::span<const Request* const> requests) &&;
 
  private:
   std::vector<const Entry*> lock_entries(const std::map<std::string, std::size_t>& sizes);
-  void select_entries(sql::Trip& trip, const std::vector<std::string>& ids, sql::Lock lock);
-  void select_items(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock);
-  void select_user_keys(sql::Trip& trip, std::span<const Request* const> requests);
-  void select_allowances(sql::Trip& trip, std::span<const Request* const> requests);
-  void select_records(sql::Trip& trip, std::span<const Request* const> requests);
+  void select_entries(sql::Pipeline& pipeline, const std::vector<std::string>& ids, sql::Lock lock);
+  void select_items(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock);
+  void select_user_keys(sql::Pipeline& pipeline, std::span<const Request* const> requests);
+  void select_allowances(sql::Pipeline& pipeline, std::span<const Request* const> requests);
+  void select_records(sql::Pipeline& pipeline, std::span<const Request* const> requests);
 
   bool needs_fresh_state(const Request& request);
   bool is_stale(const Item& item) const;
   void refresh(const Request& request);
-  void select_to_verify(sql::Trip& trip, std::vector<RowKey>& keys);
+  void select_to_verify(sql::Pipeline& pipeline, std::vector<RowKey>& keys);
   void log_shortfalls() const;
 
   sql::Connection& connection_;
   const Binding& binding_;
   const Ids ids_;
-  Ledger ledger_;
+  ReservationStore store_;
   event::Outbox outbox_;
-  Shelf shelf_;
+  BatchState state_;
   std::map<std::string, sql::Postponed> postponed_;  // ids that exist, but that this batch cannot amend
   Deadline stepwise_until_;
-  std::int64_t written_at_ = 0;  // by Shelf::changes
+  std::int64_t written_at_ = 0;  // by BatchState::changes
   std::size_t decided_ = 0;
   bool has_orders_ = false;
 };

@@ -8,7 +8,7 @@
 #include "base/units.hpp"
 #include "sql/condition.hpp"
 #include "stock/definition.hpp"
-#include "stock/ledger.hpp"
+#include "stock/store.hpp"
 
 namespace hotrow::stock {
 namespace {
@@ -87,7 +87,7 @@ sql::Definition Binding::definition() const {
 
 std::string Binding::affected_by_change(sql::Connection& connection, const sql::Definition& before) const {
   const Affected affected = affected_between(before, defined_->definition);
-  const Ledger ledger(connection.dialect(), name);
+  const ReservationStore ledger(connection.dialect(), name);
   if (affected.holds && ledger.has_open_holds(connection)) return "open holds";
   if (affected.sales && ledger.has_sales(connection))
     return "confirmed reservations, which can still be released,";
@@ -100,7 +100,7 @@ std::string Binding::affected_by_change(sql::Connection& connection, const sql::
 void Binding::adopt(sql::Connection& connection, const sql::Definition& before) const {
   if (!empty_shelf().compares_users || sql::entry_of(before, "equality of users") == record_->users()->rule())
     return;
-  const Ledger ledger(connection.dialect(), name);
+  const ReservationStore ledger(connection.dialect(), name);
   ledger.clear_totals(connection);
   std::size_t counted = 0;
   ledger.for_open_holds(connection, [&](std::span<const Entry> holds) {
@@ -113,28 +113,28 @@ void Binding::adopt(sql::Connection& connection, const sql::Definition& before) 
 }
 
 void Binding::count_holds(sql::Connection& connection, std::span<const Entry> holds) const {
-  const Ledger ledger(connection.dialect(), name);
-  Shelf shelf = empty_shelf();
+  const ReservationStore ledger(connection.dialect(), name);
+  BatchState batch = empty_shelf();
   std::vector<Entry> owned;
   std::ranges::copy_if(holds, std::back_inserter(owned),
                        [](const Entry& hold) { return hold.user.has_value(); });
   std::vector<std::string> users;
   users.reserve(owned.size());
   for (const Entry& hold : owned) users.push_back(*hold.user);
-  sql::Trip trip;
-  record_->users()->select_keys(trip, users, shelf.user_keys);
-  connection.run(std::exchange(trip, {}));
+  sql::Pipeline pipeline;
+  record_->users()->select_keys(pipeline, users, batch.user_keys);
+  connection.run(std::exchange(pipeline, {}));
   for (const Entry& hold : owned) {
-    for (const Entry::Item& line : hold.items) shelf.total_of(*hold.user, line.row_key);
+    for (const Entry::Item& line : hold.items) batch.total_of(*hold.user, line.row_key);
   }
-  ledger.select_allowances(trip, shelf);
-  connection.run(std::exchange(trip, {}));
+  ledger.select_allowances(pipeline, batch);
+  connection.run(std::exchange(pipeline, {}));
   for (Entry& hold : owned) {
     hold.counted = false;  // its allowance has it already
-    shelf.count_for_user(hold, {.held = 1});
+    batch.count_for_user(hold, {.held = 1});
   }
-  ledger.save(trip, shelf);
-  connection.run(std::move(trip));
+  ledger.save(pipeline, batch);
+  connection.run(std::move(pipeline));
 }
 
 std::vector<const sql::Table*> Binding::tables() const {
@@ -168,7 +168,7 @@ void Binding::bind_status(sql::Connection& connection, const Setting& setting) {
       static_cast<int>(Item::Status::available), static_cast<int>(Item::Status::sold_out));
 }
 
-Shelf Binding::empty_shelf() const {
+BatchState Binding::empty_shelf() const {
   const bool compares_users = config.per_user && record_ && record_->users();
   return {.columns = columns_,
           .limits_users = config.per_user.has_value(),
@@ -179,8 +179,9 @@ Shelf Binding::empty_shelf() const {
           .records_quantity = record_ && record_->has(":quantity")};
 }
 
-void Binding::select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock, OnItem on_item) const {
-  table_.select(trip, keys, selected_, lock,
+void Binding::select(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock,
+                     OnItem on_item) const {
+  table_.select(pipeline, keys, selected_, lock,
                 [this, on_item = std::move(on_item)](std::size_t index, RowKey row_key, sql::Row row) {
                   on_item(index, std::move(row_key), read_item(row));
                 });
@@ -197,7 +198,7 @@ Item Binding::read_item(sql::Row row) const {
   return item;
 }
 
-void Binding::update(sql::Trip& trip, const std::map<RowKey, Item>& items, Time now) const {
+void Binding::update(sql::Pipeline& pipeline, const std::map<RowKey, Item>& items, Time now) const {
   std::vector<std::vector<sql::KeyedTable::Change>> statements;
   for (const auto& [row_key, item] : items) {
     if (item.unwritten.changes == 0) continue;
@@ -211,7 +212,7 @@ void Binding::update(sql::Trip& trip, const std::map<RowKey, Item>& items, Time 
     }
   }
   const std::string stamps = table_.stamps(now, sql::KeyedTable::number(columns_.size()));
-  for (const auto& changes : statements) table_.update(trip, changes, assignments_ + stamps);
+  for (const auto& changes : statements) table_.update(pipeline, changes, assignments_ + stamps);
 }
 
 }  // namespace hotrow::stock

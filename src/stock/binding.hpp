@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "sql/source_table.hpp"
+#include "stock/batch_state.hpp"
 #include "stock/record.hpp"
-#include "stock/shelf.hpp"
 
 namespace hotrow::stock {
 
@@ -34,7 +34,7 @@ class Binding {
   const sql::SourceTable& table() const { return table_; }
   const std::optional<Record>& record() const { return record_; }
   Dependence dependence() const { return dependence_; }
-  Shelf empty_shelf() const;
+  BatchState empty_shelf() const;
 
   // What it is stored as, and the rest of its sql::Declaration.
   const sql::Source& defined() const { return *defined_; }
@@ -43,9 +43,9 @@ class Binding {
   // It must be made again when the catalog describes one of these otherwise.
   std::vector<const sql::Table*> tables() const;
 
-  void select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock, OnItem on_item) const;
+  void select(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock, OnItem on_item) const;
   // Writes what is `unwritten` of each item.
-  void update(sql::Trip& trip, const std::map<RowKey, Item>& items, Time now) const;
+  void update(sql::Pipeline& pipeline, const std::map<RowKey, Item>& items, Time now) const;
 
   const std::string name;
   const std::string source;

@@ -23,17 +23,17 @@ const redis::Script gate_script(embedded::gate_lua);
 
 // Moves an order's places out of `granted`, if they are all there.
 bool seat(const Request& request, std::map<RowKey, std::int64_t>& granted) {
-  const auto fits = [&](const Wanted& line) {
+  const auto fits = [&](const OrderLine& line) {
     const auto places = granted.find(line.canonical);
     return places != granted.end() && places->second >= line.quantity;
   };
   if (!std::ranges::all_of(request.lines, fits)) return false;
-  for (const Wanted& line : request.lines) granted[line.canonical] -= line.quantity;
+  for (const OrderLine& line : request.lines) granted[line.canonical] -= line.quantity;
   return true;
 }
 
 void add_lines(std::map<RowKey, std::int64_t>& places, const Request& request) {
-  for (const Wanted& line : request.lines) {
+  for (const OrderLine& line : request.lines) {
     places[line.canonical] =
         std::min(places[line.canonical] + std::min(line.quantity, most_places), most_places);
   }
@@ -41,18 +41,18 @@ void add_lines(std::map<RowKey, std::int64_t>& places, const Request& request) {
 
 }  // namespace
 
-Gate::Gate(Stores stores, const Current<Binding>& binding, Commit commit)
-    : stores_(stores),
+Gate::Gate(Context context, const Current<Binding>& binding, Commit commit)
+    : context_(context),
       binding_(binding),
       commit_(std::move(commit)),
-      scope_(stores.loop),
-      arrivals_(stores.loop, {.batch = sql::batch_limit, .queue = sql::queue_limit},
+      scope_(context.loop),
+      arrivals_(context.loop, {.batch = sql::batch_limit, .queue = sql::queue_limit},
                 [this](std::vector<Buyer> buyers) { return screen(std::move(buyers)); }) {}
 
 Call<Reservation> Gate::submit(Request request) {
   const Promise<Reservation> promise;
-  arrivals_.submit({std::move(request), promise, stores_.deadline(),
-                    Clock::now() + std::min(longest_wait, stores_.patience / 4)});
+  arrivals_.submit({std::move(request), promise, context_.deadline(),
+                    Clock::now() + std::min(longest_wait, context_.timeout / 4)});
   return promise.call();
 }
 
@@ -78,7 +78,7 @@ Call<Gate::Places> Gate::take_places(Places wanted) {
   std::vector<Call<redis::Reply>> replies;
   for (const auto& [key, places] : wanted) {
     replies.push_back(
-        stores_.redis->send(redis::Command(gate_script).key(count_key(key)).arg(places), deadline));
+        context_.redis->send(redis::Command(gate_script).key(count_key(key)).arg(places), deadline));
   }
   Places granted;
   for (auto next = replies.begin(); const auto& [key, places] : wanted) {
@@ -97,19 +97,19 @@ Call<void> Gate::turn_away(std::vector<Buyer> buyers, Places granted) {
   std::vector<const Request*> requests;
   requests.reserve(buyers.size());
   for (const Buyer& buyer : buyers) requests.push_back(&buyer.request);
-  auto shelf = co_await stores_.database->run(buyers.back().deadline, [&](sql::Connection& connection) {
-    return Result<Shelf>(Batch(connection, binding_.valid()).peek(requests));
+  auto batch = co_await context_.database->run(buyers.back().deadline, [&](sql::Connection& connection) {
+    return Result<BatchState>(Batch(connection, binding_.valid()).peek(requests));
   });
   std::vector<Buyer> hopeful;
   Places uncounted;
   for (Buyer& buyer : buyers) {
-    if (auto answer = shelf ? foresee(*shelf, buyer.request) : std::nullopt) {
+    if (auto answer = batch ? precheck(*batch, buyer.request) : std::nullopt) {
       buyer.promise.settle(std::move(*answer));
-    } else if (!shelf || Clock::now() >= buyer.waits_until) {
+    } else if (!batch || Clock::now() >= buyer.waits_until) {
       scope_.spawn(pass(std::move(buyer), false));
     } else {
-      for (const Wanted& line : buyer.request.lines) {
-        const auto& available = shelf->items.find(line.canonical)->available;
+      for (const OrderLine& line : buyer.request.lines) {
+        const auto& available = batch->items.find(line.canonical)->available;
         if (!granted.contains(line.canonical))
           uncounted[line.canonical] = available.value_or(most_places).whole;
       }
@@ -132,7 +132,7 @@ Call<void> Gate::start_counts(Places available) {
   for (const auto& [key, places] : available) {
     redis::Command set("SET");
     set.key(count_key(key)).arg(std::min(places, most_places)).arg("NX").arg("PX").arg(count_lasts.count());
-    replies.push_back(stores_.redis->send(set, deadline));
+    replies.push_back(context_.redis->send(set, deadline));
   }
   for (Call<redis::Reply>& reply : replies) {
     if (!co_await std::move(reply)) open_until_ = Clock::now() + open_after_failure;
@@ -141,7 +141,7 @@ Call<void> Gate::start_counts(Places available) {
 }
 
 Call<void> Gate::try_again(std::vector<Buyer> buyers) {
-  co_await stores_.loop.sleep(wait_step);
+  co_await context_.loop.sleep(wait_step);
   arrivals_.resubmit(std::move(buyers));
   co_return done;
 }
@@ -161,22 +161,22 @@ Call<void> Gate::pass(Buyer buyer, bool has_place) {
 void Gate::give_back(const Places& places) const {
   for (const auto& [key, count] : places) {
     if (count == 0) continue;
-    detach(
-        stores_.redis->send(redis::Command(gate_script).key(count_key(key)).arg(-count), stores_.deadline()));
+    detach(context_.redis->send(redis::Command(gate_script).key(count_key(key)).arg(-count),
+                                context_.deadline()));
   }
 }
 
 // Early enough to leave time for SQL.
 Deadline Gate::redis_deadline() const {
-  return Clock::now() + std::min(redis_patience, stores_.patience / 2);
+  return Clock::now() + std::min(redis_patience, context_.timeout / 2);
 }
 
 std::string Gate::count_key(const RowKey& key) const {
-  return stores_.redis->prefix() + "gate:" + binding_->name + ":" + key;
+  return context_.redis->prefix() + "gate:" + binding_->name + ":" + key;
 }
 
 Call<void> Gate::close() {
-  co_await stores_.loop.enter();
+  co_await context_.loop.enter();
   do {
     co_await arrivals_.close();
     co_await scope_.close();

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "base/combiner.hpp"
+#include "base/context.hpp"
 #include "base/current.hpp"
 #include "base/scope.hpp"
-#include "base/stores.hpp"
 #include "stock/binding.hpp"
 #include "stock/request.hpp"
 
@@ -22,7 +22,7 @@ class Gate {
  public:
   using Commit = std::function<Call<Reservation>(Request, Deadline)>;
 
-  Gate(Stores stores, const Current<Binding>& binding, Commit commit);
+  Gate(Context context, const Current<Binding>& binding, Commit commit);
 
   // From any thread.
   Call<Reservation> submit(Request request);
@@ -50,7 +50,7 @@ class Gate {
   Deadline redis_deadline() const;
   std::string count_key(const RowKey& key) const;
 
-  const Stores stores_;
+  const Context context_;
   const Current<Binding>& binding_;
   const Commit commit_;
   Deadline open_until_;  // after Redis has failed, every order passes

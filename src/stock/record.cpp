@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 
 #include "base/units.hpp"
-#include "sql/given.hpp"
 #include "sql/row_security.hpp"
+#include "sql/values_table.hpp"
 
 namespace hotrow::stock {
 namespace {
@@ -143,14 +143,14 @@ sql::Template::Fill Record::fill(const RowKey& key, const Entry& entry, const En
 }
 
 // SQLite does not promise that RETURNING keeps the order of the rows, and its statements cost no round trip.
-void Record::insert(sql::Trip& trip, std::span<Shelf::Slot* const> slots, Time now) const {
+void Record::insert(sql::Pipeline& pipeline, std::span<BatchState::Slot* const> slots, Time now) const {
   const std::size_t statement_bytes = dialect_.engine() == sql::Engine::sqlite ? 0 : 1U << 20;
   std::vector<std::string> cells;
   for (const auto& value : values_.entries()) cells.push_back(value.column.quoted);
   const std::string head = fmt::format("INSERT INTO {} ({}) VALUES ", table_.quoted, fmt::join(cells, ", "));
   std::string statement;
   std::vector<Entry::Item*> lines;
-  for (Shelf::Slot* slot : slots) {
+  for (BatchState::Slot* slot : slots) {
     slot->has_new_body = reads_keys();
     for (Entry::Item& line : slot->entry.items) {
       const auto values = fill(key_within(line.row_key), slot->entry, line);
@@ -159,41 +159,43 @@ void Record::insert(sql::Trip& trip, std::span<Shelf::Slot* const> slots, Time n
       statement += fmt::format("{}({})", lines.empty() ? head : ",", fmt::join(cells, ","));
       lines.push_back(&line);
       if (statement.size() > statement_bytes)
-        insert_some(trip, std::exchange(statement, {}), std::exchange(lines, {}));
+        insert_some(pipeline, std::exchange(statement, {}), std::exchange(lines, {}));
     }
   }
-  if (!lines.empty()) insert_some(trip, std::move(statement), std::move(lines));
+  if (!lines.empty()) insert_some(pipeline, std::move(statement), std::move(lines));
 }
 
-void Record::insert_some(sql::Trip& trip, std::string statement, std::vector<Entry::Item*> lines) const {
+void Record::insert_some(sql::Pipeline& pipeline, std::string statement,
+                         std::vector<Entry::Item*> lines) const {
   if (!primary_key_) {
-    trip.add(std::move(statement));
+    pipeline.add(std::move(statement));
   } else if (has_returning_) {
     // A trigger may skip a row, and then nothing says whose key is whose.
-    trip.add(statement + " RETURNING " + primary_key_->selected(),
-             [this, lines = std::move(lines), keys = std::vector<RowKey>()](sql::Row row) mutable {
-               keys.push_back(primary_key_->read(row));
-               if (keys.size() != lines.size()) return;
-               for (std::size_t i = 0; i < keys.size(); ++i) {
-                 if (primary_key_->is_exact(keys[i])) lines[i]->record_key = keys[i];
-               }
-             });
+    pipeline.add(statement + " RETURNING " + primary_key_->selected(),
+                 [this, lines = std::move(lines), keys = std::vector<RowKey>()](sql::Row row) mutable {
+                   keys.push_back(primary_key_->read(row));
+                   if (keys.size() != lines.size()) return;
+                   for (std::size_t i = 0; i < keys.size(); ++i) {
+                     if (primary_key_->is_exact(keys[i])) lines[i]->record_key = keys[i];
+                   }
+                 });
   } else {
     // InnoDB gives the rows of one INSERT ... VALUES consecutive numbers.
-    trip.add(std::move(statement));
-    trip.add("SELECT LAST_INSERT_ID(), @@auto_increment_increment", [lines = std::move(lines)](sql::Row row) {
-      for (std::int64_t id = row.integer(0); Entry::Item * line : lines)
-        line->record_key = std::to_string(std::exchange(id, id + row.integer(1)));
-    });
+    pipeline.add(std::move(statement));
+    pipeline.add("SELECT LAST_INSERT_ID(), @@auto_increment_increment",
+                 [lines = std::move(lines)](sql::Row row) {
+                   for (std::int64_t id = row.integer(0); Entry::Item * line : lines)
+                     line->record_key = std::to_string(std::exchange(id, id + row.integer(1)));
+                 });
   }
 }
 
-void Record::erase(sql::Trip& trip, std::span<const Shelf::Unrecorded> sales) const {
+void Record::erase(sql::Pipeline& pipeline, std::span<const BatchState::Unrecorded> sales) const {
   for (const auto& [entry, confirmed_at] : sales) {
     for (const Entry::Item& line : entry->items) {
       const std::string condition = match(fill(key_within(line.row_key), *entry, line));
       const bool knows_row = primary_key_ && !line.record_key.empty();
-      trip.add(unless_hidden(
+      pipeline.add(unless_hidden(
           dialect_, table_,
           knows_row ? delete_by_key(condition, line.record_key) : delete_likeliest(condition, confirmed_at)));
     }
@@ -245,7 +247,7 @@ std::string Record::delete_likeliest(std::string condition, Time confirmed_at) c
                      condition, row_address(dialect_, table_), first);
 }
 
-void Record::select_units(sql::Trip& trip, std::vector<Holding> holdings) const {
+void Record::select_units(sql::Pipeline& pipeline, std::vector<Holding> holdings) const {
   if (holdings.empty()) return;
   std::vector<const sql::Template::Entry*> matched;
   std::vector<std::string> names{"hotrow_place"};
@@ -256,7 +258,7 @@ void Record::select_units(sql::Trip& trip, std::vector<Holding> holdings) const 
     names.push_back(fmt::format("hotrow_value{}", matched.size()));
     condition += " AND " + sql::column_equals(dialect_, value.column, names.back());
   }
-  sql::Given given(dialect_, names);
+  sql::ValuesTable given(dialect_, names);
   for (std::size_t place = 0; const Holding& holding : holdings) {
     const auto values = fill(holding.key, holding.user);
     std::vector<std::string> literals{std::to_string(place++)};
@@ -264,18 +266,18 @@ void Record::select_units(sql::Trip& trip, std::vector<Holding> holdings) const 
     given.add(literals);
   }
   if (dialect_.engine() == sql::Engine::postgres) {
-    trip.add("SELECT 1 WHERE " + sql::may_hide_rows(dialect_, table_, sql::Access::read), [](sql::Row) {
+    pipeline.add("SELECT 1 WHERE " + sql::may_hide_rows(dialect_, table_, sql::Access::read), [](sql::Row) {
       throw sql::Failure(sql::Failure::Kind::invalid,
                          "row-level security may be hiding records that count for per_user");
     });
   }
   const auto* quantity = find(":quantity");
-  given.prefer_lookups(trip);
-  trip.add(given.select(names.front(), quantity ? quantity->column.quoted : "1", table_.quoted,
-                        condition + is_this_pools_),
-           [holdings = std::move(holdings)](sql::Row row) {
-             *holdings.at(row.integer(0)).units += parse_units(row[1].value_or("1")).value_or(1).whole;
-           });
+  given.prefer_lookups(pipeline);
+  pipeline.add(given.select(names.front(), quantity ? quantity->column.quoted : "1", table_.quoted,
+                            condition + is_this_pools_),
+               [holdings = std::move(holdings)](sql::Row row) {
+                 *holdings.at(row.integer(0)).units += parse_units(row[1].value_or("1")).value_or(1).whole;
+               });
 }
 
 }  // namespace hotrow::stock

@@ -8,7 +8,7 @@
 
 #include "sql/source_table.hpp"
 #include "sql/text_equality.hpp"
-#include "stock/shelf.hpp"
+#include "stock/batch_state.hpp"
 
 namespace hotrow::stock {
 
@@ -37,11 +37,11 @@ class Record {
   // Whether insert() gives each line its `record_key`, which it does when its trip runs.
   bool reads_keys() const { return primary_key_.has_value(); }
 
-  void insert(sql::Trip& trip, std::span<Shelf::Slot* const> slots, Time now) const;
+  void insert(sql::Pipeline& pipeline, std::span<BatchState::Slot* const> slots, Time now) const;
   // Deletes at most one row for each line.
-  void erase(sql::Trip& trip, std::span<const Shelf::Unrecorded> sales) const;
+  void erase(sql::Pipeline& pipeline, std::span<const BatchState::Unrecorded> sales) const;
   // Counts rows by their ":quantity", whoever wrote them. It needs has_key() and users().
-  void select_units(sql::Trip& trip, std::vector<Holding> holdings) const;
+  void select_units(sql::Pipeline& pipeline, std::vector<Holding> holdings) const;
 
  private:
   const sql::Template::Entry* find(std::string_view placeholder) const;
@@ -50,7 +50,7 @@ class Record {
   sql::Template::Fill fill(const RowKey& key, std::optional<std::string> user) const;
   sql::Template::Fill fill(const RowKey& key, const Entry& entry, const Entry::Item& line) const;
 
-  void insert_some(sql::Trip& trip, std::string statement, std::vector<Entry::Item*> lines) const;
+  void insert_some(sql::Pipeline& pipeline, std::string statement, std::vector<Entry::Item*> lines) const;
   std::string match(const sql::Template::Fill& values) const;
   std::string delete_by_key(const std::string& condition, const RowKey& record_key) const;
   std::string delete_likeliest(std::string condition, Time confirmed_at) const;

@@ -12,7 +12,7 @@
 namespace hotrow::stock {
 
 // A line of a request. No two lines of one have the same `canonical`.
-struct Wanted {
+struct OrderLine {
   Key key;
   RowKey canonical;
   std::int64_t quantity = 0;
@@ -36,13 +36,13 @@ struct Request {
   Weight weight() const {
     Weight total{.rows = std::max<std::size_t>(lines.size(), 1),
                  .bytes = id.size() + (data ? data->size() : 0) + refusal.size()};
-    for (const Wanted& line : lines) total.bytes += 2 * line.canonical.size();
+    for (const OrderLine& line : lines) total.bytes += 2 * line.canonical.size();
     return total;
   }
 
   Kind kind = Kind::reserve;
   std::string id;
-  std::vector<Wanted> lines;
+  std::vector<OrderLine> lines;
   std::optional<std::string> user;
   std::optional<Duration> hold;
   std::optional<std::string> data;

@@ -13,10 +13,10 @@ using namespace std::chrono_literals;
 Result<std::vector<Level>> read_levels(sql::Connection& connection, const Binding& binding,
                                        const std::vector<Key>& keys, const std::vector<RowKey>& canonical) {
   std::vector<std::optional<Item>> items(keys.size());
-  sql::Trip trip;
-  binding.select(trip, canonical, sql::Lock::none,
+  sql::Pipeline pipeline;
+  binding.select(pipeline, canonical, sql::Lock::none,
                  [&](std::size_t index, const RowKey&, Item item) { items[index] = std::move(item); });
-  connection.run(std::move(trip));
+  connection.run(std::move(pipeline));
   std::vector<Level> levels;
   std::vector<Key> unknown;
   for (std::size_t i = 0; i < keys.size(); ++i) {
@@ -37,20 +37,20 @@ Transact in_batches(const Current<Binding>& binding, Batch::Ids ids) {
 
 }  // namespace
 
-Service::Service(Stores stores, Binding binding)
-    : stores_(stores),
+Service::Service(Context context, Binding binding)
+    : context_(context),
       binding_(std::move(binding)),
-      feed_(stores, binding_->source, binding_->config.retain_events),
-      ledger_(stores.database->dialect(), binding_->name),
-      changes_(stores, "stock", in_batches(binding_, Batch::Ids::looked_up),
+      feed_(context, binding_->source, binding_->config.retain_events),
+      store_(context.database->dialect(), binding_->name),
+      changes_(context, "stock", in_batches(binding_, Batch::Ids::looked_up),
                in_batches(binding_, Batch::Ids::presumed_new)),
-      settler_(stores.loop, 500ms,
-               stores.background.reported({binding_->source, "expiry"}, [this] { return settle_holds(); })),
-      forgetter_(
-          stores.loop, std::clamp<Duration>(binding_->config.retain / 2, 500ms, 1min),
-          stores.background.reported({binding_->source, "retention"}, [this] { return forget_finished(); })) {
+      settler_(context.loop, 500ms,
+               context.background.reported({binding_->source, "expiry"}, [this] { return settle_holds(); })),
+      forgetter_(context.loop, std::clamp<Duration>(binding_->config.retain / 2, 500ms, 1min),
+                 context.background.reported({binding_->source, "retention"},
+                                             [this] { return forget_finished(); })) {
   if (!binding_->config.gate) return;
-  gate_.emplace(stores, binding_, [this](Request request, Deadline deadline) {
+  gate_.emplace(context, binding_, [this](Request request, Deadline deadline) {
     return changes_.submit(std::move(request), deadline);
   });
 }
@@ -59,32 +59,32 @@ Call<Reservation> Service::change(Request request, std::vector<Line> items) {
   auto valid = validate(std::move(request), std::move(items), binding_->table().shape(),
                         binding_->config.per_user.has_value());
   if (!valid) return valid.error();
-  for (const Wanted& line : valid->lines) hot_keys.note(line.canonical);
+  for (const OrderLine& line : valid->lines) hot_keys.note(line.canonical);
   if (gate_ && valid->kind == Request::Kind::reserve) return gate_->submit(*std::move(valid));
-  return changes_.submit(*std::move(valid), stores_.deadline());
+  return changes_.submit(*std::move(valid), context_.deadline());
 }
 
 Call<Reservation> Service::submit(Request request) {
-  for (const Wanted& line : request.lines) hot_keys.note(line.canonical);
-  return changes_.submit(std::move(request), stores_.deadline());
+  for (const OrderLine& line : request.lines) hot_keys.note(line.canonical);
+  return changes_.submit(std::move(request), context_.deadline());
 }
 
-Call<Census> Service::census(std::vector<RowKey> keys, std::size_t rows) {
-  return stores_.database->run(stores_.deadline(),
-                               [this, keys = std::move(keys), rows](sql::Connection& connection) {
-                                 return Result<Census>(take_census(connection, *binding_, keys, rows));
-                               });
+Call<PoolStats> Service::stats(std::vector<RowKey> keys, std::size_t rows) {
+  return context_.database->run(
+      context_.deadline(), [this, keys = std::move(keys), rows](sql::Connection& connection) {
+        return Result<PoolStats>(read_pool_stats(connection, *binding_, keys, rows));
+      });
 }
 
 Call<Reservation> Service::reservation(std::string id) {
   if (auto error = check_id("id", id)) return *error;
-  return stores_.database->run(stores_.deadline(), [this, id = std::move(id)](sql::Connection& connection) {
+  return context_.database->run(context_.deadline(), [this, id = std::move(id)](sql::Connection& connection) {
     Result<Reservation> found = unknown_reservation();
-    sql::Trip trip;
-    ledger_.select(trip, {&id, 1}, sql::Lock::none, [&](const Entry& entry) {
+    sql::Pipeline pipeline;
+    store_.select(pipeline, {&id, 1}, sql::Lock::none, [&](const Entry& entry) {
       if (entry.state != Entry::State::restocked) found = to_reservation(entry);
     });
-    connection.run(std::move(trip));
+    connection.run(std::move(pipeline));
     return found;
   });
 }
@@ -92,8 +92,8 @@ Call<Reservation> Service::reservation(std::string id) {
 Call<std::vector<Level>> Service::levels(std::vector<Key> keys) {
   auto canonical = binding_->table().shape().canonical(keys);
   if (!canonical) return canonical.error();
-  return stores_.database->run(
-      stores_.deadline(),
+  return context_.database->run(
+      context_.deadline(),
       [this, keys = std::move(keys), canonical = *std::move(canonical)](sql::Connection& connection) {
         return read_levels(connection, *binding_, keys, canonical);
       });
@@ -108,14 +108,14 @@ Call<void> Service::settle_holds() {
     stuck_.pop_front();
   }
   const std::size_t limit = settling_.size() + 10'000;
-  const auto ids = co_await stores_.database->run(stores_.deadline(), [&](sql::Connection& connection) {
-    return Result<std::vector<std::string>>(ledger_.unsettled(connection, limit));
+  const auto ids = co_await context_.database->run(context_.deadline(), [&](sql::Connection& connection) {
+    return Result<std::vector<std::string>>(store_.unsettled(connection, limit));
   });
   std::map<std::string, Error> still_due;
   for (const std::string& id : ids.value()) {
     still_due.insert(unsettled_.extract(id));
     if (!settling_.insert(id).second) continue;
-    changes_.submit({.kind = Request::Kind::settle, .id = id}, stores_.deadline())
+    changes_.submit({.kind = Request::Kind::settle, .id = id}, context_.deadline())
         .then([this, id](const Result<Reservation>& result) {
           if (!result) unsettled_[id] = result.error();
           if (result || result.error().code != Code::rejected) return void(settling_.erase(id));
@@ -131,10 +131,10 @@ Call<void> Service::settle_holds() {
 Call<void> Service::forget_finished() {
   constexpr std::size_t limit = sql::longest_list;
   const auto forget = [&](sql::Connection& connection) {
-    return Result<std::size_t>(ledger_.forget(connection, binding_->config.retain, limit));
+    return Result<std::size_t>(store_.forget(connection, binding_->config.retain, limit));
   };
   for (bool more = binding_->config.retain != forever; more && !forgetter_.is_closing();) {
-    more = (co_await stores_.database->run(stores_.deadline(), forget)).value() == limit;
+    more = (co_await context_.database->run(context_.deadline(), forget)).value() == limit;
   }
   co_return done;
 }

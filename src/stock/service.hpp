@@ -12,17 +12,17 @@
 #include "event/feed.hpp"
 #include "sql/group_commit.hpp"
 #include "stock/binding.hpp"
-#include "stock/census.hpp"
 #include "stock/gate.hpp"
-#include "stock/ledger.hpp"
 #include "stock/request.hpp"
+#include "stock/stats.hpp"
+#include "stock/store.hpp"
 
 namespace hotrow::stock {
 
 // One pool at work: its queue of changes, its reads, and the chores of expiry and retention.
 class Service {
  public:
-  Service(Stores stores, Binding binding);
+  Service(Context context, Binding binding);
 
   // All from any thread.
   Call<Reservation> change(Request request, std::vector<Line> items = {});
@@ -31,7 +31,7 @@ class Service {
   Call<Reservation> reservation(std::string id);
   Call<std::vector<Level>> levels(std::vector<Key> keys);
   // With the rows of `keys`, and then the table's first ones, up to `rows` in all.
-  Call<Census> census(std::vector<RowKey> keys, std::size_t rows);
+  Call<PoolStats> stats(std::vector<RowKey> keys, std::size_t rows);
   bool is_full() const { return changes_.is_full(); }
   Call<void> close();
 
@@ -48,10 +48,10 @@ class Service {
   Call<void> settle_holds();
   Call<void> forget_finished();
 
-  const Stores stores_;
+  const Context context_;
   Current<Binding> binding_;
   event::Feed feed_;
-  const Ledger ledger_;
+  const ReservationStore store_;
   sql::GroupCommit<Request, Reservation> changes_;
   std::optional<Gate> gate_;
   std::unordered_set<std::string> settling_;            // ids that settle_holds() has submitted

@@ -13,12 +13,12 @@ namespace {
 
 Error invalid(std::string detail) { return Error(Code::invalid_request, std::move(detail)); }
 
-Result<std::vector<Wanted>> to_wanted(std::vector<Line> items, const KeyShape& shape) {
+Result<std::vector<OrderLine>> to_wanted(std::vector<Line> items, const KeyShape& shape) {
   if (items.empty()) return invalid("items must not be empty");
   if (items.size() > limits::lines) {
     return Error(Code::too_large, fmt::format("items has more than {} lines", limits::lines));
   }
-  std::vector<Wanted> lines;
+  std::vector<OrderLine> lines;
   std::unordered_map<RowKey, std::size_t> places;
   std::int64_t total = 0;  // if it fits, so does the sum of any of the lines
   for (std::size_t i = 0; i < items.size(); ++i) {

@@ -8,7 +8,7 @@
 #include "event/outbox.hpp"
 #include "stock/batch.hpp"
 #include "workflow/binding.hpp"
-#include "workflow/journal.hpp"
+#include "workflow/store.hpp"
 
 namespace hotrow::workflow {
 
@@ -23,22 +23,22 @@ class Batch {
 
   void load(std::span<const Request* const> requests);
   sql::Verdict<Applied> decide(const Request& request);
-  void save(sql::Trip& trip);
+  void save(sql::Pipeline& pipeline);
 
  private:
-  void select_subjects(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock);
+  void select_subjects(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock);
   void load_pools(std::span<const Request* const> requests);
   bool may_apply(const Subject& subject, const Request& request) const;
   void refresh(Subject& subject, const RowKey& row_key);
-  void write_rows(sql::Trip& trip);
+  void write_rows(sql::Pipeline& pipeline);
   sql::Verdict<Reservation> take_stock_step(const Request& request);
 
   sql::Connection& connection_;
   const Binding& binding_;
   const Pools& pools_;
-  Journal journal_;
+  TransitionStore store_;
   event::Outbox outbox_;
-  Board board_;
+  BatchState state_;
   std::map<std::string, stock::Batch> stock_;
   std::size_t written_ = 0;  // steps
   Deadline stepwise_until_;

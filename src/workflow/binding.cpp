@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "sql/condition.hpp"
-#include "workflow/journal.hpp"
+#include "workflow/store.hpp"
 
 namespace hotrow::workflow {
 namespace {
@@ -47,8 +47,8 @@ std::string Binding::affected_by_change(sql::Connection& connection, const sql::
     return sql::entry_of(before, entry) != sql::entry_of(defined_->definition, entry);
   };
   const std::array entries{"table", "key", "primary key", "column"};
-  const bool is_affected =
-      std::ranges::any_of(entries, has_changed) && !Journal(connection.dialect(), name).is_empty(connection);
+  const bool is_affected = std::ranges::any_of(entries, has_changed) &&
+                           !TransitionStore(connection.dialect(), name).is_empty(connection);
   return is_affected ? "history and ids" : "";
 }
 
@@ -85,9 +85,9 @@ void Binding::bind_action(sql::Connection& connection, const Setting& setting, c
     reads_other_rows_.insert(action);
 }
 
-void Binding::select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock,
+void Binding::select(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock,
                      OnSubject on_subject) const {
-  table_.select(trip, keys, selected_, lock,
+  table_.select(pipeline, keys, selected_, lock,
                 [this, on_subject = std::move(on_subject)](std::size_t index, RowKey row_key, sql::Row row) {
                   Subject subject = read_subject(row);
                   subject.key = key_within(row_key);
@@ -107,12 +107,12 @@ Subject Binding::read_subject(sql::Row row) const {
   return subject;
 }
 
-void Binding::update(sql::Trip& trip, std::span<const Step> steps, Time now) const {
+void Binding::update(sql::Pipeline& pipeline, std::span<const Step> steps, Time now) const {
   std::map<std::string, std::vector<sql::KeyedTable::Change>> by_action;
   for (const Step& step : steps) {
     by_action[step.applied.action].push_back({.row_key = step.row_key, .texts = {step.applied.actor}});
   }
-  for (const auto& [action, changes] : by_action) table_.update(trip, changes, assignments(action, now));
+  for (const auto& [action, changes] : by_action) table_.update(pipeline, changes, assignments(action, now));
 }
 
 std::string Binding::assignments(const std::string& action, Time now) const {

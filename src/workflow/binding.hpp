@@ -34,9 +34,10 @@ class Binding {
   // trigger.
   bool reads_other_rows(const std::string& action) const { return reads_other_rows_.contains(action); }
 
-  void select(sql::Trip& trip, std::span<const RowKey> keys, sql::Lock lock, OnSubject on_subject) const;
+  void select(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock,
+              OnSubject on_subject) const;
   // One statement for each action. No row may have two steps.
-  void update(sql::Trip& trip, std::span<const Step> steps, Time now) const;
+  void update(sql::Pipeline& pipeline, std::span<const Step> steps, Time now) const;
 
   const std::string name;
   const std::string source;

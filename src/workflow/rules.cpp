@@ -23,9 +23,9 @@ Error wrong_state(const Subject& subject, const Request& request) {
   return error;
 }
 
-Result<Applied> replay(const Board& board, const Step& step, const Request& request) {
+Result<Applied> replay(const BatchState& batch, const Step& step, const Request& request) {
   const bool same_row =
-      board.subjects.own_key(request.canonical) == step.row_key || request.key == step.applied.key;
+      batch.subjects.own_key(request.canonical) == step.row_key || request.key == step.applied.key;
   if (!same_row || step.applied.action != request.action || step.applied.actor != request.actor ||
       step.expect != request.expect || step.reservation != request.reservation ||
       !json::same(step.applied.data, request.data)) {
@@ -36,15 +36,15 @@ Result<Applied> replay(const Board& board, const Step& step, const Request& requ
   return again;
 }
 
-Step step_of(const Board& board, const Subject& subject, const Request& request) {
-  return {.row_key = board.subjects.own_key(request.canonical),
+Step step_of(const BatchState& batch, const Subject& subject, const Request& request) {
+  return {.row_key = batch.subjects.own_key(request.canonical),
           .id = request.id,
           .applied = {.key = request.key,
                       .action = request.action,
                       .from = *subject.state,
                       .to = request.rule->to,
                       .actor = request.actor,
-                      .time = board.now,
+                      .time = batch.now,
                       .data = request.data,
                       .row = subject.included},
           .expect = request.expect,
@@ -62,20 +62,20 @@ bool permits(const Subject& subject, const Request& request) {
   return state_permits(subject, request) && !subject.failed_guards.contains(request.action);
 }
 
-sql::Verdict<Applied> decide(Board& board, const Request& request,
+sql::Verdict<Applied> decide(BatchState& batch, const Request& request,
                              const std::function<sql::Verdict<Reservation>()>& take_stock_step) {
-  if (const auto known = request.id ? board.steps.find(*request.id) : board.steps.end();
-      known != board.steps.end()) {
-    return replay(board, known->second, request);
+  if (const auto known = request.id ? batch.steps.find(*request.id) : batch.steps.end();
+      known != batch.steps.end()) {
+    return replay(batch, known->second, request);
   }
-  Subject* subject = board.subjects.find(request.canonical);
+  Subject* subject = batch.subjects.find(request.canonical);
   if (!subject || !subject->listed) return unknown_keys({request.key});
   if (subject->locked_elsewhere) return *subject->locked_elsewhere;
   // The first change may have set columns that a condition reads, and only the database can judge those.
-  if (subject->changed && (board.has_where || state_permits(*subject, request))) return sql::Postponed();
+  if (subject->changed && (batch.has_where || state_permits(*subject, request))) return sql::Postponed();
   if (!permits(*subject, request)) return wrong_state(*subject, request);
 
-  Step step = step_of(board, *subject, request);
+  Step step = step_of(batch, *subject, request);
   event::Draft event{"workflow.applied", subject->key, json::write(to_json(step.applied))};
   if (auto refusal = event.check_size()) return *refusal;
   if (request.reservation) {
@@ -86,9 +86,9 @@ sql::Verdict<Applied> decide(Board& board, const Request& request,
   subject->state = step.applied.to;
   subject->last = step.applied;
   subject->changed = true;
-  board.events.push_back(std::move(event));
-  if (request.id) board.steps.emplace(*request.id, step);
-  return board.applied.emplace_back(std::move(step)).applied;
+  batch.events.push_back(std::move(event));
+  if (request.id) batch.steps.emplace(*request.id, step);
+  return batch.applied.emplace_back(std::move(step)).applied;
 }
 
 }  // namespace hotrow::workflow

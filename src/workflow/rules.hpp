@@ -1,4 +1,4 @@
-// The rules of workflows. They are pure: no socket, and no clock but the board's.
+// The rules of workflows. They are pure: no socket, and no clock but the batch's.
 #pragma once
 
 #include <functional>
@@ -17,7 +17,7 @@
 namespace hotrow::workflow {
 
 // A transition that has passed validation. `reservation` is set exactly when there is a stock step to take.
-struct Request : Asked {
+struct Request : TransitionRequest {
   Weight weight() const { return {.rows = 1, .bytes = 2 * canonical.size() + (data ? data->size() : 0)}; }
 
   RowKey canonical;
@@ -40,7 +40,7 @@ struct Subject {
 };
 
 // All that a batch has loaded, and what it has decided since.
-struct Board {
+struct BatchState {
   bool has_where = false;  // the workflow's own
   Time now;
   MatchedRows<Subject> subjects;
@@ -55,9 +55,9 @@ bool state_permits(const Subject& subject, const Request& request);
 // Whether the row as it stands lets the request through.
 bool permits(const Subject& subject, const Request& request);
 
-// Applies the request to the board, or leaves it as it was. `take_stock_step` is asked last, when nothing
+// Applies the request to the batch, or leaves it as it was. `take_stock_step` is asked last, when nothing
 // else can refuse the request any more.
-sql::Verdict<Applied> decide(Board& board, const Request& request,
+sql::Verdict<Applied> decide(BatchState& batch, const Request& request,
                              const std::function<sql::Verdict<Reservation>()>& take_stock_step);
 
 }  // namespace hotrow::workflow

@@ -12,33 +12,33 @@ Result<History> read_history(sql::Connection& connection, const Binding& binding
                              const RowKey& canonical) {
   History history;
   std::optional<RowKey> own_key;
-  sql::Trip trip;
-  binding.select(trip, {&canonical, 1}, sql::Lock::none,
+  sql::Pipeline pipeline;
+  binding.select(pipeline, {&canonical, 1}, sql::Lock::none,
                  [&](std::size_t, RowKey row_key, const Subject& subject) {
                    if (subject.listed) own_key = std::move(row_key);
                    history.state = subject.state;
                  });
-  connection.run(std::exchange(trip, {}));
+  connection.run(std::exchange(pipeline, {}));
   if (!own_key) return unknown_keys({key});
-  Journal(connection.dialect(), binding.name).select_all(trip, *own_key, [&](Step step) {
+  TransitionStore(connection.dialect(), binding.name).select_all(pipeline, *own_key, [&](Step step) {
     history.transitions.push_back(std::move(step.applied));
   });
-  connection.run(std::move(trip));
+  connection.run(std::move(pipeline));
   return history;
 }
 
 }  // namespace
 
-Service::Service(Stores stores, Binding binding, Pools pools)
-    : stores_(stores),
+Service::Service(Context context, Binding binding, Pools pools)
+    : context_(context),
       binding_(std::move(binding)),
-      feed_(stores, binding_->source, binding_->config.retain_events),
+      feed_(context, binding_->source, binding_->config.retain_events),
       pools_(std::move(pools)),
-      transitions_(stores, "workflow", [this](auto& connection, auto requests, auto& writes) {
+      transitions_(context, "workflow", [this](auto& connection, auto requests, auto& writes) {
         return sql::transact(Batch(connection, binding_.valid(), pools_), requests, writes);
       }) {}
 
-Result<Request> Service::validate(Asked asked) const {
+Result<Request> Service::validate(TransitionRequest asked) const {
   const Binding& binding = *binding_;
   const auto action = binding.config.actions.find(asked.action);
   if (action == binding.config.actions.end()) {
@@ -61,18 +61,18 @@ Result<Request> Service::validate(Asked asked) const {
   return Request{std::move(asked), *std::move(canonical), &action->second};
 }
 
-Call<Applied> Service::apply(Asked asked) {
+Call<Applied> Service::apply(TransitionRequest asked) {
   auto request = validate(std::move(asked));
   if (!request) return request.error();
   hot_keys.note(request->canonical);
-  return transitions_.submit(*std::move(request), stores_.deadline());
+  return transitions_.submit(*std::move(request), context_.deadline());
 }
 
 Call<History> Service::history(Key key) {
   auto canonical = binding_->table().shape().canonical(key);
   if (!canonical) return canonical.error();
-  return stores_.database->run(
-      stores_.deadline(),
+  return context_.database->run(
+      context_.deadline(),
       [this, key = std::move(key), canonical = *std::move(canonical)](sql::Connection& connection) {
         return read_history(connection, *binding_, key, canonical);
       });
@@ -88,7 +88,7 @@ Call<void> Service::close() {
 namespace hotrow {
 
 Call<Applied> Workflow::apply(Transition transition) const {
-  return service_->apply(std::move(transition.asked_));
+  return service_->apply(std::move(transition.request_));
 }
 
 Call<History> Workflow::history(Key key) const { return service_->history(std::move(key)); }

@@ -11,10 +11,10 @@ namespace hotrow::workflow {
 class Service {
  public:
   // The pools outlive it.
-  Service(Stores stores, Binding binding, Pools pools);
+  Service(Context context, Binding binding, Pools pools);
 
   // All from any thread.
-  Call<Applied> apply(Asked asked);
+  Call<Applied> apply(TransitionRequest asked);
   Call<History> history(Key key);
   Call<void> close();
 
@@ -25,9 +25,9 @@ class Service {
   HotKeys hot_keys;
 
  private:
-  Result<Request> validate(Asked asked) const;
+  Result<Request> validate(TransitionRequest asked) const;
 
-  const Stores stores_;
+  const Context context_;
   Current<Binding> binding_;
   event::Feed feed_;
   const Pools pools_;

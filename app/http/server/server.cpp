@@ -35,9 +35,9 @@ std::string url_of(std::string_view scheme, const asio::ip::tcp::endpoint& endpo
 
 }  // namespace
 
-class Server::Parts {
+class Server::Impl {
  public:
-  Parts(Client client, const Routes& routes, Observer observer)
+  Impl(Client client, const Routes& routes, Observer observer)
       : client_(std::move(client)),
         site_{.loop = client_.engine().loop,
               .router = Router(client_, routes),
@@ -127,10 +127,10 @@ class Server::Parts {
 };
 
 Server::Server(Client client, const Routes& routes, Observer observer)
-    : parts_(std::make_unique<Parts>(std::move(client), routes, std::move(observer))) {}
+    : impl_(std::make_unique<Impl>(std::move(client), routes, std::move(observer))) {}
 
-Server::~Server() { parts_->close().get(); }
+Server::~Server() { impl_->close().get(); }
 
-const std::string& Server::url() const { return parts_->url(); }
+const std::string& Server::url() const { return impl_->url(); }
 
 }  // namespace hotrow::http

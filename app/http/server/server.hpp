@@ -23,8 +23,8 @@ class Server {
   const std::string& url() const;
 
  private:
-  class Parts;
-  std::unique_ptr<Parts> parts_;
+  class Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace hotrow::http

@@ -18,7 +18,7 @@ namespace lua = hotrow::format1::embedded;
 
 constexpr auto marks_per_step = static_cast<std::int64_t>(sql::longest_list);
 constexpr auto progress_every = std::chrono::seconds(5);
-constexpr sql::Patience upgrade_patience{.lock_wait = std::chrono::seconds(10)};
+constexpr sql::Timeouts upgrade_patience{.lock_wait = std::chrono::seconds(10)};
 
 std::string old_hash(const redis::Client& redis, const std::string& counter) {
   return Buffer::hash_of(redis, '{' + counter + '}');
@@ -47,14 +47,14 @@ std::string set_format(const sql::Dialect& dialect, const std::string& counter, 
 // Each mark and id is in its new place before it leaves the old one, so every step can be repeated.
 class Upgrade {
  public:
-  Upgrade(Stores stores, Service& service)
-      : stores_(stores),
+  Upgrade(Context context, Service& service)
+      : context_(context),
         service_(service),
         binding_(*service.binding),
         name_(binding_.name()),
-        store_(stores.database->dialect(), name_),
-        old_hash_(old_hash(*stores.redis, name_)),
-        new_keys_(*stores.redis, buffer_settings(binding_, service.identity)) {}
+        store_(context.database->dialect(), name_),
+        old_hash_(old_hash(*context.redis, name_)),
+        new_keys_(*context.redis, buffer_settings(binding_, service.identity)) {}
 
   // Counts come first, since their flush creates the rows whose own keys the marks need.
   void run() {
@@ -62,7 +62,9 @@ class Upgrade {
     crash_point("counter.upgrade.after_counts");
     move_keys();
     crash_point("counter.upgrade.before_finish");
-    write_in_sql([&](sql::Trip& trip, Time) { trip.add(set_format(stores_.database->dialect(), name_, 2)); });
+    write_in_sql([&](sql::Pipeline& pipeline, Time) {
+      pipeline.add(set_format(context_.database->dialect(), name_, 2));
+    });
     log::info("counter {}: its keys in Redis are upgraded, with {} marks and {} ids moved", name_, marks_,
               ids_);
   }
@@ -71,7 +73,7 @@ class Upgrade {
   // The hash has not changed its layout, so the usual flush empties it.
   void flush_counts() {
     static const redis::Script freeze(lua::freeze_lua);
-    Buffer frozen(*stores_.redis, {.counter = name_, .id = '{' + name_ + "}:format1"});
+    Buffer frozen(*context_.redis, {.counter = name_, .id = '{' + name_ + "}:format1"});
     const std::string hash = frozen.hash();
     send(redis::Command(freeze).key(old_hash_).key(hash).arg(service_.identity.location));
     crash_point("counter.upgrade.after_freeze");
@@ -84,13 +86,13 @@ class Upgrade {
   // No key of format 1 is added any more, so one pass finds them all. A cursor belongs to one server.
   void move_keys() {
     static const redis::Script scan(lua::scan_lua);
-    const std::string server = require_from_redis(name_, stores_.redis->incarnation(old_hash_, deadline()));
+    const std::string server = require_from_redis(name_, context_.redis->incarnation(old_hash_, deadline()));
     const std::string pattern = glob_for(old_hash_) + (binding_.config().once_per ? ":[ui]*" : ":id:*");
     std::string cursor = "0";
     do {
       redis::Command command(scan);
       command.key(old_hash_).key(old_hash_ + ":absent").arg(cursor).arg(pattern);
-      const auto page = require_from_redis(name_, stores_.redis->send_to(server, command, deadline()));
+      const auto page = require_from_redis(name_, context_.redis->send_to(server, command, deadline()));
       for (std::span<const redis::Reply> rest = page[1].elements; !rest.empty();) {
         const auto some = rest.first(std::min(rest.size(), Buffer::keys_per_script));
         move_marks(endings_after(old_hash_ + ":users:", some));
@@ -150,7 +152,8 @@ class Upgrade {
     }
     crash_point("counter.upgrade.before_insert");
     insert_each<Mark>(
-        marks, [&](auto& trip, auto some, Time) { store_.insert(trip, some, MarkStore::Marks::may_exist); },
+        marks,
+        [&](auto& pipeline, auto some, Time) { store_.insert(pipeline, some, MarkStore::Marks::may_exist); },
         [](const Mark& mark) { return fmt::format("the mark of user {} for key {}", mark.user, mark.key); });
     crash_point("counter.upgrade.after_insert");
     send(remove);
@@ -163,7 +166,7 @@ class Upgrade {
     if (ids.empty()) return;
     if (service_.likes) {
       insert_each<std::string>(
-          ids, [&](auto& trip, auto some, Time now) { store_.insert_ids(trip, some, now); },
+          ids, [&](auto& pipeline, auto some, Time now) { store_.insert_ids(pipeline, some, now); },
           [](const std::string& id) { return "the id " + id; });
     }
     crash_point("counter.upgrade.before_ids");
@@ -178,7 +181,8 @@ class Upgrade {
   void insert_each(std::span<const T> items, const Insert& insert, const Describe& describe) const {
     in_sql([&](sql::Connection& connection) {
       const auto insert_some = [&](std::span<const T> some) {
-        write_while_upgrading(connection, [&](sql::Trip& trip, Time now) { insert(trip, some, now); });
+        write_while_upgrading(connection,
+                              [&](sql::Pipeline& pipeline, Time now) { insert(pipeline, some, now); });
       };
       isolate_rejected(items, insert_some, [&](const T& item, const sql::Failure& failure) {
         if (can_encode(connection, describe(item))) throw failure;
@@ -200,20 +204,20 @@ class Upgrade {
   template <class Write>
   void write_while_upgrading(sql::Connection& connection, const Write& write) const {
     sql::SourceLock lock(connection.dialect(), binding_.defined());
-    sql::Trip trip;
-    lock.lock(trip);
+    sql::Pipeline pipeline;
+    lock.lock(pipeline);
     connection.begin(upgrade_patience);
-    connection.run(std::exchange(trip, {}));
-    if (Ledger(connection.dialect(), name_).require_identity(connection).needs_upgrade)
-      write(trip, lock.now());
-    connection.commit(std::move(trip));
+    connection.run(std::exchange(pipeline, {}));
+    if (CounterStore(connection.dialect(), name_).require_identity(connection).needs_upgrade)
+      write(pipeline, lock.now());
+    connection.commit(std::move(pipeline));
   }
 
   // On the pool, since a connection of our own could stand idle until the server closes it.
   template <class Work>
   std::invoke_result_t<Work, sql::Connection&> in_sql(const Work& work) const {
     using Value = std::invoke_result_t<Work, sql::Connection&>;
-    return require(stores_.database->run(
+    return require(context_.database->run(
         deadline(), [&](sql::Connection& connection) -> Result<Value> { return work(connection); }));
   }
 
@@ -227,7 +231,7 @@ class Upgrade {
   }
 
   redis::Reply send(redis::Command command) const {
-    return require(stores_.redis->send(command.replicated(), deadline()));
+    return require(context_.redis->send(command.replicated(), deadline()));
   }
 
   void show_progress() {
@@ -239,7 +243,7 @@ class Upgrade {
 
   static Deadline deadline() { return Clock::now() + start_patience; }
 
-  const Stores stores_;
+  const Context context_;
   Service& service_;
   const Binding& binding_;
   const std::string& name_;
@@ -251,20 +255,21 @@ class Upgrade {
   Deadline show_progress_at_ = Clock::now() + progress_every;
 };
 
-Call<redis::Reply> ask(Stores stores, const redis::Command& command) {
-  return stores.redis->send(command, Clock::now() + start_patience);
+Call<redis::Reply> ask(Context context, const redis::Command& command) {
+  return context.redis->send(command, Clock::now() + start_patience);
 }
 
-std::string type_of_hash(Stores stores, const std::string& counter) {
+std::string type_of_hash(Context context, const std::string& counter) {
   return require_from_redis(counter,
-                            ask(stores, redis::Command("TYPE").key(old_hash(*stores.redis, counter))))
+                            ask(context, redis::Command("TYPE").key(old_hash(*context.redis, counter))))
       .text;
 }
 
 // Two databases shared the keys, and the first to upgrade has taken the marks of both.
-void require_not_taken_elsewhere(Stores stores, const std::string& counter, const std::string& location) {
-  const std::string hash = old_hash(*stores.redis, counter);
-  const std::string taken_by = require_from_redis(counter, ask(stores, redis::Command("GET").key(hash))).text;
+void require_not_taken_elsewhere(Context context, const std::string& counter, const std::string& location) {
+  const std::string hash = old_hash(*context.redis, counter);
+  const std::string taken_by =
+      require_from_redis(counter, ask(context, redis::Command("GET").key(hash))).text;
   if (taken_by == location) return;
   (Setting("counters") / counter)
       .refuse(fmt::format("its pending counts and marks of format 1 have been moved to the database {}",
@@ -276,17 +281,17 @@ void require_not_taken_elsewhere(Stores stores, const std::string& counter, cons
 
 }  // namespace
 
-void require_no_rename(Stores stores, sql::Connection& connection, const Config& config) {
+void require_no_rename(Context context, sql::Connection& connection, const Config& config) {
   if (config.counters.empty()) return;
   const std::string table = connection.dialect().own("counter");
   std::vector<std::string> lacking;
   connection.run("SELECT counter FROM " + table + " WHERE id = ''", [&](sql::Row row) {
     if (!config.counters.contains(row.text(0))) lacking.push_back(row.text(0));
   });
-  std::erase_if(lacking, [&](const std::string& name) { return type_of_hash(stores, name) != "hash"; });
+  std::erase_if(lacking, [&](const std::string& name) { return type_of_hash(context, name) != "hash"; });
   for (const auto& [name, settings] : config.counters) {
-    if (lacking.empty() || !settings.once_per || type_of_hash(stores, name) != "none" ||
-        Ledger(connection.dialect(), name).identity(connection)) {
+    if (lacking.empty() || !settings.once_per || type_of_hash(context, name) != "none" ||
+        CounterStore(connection.dialect(), name).identity(connection)) {
       continue;
     }
     (Setting("counters") / name)
@@ -301,7 +306,7 @@ void require_no_rename(Stores stores, sql::Connection& connection, const Config&
 
 // Redis drops an entry only after some database has applied it, and is read first. Positions start again when
 // Redis loses its data, so those of the present epoch count if there are any.
-bool has_keys(Stores stores, sql::Connection& connection, const std::string& counter,
+bool has_keys(Context context, sql::Connection& connection, const std::string& counter,
               const std::string& location) {
   const sql::Dialect& dialect = connection.dialect();
   if (number_from(connection, "SELECT COUNT(*) FROM " + dialect.own("schema") + " WHERE version = 1") == 0)
@@ -310,15 +315,15 @@ bool has_keys(Stores stores, sql::Connection& connection, const std::string& cou
     return number_from(connection, fmt::format("SELECT MAX(applied) FROM {} WHERE counter = {}",
                                                dialect.own("counter_epoch"), dialect.text(counter)));
   };
-  const std::string hash = old_hash(*stores.redis, counter);
+  const std::string hash = old_hash(*context.redis, counter);
   const Result<redis::Reply> reply =
-      ask(stores, redis::Command("HMGET").key(hash).arg("dropped").arg("epoch")).get();
+      ask(context, redis::Command("HMGET").key(hash).arg("dropped").arg("epoch")).get();
   if (!reply && reply.error().detail.starts_with("WRONGTYPE")) {  // they have been upgraded
-    if (highest_applied() > 0) require_not_taken_elsewhere(stores, counter, location);
+    if (highest_applied() > 0) require_not_taken_elsewhere(context, counter, location);
     return false;
   }
   const redis::Reply fields = require_from_redis(counter, Call<redis::Reply>(reply));
-  const std::int64_t in_epoch = Ledger(dialect, counter).applied(connection, fields[1].text);
+  const std::int64_t in_epoch = CounterStore(dialect, counter).applied(connection, fields[1].text);
   const std::int64_t dropped = parse_integer<std::int64_t>(fields[0].text).value_or(0);
   if (dropped <= (in_epoch > 0 ? in_epoch : highest_applied())) return true;
   log::warn(
@@ -330,8 +335,8 @@ bool has_keys(Stores stores, sql::Connection& connection, const std::string& cou
   return false;
 }
 
-void upgrade(Stores stores, Service& service) {
-  if (service.identity.needs_upgrade) Upgrade(stores, service).run();
+void upgrade(Context context, Service& service) {
+  if (service.identity.needs_upgrade) Upgrade(context, service).run();
 }
 
 }  // namespace hotrow::counter::format1

@@ -16,12 +16,12 @@ void require_usable(const KafkaConfig& /*kafka*/) { refuse_kafka(); }
 
 std::vector<Finding> check(const Config& /*config*/) { refuse_kafka(); }
 
-std::jthread start_relay(Stores /*stores*/, const KafkaConfig& /*kafka*/, const SourceConfig& /*source*/,
+std::jthread start_relay(Context /*context*/, const KafkaConfig& /*kafka*/, const SourceConfig& /*source*/,
                          event::Feed& /*feed*/, const std::string& /*topic*/) {
   refuse_kafka();
 }
 
-std::jthread start_intake(Stores /*stores*/, const KafkaConfig& /*kafka*/, stock::Service& /*pool*/) {
+std::jthread start_intake(Context /*context*/, const KafkaConfig& /*kafka*/, stock::Service& /*pool*/) {
   refuse_kafka();
 }
 

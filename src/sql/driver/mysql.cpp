@@ -95,7 +95,7 @@ class MysqlConnection final : public Connection {
  private:
   using Answer = std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)>;
 
-  std::vector<Statement> begin_statements(Patience patience) override {
+  std::vector<Statement> begin_statements(Timeouts patience) override {
     if (std::exchange(patience_, patience) == patience) return {{.text = "BEGIN"}};
     // MySQL has no limit for idle transactions alone, so there it ends idle connections too.
     std::string limits = fmt::format(
@@ -112,7 +112,7 @@ class MysqlConnection final : public Connection {
     if (!std::exchange(is_set_up_, true)) set_up();
     if (!is_galera_ && !has_several_primaries_) return send_together(statements);
     for (const Statement& statement : statements) {
-      if (!statement.lock_in_cluster.empty()) query(Trip().add(statement.lock_in_cluster).statements);
+      if (!statement.lock_in_cluster.empty()) query(Pipeline().add(statement.lock_in_cluster).statements);
       query({&statement, 1});
     }
   }
@@ -132,10 +132,11 @@ class MysqlConnection final : public Connection {
 
   // Not in the constructor, where nothing could interrupt it. A session that lacks it must never be used.
   void set_up() try {
-    Trip trip;
+    Pipeline pipeline;
     // Strict, so that a number out of range is refused and not clamped. Dialect::text() relies on
     // backslashes.
-    trip.add(
+    pipeline
+        .add(
             "SET NAMES utf8mb4, autocommit = 1, sql_mode = CONCAT_WS(',', 'STRICT_ALL_TABLES', "
             "NULLIF(TRIM(BOTH ',' FROM REPLACE(CONCAT(',', @@sql_mode, ','), "
             "',NO_BACKSLASH_ESCAPES,', ',')), ''))")
@@ -144,23 +145,24 @@ class MysqlConnection final : public Connection {
             "SET completion_type = 0, sql_select_limit = 18446744073709551615, sql_safe_updates = 0, "
             "sql_big_selects = 1, sql_auto_is_null = 0")
         .add("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
-    if (!zone_assignment_.empty()) trip.add(zone_assignment_);
+    if (!zone_assignment_.empty()) pipeline.add(zone_assignment_);
     // A session that waits for a table's lock does not notice that we have gone. A transaction sets its own
     // limit.
     if (const auto left = time_left()) {
       const auto limit = std::clamp<Duration>(*left, std::chrono::seconds(1), std::chrono::days(1));
-      trip.add(
+      pipeline.add(
           fmt::format("SET lock_wait_timeout = {}", std::chrono::ceil<std::chrono::seconds>(limit).count()));
     }
-    trip.add("SHOW VARIABLES LIKE 'wsrep_on'", [&](Row row) { is_galera_ = row[1] == "ON"; });
+    pipeline.add("SHOW VARIABLES LIKE 'wsrep_on'", [&](Row row) { is_galera_ = row[1] == "ON"; });
     if (!is_mariadb_) {
-      trip.add("SHOW VARIABLES LIKE 'group_replication_single_primary_mode'",
-               [&](Row row) { has_several_primaries_ = row[1] == "OFF"; });
+      pipeline.add("SHOW VARIABLES LIKE 'group_replication_single_primary_mode'",
+                   [&](Row row) { has_several_primaries_ = row[1] == "OFF"; });
     }
-    query(trip.statements);
+    query(pipeline.statements);
     if (is_galera_) set_up_galera();
     // As on Galera, a transaction must see what the other members have committed.
-    if (has_several_primaries_) query(Trip().add("SET group_replication_consistency = 'BEFORE'").statements);
+    if (has_several_primaries_)
+      query(Pipeline().add("SET group_replication_consistency = 'BEFORE'").statements);
   } catch (const Failure& failure) {
     throw Failure(Failure::Kind::lost, failure.what());
   }
@@ -170,7 +172,7 @@ class MysqlConnection final : public Connection {
   // without the first. So a query has only one. A node also lags, unless it is told to catch up first.
   void set_up_galera() {
     if (mysql_set_server_option(mysql_.get(), MYSQL_OPTION_MULTI_STATEMENTS_OFF) != 0) fail();
-    query(Trip().add("SET wsrep_sync_wait = 7").statements);
+    query(Pipeline().add("SET wsrep_sync_wait = 7").statements);
   }
 
   bool is_closed_by_server() const override { return socket_->is_readable(); }
@@ -233,7 +235,7 @@ class MysqlConnection final : public Connection {
   bool is_galera_ = false;
   bool has_several_primaries_ = false;  // in Group Replication
   bool is_set_up_ = false;
-  std::optional<Patience> patience_;  // what the session is set to
+  std::optional<Timeouts> patience_;  // what the session is set to
 };
 
 }  // namespace

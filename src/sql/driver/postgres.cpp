@@ -54,12 +54,12 @@ PGconn* connect_postgres(const Address& address) {
 }
 
 // What the URL would have the application's driver set on its session.
-Trip url_settings(const Address& address) {
-  Trip trip;
-  if (!address.search_path.empty()) trip.add("SET LOCAL " + search_path_setting(address));
+Pipeline url_settings(const Address& address) {
+  Pipeline pipeline;
+  if (!address.search_path.empty()) pipeline.add("SET LOCAL " + search_path_setting(address));
   if (!address.session_zone.empty())
-    trip.add("SET LOCAL timezone = " + address.dialect().text(address.session_zone));
-  return trip;
+    pipeline.add("SET LOCAL timezone = " + address.dialect().text(address.session_zone));
+  return pipeline;
 }
 
 // What we acknowledge must outlive a crash, and every value of synchronous_commit but `off` waits for the
@@ -91,17 +91,17 @@ class PostgresConnection final : public Connection {
  private:
   using Answer = std::unique_ptr<PGresult, decltype(&PQclear)>;
 
-  std::vector<Statement> begin_statements(Patience patience) override {
-    Trip trip;
-    trip.add("BEGIN ISOLATION LEVEL READ COMMITTED")
+  std::vector<Statement> begin_statements(Timeouts patience) override {
+    Pipeline pipeline;
+    pipeline.add("BEGIN ISOLATION LEVEL READ COMMITTED")
         .add(fmt::format("SET LOCAL lock_timeout = '{}s'", patience.lock_wait.count()))
         .add(fmt::format("SET LOCAL idle_in_transaction_session_timeout = '{}s'", patience.idle.count()))
         // A server that is stuck sending an answer does not count as idle.
         .add(fmt::format("SET LOCAL tcp_user_timeout = '{}s'", patience.idle.count()));
     if (patience.statement.count() > 0) {
-      trip.add(fmt::format("SET LOCAL statement_timeout = '{}s'", patience.statement.count()));
+      pipeline.add(fmt::format("SET LOCAL statement_timeout = '{}s'", patience.statement.count()));
     }
-    return std::move(trip.statements);
+    return std::move(pipeline.statements);
   }
 
   // Several statements in one query are one transaction, so SET LOCAL covers them, and a BEGIN among them
@@ -109,16 +109,16 @@ class PostgresConnection final : public Connection {
   void send(std::span<const Statement> statements) override {
     if (PQtransactionStatus(postgres_.get()) != PQTRANS_IDLE || statements.front().text == "DISCARD ALL")
       return query(statements);
-    Trip trip = url_settings_;
+    Pipeline pipeline = url_settings_;
     // A backend that waits for a table's lock does not notice that we have gone, and keeps its place among
     // the server's connections.
     if (const auto left = time_left()) {
       const Duration limit = std::clamp<Duration>(*left, Duration(1), std::chrono::days(24));
-      trip.add(fmt::format("SET LOCAL lock_timeout = {}", limit.count()));
+      pipeline.add(fmt::format("SET LOCAL lock_timeout = {}", limit.count()));
     }
-    if (trip.statements.empty()) return query(statements);
-    trip.statements.insert(trip.statements.end(), statements.begin(), statements.end());
-    query(trip.statements);
+    if (pipeline.statements.empty()) return query(statements);
+    pipeline.statements.insert(pipeline.statements.end(), statements.begin(), statements.end());
+    query(pipeline.statements);
   }
 
   void query(std::span<const Statement> statements) {
@@ -170,7 +170,7 @@ class PostgresConnection final : public Connection {
   }
 
   const Dialect dialect_;
-  const Trip url_settings_;
+  const Pipeline url_settings_;
   std::unique_ptr<PGconn, decltype(&PQfinish)> postgres_;
   std::optional<Socket> socket_;
 };

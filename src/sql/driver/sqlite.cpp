@@ -33,7 +33,7 @@ class SqliteConnection final : public Connection {
   }
 
  private:
-  std::vector<Statement> begin_statements(Patience patience) override {
+  std::vector<Statement> begin_statements(Timeouts patience) override {
     lock_wait_ = patience.lock_wait;
     return {{.text = "BEGIN IMMEDIATE"}};
   }

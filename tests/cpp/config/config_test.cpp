@@ -37,11 +37,11 @@ std::string database_url(const std::string& written) {
 }
 
 // Two lines, and then four each.
-const std::string stores = "database.url = 'sqlite:x.db'\nredis.url = 'embedded'\n";
-const std::string shapeless = stores + "[stock.p]\ntable = 't'\nkey = 'id'\n\n";
-const std::string pool = stores + "[stock.p]\ntable = 't'\nkey = 'id'\nremaining = 'n'\n";
-const std::string counter = stores + "[counters.c]\ntable = 't'\nkey = 'id'\ncolumn = 'n'\n";
-const std::string workflow = stores + "[workflows.w]\ntable = 't'\nkey = 'id'\ncolumn = 's'\n";
+const std::string context = "database.url = 'sqlite:x.db'\nredis.url = 'embedded'\n";
+const std::string shapeless = context + "[stock.p]\ntable = 't'\nkey = 'id'\n\n";
+const std::string pool = context + "[stock.p]\ntable = 't'\nkey = 'id'\nremaining = 'n'\n";
+const std::string counter = context + "[counters.c]\ntable = 't'\nkey = 'id'\ncolumn = 'n'\n";
+const std::string workflow = context + "[workflows.w]\ntable = 't'\nkey = 'id'\ncolumn = 's'\n";
 
 TEST(Config, ReadsTheServerAndTheStores) {
   const Config config = load_text(R"(
@@ -65,7 +65,7 @@ TEST(Config, ReadsTheServerAndTheStores) {
 }
 
 TEST(Config, ReadsEverySettingOfAPool) {
-  const Config config = load_text(stores + R"(
+  const Config config = load_text(context + R"(
     [stock.p]
     table = "coupon"
     key = ["store_id", "sku"]
@@ -124,7 +124,7 @@ TEST(Config, ReadsEverySettingOfACounter) {
 }
 
 TEST(Config, ReadsEverySettingOfAWorkflow) {
-  const auto loaded = load_text(pool + workflow.substr(stores.size()) + R"(
+  const auto loaded = load_text(pool + workflow.substr(context.size()) + R"(
     states = { placed = 0, paid = 1 }
     [workflows.w.actions.pay]
     from = "placed"
@@ -194,10 +194,10 @@ TEST(Config, NamesTheLineTheSettingAndTheCause) {
       {pool + "per_user = 0", ":7: stock.p.per_user: it lets nobody reserve"},
       {pool + "include = ['a', 1]", "it must be a string or a list of strings"},
       {pool + "opens_at = 2030-01-01", ":7: stock.p.opens_at: no setting takes a bare date"},
-      {pool.substr(stores.size()), ":1: stock.p: it needs a database"},
-      {"database.url = 'd'\n" + pool.substr(stores.size()) + "gate = true",
+      {pool.substr(context.size()), ":1: stock.p: it needs a database"},
+      {"database.url = 'd'\n" + pool.substr(context.size()) + "gate = true",
        ":6: stock.p.gate: it needs Redis"},
-      {"database.url = 'd'\n" + counter.substr(stores.size()), ":2: counters.c: it needs Redis"},
+      {"database.url = 'd'\n" + counter.substr(context.size()), ":2: counters.c: it needs Redis"},
       {"[counters.'a b']", ":1: counters.a b: this cannot be a name"},
       {"[counters." + std::string(65, 'a') + "]", "this cannot be a name"},
       {counter + "create = { a = [1] }", "counters.c.create.a: it must be a value for a column"},

@@ -138,7 +138,7 @@ TEST_P(Fence, ABodyThatOutlastsAFixedLeaseIsRolledBack) {
   EXPECT_EQ(code_of(client.with_lock("a", {.lease = 300ms}, overrun).get()), Code::fenced);
   const auto writer = db.connect();
   writer->begin();
-  writer->commit(sql::Trip().add("UPDATE product SET stock = stock - 10"));
+  writer->commit(sql::Pipeline().add("UPDATE product SET stock = stock - 10"));
   EXPECT_EQ(stock(), 90);
 }
 

@@ -104,7 +104,7 @@ struct Model {
 
   std::string take(const Request& request) {
     Quantities quantities;
-    for (const Wanted& line : request.lines) quantities[row_of(line.canonical)] += line.quantity;
+    for (const OrderLine& line : request.lines) quantities[row_of(line.canonical)] += line.quantity;
     if (const auto known = orders.find(request.id); known != orders.end()) {
       const auto& [first, asked, state, deadline, was_sold, is_lapsed] = known->second;
       if (asked.empty() && request.kind == Kind::reserve) return "wrong_state";
@@ -146,7 +146,7 @@ struct Model {
     return "held";
   }
 
-  Shelf initial;
+  BatchState initial;
   Time now;
   std::map<std::string, Order> orders;
   std::vector<std::string> events;
@@ -166,24 +166,24 @@ StockConfig any_shape() {
   return config;
 }
 
-Shelf any_shelf() {
-  Shelf shelf{.columns = count_columns(any_shape()), .limits_users = one_in(2), .has_record = one_in(2)};
-  shelf.keeps_record = shelf.has_record && one_in(2);
+BatchState any_batch() {
+  BatchState batch{.columns = count_columns(any_shape()), .limits_users = one_in(2), .has_record = one_in(2)};
+  batch.keeps_record = batch.has_record && one_in(2);
   for (const RowKey& key : spellings) {
     if (key == "x") continue;
     Item item{.listed = !one_in(20)};
-    for (const CountColumn& column : shelf.columns) {
+    for (const CountColumn& column : batch.columns) {
       item.counts.emplace_back(Units(column.worth > 0 ? pick(-1, 9) : pick(0, 2),
                                      column.worth > 0 && one_in(4) ? 500'000'000 : 0));
       if (one_in(8)) item.counts.back().reset();
     }
-    item.available = available_units(shelf.columns, item.counts);
+    item.available = available_units(batch.columns, item.counts);
     if (one_in(6)) item.opens_at = from_ms(pick(0, 10));
     if (one_in(6)) item.closes_at = from_ms(pick(5, 30));
-    if (shelf.limits_users && !one_in(5)) item.per_user = pick(0, 5);
-    shelf.items.add(key, row_of(key), item);
+    if (batch.limits_users && !one_in(5)) item.per_user = pick(0, 5);
+    batch.items.add(key, row_of(key), item);
   }
-  return shelf;
+  return batch;
 }
 
 Request any_request(const Model& model) {
@@ -212,11 +212,11 @@ std::string outcome(const Decision& decision) {
   return std::string(hotrow::to_string(result->state)) + (result->replayed ? " again" : "");
 }
 
-void assert_same_counts(Shelf& shelf, const Model& model) {
-  for (const auto& [row, item] : shelf.items.all()) {
+void assert_same_counts(BatchState& batch, const Model& model) {
+  for (const auto& [row, item] : batch.items.all()) {
     RC_ASSERT(item.available.value_or(99).whole == model.available(row).value_or(99));
     const auto expected = model.columns(row);
-    for (std::size_t i = 0; const CountColumn& column : shelf.columns) {
+    for (std::size_t i = 0; const CountColumn& column : batch.columns) {
       const std::int64_t written = model.initial.items.all().at(row).counts[i].value_or(0).whole +
                                    (item.unwritten.changes > 0 ? item.unwritten.amounts[i] : 0);
       ++i;
@@ -226,48 +226,48 @@ void assert_same_counts(Shelf& shelf, const Model& model) {
       RC_ASSERT((item.unwritten.status == Item::Status::available) == (model.available(row) > 0));
     }
     for (const std::string user : {"ann", "bob"}) {
-      const std::int64_t counted = shelf.allowances[{user, row}].units;
-      RC_ASSERT(counted == (shelf.limits_users ? model.users_units(user, row) : 0));
+      const std::int64_t counted = batch.allowances[{user, row}].units;
+      RC_ASSERT(counted == (batch.limits_users ? model.users_units(user, row) : 0));
     }
   }
 }
 
 // As at the end of a batch: the record rows are written, and each entry goes through its stored form.
-void commit(Shelf& shelf, std::multiset<std::string>& records) {
-  for (const auto& sale : std::exchange(shelf.unrecorded, {})) RC_ASSERT(records.erase(sale.entry->id) == 1U);
-  for (const Shelf::Slot* slot : std::exchange(shelf.recorded, {})) records.insert(slot->entry.id);
-  for (auto& [id, slot] : shelf.slots) {
+void commit(BatchState& batch, std::multiset<std::string>& records) {
+  for (const auto& sale : std::exchange(batch.unrecorded, {})) RC_ASSERT(records.erase(sale.entry->id) == 1U);
+  for (const BatchState::Slot* slot : std::exchange(batch.recorded, {})) records.insert(slot->entry.id);
+  for (auto& [id, slot] : batch.slots) {
     slot = {.entry = to_entry(id, to_string(slot.entry.state), slot.entry.time, to_body(slot.entry)).value()};
   }
 }
 
 void run_against_model(std::set<std::string>& seen) {
-  Shelf shelf = any_shelf();
-  Model model{.initial = shelf};
+  BatchState batch = any_batch();
+  Model model{.initial = batch};
   std::multiset<std::string> records;
   for (int step = 0; step < 40; ++step) {
     const Request request = any_request(model);
-    if (const auto slot = shelf.slots.find(request.id); slot != shelf.slots.end() && one_in(4)) {
+    if (const auto slot = batch.slots.find(request.id); slot != batch.slots.end() && one_in(4)) {
       if (slot->second.entry.state == Entry::State::held) slot->second.entry.state = Entry::State::claimed;
       if (model.orders[request.id].state == "held" && !model.orders[request.id].is_lapsed &&
-          !shelf.has_record)
+          !batch.has_record)
         model.orders[request.id].state = "claimed";
     }
     const std::string expected = request.amends() ? model.amend(request) : model.take(request);
-    RC_ASSERT(outcome(decide(shelf, request)) == expected);
+    RC_ASSERT(outcome(decide(batch, request)) == expected);
     seen.insert(expected);
-    assert_same_counts(shelf, model);
+    assert_same_counts(batch, model);
     if (step < 39 && !one_in(3)) continue;
-    commit(shelf, records);
-    shelf.now = model.now += Duration(pick(0, 4));
+    commit(batch, records);
+    batch.now = model.now += Duration(pick(0, 4));
   }
   for (const auto& [id, order] : model.orders) {
     RC_ASSERT(records.count(id) ==
-              (order.state == "confirmed" || (order.was_sold && shelf.keeps_record) ? 1U : 0U));
+              (order.state == "confirmed" || (order.was_sold && batch.keeps_record) ? 1U : 0U));
   }
   std::vector<std::string> events;
-  events.reserve(shelf.events.size());
-  for (const auto& event : shelf.events) events.push_back(event.subject + " " + std::string(event.type));
+  events.reserve(batch.events.size());
+  for (const auto& event : batch.events) events.push_back(event.subject + " " + std::string(event.type));
   RC_ASSERT(events == model.events);
 }
 

@@ -54,9 +54,9 @@ struct OneAtATime {
 
 void run_transitions(std::set<std::string>& seen) {
   OneAtATime model;
-  Board board;
-  board.subjects.add("0", "0", {.state = "placed", .state_is_named = true});
-  board.subjects.add("1", "1", {.state = "placed", .state_is_named = true, .failed_guards = {"reopen"}});
+  BatchState batch;
+  batch.subjects.add("0", "0", {.state = "placed", .state_is_named = true});
+  batch.subjects.add("1", "1", {.state = "placed", .state_is_named = true, .failed_guards = {"reopen"}});
   int stock_steps = 0;
   for (int step = 0; step < 40; ++step) {
     const Request request = any_transition();
@@ -65,10 +65,10 @@ void run_transitions(std::set<std::string>& seen) {
       ++stock_steps;
       return Reservation();
     };
-    auto verdict = decide(board, request, take_stock_step);
+    auto verdict = decide(batch, request, take_stock_step);
     if (std::holds_alternative<sql::Postponed>(verdict)) {
-      RC_ASSERT(std::exchange(board.subjects.find(request.canonical)->changed, false));  // the next batch
-      verdict = decide(board, request, take_stock_step);
+      RC_ASSERT(std::exchange(batch.subjects.find(request.canonical)->changed, false));  // the next batch
+      verdict = decide(batch, request, take_stock_step);
     }
     const auto& result = std::get<Result<Applied>>(verdict);
     const std::string outcome(!result            ? to_string(result.error().code)
@@ -78,7 +78,7 @@ void run_transitions(std::set<std::string>& seen) {
     seen.insert(outcome);
   }
   RC_ASSERT(stock_steps == model.stock_steps);
-  RC_ASSERT(board.events.size() == board.applied.size());
+  RC_ASSERT(batch.events.size() == batch.applied.size());
 }
 
 TEST(WorkflowRules, AgreeWithTheModel) {

@@ -19,7 +19,7 @@ struct Item {
   enum class Status { unchanged, available, sold_out };
 
   std::optional<Units> available;            // none when unlimited
-  std::vector<std::optional<Units>> counts;  // the shelf's columns, with every change so far
+  std::vector<std::optional<Units>> counts;  // the batch's columns, with every change so far
   bool listed = true;                        // it meets `where`
   bool locked_elsewhere = false;             // then it can be read, but not changed
   std::optional<Time> opens_at;
@@ -41,18 +41,18 @@ struct Item {
     Status status = Status::unchanged;
   } unwritten;
 
-  // By Shelf::changes: when the database last gave the row, and when the batch last changed it.
+  // By BatchState::changes: when the database last gave the row, and when the batch last changed it.
   std::int64_t read_at = 0;
   std::int64_t changed_at = 0;
 };
 
 // A row that a request needs and someone else has locked.
-struct Obstacle {
+struct LockedRow {
   RowKey key;
 };
 
 // All that a batch has loaded, and what it has decided since. The rules read and change nothing else.
-struct Shelf {
+struct BatchState {
   struct Slot {
     Entry entry;
     bool is_new = false;
@@ -90,7 +90,7 @@ struct Shelf {
     Time confirmed_at;
   };
 
-  std::optional<Obstacle> locked_item(const Entry& entry);
+  std::optional<LockedRow> locked_item(const Entry& entry);
 
   // What would be available of a row after `each` had happened to `quantity` units.
   std::optional<Units> available_after(const Item& item, Movement each, std::int64_t quantity) const;

@@ -11,7 +11,7 @@
 namespace hotrow::counter {
 
 // The counts that have left Redis and not arrived.
-struct Arrears {
+struct CounterBacklog {
   std::int64_t deferred = 0;   // rows, but not those that are missing
   std::int64_t dropped = 0;    // counts, ever
   std::int64_t unindexed = 0;  // rows whose count the search index has yet to get
@@ -28,9 +28,9 @@ struct Identity {
 
 // The statements on our own tables, for one counter. Reads fill in their last argument when the trip runs.
 // Writes that go in a trip need the counter's sql::SourceLock.
-class Ledger {
+class CounterStore {
  public:
-  Ledger(const sql::Dialect& dialect, const std::string& counter)
+  CounterStore(const sql::Dialect& dialect, const std::string& counter)
       : dialect_(dialect), counter_(dialect.text(counter)) {}
 
   std::optional<Identity> identity(sql::Connection& connection) const;
@@ -43,19 +43,20 @@ class Ledger {
   // What a user runs to make the keys of `id` the counter's.
   std::string claim_statement(const std::string& id) const;
 
-  void note_flush(sql::Trip& trip, Time now) const;
-  void count_drops(sql::Trip& trip, std::size_t drops) const;
+  void note_flush(sql::Pipeline& pipeline, Time now) const;
+  void count_drops(sql::Pipeline& pipeline, std::size_t drops) const;
 
   // For the epochs of these entries.
-  void read_applied(sql::Trip& trip, std::span<const Entry> entries, Applied& applied) const;
-  void write_applied(sql::Trip& trip, const EntryId& last) const;
+  void read_applied(sql::Pipeline& pipeline, std::span<const Entry> entries, Applied& applied) const;
+  void write_applied(sql::Pipeline& pipeline, const EntryId& last) const;
   std::int64_t applied(sql::Connection& connection, const std::string& epoch) const;
   // Raises the epoch's position, in a transaction of its own.
   void skip_to(sql::Connection& connection, const EntryId& last) const;
 
-  void read_deferred(sql::Trip& trip, std::span<const RowKey> keys, DeferredCounts& deferred) const;
+  void read_deferred(sql::Pipeline& pipeline, std::span<const RowKey> keys, DeferredCounts& deferred) const;
   // Writes what differs.
-  void write_deferred(sql::Trip& trip, const DeferredCounts& before, const DeferredCounts& after) const;
+  void write_deferred(sql::Pipeline& pipeline, const DeferredCounts& before,
+                      const DeferredCounts& after) const;
   // The first keys with a deferred count, in order.
   std::vector<RowKey> deferred_keys(sql::Connection& connection, const std::optional<RowKey>& after,
                                     std::size_t limit) const;
@@ -63,7 +64,7 @@ class Ledger {
   // The keys whose deferred counts wait for a row.
   std::int64_t count_missing(sql::Connection& connection) const;
 
-  Arrears arrears(sql::Connection& connection) const;
+  CounterBacklog arrears(sql::Connection& connection) const;
 
  private:
   // `condition` is empty or starts with AND.

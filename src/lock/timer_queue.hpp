@@ -9,33 +9,34 @@ namespace hotrow::lock {
 
 // Many timers on one of the system's. Most are cancelled long before they are due, and here that is cheap.
 // For the loop only.
-class Agenda {
+class TimerQueue {
  public:
   // Calls its action at the time last set, unless it is cleared or destroyed first.
   class Timer {
    public:
-    Timer(Agenda& agenda, std::function<void()> action) : agenda_(agenda), action_(std::move(action)) {}
+    Timer(TimerQueue& agenda, std::function<void()> action)
+        : timer_queue_(agenda), action_(std::move(action)) {}
     Timer(const Timer&) = delete;
     ~Timer() { clear(); }
 
     void set(Deadline time) {
       clear();
-      place_ = agenda_.timers_.emplace(time, this);
-      agenda_.alarm_.ring_by(time);
+      place_ = timer_queue_.timers_.emplace(time, this);
+      timer_queue_.alarm_.ring_by(time);
     }
     void clear() {
-      if (place_) agenda_.timers_.erase(*std::exchange(place_, std::nullopt));
+      if (place_) timer_queue_.timers_.erase(*std::exchange(place_, std::nullopt));
     }
 
    private:
-    friend class Agenda;
+    friend class TimerQueue;
 
-    Agenda& agenda_;
+    TimerQueue& timer_queue_;
     std::function<void()> action_;
     std::optional<std::multimap<Deadline, Timer*>::iterator> place_;
   };
 
-  explicit Agenda(Loop& loop) : alarm_(loop, [this] { ring(); }) {}
+  explicit TimerQueue(Loop& loop) : alarm_(loop, [this] { ring(); }) {}
 
  private:
   void ring() {

@@ -13,9 +13,9 @@ namespace hotrow {
 // Work that many callers want and one run serves, such as connecting. It runs once at a time. A caller gets
 // the result of a run that started after it asked, or `late` at its own deadline.
 template <class T>
-class Rounds {
+class SingleFlight {
  public:
-  Rounds(Scope& scope, Error late) : scope_(scope), late_(std::move(late)) {}
+  SingleFlight(Scope& scope, Error late) : scope_(scope), late_(std::move(late)) {}
 
   // `work` is the same for all callers, and keeps the owner of this object alive.
   Call<T> join(Deadline deadline, std::function<Call<T>()> work) {

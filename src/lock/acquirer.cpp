@@ -1,4 +1,4 @@
-#include "lock/lobby.hpp"
+#include "lock/acquirer.hpp"
 
 #include <sstream>
 
@@ -32,10 +32,14 @@ auto keys_of(const Map& map) {
 
 Error closing_error() { return {Code::unavailable, "hotrow is shutting down"}; }
 
-Lobby::Lobby(Stores stores, Scope& scope, Store& store, Agenda& agenda)
-    : stores_(stores), scope_(scope), store_(store), agenda_(agenda), client_id_(random_hex(id_part_bytes)) {}
+Acquirer::Acquirer(Context context, Scope& scope, Store& store, TimerQueue& agenda)
+    : context_(context),
+      scope_(scope),
+      store_(store),
+      timer_queue_(agenda),
+      client_id_(random_hex(id_part_bytes)) {}
 
-Call<Grant> Lobby::acquire(Request request) {
+Call<Grant> Acquirer::acquire(Request request) {
   const auto waiter = std::make_shared<Waiter>();
   waiter->ticket = {request.name, request.mode, client_id_ + ':' + random_hex(id_part_bytes)};
   waiter->until = Clock::now() + request.wait;
@@ -46,7 +50,7 @@ Call<Grant> Lobby::acquire(Request request) {
   return waiter->promise.call();
 }
 
-void Lobby::close() {
+void Acquirer::close() {
   is_closed_ = true;
   inbox_.reset();
   for (const std::string& owner : keys_of(waiters_)) {
@@ -54,10 +58,10 @@ void Lobby::close() {
   }
 }
 
-Call<void> Lobby::attend(std::shared_ptr<Waiter> waiter, std::stop_token cancelled) {
-  co_await stores_.loop.enter();
+Call<void> Acquirer::attend(std::shared_ptr<Waiter> waiter, std::stop_token cancelled) {
+  co_await context_.loop.enter();
   const std::stop_callback on_cancel(cancelled, [&] {
-    stores_.loop.post([this, weak = std::weak_ptr(waiter)] {
+    context_.loop.post([this, weak = std::weak_ptr(waiter)] {
       const auto still_here = weak.lock();
       if (!still_here) return;
       still_here->is_cancelled = true;
@@ -80,15 +84,15 @@ Call<void> Lobby::attend(std::shared_ptr<Waiter> waiter, std::stop_token cancell
 }
 
 // Once it is queued, a waiter sits out any outage that ends within its wait.
-Call<Grant> Lobby::wait_for_grant(Waiter& waiter) {
+Call<Grant> Acquirer::wait_for_grant(Waiter& waiter) {
   if (waiters_.size() > most_waiters)
     co_return Error(Code::overloaded, "too many calls are waiting for locks");
-  Agenda::Timer wait_ends(agenda_, [&waiter] { waiter.wake(); });
+  TimerQueue::Timer wait_ends(timer_queue_, [&waiter] { waiter.wake(); });
   while (!waiter.is_cancelled && !is_closed_) {
     if (auto grant = take_offer(waiter)) co_return *std::move(grant);
     const auto now = Clock::now();
     const bool stays = now < waiter.until;
-    const Deadline deadline = std::min(now, waiter.until) + stores_.patience;
+    const Deadline deadline = std::min(now, waiter.until) + context_.timeout;
     waiter.is_due = false;
     auto answer = co_await store_.acquire(waiter.ticket, waiter.request, stays, deadline);
     if (answer) {
@@ -113,25 +117,25 @@ Call<Grant> Lobby::wait_for_grant(Waiter& waiter) {
   co_return closing_error();
 }
 
-void Lobby::note(Waiter& waiter, const Queued& queued) {
+void Acquirer::note(Waiter& waiter, const Queued& queued) {
   if (!inbox_ && !is_closed_) {
-    inbox_ = stores_.redis->subscribe({.names = {store_.layout.inbox(client_id_)}},
-                                      [this](const redis::Notice& notice) { hear(notice); });
+    inbox_ = context_.redis->subscribe({.names = {store_.layout.inbox(client_id_)}},
+                                       [this](const redis::Notice& notice) { on_message(notice); });
   }
   const std::string& name = waiter.ticket.name;
-  const auto [line, is_new] = lines_.try_emplace(name, agenda_, hears_offers_);
+  const auto [line, is_new] = lines_.try_emplace(name, timer_queue_, hears_offers_);
   if (is_new && store_.layout.redisson)
-    line->second.listen_to_redisson(*stores_.redis, store_.layout.redisson_channels(name));
+    line->second.listen_to_redisson(*context_.redis, store_.layout.redisson_channels(name));
   line->second.note(waiter, queued);
 }
 
-std::optional<Grant> Lobby::take_offer(Waiter& waiter) {
+std::optional<Grant> Acquirer::take_offer(Waiter& waiter) {
   const auto offer = std::exchange(waiter.offer, std::nullopt);
   if (!offer || !waiter.request.takes_offer) return std::nullopt;
   return lines_.at(waiter.ticket.name).accept(waiter, *offer);
 }
 
-void Lobby::leave(Waiter& waiter) {
+void Acquirer::leave(Waiter& waiter) {
   waiters_.erase(waiter.ticket.owner);
   if (!waiter.place) return;
   const auto line = lines_.find(waiter.ticket.name);
@@ -139,13 +143,13 @@ void Lobby::leave(Waiter& waiter) {
   if (line->second.is_empty()) lines_.erase(line);
 }
 
-void Lobby::settle_soon(const Waiter& waiter, Error error) {
-  stores_.loop.sleep(time_to_leave).then([promise = waiter.promise, error = std::move(error)](const auto&) {
+void Acquirer::settle_soon(const Waiter& waiter, Error error) {
+  context_.loop.sleep(time_to_leave).then([promise = waiter.promise, error = std::move(error)](const auto&) {
     promise.settle(error);
   });
 }
 
-void Lobby::hear(const redis::Notice& notice) {
+void Acquirer::on_message(const redis::Notice& notice) {
   if (notice.kind != redis::Notice::Kind::message) {
     hears_offers_ = notice.kind == redis::Notice::Kind::established;
     for (const std::string& name : keys_of(lines_)) {

@@ -1,4 +1,4 @@
-#include "stock/shelf.hpp"
+#include "stock/batch_state.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -45,26 +45,26 @@ void note_extremes(Item::Unwritten& unwritten, std::span<const CountColumn> colu
   }
 }
 
-void move_line(Shelf& shelf, Item& item, const Entry& entry, const Entry::Item& line, Movement each) {
-  item.changed_at = shelf.changes;
+void move_line(BatchState& batch, Item& item, const Entry& entry, const Entry::Item& line, Movement each) {
+  item.changed_at = batch.changes;
   ++item.unwritten.changes;
-  item.unwritten.amounts.resize(shelf.columns.size());
-  note_extremes(item.unwritten, shelf.columns, each);
-  for (std::size_t i = 0; i < shelf.columns.size(); ++i) {
-    const CountColumn& column = shelf.columns[i];
+  item.unwritten.amounts.resize(batch.columns.size());
+  note_extremes(item.unwritten, batch.columns, each);
+  for (std::size_t i = 0; i < batch.columns.size(); ++i) {
+    const CountColumn& column = batch.columns[i];
     const std::int64_t amount = amount_for(column, item.counts[i], each, line.quantity);
     if (const std::int64_t missing = amount - column.change(each) * line.quantity; missing > 0)
-      shelf.shortfalls.push_back({entry.id, line.row_key, column.column, missing});
+      batch.shortfalls.push_back({entry.id, line.row_key, column.column, missing});
     item.unwritten.amounts[i] += amount;
     add_amount(item.counts[i], column, amount);
   }
-  const auto before = std::exchange(item.available, available_units(shelf.columns, item.counts));
+  const auto before = std::exchange(item.available, available_units(batch.columns, item.counts));
   if (before && (*before >= 1) != (*item.available >= 1))
     item.unwritten.status = *before >= 1 ? Item::Status::sold_out : Item::Status::available;
 }
 
 // A total may be younger than a reservation that leaves it.
-void count_in_total(Shelf::Total& total, Movement each, std::int64_t quantity, bool is_counted) {
+void count_in_total(BatchState::Total& total, Movement each, std::int64_t quantity, bool is_counted) {
   if (is_counted) total.units = std::max<std::int64_t>(total.units + (each.held + each.sold) * quantity, 0);
   total.held = std::max<std::int64_t>(total.held + each.held * quantity, 0);
   total.changed = true;
@@ -86,24 +86,25 @@ std::vector<Item::Unwritten::Amounts> Item::Unwritten::steps() const {
 }
 
 // The lowest, so that instances which need the same rows wait for the same one.
-std::optional<Obstacle> Shelf::locked_item(const Entry& entry) {
-  std::optional<Obstacle> lowest;
+std::optional<LockedRow> BatchState::locked_item(const Entry& entry) {
+  std::optional<LockedRow> lowest;
   for (const Entry::Item& line : entry.items) {
     const Item* item = items.find(line.row_key);
     if (item && item->locked_elsewhere && (!lowest || line.row_key < lowest->key))
-      lowest = Obstacle{line.row_key};
+      lowest = LockedRow{line.row_key};
   }
   return lowest;
 }
 
-std::optional<Units> Shelf::available_after(const Item& item, Movement each, std::int64_t quantity) const {
+std::optional<Units> BatchState::available_after(const Item& item, Movement each,
+                                                 std::int64_t quantity) const {
   std::vector<std::optional<Units>> counts = item.counts;
   for (std::size_t i = 0; i < columns.size(); ++i)
     add_amount(counts[i], columns[i], amount_for(columns[i], counts[i], each, quantity));
   return available_units(columns, counts);
 }
 
-std::optional<Error> Shelf::move_units(const Entry& entry, Movement each) {
+std::optional<Error> BatchState::move_units(const Entry& entry, Movement each) {
   for (const Entry::Item& line : entry.items) {
     const Item* item = items.find(line.row_key);
     if (!item && may_hide_rows)
@@ -119,7 +120,7 @@ std::optional<Error> Shelf::move_units(const Entry& entry, Movement each) {
   return std::nullopt;
 }
 
-void Shelf::count_for_user(const Entry& entry, Movement each) {
+void BatchState::count_for_user(const Entry& entry, Movement each) {
   if (!entry.user) return;
   for (const Entry::Item& line : entry.items) {
     if (const std::int64_t units = (each.held + each.sold) * line.quantity; entry.counted && units != 0) {
@@ -133,17 +134,17 @@ void Shelf::count_for_user(const Entry& entry, Movement each) {
   }
 }
 
-std::int64_t Shelf::units_of(const std::string& user, const RowKey& row_key) {
+std::int64_t BatchState::units_of(const std::string& user, const RowKey& row_key) {
   const std::int64_t exact = allowance_of(user, row_key).units;
   const Total* total = total_of(user, row_key);
   return total ? std::max({exact, total->units, total->held + total->recorded}) : exact;
 }
 
-Shelf::Allowance& Shelf::allowance_of(const std::string& user, const RowKey& row_key) {
+BatchState::Allowance& BatchState::allowance_of(const std::string& user, const RowKey& row_key) {
   return allowances[{user, key_within(row_key)}];
 }
 
-Shelf::Total* Shelf::total_of(const std::string& user, const RowKey& row_key) {
+BatchState::Total* BatchState::total_of(const std::string& user, const RowKey& row_key) {
   return compares_users ? &totals[{user_keys.at(user), key_within(row_key)}] : nullptr;
 }
 

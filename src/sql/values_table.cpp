@@ -1,4 +1,4 @@
-#include "sql/given.hpp"
+#include "sql/values_table.hpp"
 
 #include <algorithm>
 
@@ -18,7 +18,7 @@ std::string_view first_token(std::string_view text) {
 }  // namespace
 
 // A SELECT names the columns, and VALUES has the other rows: the one form that every database takes.
-void Given::add(const std::vector<std::string>& literals) {
+void ValuesTable::add(const std::vector<std::string>& literals) {
   if (rows_++ == 0) {
     first_ = literals;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
@@ -32,20 +32,20 @@ void Given::add(const std::vector<std::string>& literals) {
   fmt::format_to(std::back_inserter(text_), "({})", fmt::join(literals, ","));
 }
 
-std::string Given::select(std::string_view expressions) const {
+std::string ValuesTable::select(std::string_view expressions) const {
   return fmt::format("SELECT {} FROM {}", expressions, table());
 }
 
-std::string Given::select(std::string_view own_columns, std::string_view others_columns,
-                          std::string_view other, std::string_view condition) const {
+std::string ValuesTable::select(std::string_view own_columns, std::string_view others_columns,
+                                std::string_view other, std::string_view condition) const {
   if (rows_ > 1)
     return fmt::format("SELECT {}, {} FROM {}", own_columns, others_columns, join(other, condition));
   return fmt::format("SELECT {}, {} FROM {} WHERE {}", inlined(own_columns), others_columns, other,
                      inlined(condition));
 }
 
-std::string Given::update(std::string_view other, std::string_view assignments,
-                          std::string_view condition) const {
+std::string ValuesTable::update(std::string_view other, std::string_view assignments,
+                                std::string_view condition) const {
   if (rows_ == 1)
     return fmt::format("UPDATE {} SET {} WHERE {}", other, inlined(assignments), inlined(condition));
   if (dialect_.engine() == Engine::mysql)
@@ -53,9 +53,9 @@ std::string Given::update(std::string_view other, std::string_view assignments,
   return fmt::format("UPDATE {} SET {} FROM {} WHERE {}", other, assignments, table(), condition);
 }
 
-std::string Given::table() const { return fmt::format("({}) AS hotrow_given", text_); }
+std::string ValuesTable::table() const { return fmt::format("({}) AS hotrow_given", text_); }
 
-std::string Given::join(std::string_view other, std::string_view condition) const {
+std::string ValuesTable::join(std::string_view other, std::string_view condition) const {
   const Engine engine = dialect_.engine();
   const auto* words = engine == Engine::postgres ? "JOIN"
                       : engine == Engine::mysql  ? "STRAIGHT_JOIN"
@@ -63,12 +63,12 @@ std::string Given::join(std::string_view other, std::string_view condition) cons
   return fmt::format("{} {} {} ON {}", table(), words, other, condition);
 }
 
-void Given::prefer_lookups(Trip& trip) const {
-  if (dialect_.engine() == Engine::postgres && rows_ > 1) trip.add("SET LOCAL random_page_cost = 1");
+void ValuesTable::prefer_lookups(Pipeline& pipeline) const {
+  if (dialect_.engine() == Engine::postgres && rows_ > 1) pipeline.add("SET LOCAL random_page_cost = 1");
 }
 
 // In one pass, and past whatever is quoted, so that no user's text is searched for names.
-std::string Given::inlined(std::string_view text) const {
+std::string ValuesTable::inlined(std::string_view text) const {
   std::string out;
   while (!text.empty()) {
     const auto token = first_token(text);

@@ -9,15 +9,15 @@
 namespace hotrow::sql {
 
 // Cuts the connection unless it is destroyed within `limit`: for a step that must end sooner than its task.
-class Cutoff {
+class QueryTimeout {
  public:
-  Cutoff(Loop& loop, Connection& connection, Clock::duration limit)
+  QueryTimeout(Loop& loop, Connection& connection, Clock::duration limit)
       : on_late_(late_.get_token(), [&connection] { connection.interrupt(); }) {
     loop.sleep(limit, answered_.get_token()).then([late = late_](const Result<void>& slept) {
       if (slept) late.request_stop();
     });
   }
-  ~Cutoff() { answered_.request_stop(); }
+  ~QueryTimeout() { answered_.request_stop(); }
 
  private:
   std::stop_source answered_;

@@ -1,4 +1,4 @@
-#include "lock/line.hpp"
+#include "lock/wait_queue.hpp"
 
 namespace hotrow::lock {
 namespace {
@@ -10,10 +10,10 @@ constexpr Duration longest_polling_pause{100};
 
 }  // namespace
 
-Line::Line(Agenda& agenda, const bool& hears_offers)
+WaitQueue::WaitQueue(TimerQueue& agenda, const bool& hears_offers)
     : hears_offers_(hears_offers), backoff_(longest_polling_pause), look_(agenda, [this] { look_now(); }) {}
 
-void Line::note(Waiter& waiter, const Queued& queued) {
+void WaitQueue::note(Waiter& waiter, const Queued& queued) {
   const bool lost_its_place = waiter.place && queued.is_new_place;
   if (!waiter.place) waiter.place = waiters_.insert(waiters_.end(), &waiter);
   latest_ = queued;
@@ -24,11 +24,11 @@ void Line::note(Waiter& waiter, const Queued& queued) {
   for (Waiter* other : std::vector(std::next(waiters_.begin()), waiters_.end())) other->wake();
 }
 
-void Line::note_failure(const Waiter& waiter) {
+void WaitQueue::note_failure(const Waiter& waiter) {
   if (&waiter == waiters_.front()) look_in(pause_while_listening);
 }
 
-void Line::remove(Waiter& waiter) {
+void WaitQueue::remove(Waiter& waiter) {
   const bool was_first = &waiter == waiters_.front();
   waiters_.erase(*std::exchange(waiter.place, std::nullopt));
   if (!was_first || is_empty()) return;
@@ -38,12 +38,12 @@ void Line::remove(Waiter& waiter) {
   if (is_look_due_) look_in(pause_after_finding_offer);
 }
 
-void Line::look_now() {
+void WaitQueue::look_now() {
   is_look_due_ = true;
   waiters_.front()->wake();
 }
 
-void Line::listen_to_redisson(redis::Client& redis, const std::vector<std::string>& channels) {
+void WaitQueue::listen_to_redisson(redis::Client& redis, const std::vector<std::string>& channels) {
   subscriptions_.push_back(redis.subscribe({.names = channels}, [this](const redis::Notice& notice) {
     hears_redisson_ = notice.kind != redis::Notice::Kind::lost && notice.kind != redis::Notice::Kind::denied;
     look_now();
@@ -53,7 +53,7 @@ void Line::listen_to_redisson(redis::Client& redis, const std::vector<std::strin
   subscriptions_.push_back(redis.subscribe(sharded, [this](const redis::Notice&) { look_now(); }));
 }
 
-std::optional<Grant> Line::accept(const Waiter& waiter, const Offer& offer) const {
+std::optional<Grant> WaitQueue::accept(const Waiter& waiter, const Offer& offer) const {
   const auto now = Clock::now();
   const auto left = std::chrono::floor<Duration>(latest_.sent + (offer.until - latest_.server_time) - now);
   if (left < presence / 2) return std::nullopt;
@@ -63,12 +63,12 @@ std::optional<Grant> Line::accept(const Waiter& waiter, const Offer& offer) cons
                .is_claimed = false};
 }
 
-void Line::look_in(Duration pause) {
+void WaitQueue::look_in(Duration pause) {
   is_look_due_ = false;
   look_.set(Clock::now() + pause);
 }
 
-Duration Line::usual_pause() {
+Duration WaitQueue::usual_pause() {
   return hears_offers_ && hears_redisson_ ? pause_while_listening : backoff_.next();
 }
 

@@ -17,15 +17,16 @@ struct SlotRange {
 // In the order of the slots. Outside a cluster, one primary has them all.
 using Layout = std::vector<SlotRange>;
 
-class Survey {
+class Discovery {
  public:
-  virtual ~Survey() = default;
+  virtual ~Discovery() = default;
 
   // Gives each server that it asks `patience` to answer. One call at a time.
   virtual Call<Layout> take(Duration patience) = 0;
 };
 
-std::unique_ptr<Survey> sentinel_survey(Scope& scope, const Url& url, const std::shared_ptr<net::Tls>& tls);
-std::unique_ptr<Survey> cluster_survey(Scope& scope, const Url& url, const std::shared_ptr<net::Tls>& tls);
+std::unique_ptr<Discovery> sentinel_survey(Scope& scope, const Url& url,
+                                           const std::shared_ptr<net::Tls>& tls);
+std::unique_ptr<Discovery> cluster_survey(Scope& scope, const Url& url, const std::shared_ptr<net::Tls>& tls);
 
 }  // namespace hotrow::redis

@@ -10,7 +10,7 @@
 namespace hotrow::stock {
 
 // A look at a pool, for whoever watches it.
-struct Census {
+struct PoolStats {
   struct Row {
     RowKey key;
     std::optional<Units> available;  // none when unlimited
@@ -23,7 +23,7 @@ struct Census {
 };
 
 // Has the rows of `keys`, and then the table's first ones, up to `rows` in all. It locks nothing.
-Census take_census(sql::Connection& connection, const Binding& binding, std::vector<RowKey> keys,
-                   std::size_t rows);
+PoolStats read_pool_stats(sql::Connection& connection, const Binding& binding, std::vector<RowKey> keys,
+                          std::size_t rows);
 
 }  // namespace hotrow::stock

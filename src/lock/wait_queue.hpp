@@ -3,8 +3,8 @@
 #include <list>
 #include <optional>
 
-#include "lock/agenda.hpp"
 #include "lock/store.hpp"
+#include "lock/timer_queue.hpp"
 
 namespace hotrow::lock {
 
@@ -36,9 +36,9 @@ struct Waiter {
 
 // This client's waiters for one lock, oldest first. Only the first looks at the lock from time to time, which
 // keeps all their places, so the load on Redis does not grow with their number. For the loop only.
-class Line {
+class WaitQueue {
  public:
-  Line(Agenda& agenda, const bool& hears_offers);
+  WaitQueue(TimerQueue& agenda, const bool& hears_offers);
 
   // Takes note of an answer, and lets the waiter in if it is new.
   void note(Waiter& waiter, const Queued& queued);
@@ -63,7 +63,7 @@ class Line {
   Queued latest_;
   bool is_look_due_ = false;
   Backoff backoff_;
-  Agenda::Timer look_;
+  TimerQueue::Timer look_;
   std::vector<redis::Subscription> subscriptions_;
 };
 

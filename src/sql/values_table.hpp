@@ -8,9 +8,9 @@
 namespace hotrow::sql {
 
 // A table of literals, named hotrow_given, for joining many keys to their rows in one statement.
-class Given {
+class ValuesTable {
  public:
-  Given(const Dialect& dialect, std::vector<std::string> columns)
+  ValuesTable(const Dialect& dialect, std::vector<std::string> columns)
       : dialect_(dialect), columns_(std::move(columns)) {}
 
   void add(const std::vector<std::string>& literals);
@@ -24,7 +24,7 @@ class Given {
   std::string update(std::string_view other, std::string_view assignments, std::string_view condition) const;
   // Put before a statement that joins, which PostgreSQL might otherwise answer by reading the whole other
   // table.
-  void prefer_lookups(Trip& trip) const;
+  void prefer_lookups(Pipeline& pipeline) const;
 
  private:
   std::string table() const;

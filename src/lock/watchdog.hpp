@@ -5,8 +5,8 @@
 #include <stop_token>
 #include <unordered_map>
 
-#include "lock/agenda.hpp"
 #include "lock/store.hpp"
+#include "lock/timer_queue.hpp"
 
 namespace hotrow::lock {
 
@@ -23,10 +23,10 @@ struct Hold {
 };
 
 // The watchdog: renews leases, and tells holders of loss by our own clock. For the loop only.
-class Keeper {
+class Watchdog {
  public:
-  Keeper(Stores stores, Scope& scope, Store& store, Agenda& agenda)
-      : stores_(stores), scope_(scope), store_(store), agenda_(agenda) {}
+  Watchdog(Context context, Scope& scope, Store& store, TimerQueue& agenda)
+      : context_(context), scope_(scope), store_(store), timer_queue_(agenda) {}
 
   std::shared_ptr<Hold> keep(Grant grant, const LockOptions& options);
   Call<void> renew(std::shared_ptr<Hold> hold);
@@ -36,21 +36,21 @@ class Keeper {
 
  private:
   struct Kept {
-    Kept(Keeper& keeper, const std::shared_ptr<Hold>& hold);
+    Kept(Watchdog& keeper, const std::shared_ptr<Hold>& hold);
 
     std::optional<Deadline> ends;  // of a fixed lease
-    Agenda::Timer renewal;
-    Agenda::Timer lapse;
+    TimerQueue::Timer renewal;
+    TimerQueue::Timer lapse;
   };
 
   Call<void> refresh(std::shared_ptr<Hold> hold);
   void plan(const std::shared_ptr<Hold>& hold, const Grant& grant);
   void lose(std::shared_ptr<Hold> hold);
 
-  Stores stores_;
+  Context context_;
   Scope& scope_;
   Store& store_;
-  Agenda& agenda_;
+  TimerQueue& timer_queue_;
   std::unordered_map<std::shared_ptr<Hold>, Kept> kept_;
   bool is_closed_ = false;
 };

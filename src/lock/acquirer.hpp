@@ -5,14 +5,14 @@
 #include <string>
 #include <unordered_map>
 
-#include "lock/line.hpp"
+#include "lock/wait_queue.hpp"
 
 namespace hotrow::lock {
 
 // Sees each acquire through, from asking to a grant or to leaving nothing behind.
-class Lobby {
+class Acquirer {
  public:
-  Lobby(Stores stores, Scope& scope, Store& store, Agenda& agenda);
+  Acquirer(Context context, Scope& scope, Store& store, TimerQueue& agenda);
 
   // From any thread. It can be cancelled.
   Call<Grant> acquire(Request request);
@@ -26,15 +26,15 @@ class Lobby {
   std::optional<Grant> take_offer(Waiter& waiter);
   void leave(Waiter& waiter);
   void settle_soon(const Waiter& waiter, Error error);
-  void hear(const redis::Notice& notice);
+  void on_message(const redis::Notice& notice);
 
-  Stores stores_;
+  Context context_;
   Scope& scope_;
   Store& store_;
-  Agenda& agenda_;
+  TimerQueue& timer_queue_;
   const std::string client_id_;
   std::unordered_map<std::string_view, Waiter*> waiters_;  // by owner
-  std::unordered_map<std::string, Line> lines_;            // by name
+  std::unordered_map<std::string, WaitQueue> lines_;       // by name
   std::optional<redis::Subscription> inbox_;               // from the first wait on
   bool hears_offers_ = false;
   bool is_closed_ = false;

@@ -10,9 +10,9 @@
 namespace hotrow::event {
 
 // The events that a source's Outbox has committed.
-class Archive {
+class EventStore {
  public:
-  Archive(const sql::Dialect& dialect, std::string source)
+  EventStore(const sql::Dialect& dialect, std::string source)
       : source_(std::move(source)), literal_(dialect.text(source_)), table_(dialect.own("event")) {}
 
   const std::string& source() const { return source_; }

@@ -13,15 +13,15 @@ class Client;
 }
 
 // What a feature runs on. All of it outlives the feature.
-struct Stores {
+struct Context {
   // By when a call that starts now must be answered.
-  Deadline deadline() const { return Clock::now() + patience; }
+  Deadline deadline() const { return Clock::now() + timeout; }
 
   Loop& loop;
   Background& background;
   sql::Database* database = nullptr;  // null when not configured
   redis::Client* redis = nullptr;
-  Duration patience;
+  Duration timeout;
 };
 
 }  // namespace hotrow

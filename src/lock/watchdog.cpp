@@ -1,4 +1,4 @@
-#include "lock/keeper.hpp"
+#include "lock/watchdog.hpp"
 
 #include <algorithm>
 
@@ -22,11 +22,11 @@ bool Hold::is_held() {
   return !loss.stop_requested();
 }
 
-Keeper::Kept::Kept(Keeper& keeper, const std::shared_ptr<Hold>& hold)
-    : renewal(keeper.agenda_, [&keeper, hold] { keeper.scope_.spawn(keeper.refresh(hold)); }),
-      lapse(keeper.agenda_, [&keeper, hold] { keeper.lose(hold); }) {}
+Watchdog::Kept::Kept(Watchdog& keeper, const std::shared_ptr<Hold>& hold)
+    : renewal(keeper.timer_queue_, [&keeper, hold] { keeper.scope_.spawn(keeper.refresh(hold)); }),
+      lapse(keeper.timer_queue_, [&keeper, hold] { keeper.lose(hold); }) {}
 
-std::shared_ptr<Hold> Keeper::keep(Grant grant, const LockOptions& options) {
+std::shared_ptr<Hold> Watchdog::keep(Grant grant, const LockOptions& options) {
   auto hold = std::make_shared<Hold>(std::move(grant.handle), options.lease.value_or(options.watchdog));
   if (is_closed_) return hold;
   Kept& kept = kept_.try_emplace(hold, *this, hold).first->second;
@@ -35,13 +35,13 @@ std::shared_ptr<Hold> Keeper::keep(Grant grant, const LockOptions& options) {
   return hold;
 }
 
-Call<void> Keeper::renew(std::shared_ptr<Hold> hold) {
+Call<void> Watchdog::renew(std::shared_ptr<Hold> hold) {
   const auto found = kept_.find(hold);
   if (found != kept_.end() && found->second.ends) found->second.ends = Clock::now() + hold->lease;
   return refresh(std::move(hold));
 }
 
-Call<void> Keeper::release(std::shared_ptr<Hold> hold) {
+Call<void> Watchdog::release(std::shared_ptr<Hold> hold) {
   kept_.erase(hold);
   const Result<void> released = co_await store_.release(hold->handle);
   if (!released && released.error().code != Code::not_held)
@@ -50,18 +50,18 @@ Call<void> Keeper::release(std::shared_ptr<Hold> hold) {
   co_return released;
 }
 
-void Keeper::close() {
+void Watchdog::close() {
   is_closed_ = true;
   while (!kept_.empty()) lose(kept_.begin()->first);
 }
 
 // Tells Redis how long the lease has to run: all of it, or what is left of a fixed one.
-Call<void> Keeper::refresh(std::shared_ptr<Hold> hold) {
+Call<void> Watchdog::refresh(std::shared_ptr<Hold> hold) {
   if (!hold->is_held() || !kept_.contains(hold)) co_return not_held_error();
   const auto now = Clock::now();
   const Deadline ends = kept_.at(hold).ends.value_or(now + hold->lease);
   const Duration term = std::max(std::chrono::ceil<Duration>(ends - now), Duration(1));
-  const Duration patience = std::min(std::max(hold->lease / 6, least_time_to_renew), stores_.patience);
+  const Duration patience = std::min(std::max(hold->lease / 6, least_time_to_renew), context_.timeout);
   const Result<Grant> renewed = co_await store_.renew(hold->handle, term, now + patience);
 
   if (!hold->is_held() || !kept_.contains(hold)) co_return not_held_error();
@@ -77,7 +77,7 @@ Call<void> Keeper::refresh(std::shared_ptr<Hold> hold) {
   co_return renewed.error();
 }
 
-void Keeper::plan(const std::shared_ptr<Hold>& hold, const Grant& grant) {
+void Watchdog::plan(const std::shared_ptr<Hold>& hold, const Grant& grant) {
   Kept& kept = kept_.at(hold);
   const bool may_be_shortened = store_.layout.redisson && hold->handle.ticket.mode == LockMode::shared;
   const Duration longest = may_be_shortened ? java_watchdog : Duration::max();
@@ -93,7 +93,7 @@ void Keeper::plan(const std::shared_ptr<Hold>& hold, const Grant& grant) {
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the caller's may be the very key that is erased
-void Keeper::lose(std::shared_ptr<Hold> hold) {
+void Watchdog::lose(std::shared_ptr<Hold> hold) {
   kept_.erase(hold);
   if (!hold->is_released) hold->loss.request_stop();
 }

@@ -1,4 +1,4 @@
-#include "event/archive.hpp"
+#include "event/store.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -30,7 +30,7 @@ void read_line(std::string_view line, Event& event) {
 
 }  // namespace
 
-std::int64_t Archive::last_id(sql::Connection& connection) const {
+std::int64_t EventStore::last_id(sql::Connection& connection) const {
   std::int64_t id = 0;
   connection.run(
       fmt::format("SELECT last_id FROM {} WHERE name = {}", connection.dialect().own("source"), literal_),
@@ -39,7 +39,7 @@ std::int64_t Archive::last_id(sql::Connection& connection) const {
 }
 
 // A few rows at a time, since one may hold a megabyte.
-std::string Archive::rows_with(std::int64_t after, std::int64_t count) const {
+std::string EventStore::rows_with(std::int64_t after, std::int64_t count) const {
   return fmt::format(
       "SELECT first_id, time_ms, events FROM {3} WHERE source = {0} AND last_id > {1} "
       "AND last_id <= COALESCE((SELECT MIN(last_id) FROM {3} WHERE source = {0} AND last_id >= {2}), {2}) "
@@ -47,7 +47,7 @@ std::string Archive::rows_with(std::int64_t after, std::int64_t count) const {
       literal_, after, after + count, table_);
 }
 
-Events Archive::read(sql::Connection& connection, std::int64_t after, std::int64_t limit) const {
+Events EventStore::read(sql::Connection& connection, std::int64_t after, std::int64_t limit) const {
   Events events;
   std::size_t bytes = 0;
   const auto has_room = [&] { return std::ssize(events) < limit && bytes < page_bytes; };
@@ -69,7 +69,7 @@ Events Archive::read(sql::Connection& connection, std::int64_t after, std::int64
   return events;
 }
 
-std::vector<Backlog> Archive::backlog(sql::Connection& connection) const {
+std::vector<Backlog> EventStore::backlog(sql::Connection& connection) const {
   std::vector<Backlog> topics;
   const auto oldest = [&](std::string_view column) {
     return fmt::format(
@@ -90,7 +90,7 @@ std::vector<Backlog> Archive::backlog(sql::Connection& connection) const {
 }
 
 // Only ever the oldest rows, so that what is kept has no gap even if the clock has stepped back.
-bool Archive::forget(sql::Connection& connection, Duration retain) const {
+bool EventStore::forget(sql::Connection& connection, Duration retain) const {
   std::int64_t relayed = std::numeric_limits<std::int64_t>::max();
   connection.run(
       fmt::format("SELECT last_id FROM {} WHERE source = {}", connection.dialect().own("relay"), literal_),
