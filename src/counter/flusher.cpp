@@ -204,7 +204,7 @@ Call<Transfer::Outcome> Flusher::transact(std::span<const Entry> entries, std::o
     return refusal ? transfer.set_aside(*refusal) : transfer.apply();
   };
   for (const Deadline deadline = step_deadline();;) {
-    auto outcome = co_await context_.database->run(deadline, work, sql::Turn::first);
+    auto outcome = co_await context_.database->run(deadline, work, {.kind = sql::WorkKind::batch});
     if (outcome || outcome.error().code != Code::busy) co_return outcome;
     if (Clock::now() + busy_pause >= deadline) co_return Error(Code::unavailable, outcome.error().detail);
     co_await context_.loop.sleep(busy_pause);

@@ -12,6 +12,8 @@
 namespace hotrow::sql {
 namespace {
 
+enum class Turn { in_line, first };
+
 constexpr std::size_t most_threads = 16;
 constexpr std::ptrdiff_t most_overtaking = 12;  // so that many busy pools leave threads for the rest
 constexpr std::size_t most_waiting = 10'000;
@@ -235,8 +237,11 @@ Database::Database(Loop& loop, const DatabaseConfig& config, const std::filesyst
 
 Database::~Database() = default;
 
-void Database::enqueue(Deadline deadline, Turn turn, std::function<void(Connection&)> work,
+void Database::enqueue(Deadline deadline, const Workload& workload, std::function<void(Connection&)> work,
                        std::function<void(std::optional<Error>)> finish) {
+  if (workload.kind == WorkKind::row_wait && !has_spare())
+    return finish(Error(Code::overloaded, "no connection is free to wait for a row"));
+  const Turn turn = workload.kind == WorkKind::read ? Turn::in_line : Turn::first;
   impl_->enqueue({.deadline = deadline, .turn = turn, .work = std::move(work), .finish = std::move(finish)});
 }
 

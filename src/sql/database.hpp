@@ -12,11 +12,17 @@
 
 namespace hotrow::sql {
 
-enum class Turn {
-  in_line,
-  // For batches of requests that have been accepted. There are few at a time, so they need no bound, and a
-  // crowd of readers neither delays them nor has them refused.
-  first,
+// Each kind of work has its share of the connections.
+enum class WorkKind {
+  read,       // a caller's read, or a short step of background work
+  batch,      // requests that have been accepted, which are never refused as `overloaded`
+  row_wait,   // a wait for locked rows, which starts at once or is refused as `overloaded`
+  long_work,  // the user's own code or SQL
+};
+
+struct Workload {
+  WorkKind kind = WorkKind::read;
+  std::string_view source;  // such as "stock/products"; no one source gets a kind's whole share
 };
 
 // The drivers block, so SQL runs on a bounded pool of threads, each with a connection while it works.
@@ -30,12 +36,12 @@ class Database {
   // What it throws becomes the Error, a transaction that it leaves open is rolled back, and at the deadline
   // its connection is cut.
   template <class Work>
-  auto run(Deadline deadline, Work work, Turn turn = Turn::in_line) {
+  auto run(Deadline deadline, Work work, const Workload& workload = {}) {
     using Outcome = std::invoke_result_t<Work, Connection&>;
     const Promise<typename Outcome::value_type> promise;
     const auto outcome = std::make_shared<std::optional<Outcome>>();
     enqueue(
-        deadline, turn,
+        deadline, workload,
         [outcome, work = std::move(work)](Connection& connection) { outcome->emplace(work(connection)); },
         [outcome, promise](std::optional<Error> error) {
           promise.settle(error ? Outcome(std::move(*error)) : std::move(**outcome));
@@ -58,7 +64,7 @@ class Database {
   Call<void> close();
 
  private:
-  void enqueue(Deadline deadline, Turn turn, std::function<void(Connection&)> work,
+  void enqueue(Deadline deadline, const Workload& workload, std::function<void(Connection&)> work,
                std::function<void(std::optional<Error>)> finish);
 
   class Impl;

@@ -91,8 +91,8 @@ class GroupCommit {
                           : decider_.decide_again(connection, *tickets);
       return done;
     };
-    const auto reached =
-        co_await context_.database->run(cutoff_of(*tickets, context_.timeout), work, Turn::first);
+    const auto reached = co_await context_.database->run(cutoff_of(*tickets, context_.timeout), work,
+                                                         {.kind = WorkKind::batch});
     // A retry that gets no connection of its own fails nobody: its requests stay postponed.
     const bool has_failed = !reached && which == Try::first;
     bool has_answered = false;
@@ -146,8 +146,8 @@ class GroupCommit {
       decider_.decide_begun(connection, *tickets);
       return done;
     };
-    const auto reached =
-        co_await context_.database->run(context_.deadline() + waiter_patience, work, Turn::first);
+    const auto reached = co_await context_.database->run(context_.deadline() + waiter_patience, work,
+                                                         {.kind = WorkKind::batch});
     if (reached && has_row) combiner_.resubmit(parking_.take_batch(wait, queue_limit));
     parking_.dismiss_waiter(wait);
     dispatch(tickets);

@@ -58,16 +58,16 @@ class Bounds : public testing::Test {
   static constexpr std::ptrdiff_t threads = 16;
 
   template <class Work>
-  static Call<void> run(const Client& client, const Work& work, sql::Turn turn = sql::Turn::in_line) {
-    return client.engine().database->run(
-        Clock::now() + 5min, [work](sql::Connection&) { return work(), done; }, turn);
+  static Call<void> run(const Client& client, const Work& work, sql::WorkKind kind = sql::WorkKind::read) {
+    return client.engine().database->run(Clock::now() + 5min,
+                                         [work](sql::Connection&) { return work(), done; }, {.kind = kind});
   }
 
   // Returns once `count` threads are kept busy until the barrier opens.
-  static void occupy(const Client& client, std::ptrdiff_t count, const Barrier& until, sql::Turn turn) {
+  static void occupy(const Client& client, std::ptrdiff_t count, const Barrier& until, sql::WorkKind kind) {
     const auto all_busy = std::make_shared<std::latch>(count);
     const auto work = [all_busy, wait = until.waiter()] { all_busy->count_down(), wait(); };
-    start_many(count, [&] { return run(client, work, turn); });
+    start_many(count, [&] { return run(client, work, kind); });
     all_busy->wait();
   }
 
@@ -86,13 +86,13 @@ TEST_F(Bounds, OfQueriesThatWaitForAConnection) {
   const Client client = Client::open(config).value();
   Barrier barrier;
   const Barrier others;  // so that one thread takes the queue in order
-  occupy(client, threads - 1, others, sql::Turn::in_line);
-  occupy(client, 1, barrier, sql::Turn::in_line);
+  occupy(client, threads - 1, others, sql::WorkKind::read);
+  occupy(client, 1, barrier, sql::WorkKind::read);
 
   auto accepted = start_many(10'000, [&] { return run(client, [&] { ++finished; }); });
   auto refused = run(client, [] { ADD_FAILURE() << "a refused query has run"; });
   std::ptrdiff_t overtaken = 0;
-  auto batch = run(client, [&] { overtaken = 10'000 - finished; }, sql::Turn::first);
+  auto batch = run(client, [&] { overtaken = 10'000 - finished; }, sql::WorkKind::batch);
   barrier.open();
   EXPECT_EQ(refused.get().error().code, Code::overloaded);
   for (auto& call : accepted) ASSERT_TRUE(call.get());
@@ -104,11 +104,11 @@ TEST_F(Bounds, BatchesThatHaveMostThreadsStopOvertaking) {
   const Client client = Client::open(config).value();
   Barrier barrier;
   const Barrier others;
-  occupy(client, threads - 1, others, sql::Turn::first);
-  occupy(client, 1, barrier, sql::Turn::first);
+  occupy(client, threads - 1, others, sql::WorkKind::batch);
+  occupy(client, 1, barrier, sql::WorkKind::batch);
 
   std::string order;
-  auto batch = run(client, [&] { order += "batch "; }, sql::Turn::first);
+  auto batch = run(client, [&] { order += "batch "; }, sql::WorkKind::batch);
   auto read = run(client, [&] { order += "read "; });
   barrier.open();
   ASSERT_TRUE(batch.get() && read.get());
@@ -131,7 +131,7 @@ TEST_F(Bounds, QueriesShareTheThreadsThatTheSystemAllows) {
     EXPECT_EQ(code_of(run(client, nothing).get()), Code::unavailable);
   }
   Barrier barrier;
-  occupy(client, 1, barrier, sql::Turn::in_line);
+  occupy(client, 1, barrier, sql::WorkKind::read);
   const NoNewThreads limit;
   auto calls = start_many(threads, [&] { return run(client, nothing); });
   barrier.open();
