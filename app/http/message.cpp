@@ -24,6 +24,7 @@ int status_of(Code code) {
     case Code::too_large: return 413;
     case Code::id_reused:
     case Code::rejected: return 422;
+    case Code::none:
     case Code::invalid_config: break;
     case Code::unavailable:
     case Code::overloaded:

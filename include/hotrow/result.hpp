@@ -40,6 +40,7 @@ enum class Code {
   outcome_unknown,  // it may have happened: send the same id again
   cancelled,
   fenced,
+  none,  // what `error()` of a success has
 };
 
 std::string_view to_string(Code code);
@@ -62,7 +63,7 @@ struct Error {
   Error() = default;
   Error(Code kind, std::string text) : code(kind), detail(std::move(text)) {}
 
-  Code code = Code::unavailable;
+  Code code = Code::none;
   std::string detail;                  // for people; programs read the other members
   std::vector<Key> keys;               // unknown_key, limit_reached, not_open, closed
   std::vector<Shortage> items;         // sold_out

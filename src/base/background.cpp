@@ -9,7 +9,7 @@ Call<void> run_and_report(Background& background, const Background::Task& task,
                           const Background::Work& work) {
   const Result<void> outcome = co_await work();
   background.report(task, outcome);
-  co_return outcome;
+  co_return done;
 }
 
 }  // namespace

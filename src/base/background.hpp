@@ -32,7 +32,7 @@ class Background {
 
   // Takes the outcome of one run. One that was `cancelled` is ignored.
   void report(const Task& task, const Result<void>& outcome);
-  // `work` with the outcome of each run reported, for a Ticker.
+  // `work` with the outcome of each run reported in place of being returned, for a Ticker.
   Work reported(Task task, Work work);
 
   std::map<Task, Status> statuses() const;

@@ -4,9 +4,16 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/assert.hpp"
+#include "base/log.hpp"
 #include "base/text.hpp"
 
 namespace hotrow {
+
+void fail_assertion(const char* condition, const char* file, int line) {
+  log::error("a bug in hotrow: `{}` is false at {}:{}", condition, file, line);
+  std::abort();
+}
 
 void crash_point(std::string_view name) {
   static const char* const setting = std::getenv("HOTROW_CRASH_AT");

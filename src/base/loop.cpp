@@ -7,6 +7,8 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include "base/log.hpp"
+
 namespace hotrow {
 namespace {
 
@@ -80,7 +82,10 @@ Ticker::Ticker(Loop& loop, Clock::duration pause, std::function<Call<void>()> ti
 Call<void> Ticker::run(Loop& loop, Clock::duration pause, std::function<Call<void>()> tick) {
   co_await loop.enter();
   const std::stop_token stop = stop_.get_token();
-  while (co_await loop.sleep(pause, stop)) co_await tick();
+  while (co_await loop.sleep(pause, stop)) {
+    const Result<void> outcome = co_await tick();
+    if (!outcome && !stop.stop_requested()) log::error("a periodic task failed: {}", outcome.error().detail);
+  }
   co_return done;
 }
 

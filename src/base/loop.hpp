@@ -5,6 +5,7 @@
 #include <memory>
 #include <stop_token>
 
+#include "base/assert.hpp"
 #include "base/async.hpp"
 
 namespace boost::asio {
@@ -41,6 +42,7 @@ class Loop {
   Call<void> sleep(Clock::duration time, std::stop_token stop = {});
 
   bool is_current() const;
+  void assert_current() const { HOTROW_ASSERT(is_current()); }
   boost::asio::io_context& context();
 
   // Ends the thread and drops unfinished work. Close whatever uses the loop first.
@@ -51,7 +53,8 @@ class Loop {
   std::unique_ptr<Impl> impl_;
 };
 
-// Runs `tick` on the loop, again and again, with a pause before each run.
+// Runs `tick` on the loop, again and again, with a pause before each run. Each failure is logged, so a tick
+// that can meet an outage goes through Background::reported().
 class Ticker {
  public:
   Ticker(Loop& loop, Clock::duration pause, std::function<Call<void>()> tick);

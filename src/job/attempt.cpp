@@ -38,7 +38,7 @@ Call<Changed> Attempt::handle() {
   const JobContext context{plan_.name,           run_.tick,        run_.attempt, run_.token,
                            plan_.config.payload, stop_.get_token()};
   // The lease may have gone already, while the claim was on its way or the process was paused.
-  Result<void> result = Error();
+  Result<void> result = Error(Code::unavailable, {});
   if (!interruption_) result = co_await shop_.handlers.run(job_, context);
   crash_point("job.after_handler");
   Outcome outcome;

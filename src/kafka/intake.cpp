@@ -272,7 +272,7 @@ class Intake {
   std::map<std::uint64_t, Inbound> open_;  // orders without a verdict, numbered as they came
   std::set<std::uint64_t> waiting_;        // those of them that are still to be submitted
   std::set<std::uint64_t> failed_;         // those of them that have met an error
-  Error failure_;                          // the latest of those errors
+  Error failure_{Code::unavailable, {}};   // the latest of those errors
   bool is_backing_off_ = false;            // until the next round
   Weight weight_;                          // of open_
   Consumer::Offsets next_;                 // past the last message read

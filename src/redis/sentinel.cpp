@@ -25,7 +25,7 @@ class SentinelDiscovery : public Discovery {
     std::vector<Call<SentinelReply>> asked;
     asked.reserve(sentinels_.size());
     for (const auto& sentinel : sentinels_) asked.push_back(ask(*sentinel, Clock::now() + patience));
-    Result<SentinelReply> newest = Error();
+    Result<SentinelReply> newest = Error(Code::unavailable, {});
     std::size_t answered = 0;
     for (Call<SentinelReply>& call : asked) {
       Result<SentinelReply> opinion = co_await std::move(call);

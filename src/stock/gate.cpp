@@ -59,7 +59,7 @@ Call<Reservation> Gate::submit(Request request) {
 Call<void> Gate::screen(std::vector<Buyer> buyers) {
   Places wanted;
   for (const Buyer& buyer : buyers) add_lines(wanted, buyer.request);
-  Result<Places> granted = Error();
+  Result<Places> granted = Error(Code::unavailable, {});
   if (Clock::now() >= open_until_) granted = co_await take_places(std::move(wanted));
   std::vector<Buyer> others;
   for (Buyer& buyer : buyers) {
