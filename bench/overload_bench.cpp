@@ -7,14 +7,14 @@
 #include "bench/load.hpp"
 #include "bench/report.hpp"
 #include "bench/shop.hpp"
-#include "sql/group_commit.hpp"
+#include "commit/group_commit.hpp"
 
 namespace hotrow::bench {
 namespace {
 
 // With one line each, it would take half a million connections.
 constexpr int lines_per_order = 100;
-constexpr int orders_that_fit = sql::queue_limit.rows / lines_per_order;
+constexpr int orders_that_fit = commit::queue_limit.rows / lines_per_order;
 
 HttpLoad::Request large_orders() {
   std::string items;

@@ -114,6 +114,23 @@ std::vector<std::string> KeyShape::split(const RowKey& key) const {
   return parts;
 }
 
+void KeyShape::sort(std::vector<RowKey>& keys) const {
+  // An integer that is too large for 64 signed bits comes after all others, and is sorted as text.
+  using Part = std::pair<std::int64_t, std::string>;
+  std::vector<std::pair<std::vector<Part>, RowKey>> sorted;
+  for (RowKey& key : keys) {
+    std::vector<Part> parts;
+    for (std::string& part : split(key_within(key))) {
+      const bool is_integer = types_.at(parts.size()) == KeyType::integer;
+      const auto number = is_integer ? parse_integer<std::int64_t>(part).value_or(INT64_MAX) : 0;
+      parts.emplace_back(number, std::move(part));
+    }
+    sorted.emplace_back(std::move(parts), std::move(key));
+  }
+  std::ranges::sort(sorted);
+  for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = std::move(sorted[i].second);
+}
+
 Error unknown_keys(std::vector<Key> keys) {
   Error error(Code::unknown_key, fmt::format("no row has the key {}", json::write(json::from(keys.front()))));
   error.keys = std::move(keys);

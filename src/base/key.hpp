@@ -29,6 +29,9 @@ class KeyShape {
   RowKey join(std::vector<std::string> parts) const;
   std::vector<std::string> split(const RowKey& key) const;
 
+  // Sorts keys or own keys as an index would, but text by its bytes whatever the collation.
+  void sort(std::vector<RowKey>& keys) const;
+
   const std::vector<KeyType>& types() const { return types_; }
 
  private:

@@ -80,17 +80,17 @@ void LikeBatch::select_ids(sql::Pipeline& pipeline, std::span<const Like* const>
   store_.select_ids(pipeline, ids, [this](std::string id) { state_.used_ids.insert(std::move(id)); });
 }
 
-sql::Verdict<Added> LikeBatch::decide(const Like& like) {
+commit::Verdict<Added> LikeBatch::decide(const Like& like) {
   switch (decide_like(state_, like.increment)) {
     case LikeVerdict::counted: return Result<Added>(Added{.counted = true});
     case LikeVerdict::repeat: return Result<Added>(Added{.counted = false});
     case LikeVerdict::no_row: return Result<Added>(unknown_keys({like.key}));
     case LikeVerdict::overflow: return Result<Added>(Error(Code::rejected, column_overflows));
     case LikeVerdict::row_is_locked:
-      return sql::Postponed{binding_.wait_for(state_.rows.own_key(like.increment.key))};
+      return commit::Postponed::for_row(binding_.defined().name, state_.rows.own_key(like.increment.key));
     case LikeVerdict::next_batch: break;
   }
-  return sql::Postponed();
+  return commit::Postponed();
 }
 
 void LikeBatch::save(sql::Pipeline& pipeline) {

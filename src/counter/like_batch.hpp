@@ -4,11 +4,11 @@
 #include <vector>
 
 #include "base/weight.hpp"
+#include "commit/verdict.hpp"
 #include "counter/binding.hpp"
 #include "counter/mark_store.hpp"
 #include "counter/store.hpp"
 #include "hotrow/counter.hpp"
-#include "sql/verdict.hpp"
 
 namespace hotrow::counter {
 
@@ -27,7 +27,7 @@ class LikeBatch {
 
   // Locks the counter, and then the rows that nobody else has locked.
   void load(std::span<const Like* const> likes);
-  sql::Verdict<Added> decide(const Like& like);
+  commit::Verdict<Added> decide(const Like& like);
   void save(sql::Pipeline& pipeline);
 
  private:

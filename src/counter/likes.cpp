@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sql/database.hpp"
+
 namespace hotrow::counter {
 namespace {
 
@@ -10,15 +12,21 @@ Duration forget_ids_every(const CounterConfig& config) {
          std::clamp<Duration>(config.flush_every, std::chrono::milliseconds(50), std::chrono::seconds(6));
 }
 
+commit::Feature feature_for_likes(const Current<Binding>& binding) {
+  return {
+      .name = "like",
+      .source = binding->defined().name,
+      .decide = commit::GroupCommit<Like, Added>::in_batches(
+          [&binding](sql::Connection& connection) { return LikeBatch(connection, binding.valid()); }),
+      .wait_statement = [&binding](const std::string&, const RowKey& key) { return binding->wait_for(key); }};
+}
+
 }  // namespace
 
 Likes::Likes(Context context, const Current<Binding>& binding)
     : context_(context),
       binding_(binding),
-      commits_(context, "like",
-               [&binding](auto& connection, auto likes, auto& writes) {
-                 return sql::transact(LikeBatch(connection, binding.valid()), likes, writes);
-               }),
+      commits_(context, feature_for_likes(binding)),
       forgetter_(context.loop, forget_ids_every(binding->config()),
                  context.background.reported({binding->defined().name, "retention"},
                                              [this] { return forget_ids(); })) {}
@@ -42,8 +50,10 @@ Call<void> Likes::forget_ids() {
   const auto forget = [this](sql::Connection& connection) -> Result<std::size_t> {
     return MarkStore(connection.dialect(), binding_->name()).forget_ids(connection, sql::longest_list);
   };
+  const sql::Workload workload{.source = binding_->defined().name};
   for (bool more = true; more && !forgetter_.is_closing();) {
-    more = (co_await context_.database->run(context_.deadline(), forget)).value() == sql::longest_list;
+    more =
+        (co_await context_.database->run(context_.deadline(), forget, workload)).value() == sql::longest_list;
   }
   co_return done;
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/current.hpp"
+#include "commit/group_commit.hpp"
 #include "counter/like_batch.hpp"
-#include "sql/group_commit.hpp"
 
 namespace hotrow::counter {
 
@@ -22,7 +22,7 @@ class Likes {
 
   const Context context_;
   const Current<Binding>& binding_;
-  sql::GroupCommit<Like, Added> commits_;
+  commit::GroupCommit<Like, Added> commits_;
   Ticker forgetter_;
 };
 

@@ -33,7 +33,7 @@ void Batch::load(std::span<const Change* const> changes) {
   }
 }
 
-sql::Verdict<Changed> Batch::decide(const Change& change) {
+commit::Verdict<Changed> Batch::decide(const Change& change) {
   const auto job = locked_.find(change.plan->name);
   if (job == locked_.end())
     return Error(Code::busy,

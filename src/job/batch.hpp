@@ -7,8 +7,8 @@
 
 #include "base/loop.hpp"
 #include "base/weight.hpp"
+#include "commit/verdict.hpp"
 #include "job/ledger.hpp"
-#include "sql/verdict.hpp"
 
 namespace hotrow::job {
 
@@ -39,13 +39,13 @@ struct Changed {
   Moment moment;
 };
 
-// The changes of one transaction, for sql::transact. A job whose row it could not lock is `busy`.
+// The changes of one transaction. A job whose row it could not lock is `busy`.
 class Batch {
  public:
   Batch(sql::Connection& connection, sql::Lock lock) : connection_(connection), lock_(lock) {}
 
   void load(std::span<const Change* const> changes);
-  sql::Verdict<Changed> decide(const Change& change);
+  commit::Verdict<Changed> decide(const Change& change);
   void save(sql::Pipeline& pipeline);
 
  private:

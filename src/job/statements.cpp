@@ -5,7 +5,7 @@
 #include "base/crash.hpp"
 #include "job/batch.hpp"
 #include "job/thread.hpp"
-#include "sql/group_commit.hpp"
+#include "sql/database.hpp"
 #include "sql/isolation.hpp"
 
 namespace hotrow::job {
@@ -28,8 +28,11 @@ void commit_with_success(sql::Connection& connection, const Plan& plan, std::int
   const Change success{&plan, [token](State& state, Time now) { return finish(state, now, token, {}); }};
   const std::array changes{&success};
   sql::Pipeline writes;
-  const auto verdicts = sql::transact<Batch, Change>(Batch(connection, sql::Lock::wait), changes, writes);
-  if (!std::get<Result<Changed>>(verdicts.front()).value().applied) {
+  Batch batch(connection, sql::Lock::wait);
+  batch.load(changes);
+  const commit::Verdict<Changed> verdict = batch.decide(success);
+  batch.save(writes);
+  if (!std::get<Result<Changed>>(verdict).value().applied) {
     connection.rollback();
     throw Exception(Code::fenced, "another instance has taken the tick over");
   }

@@ -1,6 +1,7 @@
 #include "job/store.hpp"
 
 #include "base/scope.hpp"
+#include "sql/database.hpp"
 
 namespace hotrow::job {
 namespace {
@@ -24,9 +25,12 @@ Result<std::vector<JobStatus>> read_statuses(sql::Connection& connection,
 }  // namespace
 
 Store::Store(Context context)
-    : context_(context), changes_(context, "job", [](auto& connection, auto changes, auto& writes) {
-        return sql::transact(Batch(connection, sql::Lock::skip), changes, writes);
-      }) {}
+    : context_(context),
+      changes_(context, {.name = "job",
+                         .source = "jobs",
+                         .decide = decltype(changes_)::in_batches([](sql::Connection& connection) {
+                           return Batch(connection, sql::Lock::skip);
+                         })}) {}
 
 // A locked row is mostly another instance making the same claim. Asking again shortly costs less than a
 // waiter for each of a thousand such rows.

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "commit/group_commit.hpp"
 #include "job/batch.hpp"
-#include "sql/group_commit.hpp"
 
 namespace hotrow::job {
 
@@ -25,7 +25,7 @@ class Store {
 
  private:
   const Context context_;
-  sql::GroupCommit<Change, Changed> changes_;
+  commit::GroupCommit<Change, Changed> changes_;
 };
 
 }  // namespace hotrow::job

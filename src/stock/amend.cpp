@@ -1,4 +1,4 @@
-// The rules for changing a reservation: confirm, extend, release, and settling.
+// The rules for changing a reservation: confirm, extend, release, and finishing a hold that is due.
 #include <utility>
 
 #include "base/units.hpp"
@@ -87,16 +87,16 @@ Result<Reservation> release(BatchState& batch, BatchState::Slot& slot,
 Decision amend(BatchState& batch, BatchState::Slot& slot, const Request& request) {
   const Entry& entry = slot.entry;
   if (entry.state == Entry::State::restocked) return id_reused();
-  if (auto locked_row = batch.locked_item(entry); locked_row && moves_units(batch, entry, request)) {
+  if (auto locked = batch.locked_rows(entry); locked && moves_units(batch, entry, request)) {
     const bool would_keep_it =
         request.kind == Request::Kind::confirm || request.kind == Request::Kind::extend;
     if (would_keep_it && entry.is_overdue(batch.now)) return report_as_expired(slot);
-    return *locked_row;
+    return *locked;
   }
   if (entry.state == Entry::State::claimed || entry.is_overdue(batch.now)) {
-    auto settled = entry.is_overdue(batch.now) ? end_hold(batch, slot, Entry::State::expired)
-                                               : confirm_hold(batch, slot);
-    if (!settled) return settled;
+    auto finished = entry.is_overdue(batch.now) ? end_hold(batch, slot, Entry::State::expired)
+                                                : confirm_hold(batch, slot);
+    if (!finished) return finished;
   }
   switch (request.kind) {
     case Request::Kind::confirm: return confirm(batch, slot);

@@ -28,6 +28,8 @@ std::vector<std::string> ids_of(std::span<const Request* const> requests, bool a
   return ids;
 }
 
+std::string reservations_of(const Binding& binding) { return binding.source + " (reservations)"; }
+
 bool reads_the_same(const Item& a, const Item& b) {
   const auto read = [](const Item& item) {
     return std::tuple(item.listed, item.opens_at, item.closes_at, item.per_user,
@@ -39,13 +41,20 @@ bool reads_the_same(const Item& a, const Item& b) {
 
 }  // namespace
 
+std::optional<std::string> wait_statement(const Binding& binding, const std::string& table,
+                                          const RowKey& key) {
+  if (table == binding.source) return binding.table().wait_for(key);
+  if (table != reservations_of(binding)) return std::nullopt;
+  return ReservationStore(binding.table().dialect(), binding.name).wait_for(key);
+}
+
 Batch::Batch(sql::Connection& connection, const Binding& binding, Ids ids)
     : connection_(connection),
       binding_(binding),
       ids_(ids),
       store_(connection.dialect(), binding.name),
       outbox_(connection.dialect(), binding.defined()),
-      state_(binding.empty_shelf()) {}
+      state_(binding.empty_state()) {}
 
 void Batch::load(std::span<const Request* const> requests) {
   std::vector<RowKey> keys = state_.items.unmatched(keys_of(requests));
@@ -79,7 +88,7 @@ void Batch::load(std::span<const Request* const> requests) {
   if (!keys.empty() && !sizes.empty()) binding_.table().select_hides_rows(pipeline, state_.may_hide_rows);
   select_allowances(pipeline, requests);
   connection_.run(std::exchange(pipeline, {}));
-  stepwise_until_ = Clock::now() + sql::longest_stepwise_batch;
+  stepwise_until_ = Clock::now() + commit::longest_stepwise_batch;
 }
 
 // Ids come last. If an order's own first try took the units that are seen to be gone, its entry is then seen
@@ -105,7 +114,8 @@ std::vector<const Entry*> Batch::lock_entries(const std::map<std::string, std::s
   std::vector<std::string> ids;
   for (std::size_t bytes = 0; const auto& [id, size] : sizes) {
     if (bytes < most_bytes) ids.push_back(id);
-    postponed_[id] = {bytes < most_bytes ? store_.wait_for(id) : ""};
+    postponed_[id] =
+        bytes < most_bytes ? commit::Postponed::for_row(reservations_of(binding_), id) : commit::Postponed();
     bytes += size;
   }
   sql::Pipeline pipeline;
@@ -189,17 +199,20 @@ bool Batch::has_reservation(const std::string& id) const {
                                     : slot->second.entry.state != Entry::State::restocked;
 }
 
-sql::Verdict<Reservation> Batch::decide(const Request& request) {
+commit::Verdict<Reservation> Batch::decide(const Request& request) {
   if (!postponed_.empty() && postponed_.contains(request.id)) return postponed_.at(request.id);
   if (needs_fresh_state(request)) {
-    if (Clock::now() >= stepwise_until_) return sql::Postponed();
+    if (Clock::now() >= stepwise_until_) return commit::Postponed();
     refresh(request);
   }
   ++decided_;
   has_orders_ = has_orders_ || !request.amends();
   Decision decision = stock::decide(state_, request);
-  if (const auto* locked_row = std::get_if<LockedRow>(&decision))
-    return sql::Postponed{binding_.table().wait_for(locked_row->key)};
+  if (auto* rows = std::get_if<LockedRows>(&decision)) {
+    binding_.table().shape().sort(rows->needed);
+    binding_.table().shape().sort(rows->locked);
+    return commit::Postponed{{binding_.source, std::move(rows->needed)}, std::move(rows->locked)};
+  }
   return std::get<Result<Reservation>>(std::move(decision));
 }
 

@@ -4,13 +4,18 @@
 #include <vector>
 
 #include "base/loop.hpp"
+#include "commit/verdict.hpp"
 #include "event/outbox.hpp"
-#include "sql/verdict.hpp"
 #include "stock/binding.hpp"
 #include "stock/request.hpp"
 #include "stock/store.hpp"
 
 namespace hotrow::stock {
+
+// A statement that waits for a row that a Batch of this pool has found locked. None if `table` is not its
+// own.
+std::optional<std::string> wait_statement(const Binding& binding, const std::string& table,
+                                          const RowKey& key);
 
 // A pool's part in one transaction: load, decide each request in memory, save.
 // However many requests it has, loading takes one round trip for new orders, and at most four.
@@ -28,7 +33,7 @@ class Batch {
   // Locks the sequence row, and then whatever the requests need that nobody else has locked.
   void load(std::span<const Request* const> requests);
   bool has_reservation(const std::string& id) const;
-  sql::Verdict<Reservation> decide(const Request& request);
+  commit::Verdict<Reservation> decide(const Request& request);
   // Adds the writes to the user's tables that have been decided so far. The trip must run before save().
   void write_rows(sql::Pipeline& pipeline);
   void save(sql::Pipeline& pipeline);
@@ -56,7 +61,7 @@ class Batch {
   ReservationStore store_;
   event::Outbox outbox_;
   BatchState state_;
-  std::map<std::string, sql::Postponed> postponed_;  // ids that exist, but that this batch cannot amend
+  std::map<std::string, commit::Postponed> postponed_;  // ids that exist, but that this batch cannot amend
   Deadline stepwise_until_;
   std::int64_t written_at_ = 0;  // by BatchState::changes
   std::size_t decided_ = 0;

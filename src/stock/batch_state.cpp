@@ -86,14 +86,17 @@ std::vector<Item::Unwritten::Amounts> Item::Unwritten::steps() const {
 }
 
 // The lowest, so that instances which need the same rows wait for the same one.
-std::optional<LockedRow> BatchState::locked_item(const Entry& entry) {
-  std::optional<LockedRow> lowest;
+std::optional<LockedRows> BatchState::locked_rows(const Entry& entry) {
+  LockedRows rows;
   for (const Entry::Item& line : entry.items) {
     const Item* item = items.find(line.row_key);
-    if (item && item->locked_elsewhere && (!lowest || line.row_key < lowest->key))
-      lowest = LockedRow{line.row_key};
+    if (item && item->locked_elsewhere) rows.locked.push_back(line.row_key);
   }
-  return lowest;
+  if (rows.locked.empty()) return std::nullopt;
+  for (const Entry::Item& line : entry.items) {
+    if (items.find(line.row_key)) rows.needed.push_back(line.row_key);
+  }
+  return rows;
 }
 
 std::optional<Units> BatchState::available_after(const Item& item, Movement each,

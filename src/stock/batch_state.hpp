@@ -46,9 +46,10 @@ struct Item {
   std::int64_t changed_at = 0;
 };
 
-// A row that a request needs and someone else has locked.
-struct LockedRow {
-  RowKey key;
+// The rows of a request that cannot be decided, since someone else has locked some of them.
+struct LockedRows {
+  std::vector<RowKey> needed;
+  std::vector<RowKey> locked;
 };
 
 // All that a batch has loaded, and what it has decided since. The rules read and change nothing else.
@@ -90,7 +91,7 @@ struct BatchState {
     Time confirmed_at;
   };
 
-  std::optional<LockedRow> locked_item(const Entry& entry);
+  std::optional<LockedRows> locked_rows(const Entry& entry);
 
   // What would be available of a row after `each` had happened to `quantity` units.
   std::optional<Units> available_after(const Item& item, Movement each, std::int64_t quantity) const;

@@ -81,7 +81,7 @@ sql::Definition Binding::definition() const {
   for (const CountColumn& count : columns_)
     definition[count.setting] = table_.table().find(count.column)->name;
   if (record_) definition.merge(record_->definition());
-  if (empty_shelf().compares_users) definition["equality of users"] = record_->users()->rule();
+  if (empty_state().compares_users) definition["equality of users"] = record_->users()->rule();
   return definition;
 }
 
@@ -98,7 +98,7 @@ std::string Binding::affected_by_change(sql::Connection& connection, const sql::
 // Totals are kept by the rule under which users are equal, so under a new rule they start from the open
 // holds.
 void Binding::adopt(sql::Connection& connection, const sql::Definition& before) const {
-  if (!empty_shelf().compares_users || sql::entry_of(before, "equality of users") == record_->users()->rule())
+  if (!empty_state().compares_users || sql::entry_of(before, "equality of users") == record_->users()->rule())
     return;
   const ReservationStore ledger(connection.dialect(), name);
   ledger.clear_totals(connection);
@@ -114,7 +114,7 @@ void Binding::adopt(sql::Connection& connection, const sql::Definition& before) 
 
 void Binding::count_holds(sql::Connection& connection, std::span<const Entry> holds) const {
   const ReservationStore ledger(connection.dialect(), name);
-  BatchState batch = empty_shelf();
+  BatchState batch = empty_state();
   std::vector<Entry> owned;
   std::ranges::copy_if(holds, std::back_inserter(owned),
                        [](const Entry& hold) { return hold.user.has_value(); });
@@ -168,7 +168,7 @@ void Binding::bind_status(sql::Connection& connection, const Setting& setting) {
       static_cast<int>(Item::Status::available), static_cast<int>(Item::Status::sold_out));
 }
 
-BatchState Binding::empty_shelf() const {
+BatchState Binding::empty_state() const {
   const bool compares_users = config.per_user && record_ && record_->users();
   return {.columns = columns_,
           .limits_users = config.per_user.has_value(),

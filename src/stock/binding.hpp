@@ -34,7 +34,7 @@ class Binding {
   const sql::SourceTable& table() const { return table_; }
   const std::optional<Record>& record() const { return record_; }
   Dependence dependence() const { return dependence_; }
-  BatchState empty_shelf() const;
+  BatchState empty_state() const;
 
   // What it is stored as, and the rest of its sql::Declaration.
   const sql::Source& defined() const { return *defined_; }

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "commit/scheduler/policy.hpp"
 #include "redis/client.hpp"
-#include "sql/group_commit.hpp"
+#include "sql/database.hpp"
 #include "stock/batch.hpp"
 #include "stock/embedded.hpp"
 #include "stock/rules.hpp"
@@ -46,7 +47,7 @@ Gate::Gate(Context context, const Current<Binding>& binding, Commit commit)
       binding_(binding),
       commit_(std::move(commit)),
       scope_(context.loop),
-      arrivals_(context.loop, {.batch = sql::batch_limit, .queue = sql::queue_limit},
+      arrivals_(context.loop, {.batch = commit::batch_limit, .queue = commit::queue_limit},
                 [this](std::vector<Buyer> buyers) { return screen(std::move(buyers)); }) {}
 
 Call<Reservation> Gate::submit(Request request) {

@@ -26,7 +26,7 @@ struct Request {
     confirm,
     extend,
     release,
-    settle,  // expires an overdue hold, or finishes a claimed one
+    finish,  // expires an overdue hold, or confirms a claimed one
     refuse,  // remembers that an order was refused
   };
 

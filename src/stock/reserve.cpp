@@ -119,7 +119,7 @@ Entry new_entry(BatchState& batch, const Request& request) {
 Decision decide_new(BatchState& batch, const Request& request) {
   if (auto refusal = check_known(batch, request)) return *refusal;
   Entry entry = new_entry(batch, request);
-  if (auto locked_row = batch.locked_item(entry)) return *locked_row;
+  if (auto locked = batch.locked_rows(entry)) return *locked;
   if (entry.state == Entry::State::restocked) return admit(batch, std::move(entry), {.stocked = 1});
   return reserve(batch, std::move(entry));
 }

@@ -8,7 +8,7 @@
 
 namespace hotrow::stock {
 
-using Decision = std::variant<LockedRow, Result<Reservation>>;
+using Decision = std::variant<LockedRows, Result<Reservation>>;
 
 Decision decide_order(BatchState& batch, const Request& request);
 Decision decide_amendment(BatchState& batch, const Request& request);
@@ -18,7 +18,7 @@ Decision decide_refusal(BatchState& batch, const Request& request);
 Error report_as_expired(BatchState::Slot& slot);
 
 // Applies the request to the batch, or leaves it as it was. The one exception: a hold that is overdue or
-// claimed is settled first, whatever then becomes of the request.
+// claimed is finished first, whatever then becomes of the request.
 inline Decision decide(BatchState& batch, const Request& request) {
   if (request.kind == Request::Kind::refuse) return decide_refusal(batch, request);
   return request.amends() ? decide_amendment(batch, request) : decide_order(batch, request);

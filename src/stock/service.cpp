@@ -1,6 +1,7 @@
 #include "stock/service.hpp"
 
 #include "base/text.hpp"
+#include "sql/database.hpp"
 #include "stock/answers.hpp"
 #include "stock/batch.hpp"
 #include "stock/validate.hpp"
@@ -27,12 +28,18 @@ Result<std::vector<Level>> read_levels(sql::Connection& connection, const Bindin
   return levels;
 }
 
-using Transact = sql::GroupCommit<Request, Reservation>::Transact;
-
-Transact in_batches(const Current<Binding>& binding, Batch::Ids ids) {
-  return [&binding, ids](auto& connection, auto requests, auto& writes) {
-    return sql::transact(Batch(connection, binding.valid(), ids), requests, writes);
+commit::Feature feature_of(const Current<Binding>& binding) {
+  const auto in_batches = [&binding](Batch::Ids ids) {
+    return Expiry::Changes::in_batches(
+        [&binding, ids](sql::Connection& connection) { return Batch(connection, binding.valid(), ids); });
   };
+  return {.name = "stock",
+          .source = binding->source,
+          .decide = in_batches(Batch::Ids::looked_up),
+          .shortcut = in_batches(Batch::Ids::presumed_new),
+          .wait_statement = [&binding](const std::string& table, const RowKey& key) {
+            return wait_statement(*binding, table, key).value();
+          }};
 }
 
 }  // namespace
@@ -42,10 +49,8 @@ Service::Service(Context context, Binding binding)
       binding_(std::move(binding)),
       feed_(context, binding_->source, binding_->config.retain_events),
       store_(context.database->dialect(), binding_->name),
-      changes_(context, "stock", in_batches(binding_, Batch::Ids::looked_up),
-               in_batches(binding_, Batch::Ids::presumed_new)),
-      settler_(context.loop, 500ms,
-               context.background.reported({binding_->source, "expiry"}, [this] { return settle_holds(); })),
+      changes_(context, feature_of(binding_)),
+      expiry_(context, *binding_, changes_),
       forgetter_(context.loop, std::clamp<Duration>(binding_->config.retain / 2, 500ms, 1min),
                  context.background.reported({binding_->source, "retention"},
                                              [this] { return forget_finished(); })) {
@@ -66,27 +71,32 @@ Call<Reservation> Service::change(Request request, std::vector<Line> items) {
 
 Call<Reservation> Service::submit(Request request) {
   for (const OrderLine& line : request.lines) hot_keys.note(line.canonical);
-  return changes_.submit(std::move(request), context_.deadline());
+  return changes_.submit(std::move(request), context_.deadline(), commit::Lane::normal);
 }
 
 Call<PoolStats> Service::stats(std::vector<RowKey> keys, std::size_t rows) {
   return context_.database->run(
-      context_.deadline(), [this, keys = std::move(keys), rows](sql::Connection& connection) {
+      context_.deadline(),
+      [this, keys = std::move(keys), rows](sql::Connection& connection) {
         return Result<PoolStats>(read_pool_stats(connection, *binding_, keys, rows));
-      });
+      },
+      reads());
 }
 
 Call<Reservation> Service::reservation(std::string id) {
   if (auto error = check_id("id", id)) return *error;
-  return context_.database->run(context_.deadline(), [this, id = std::move(id)](sql::Connection& connection) {
-    Result<Reservation> found = unknown_reservation();
-    sql::Pipeline pipeline;
-    store_.select(pipeline, {&id, 1}, sql::Lock::none, [&](const Entry& entry) {
-      if (entry.state != Entry::State::restocked) found = to_reservation(entry);
-    });
-    connection.run(std::move(pipeline));
-    return found;
-  });
+  return context_.database->run(
+      context_.deadline(),
+      [this, id = std::move(id)](sql::Connection& connection) {
+        Result<Reservation> found = unknown_reservation();
+        sql::Pipeline pipeline;
+        store_.select(pipeline, {&id, 1}, sql::Lock::none, [&](const Entry& entry) {
+          if (entry.state != Entry::State::restocked) found = to_reservation(entry);
+        });
+        connection.run(std::move(pipeline));
+        return found;
+      },
+      reads());
 }
 
 Call<std::vector<Level>> Service::levels(std::vector<Key> keys) {
@@ -96,36 +106,8 @@ Call<std::vector<Level>> Service::levels(std::vector<Key> keys) {
       context_.deadline(),
       [this, keys = std::move(keys), canonical = *std::move(canonical)](sql::Connection& connection) {
         return read_levels(connection, *binding_, keys, canonical);
-      });
-}
-
-// Every instance does this. It does not wait for the verdicts, since a hold's row may be locked for long.
-// It fails for as long as a hold that could not be settled is still due.
-Call<void> Service::settle_holds() {
-  // Each rejection costs its batch a search, so those that were rejected come back one at a time.
-  if (!stuck_.empty() && stuck_.front().first <= Clock::now()) {
-    settling_.erase(stuck_.front().second);
-    stuck_.pop_front();
-  }
-  const std::size_t limit = settling_.size() + 10'000;
-  const auto ids = co_await context_.database->run(context_.deadline(), [&](sql::Connection& connection) {
-    return Result<std::vector<std::string>>(store_.unsettled(connection, limit));
-  });
-  std::map<std::string, Error> still_due;
-  for (const std::string& id : ids.value()) {
-    still_due.insert(unsettled_.extract(id));
-    if (!settling_.insert(id).second) continue;
-    changes_.submit({.kind = Request::Kind::settle, .id = id}, context_.deadline())
-        .then([this, id](const Result<Reservation>& result) {
-          if (!result) unsettled_[id] = result.error();
-          if (result || result.error().code != Code::rejected) return void(settling_.erase(id));
-          stuck_.emplace_back(Clock::now() + 10s, id);
-          log::warn("{}: cannot settle the hold \"{}\": {}", binding_->source, id, result.error().detail);
-        });
-  }
-  unsettled_ = std::move(still_due);
-  if (!unsettled_.empty()) co_return unsettled_.begin()->second;
-  co_return done;
+      },
+      reads());
 }
 
 Call<void> Service::forget_finished() {
@@ -134,14 +116,14 @@ Call<void> Service::forget_finished() {
     return Result<std::size_t>(store_.forget(connection, binding_->config.retain, limit));
   };
   for (bool more = binding_->config.retain != forever; more && !forgetter_.is_closing();) {
-    more = (co_await context_.database->run(context_.deadline(), forget)).value() == limit;
+    more = (co_await context_.database->run(context_.deadline(), forget, reads())).value() == limit;
   }
   co_return done;
 }
 
 Call<void> Service::close() {
   co_await feed_.close();
-  co_await settler_.close();
+  co_await expiry_.close();
   co_await forgetter_.close();
   if (gate_) co_await gate_->close();
   co_return co_await changes_.close();

@@ -1,17 +1,16 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
-#include <map>
 #include <string>
-#include <unordered_set>
 #include <vector>
 
 #include "base/current.hpp"
 #include "base/hot_keys.hpp"
+#include "commit/group_commit.hpp"
 #include "event/feed.hpp"
-#include "sql/group_commit.hpp"
+#include "sql/database.hpp"
 #include "stock/binding.hpp"
+#include "stock/expiry.hpp"
 #include "stock/gate.hpp"
 #include "stock/request.hpp"
 #include "stock/stats.hpp"
@@ -26,13 +25,16 @@ class Service {
 
   // All from any thread.
   Call<Reservation> change(Request request, std::vector<Line> items = {});
-  // A valid request, straight to SQL.
+  // A valid request, straight to SQL. Those of one thread are decided in order, unless one meets a lock.
   Call<Reservation> submit(Request request);
   Call<Reservation> reservation(std::string id);
   Call<std::vector<Level>> levels(std::vector<Key> keys);
   // With the rows of `keys`, and then the table's first ones, up to `rows` in all.
   Call<PoolStats> stats(std::vector<RowKey> keys, std::size_t rows);
-  bool is_full() const { return changes_.is_full(); }
+  // Whether an order of about this size has just been refused as `overloaded`, and the next would be.
+  bool is_full(std::size_t request_bytes) const {
+    return changes_.is_full(commit::lane_for({.bytes = request_bytes}));
+  }
   Call<void> close();
 
   const Binding& binding() const { return *binding_; }
@@ -45,19 +47,16 @@ class Service {
   std::atomic<std::int64_t> intake_lag = 0;      // messages without a verdict, in this instance's partitions
 
  private:
-  Call<void> settle_holds();
+  sql::Workload reads() const { return {.source = binding_->source}; }
   Call<void> forget_finished();
 
   const Context context_;
   Current<Binding> binding_;
   event::Feed feed_;
   const ReservationStore store_;
-  sql::GroupCommit<Request, Reservation> changes_;
+  commit::GroupCommit<Request, Reservation> changes_;
+  Expiry expiry_;
   std::optional<Gate> gate_;
-  std::unordered_set<std::string> settling_;            // ids that settle_holds() has submitted
-  std::deque<std::pair<Deadline, std::string>> stuck_;  // of those, the rejected ones, and when to try again
-  std::map<std::string, Error> unsettled_;  // why the last try failed, for holds that are still due
-  Ticker settler_;
   Ticker forgetter_;
 };
 

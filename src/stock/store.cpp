@@ -1,6 +1,7 @@
 #include "stock/store.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -23,7 +24,14 @@ std::vector<const BatchState::Slot*> unsaved_in_order(const BatchState& batch) {
 }
 
 Entry read_entry(sql::Row row) {
-  auto entry = to_entry(row.text(0), *row[1], from_ms(row.integer(2)), *row[3]);
+  std::optional<Entry> entry;
+  try {
+    entry = to_entry(row.text(0), *row[1], from_ms(row.integer(2)), *row[3]);
+  } catch (const std::exception& damage) {
+    throw sql::Failure(
+        sql::Failure::Kind::rejected,
+        fmt::format("the stored reservation \"{}\" is damaged: {}", row.text(0), damage.what()));
+  }
   if (entry) return *std::move(entry);
   throw sql::Failure(sql::Failure::Kind::rejected, "the reservation has the unknown state " + row.text(1));
 }
@@ -145,8 +153,7 @@ void ReservationStore::for_open_holds(sql::Connection& connection,
           [&](sql::Row row) { entries.push_back(read_entry(row)); });
       if (entries.empty()) break;
       on_some(entries);
-      after = fmt::format("time_ms >= {0} AND (time_ms > {0} OR id > {1})", to_ms(entries.back().time),
-                          dialect_.text(entries.back().id));
+      after = later_than(to_ms(entries.back().time), entries.back().id);
     }
   }
 }
@@ -165,15 +172,51 @@ void ReservationStore::count_holds(sql::Pipeline& pipeline, std::int64_t& open, 
                });
 }
 
-std::vector<std::string> ReservationStore::unsettled(sql::Connection& connection, std::size_t limit) const {
-  std::vector<std::string> ids;
+// Each state is a range of the index. Until a range fills the page, all that follow are read with it.
+DueHolds ReservationStore::due_holds(sql::Connection& connection, const std::string& source,
+                                     const DueHolds::Position& after, std::size_t limit) const {
+  constexpr std::array states{"claimed", "lapsed", "unclaimable", "held"};
+  constexpr std::size_t first_with_deadline = 2;
+  DueHolds due;
+  sql::Pipeline pipeline;
+  for (std::size_t state = after.state; state < states.size(); ++state) {
+    std::string range = fmt::format("state = '{}' AND pool = {}", states.at(state), pool_);
+    if (state >= first_with_deadline) range += fmt::format(" AND time_ms <= {}", dialect_.now_ms());
+    if (state == after.state && after.time_ms) range += " AND " + later_than(*after.time_ms, after.id);
+    pipeline.add(fmt::format("SELECT id, time_ms FROM {} WHERE {} ORDER BY time_ms, id LIMIT {}",
+                             dialect_.own("reservation"), range, limit),
+                 [&due, state, limit](sql::Row row) {
+                   if (due.next) return;
+                   due.ids.push_back(row.text(0));
+                   if (due.ids.size() == limit) due.next = {state, row.integer(1), row.text(0)};
+                 });
+  }
+  pipeline.add(fmt::format("SELECT expiry_lease_ms FROM {} WHERE name = {} AND expiry_lease_ms > {}",
+                           dialect_.own("source"), dialect_.text(source), dialect_.now_ms()),
+               [&due](sql::Row row) { due.lease = row.integer(0); });
+  connection.run(std::move(pipeline));
+  return due;
+}
+
+std::int64_t ReservationStore::lease_expiry(sql::Connection& connection, const std::string& source,
+                                            std::int64_t ours, Duration length) const {
+  const std::string table = dialect_.own("source");
+  const std::string name = dialect_.text(source);
+  connection.begin();
   connection.run(
-      fmt::format("SELECT id FROM {3} WHERE state IN ('claimed', 'lapsed') AND pool = {0} UNION ALL "
-                  "SELECT id FROM {3} "
-                  "WHERE state IN ('held', 'unclaimable') AND pool = {0} AND time_ms <= {1} LIMIT {2}",
-                  pool_, dialect_.now_ms(), limit, dialect_.own("reservation")),
-      [&](sql::Row row) { ids.push_back(row.text(0)); });
-  return ids;
+      fmt::format("UPDATE {0} SET expiry_lease_ms = {2} + {3} "
+                  "WHERE name = {1} AND (expiry_lease_ms <= {2} OR expiry_lease_ms = {4})",
+                  table, name, dialect_.now_ms(), length.count(), ours));
+  if (connection.affected_rows() == 0) return 0;
+  std::int64_t lease = 0;
+  connection.commit(std::move(
+      sql::Pipeline().add(fmt::format("SELECT expiry_lease_ms FROM {} WHERE name = {}", table, name),
+                          [&](sql::Row row) { lease = row.integer(0); })));
+  return lease;
+}
+
+std::string ReservationStore::later_than(std::int64_t time_ms, const std::string& id) const {
+  return fmt::format("time_ms >= {0} AND (time_ms > {0} OR id > {1})", time_ms, dialect_.text(id));
 }
 
 std::size_t ReservationStore::forget(sql::Connection& connection, Duration retain, std::size_t limit) const {

@@ -9,6 +9,20 @@
 
 namespace hotrow::stock {
 
+// Some of the holds that are overdue or claimed.
+struct DueHolds {
+  // A place in the index of the reservations.
+  struct Position {
+    std::size_t state = 0;
+    std::optional<std::int64_t> time_ms;
+    std::string id;
+  };
+
+  std::vector<std::string> ids;
+  std::optional<Position> next;  // none after the last
+  std::int64_t lease = 0;        // under which an instance is expiring the pool's holds, if one is
+};
+
 // A pool's rows in our own tables: its entries, and its users' allowances and totals.
 class ReservationStore {
  public:
@@ -38,14 +52,20 @@ class ReservationStore {
   void for_open_holds(sql::Connection& connection,
                       const std::function<void(std::span<const Entry>)>& on_some) const;
   void clear_totals(sql::Connection& connection) const;
-  // The ids of holds that are claimed or overdue.
-  std::vector<std::string> unsettled(sql::Connection& connection, std::size_t limit) const;
+  // Up to `limit` of them, in one round trip.
+  DueHolds due_holds(sql::Connection& connection, const std::string& source, const DueHolds::Position& after,
+                     std::size_t limit) const;
+  // Takes the lease for expiring holds, or renews `ours`. Returns the new one, or 0 if another instance has
+  // it.
+  std::int64_t lease_expiry(sql::Connection& connection, const std::string& source, std::int64_t ours,
+                            Duration length) const;
   // Deletes entries that finished more than `retain` ago, and returns how many.
   std::size_t forget(sql::Connection& connection, Duration retain, std::size_t limit) const;
 
  private:
   void save_totals(sql::Pipeline& pipeline, const BatchState& batch) const;
   bool has_any(sql::Connection& connection, std::string_view table, std::string_view condition) const;
+  std::string later_than(std::int64_t time_ms, const std::string& id) const;
   std::string with_ids(std::span<const std::string> ids) const;
 
   const sql::Dialect& dialect_;

@@ -52,14 +52,14 @@ void Batch::load(std::span<const Request* const> requests) {
   });
   connection_.run(std::move(pipeline));
   load_pools(requests);
-  stepwise_until_ = Clock::now() + sql::longest_stepwise_batch;
+  stepwise_until_ = Clock::now() + commit::longest_stepwise_batch;
 }
 
 void Batch::select_subjects(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock) {
   binding_.select(pipeline, keys, lock,
                   [this, keys, lock](std::size_t index, const RowKey& row_key, Subject subject) {
                     if (lock == sql::Lock::none)
-                      subject.locked_elsewhere = {binding_.table().wait_for(row_key)};
+                      subject.locked_elsewhere = commit::Postponed::for_row(binding_.source, row_key);
                     state_.subjects.add(keys[index], row_key, std::move(subject));
                   });
 }
@@ -85,19 +85,19 @@ bool Batch::may_apply(const Subject& subject, const Request& request) const {
                                                    : permits(subject, request);
 }
 
-sql::Verdict<Reservation> Batch::take_stock_step(const Request& request) {
+commit::Verdict<Reservation> Batch::take_stock_step(const Request& request) {
   stock::Batch& batch = stock_.at(request.rule->stock->pool);
   if (!batch.has_reservation(*request.reservation)) return stock::unknown_reservation();
   return batch.decide(stock_request(request));
 }
 
-sql::Verdict<Applied> Batch::decide(const Request& request) {
+commit::Verdict<Applied> Batch::decide(const Request& request) {
   Subject* subject = state_.subjects.find(request.canonical);
   const bool is_stale = subject && !subject->locked_elsewhere && subject->read_at < state_.applied.size();
   if (is_stale && binding_.reads_other_rows(request.action)) {
-    if (Clock::now() >= stepwise_until_) return sql::Postponed();
+    if (Clock::now() >= stepwise_until_) return commit::Postponed();
     if (!subject->changed) refresh(*subject, state_.subjects.own_key(request.canonical));
-    if (subject->changed) return sql::Postponed();
+    if (subject->changed) return commit::Postponed();
   }
   return workflow::decide(state_, request, [&] { return take_stock_step(request); });
 }

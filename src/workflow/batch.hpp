@@ -22,7 +22,7 @@ class Batch {
   Batch(sql::Connection& connection, const Binding& binding, const Pools& pools);
 
   void load(std::span<const Request* const> requests);
-  sql::Verdict<Applied> decide(const Request& request);
+  commit::Verdict<Applied> decide(const Request& request);
   void save(sql::Pipeline& pipeline);
 
  private:
@@ -31,7 +31,7 @@ class Batch {
   bool may_apply(const Subject& subject, const Request& request) const;
   void refresh(Subject& subject, const RowKey& row_key);
   void write_rows(sql::Pipeline& pipeline);
-  sql::Verdict<Reservation> take_stock_step(const Request& request);
+  commit::Verdict<Reservation> take_stock_step(const Request& request);
 
   sql::Connection& connection_;
   const Binding& binding_;

@@ -62,8 +62,8 @@ bool permits(const Subject& subject, const Request& request) {
   return state_permits(subject, request) && !subject.failed_guards.contains(request.action);
 }
 
-sql::Verdict<Applied> decide(BatchState& batch, const Request& request,
-                             const std::function<sql::Verdict<Reservation>()>& take_stock_step) {
+commit::Verdict<Applied> decide(BatchState& batch, const Request& request,
+                                const std::function<commit::Verdict<Reservation>()>& take_stock_step) {
   if (const auto known = request.id ? batch.steps.find(*request.id) : batch.steps.end();
       known != batch.steps.end()) {
     return replay(batch, known->second, request);
@@ -72,7 +72,7 @@ sql::Verdict<Applied> decide(BatchState& batch, const Request& request,
   if (!subject || !subject->listed) return unknown_keys({request.key});
   if (subject->locked_elsewhere) return *subject->locked_elsewhere;
   // The first change may have set columns that a condition reads, and only the database can judge those.
-  if (subject->changed && (batch.has_where || state_permits(*subject, request))) return sql::Postponed();
+  if (subject->changed && (batch.has_where || state_permits(*subject, request))) return commit::Postponed();
   if (!permits(*subject, request)) return wrong_state(*subject, request);
 
   Step step = step_of(batch, *subject, request);
@@ -80,7 +80,7 @@ sql::Verdict<Applied> decide(BatchState& batch, const Request& request,
   if (auto refusal = event.check_size()) return *refusal;
   if (request.reservation) {
     auto taken = take_stock_step();
-    if (auto* postponed = std::get_if<sql::Postponed>(&taken)) return std::move(*postponed);
+    if (auto* postponed = std::get_if<commit::Postponed>(&taken)) return std::move(*postponed);
     if (const auto& result = std::get<Result<Reservation>>(taken); !result) return result.error();
   }
   subject->state = step.applied.to;

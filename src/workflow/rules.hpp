@@ -8,10 +8,10 @@
 
 #include "base/matched_rows.hpp"
 #include "base/weight.hpp"
+#include "commit/verdict.hpp"
 #include "event/event.hpp"
 #include "hotrow/config.hpp"
 #include "hotrow/stock.hpp"
-#include "sql/verdict.hpp"
 #include "workflow/step.hpp"
 
 namespace hotrow::workflow {
@@ -32,7 +32,7 @@ struct Subject {
   std::set<std::string> failed_guards;  // actions whose `where` it does not meet
   RowKey key;                           // as the row spells it
   std::string included;
-  std::optional<sql::Postponed> locked_elsewhere;
+  std::optional<commit::Postponed> locked_elsewhere;
 
   std::optional<Applied> last;
   bool changed = false;
@@ -57,7 +57,7 @@ bool permits(const Subject& subject, const Request& request);
 
 // Applies the request to the batch, or leaves it as it was. `take_stock_step` is asked last, when nothing
 // else can refuse the request any more.
-sql::Verdict<Applied> decide(BatchState& batch, const Request& request,
-                             const std::function<sql::Verdict<Reservation>()>& take_stock_step);
+commit::Verdict<Applied> decide(BatchState& batch, const Request& request,
+                                const std::function<commit::Verdict<Reservation>()>& take_stock_step);
 
 }  // namespace hotrow::workflow

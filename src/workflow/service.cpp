@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "sql/database.hpp"
 
 namespace hotrow::workflow {
 namespace {
 
-// The journal is read second, so it never lacks the step that led to the state.
+// The transitions are read second, so they never lack the step that led to the state.
 Result<History> read_history(sql::Connection& connection, const Binding& binding, const Key& key,
                              const RowKey& canonical) {
   History history;
@@ -27,6 +28,23 @@ Result<History> read_history(sql::Connection& connection, const Binding& binding
   return history;
 }
 
+commit::Feature feature_of(const Current<Binding>& binding, const Pools& pools) {
+  const auto make_batch = [&](sql::Connection& connection) {
+    return Batch(connection, binding.valid(), pools);
+  };
+  const auto wait_statement = [&](const std::string& table, const RowKey& key) {
+    for (const auto& [name, pool] : pools) {
+      if (auto statement = stock::wait_statement(**pool, table, key)) return *std::move(statement);
+    }
+    HOTROW_ASSERT(table == binding->source);
+    return binding->table().wait_for(key);
+  };
+  return {.name = "workflow",
+          .source = binding->source,
+          .decide = commit::GroupCommit<Request, Applied>::in_batches(make_batch),
+          .wait_statement = wait_statement};
+}
+
 }  // namespace
 
 Service::Service(Context context, Binding binding, Pools pools)
@@ -34,9 +52,7 @@ Service::Service(Context context, Binding binding, Pools pools)
       binding_(std::move(binding)),
       feed_(context, binding_->source, binding_->config.retain_events),
       pools_(std::move(pools)),
-      transitions_(context, "workflow", [this](auto& connection, auto requests, auto& writes) {
-        return sql::transact(Batch(connection, binding_.valid(), pools_), requests, writes);
-      }) {}
+      transitions_(context, feature_of(binding_, pools_)) {}
 
 Result<Request> Service::validate(TransitionRequest asked) const {
   const Binding& binding = *binding_;
@@ -75,7 +91,8 @@ Call<History> Service::history(Key key) {
       context_.deadline(),
       [this, key = std::move(key), canonical = *std::move(canonical)](sql::Connection& connection) {
         return read_history(connection, *binding_, key, canonical);
-      });
+      },
+      {.source = binding_->source});
 }
 
 Call<void> Service::close() {

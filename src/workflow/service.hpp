@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/hot_keys.hpp"
+#include "commit/group_commit.hpp"
 #include "event/feed.hpp"
-#include "sql/group_commit.hpp"
 #include "workflow/batch.hpp"
 
 namespace hotrow::workflow {
@@ -31,7 +31,7 @@ class Service {
   Current<Binding> binding_;
   event::Feed feed_;
   const Pools pools_;
-  sql::GroupCommit<Request, Applied> transitions_;
+  commit::GroupCommit<Request, Applied> transitions_;
 };
 
 }  // namespace hotrow::workflow

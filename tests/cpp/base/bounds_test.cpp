@@ -7,7 +7,7 @@
 
 #include "client/engine.hpp"
 #include "hotrow/client.hpp"
-#include "sql/group_commit.hpp"
+#include "sql/database.hpp"
 #include "tests/cpp/support/code_of.hpp"
 #include "tests/cpp/support/each_database.hpp"
 
@@ -180,71 +180,6 @@ TEST_F(Bounds, OfCallsThatWaitForLocks) {
   barrier.open();
   EXPECT_EQ(refused.get().error().code, Code::overloaded);
   for (auto& call : accepted) ASSERT_EQ(call.get().error().code, Code::busy);
-}
-
-struct Parked {
-  Weight weight() const { return {.rows = rows}; }
-
-  std::size_t rows = 0;
-  Deadline deadline = Deadline::max();
-  Deadline rests_until;
-  bool was_parked = false;
-  Promise<void> promise;
-};
-
-class ParkedRequests : public testing::Test {
- protected:
-  bool park(const std::string& row, Parked parked) { return parking.park(row, parked); }
-  std::size_t take_unattended(std::size_t most) {
-    return weight_of(parking.take_unattended({.rows = most})).rows;
-  }
-
-  sql::Parking<Parked> parking{{.rows = 10}};
-};
-
-TEST_F(ParkedRequests, MakeRoomAsTheyLeave) {
-  EXPECT_TRUE(park("a", {.rows = 6}));
-  EXPECT_TRUE(park("b", {.rows = 4}));
-  EXPECT_FALSE(park("c", {.rows = 1}));
-
-  ASSERT_TRUE(parking.appoint_waiter("a"));
-  EXPECT_EQ(take_unattended(10), 4U);
-  EXPECT_FALSE(park("c", {.rows = 5}));
-  parking.dismiss_waiter("a");
-  EXPECT_EQ(take_unattended(10), 6U);
-  EXPECT_TRUE(parking.empty());
-  EXPECT_TRUE(park("c", {.rows = 10}));
-}
-
-TEST_F(ParkedRequests, TryAgainABatchAtATimeAndRowByRow) {
-  for (const std::size_t rows : {2, 2, 2}) ASSERT_TRUE(park("a", {.rows = rows}));
-  ASSERT_TRUE(park("b", {.rows = 3}));
-  for (const std::size_t rows : {2, 3, 2, 2, 0}) EXPECT_EQ(take_unattended(3), rows);
-}
-
-TEST_F(ParkedRequests, KeepTheirOrderOfArrivalWhenTheyComeBack) {
-  ASSERT_TRUE(park("a", {.rows = 2, .deadline = Clock::now() + 1h}));
-  ASSERT_TRUE(park("a", {.rows = 3, .deadline = Clock::now() + 2h}));
-  ASSERT_TRUE(park("a", parking.take_unattended({.rows = 3}).at(0)));
-  EXPECT_EQ(take_unattended(3), 2U);
-}
-
-TEST_F(ParkedRequests, ComeBackThoughNewcomersHaveTakenTheirRoom) {
-  ASSERT_TRUE(park("a", {.rows = 10}));
-  const Parked oldest = parking.take_unattended({.rows = 10}).at(0);
-  ASSERT_TRUE(park("a", {.rows = 10}));
-  EXPECT_TRUE(park("a", oldest));
-  EXPECT_EQ(take_unattended(10), 10U);
-  EXPECT_FALSE(park("a", {.rows = 1}));
-}
-
-TEST_F(ParkedRequests, RestButNotPastTheirDeadline) {
-  ASSERT_TRUE(park("", {.rows = 1, .rests_until = Deadline::max()}));
-  ASSERT_TRUE(park("", {.rows = 2}));
-  ASSERT_TRUE(park("", {.rows = 4, .deadline = Clock::now(), .rests_until = Deadline::max()}));
-  EXPECT_EQ(take_unattended(10), 2U);
-  EXPECT_EQ(weight_of(parking.take_late()).rows, 4U);
-  EXPECT_FALSE(parking.empty());
 }
 
 }  // namespace

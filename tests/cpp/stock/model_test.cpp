@@ -133,7 +133,7 @@ struct Model {
     if (order.state == "restocked") return "id_reused";
     if (order.state == "claimed") move(order, "confirmed");
     if (order.state == "held" && order.deadline <= now) move(order, "expired");
-    if (request.kind == Kind::settle) return order.state;
+    if (request.kind == Kind::finish) return order.state;
     if (request.kind == Kind::release) {
       if (order.state == "released") return "released again";
       if (request.expect && hotrow::to_string(*request.expect) != order.state) return "wrong_state";
@@ -188,7 +188,7 @@ BatchState any_batch() {
 
 Request any_request(const Model& model) {
   constexpr std::array kinds{Kind::reserve, Kind::reserve, Kind::reserve, Kind::restock,
-                             Kind::confirm, Kind::extend,  Kind::release, Kind::settle};
+                             Kind::confirm, Kind::extend,  Kind::release, Kind::finish};
   Request request{.kind = kinds.at(pick(0, 7)),
                   .id = std::to_string(pick(0, static_cast<int>(model.orders.size()) + 1))};
   const auto known = model.orders.find(request.id);

@@ -60,13 +60,13 @@ void run_transitions(std::set<std::string>& seen) {
   int stock_steps = 0;
   for (int step = 0; step < 40; ++step) {
     const Request request = any_transition();
-    const auto take_stock_step = [&]() -> sql::Verdict<Reservation> {
+    const auto take_stock_step = [&]() -> commit::Verdict<Reservation> {
       if (request.reservation == "expired") return Error(Code::not_found, "");
       ++stock_steps;
       return Reservation();
     };
     auto verdict = decide(batch, request, take_stock_step);
-    if (std::holds_alternative<sql::Postponed>(verdict)) {
+    if (std::holds_alternative<commit::Postponed>(verdict)) {
       RC_ASSERT(std::exchange(batch.subjects.find(request.canonical)->changed, false));  // the next batch
       verdict = decide(batch, request, take_stock_step);
     }

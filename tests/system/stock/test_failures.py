@@ -112,9 +112,9 @@ def test_holds_that_cannot_expire_are_set_aside_and_large_ones_expire_in_turn(ho
     concurrently(lambda n: pool.reserve({1 + n % 2: 1}, hold_ms=600_000, data="x" * 60_000).ok(), range(40))
     db.execute("UPDATE product SET stock = 20 WHERE id = 1")
     db.execute("UPDATE hotrow_reservation SET time_ms = 0")
-    eventually(lambda: stock_levels(db)[2] == 20 and instance.log.count("cannot settle") >= 20)
+    eventually(lambda: stock_levels(db)[2] == 20 and instance.log.count("cannot finish") >= 20)
     for id in "abc":  # three more rounds of expiry
         pool.reserve({2: 1}, id=id, hold_ms=1).ok()
         eventually(lambda: pool.state(id) == "expired")
-    assert instance.log.count("cannot settle") < 40
+    assert instance.log.count("cannot finish") < 40
     assert instance.log.count("stock/products: expiry fails") == 1 and "works again" not in instance.log

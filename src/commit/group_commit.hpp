@@ -1,0 +1,86 @@
+// What a feature uses of the commit path. docs/architecture.md describes the whole.
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "commit/driver.hpp"
+
+namespace hotrow::commit {
+
+// A feature's part in one transaction that has begun. Each step blocks, and may throw anything.
+template <class T, class Request, class Answer>
+concept BatchOf = requires(T batch, std::span<const Request* const> requests, sql::Pipeline& writes) {
+  // Locks and reads what the requests need. It waits for no row but its source's own.
+  batch.load(requests);
+  // Decides one of them in memory, as if those before it had committed.
+  { batch.decide(*requests.front()) } -> std::same_as<Verdict<Answer>>;
+  // Adds the statements that commit what has been decided.
+  batch.save(writes);
+};
+
+// Commits requests that wait at the same time in one transaction, and keeps each one's trouble its own.
+template <class Request, class Answer>
+class GroupCommit : public Driver {
+ public:
+  using Driver::Driver;
+
+  // For Feature::decide. `make_batch(connection)` returns a BatchOf these requests.
+  template <class MakeBatch>
+  static Decide in_batches(MakeBatch make_batch) {
+    return [make_batch](sql::Connection& connection, const Tickets& tickets) {
+      return decide(make_batch(connection), tickets);
+    };
+  }
+
+  // From any thread. The call ends after the commit, and at the latest at the deadline. Beside the batch's
+  // own answers it may be `overloaded`, `unavailable`, `rejected` or `outcome_unknown`.
+  Call<Answer> submit(Request request, Deadline deadline, std::optional<Lane> lane = {}) {
+    const Weight weight = request.weight();
+    const Arrival arrival{.weight = weight, .deadline = deadline, .lane = lane.value_or(lane_for(weight))};
+    auto ticket = std::make_shared<TypedTicket>(arrival, std::move(request));
+    Call<Answer> call = ticket->promise.call();
+    Driver::submit(std::move(ticket));
+    return call;
+  }
+
+ private:
+  struct TypedTicket final : Ticket {
+    TypedTicket(const Arrival& how, Request what) : Ticket(how), request(std::move(what)) {}
+
+    void deliver() override { promise.settle(std::move(answer).value()); }
+    void refuse(Error error) override { promise.settle(std::move(error)); }
+
+    const Request request;
+    const Promise<Answer> promise;
+    std::optional<Result<Answer>> answer;
+  };
+
+  static Decisions decide(BatchOf<Request, Answer> auto batch, const Tickets& tickets) {
+    std::vector<const Request*> requests;
+    requests.reserve(tickets.size());
+    for (const auto& ticket : tickets) requests.push_back(&static_cast<TypedTicket&>(*ticket).request);
+    batch.load(requests);
+
+    Decisions decisions;
+    for (const auto& untyped : tickets) {
+      auto& ticket = static_cast<TypedTicket&>(*untyped);
+      if (!ticket.claim()) continue;
+      Verdict<Answer> verdict = batch.decide(ticket.request);
+      if (auto* answer = std::get_if<Result<Answer>>(&verdict)) {
+        decisions.grants_all = decisions.grants_all && answer->has_value();
+        ticket.answer = std::move(*answer);
+      } else {
+        ticket.unclaim();
+        decisions.grants_all = false;
+        decisions.postponed.emplace_back(ticket.arrival.id, std::get<Postponed>(std::move(verdict)));
+      }
+    }
+    batch.save(decisions.writes);
+    return decisions;
+  }
+};
+
+}  // namespace hotrow::commit

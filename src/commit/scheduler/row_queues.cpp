@@ -1,0 +1,95 @@
+#include "commit/scheduler/row_queues.hpp"
+
+#include <algorithm>
+#include <string_view>
+
+#include "base/assert.hpp"
+#include "commit/scheduler/policy.hpp"
+
+namespace hotrow::commit {
+
+RowQueues::Handle RowQueues::choose(Postponed verdict, bool needs_all_rows, Deadline now) {
+  HOTROW_ASSERT(!verdict.locked.empty());
+  RowSet& rows = verdict.needed;
+  if (auto key = first_in_long_transaction(rows.table, verdict.locked, now)) {
+    rows.keys = {std::move(*key)};
+  } else if (!needs_all_rows) {
+    rows.keys = {std::move(verdict.locked.front())};
+  }
+  const auto queue = find_or_add(std::move(rows), now);
+  queue->second.needs_poll = false;
+  return queue;
+}
+
+RowQueues::Handle RowQueues::behind_long_transaction(RowSet row, Deadline now) {
+  const auto queue = find_or_add(std::move(row), now);
+  queue->second.locked_since = std::min(queue->second.locked_since, now - short_wait);
+  return queue;
+}
+
+void RowQueues::erase_if_unused(Handle queue) {
+  if (queue->second.requests.empty() && !queue->second.has_wait) queues_.erase(queue);
+}
+
+// A wait for several rows may be slow with only short transactions about, so only a single row can tell.
+bool RowQueues::is_behind_long_transaction(Handle queue, Deadline now) const {
+  return first_in_long_transaction(queue->first.table, queue->first.keys, now).has_value();
+}
+
+std::optional<RowQueues::Handle> RowQueues::next_to_wait(bool may_wait_long, Deadline now) {
+  std::optional<Handle> oldest;
+  for (auto next = queues_.begin(); next != queues_.end(); ++next) {
+    const auto& [rows, queue] = *next;
+    if (queue.has_wait || queue.needs_poll) continue;
+    if (oldest && *(*oldest)->second.requests.begin() < *queue.requests.begin()) continue;
+    if ((may_wait_long && rows.keys.size() == 1) || !is_behind_long_transaction(next, now)) oldest = next;
+  }
+  return oldest;
+}
+
+std::vector<RowQueues::Handle> RowQueues::covered_by(Handle queue) {
+  const auto& [table, keys] = queue->first;
+  std::vector<Handle> covered;
+  if (keys.size() == 1) return covered;
+  const std::set<std::string_view> locked(keys.begin(), keys.end());
+  const auto is_locked = [&](const RowKey& key) { return locked.contains(key); };
+  for (const RowKey& first : keys) {
+    for (auto other = queues_.lower_bound({table, {first}});
+         other != queues_.end() && other->first.table == table && other->first.keys.front() == first;
+         ++other) {
+      if (other != queue && std::ranges::all_of(other->first.keys, is_locked)) covered.push_back(other);
+    }
+  }
+  return covered;
+}
+
+void RowQueues::poll(const std::function<bool(const Queue&)>& take) {
+  auto next = queues_.upper_bound(last_polled_);
+  std::optional<Handle> last;
+  for (std::size_t left = queues_.size(); left > 0; --left, ++next) {
+    if (next == queues_.end()) next = queues_.begin();
+    if (next->second.has_wait) continue;
+    const bool has_room = take(next->second);
+    if (has_room || !last) last = next;
+    if (!has_room) break;
+  }
+  if (last) last_polled_ = (*last)->first;
+}
+
+RowQueues::Handle RowQueues::find_or_add(RowSet rows, Deadline now) {
+  return queues_.try_emplace(std::move(rows), Queue{.locked_since = now}).first;
+}
+
+std::optional<RowKey> RowQueues::first_in_long_transaction(const std::string& table,
+                                                           const std::vector<RowKey>& keys,
+                                                           Deadline now) const {
+  RowSet row{table, {RowKey()}};
+  for (const RowKey& key : keys) {
+    row.keys.front() = key;
+    const auto queue = queues_.find(row);
+    if (queue != queues_.end() && now - queue->second.locked_since >= short_wait) return key;
+  }
+  return std::nullopt;
+}
+
+}  // namespace hotrow::commit

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "commit/scheduler/protocol.hpp"
+
+namespace hotrow::commit {
+
+// The blocked requests, in a queue for each set of rows that they wait for, and the rules for waiting.
+//
+// A request first waits for one of its locked rows, which keeps nobody else waiting. If it gets that row and
+// finds another locked, it waits for all of its rows in key order, as hand-written SQL would. It never does
+// so while one of them is known to be in a long transaction, since the earlier rows' queues would wait too.
+class RowQueues {
+ public:
+  struct Queue {
+    std::set<RequestId> requests;  // also while they are in flight
+    Deadline locked_since;         // when its rows were last known to be free
+    bool has_wait = false;
+    // After a wait that failed, a batch looks first: the row may be gone, or a policy may bar us from it.
+    bool needs_poll = false;
+    std::string holder;  // empty if it is not known
+  };
+  using Handle = std::map<RowSet, Queue>::iterator;
+
+  // The queue for a request with this verdict. It is made if need be, and the caller must add the request.
+  Handle choose(Postponed verdict, bool needs_all_rows, Deadline now);
+  // The same for one row, which a wait has just found to be in a long transaction.
+  Handle behind_long_transaction(RowSet row, Deadline now);
+  // Invalidates the handle if the queue has neither requests nor a wait.
+  void erase_if_unused(Handle queue);
+
+  bool is_behind_long_transaction(Handle queue, Deadline now) const;
+  // Of the queues that may begin a wait, the one with the oldest request.
+  std::optional<Handle> next_to_wait(bool may_wait_long, Deadline now);
+  // The other queues whose rows are all among this queue's.
+  std::vector<Handle> covered_by(Handle queue);
+
+  // Offers `take` the queues that have no wait, until it returns false. They take turns at being first.
+  void poll(const std::function<bool(const Queue&)>& take);
+
+  std::size_t size() const { return queues_.size(); }
+
+ private:
+  Handle find_or_add(RowSet rows, Deadline now);
+  std::optional<RowKey> first_in_long_transaction(const std::string& table, const std::vector<RowKey>& keys,
+                                                  Deadline now) const;
+
+  std::map<RowSet, Queue> queues_;
+  RowSet last_polled_;
+};
+
+}  // namespace hotrow::commit

@@ -1,0 +1,87 @@
+// The scheduler's actions in SQL. All of it blocks, so it runs on the database's threads.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "commit/scheduler/protocol.hpp"
+#include "sql/connection.hpp"
+
+namespace hotrow::commit {
+
+// A request with its caller, without their types. The loop and the request's batch share it.
+class Ticket {
+ public:
+  explicit Ticket(const Arrival& how) : arrival(how) {}
+  virtual ~Ticket() = default;
+
+  // On the loop, once. deliver() gives the answer that the last batch has recorded.
+  virtual void deliver() = 0;
+  virtual void refuse(Error error) = 0;
+
+  // The batch and the deadline race for the request. A batch decides it only if claim() succeeds, and calls
+  // unclaim() when nothing of that decision can commit. withdraw() fails if the request is claimed.
+  bool claim() { return change(Phase::undecided, Phase::claimed); }
+  void unclaim() { change(Phase::claimed, Phase::undecided); }
+  bool withdraw() { return phase_.exchange(Phase::withdrawn) == Phase::undecided; }
+
+  Arrival arrival;
+
+ private:
+  enum class Phase { undecided, claimed, withdrawn };
+
+  bool change(Phase from, Phase to) { return phase_.compare_exchange_strong(from, to); }
+
+  std::atomic<Phase> phase_ = Phase::undecided;
+};
+
+using Tickets = std::vector<std::shared_ptr<Ticket>>;
+
+// What a feature has made of a batch. The answers are in the tickets.
+struct Decisions {
+  sql::Pipeline writes;
+  std::vector<std::pair<RequestId, Postponed>> postponed;  // in the batch's order
+  bool grants_all = true;
+};
+
+// Decides the tickets in order, in a transaction that has begun. It may throw anything.
+using Decide = std::function<Decisions(sql::Connection&, const Tickets&)>;
+
+// How one pool, workflow or counter runs its transactions.
+struct Feature {
+  std::string name;    // for crash points, such as "stock" in "stock.before_commit"
+  std::string source;  // such as "stock/products"
+  Decide decide;
+  // Optional, and cheaper. It is right whenever it grants every request and its writes succeed.
+  Decide shortcut;
+  // A statement that waits for the lock of a row that a Postponed has named, and selects the row.
+  std::function<std::string(const std::string& table, const RowKey& key)> wait_statement;
+};
+
+class TransactionRunner {
+ public:
+  TransactionRunner(Loop& loop, Feature feature) : loop_(loop), feature_(std::move(feature)) {}
+
+  const std::string& source() const { return feature_.source; }
+
+  // Ends the transaction, and returns Committed or Failed. Only one call at a time may lack `has_rows`.
+  Event run(sql::Connection& connection, const RunBatch& batch, const Tickets& tickets);
+  // Begins a transaction, stores the id of its session, and locks the rows. Returns nothing if it has them.
+  std::optional<WaitFailed> lock(sql::Connection& connection, const WaitForRows& wait,
+                                 std::atomic<std::int64_t>& session) const;
+
+ private:
+  Event attempt(sql::Connection& connection, TransactionId id, const Tickets& tickets,
+                const Decide& decide) const;
+  std::optional<Event> try_shortcut(sql::Connection& connection, TransactionId id, const Tickets& tickets);
+
+  Loop& loop_;
+  const Feature feature_;
+  Deadline no_shortcut_before_;
+};
+
+}  // namespace hotrow::commit
