@@ -4,6 +4,7 @@ project(hotrow VERSION 0.1.0 DESCRIPTION "Correct and fast changes to contended 
 option(HOTROW_PROGRAM "Build the program as well as the library" ${PROJECT_IS_TOP_LEVEL})
 option(HOTROW_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(HOTROW_TESTS "Build the tests and the examples" OFF)
+option(HOTROW_SIMULATION "Build the simulation of the commit path, even without the tests" OFF)
 option(HOTROW_BENCH "Build the benchmarks" OFF)
 option(HOTROW_FUZZ "Build the fuzzer, which needs Clang" OFF)
 option(HOTROW_KAFKA "Use librdkafka, if it is installed" ON)
@@ -38,6 +39,10 @@ if(HOTROW_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(examples)
+endif()
+
+if(HOTROW_TESTS OR HOTROW_SIMULATION)
+  add_subdirectory(tests/simulation)
 endif()
 
 if(HOTROW_BENCH)
