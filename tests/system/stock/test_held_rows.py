@@ -124,7 +124,7 @@ def test_a_wait_for_a_row_that_gets_no_answer_is_given_up_before_its_order(hotro
     pool = Pool(hotrow.serve('[server]\ndeadline = "30s"\n' + network.config + PRODUCTS))
     admin = db.transaction()
     admin.execute("UPDATE product SET stock = 5")
-    waiting = network.delay_reply(rb'OF "product"[;\0]', 60)
+    waiting = network.delay_reply(rb'OF "product"\n;', 60)
     order = in_background(lambda: pool.reserve({1: 1}))
     waiting.wait()
     admin.commit()

@@ -23,6 +23,7 @@ def never_free_together(db, keys, stop):
         while not stop.is_set():
             with db.transaction() as writer:
                 writer.execute("UPDATE product SET stock = stock WHERE id = ?", key)
+                writer.execute("INSERT INTO line VALUES ('writer', ?)", key)
                 time.sleep(0.05)
                 writer.commit()
 
@@ -33,10 +34,11 @@ def never_free_together(db, keys, stop):
 def test_a_cart_gets_past_writers_that_keep_each_of_its_rows_busy(hotrow, db):
     keys, stop = [2, 9, 10, 11], threading.Event()
     create_products(db, dict.fromkeys(keys, 100))
+    create_order_lines(db)
     pool = Pool(hotrow.serve(db.config + PRODUCTS))
     writers = never_free_together(db, keys, stop)
     try:
-        eventually(lambda: db.sessions_that_wait() >= len(keys))
+        eventually(lambda: db.value("SELECT COUNT(*) FROM line") >= 24)
         for _ in range(3):
             pool.reserve(dict.fromkeys(keys, 1)).ok()
     finally:
@@ -120,7 +122,8 @@ def test_large_orders_leave_small_ones_their_room_and_their_turn(hotrow, db):
         large = [in_background(lambda: Pool(shop).reserve(lines)) for _ in range(12)]
         eventually(lambda: any(order.done() for order in large), timeout=120)
         small = in_background(lambda: Pool(shop).reserve({1: 1}, id="small"))
-        eventually(lambda: small.done() or 'hotrow_queued_requests{source="stock/products"} 10' in shop.get("/metrics").text)
+        queued = 'hotrow_queued_requests{source="stock/products"} 10'  # and one large order is in flight
+        eventually(lambda: small.done() or queued in shop.get("/metrics").text)
     small.result().ok()
     assert set(codes(order.result() for order in large)) == {"ok", "overloaded"}
     assert [event["subject"] for event in outbox(db)].index("small") <= 2
