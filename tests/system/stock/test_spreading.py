@@ -20,8 +20,9 @@ def never_free_together(db, keys, stop):
     """Three writers queue for each row, so that the rows are never all free."""
 
     def write(key):
-        while not stop.is_set():
-            with db.transaction() as writer:
+        with db.connect() as writer:
+            while not stop.is_set():
+                writer.begin()
                 writer.execute("UPDATE product SET stock = stock WHERE id = ?", key)
                 writer.execute("INSERT INTO line VALUES ('writer', ?)", key)
                 time.sleep(0.05)
@@ -55,10 +56,11 @@ def test_a_cart_gets_past_buyers_whose_foreign_keys_lock_its_rows(hotrow, db):
     pool = Pool(hotrow.serve(db.config + PRODUCTS))
 
     def buy(key):
-        while not stop.is_set():
-            id = uuid.uuid4().hex
-            pool.reserve({key: 1}, id=id, hold_ms=600_000).ok()
-            with db.transaction() as buyer:
+        with db.connect() as buyer:
+            while not stop.is_set():
+                id = uuid.uuid4().hex
+                pool.reserve({key: 1}, id=id, hold_ms=600_000).ok()
+                buyer.begin()
                 assert buyer.execute(CLAIM, id) == 1
                 buyer.execute("INSERT INTO line VALUES (?, ?)", id, key)
                 time.sleep(0.05)
