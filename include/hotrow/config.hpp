@@ -38,11 +38,14 @@ struct ServerConfig {
 inline constexpr const char* default_table_prefix = "hotrow_";
 
 struct DatabaseConfig {
+  static constexpr int fewest_connections = 8;
+
   std::string url;
   std::string zone;  // if empty, the URL's, or UTC where the server is on UTC
   bool migrate = true;
   std::string schema;                               // of hotrow's own tables
   std::string table_prefix = default_table_prefix;  // of hotrow's own tables; only C++ can set it
+  int max_connections = 64;                         // of one client; each is opened when it is needed
 };
 
 struct RedisConfig {
