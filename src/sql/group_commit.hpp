@@ -127,8 +127,7 @@ class GroupCommit {
     if (!parking_.park(wait, ticket)) {
       return ticket.promise.settle(Error(Code::overloaded, "too many requests are waiting for locked rows"));
     }
-    if (!wait.empty() && context_.database->has_spare() && parking_.appoint_waiter(wait))
-      detach(wait_and_commit(wait));
+    if (!wait.empty() && parking_.appoint_waiter(wait)) detach(wait_and_commit(wait));
   }
 
   // One wait and one batch only. If the row comes free its other requests go back to the ordinary batches,
@@ -138,7 +137,7 @@ class GroupCommit {
     const auto tickets = std::make_shared<Tickets>();
     bool has_row = false;
     const auto work = [&](Connection& connection) {
-      has_row = !context_.database->is_short_of_connections() && lock_row(connection, wait);
+      has_row = lock_row(connection, wait);
       if (has_row) *tickets = parking_.take_batch(wait, batch_limit);
       if (tickets->empty()) return done;
       const QueryTimeout cutoff(context_.loop, connection,
@@ -147,7 +146,7 @@ class GroupCommit {
       return done;
     };
     const auto reached = co_await context_.database->run(context_.deadline() + waiter_patience, work,
-                                                         {.kind = WorkKind::batch});
+                                                         {.kind = WorkKind::row_wait});
     if (reached && has_row) combiner_.resubmit(parking_.take_batch(wait, queue_limit));
     parking_.dismiss_waiter(wait);
     dispatch(tickets);
