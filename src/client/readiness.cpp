@@ -23,10 +23,11 @@ Call<void> Readiness::ask() {
 Call<void> Readiness::ping() {
   const Deadline deadline = std::min(context_.deadline(), Clock::now() + longest_ping);
   if (context_.database) {
-    const auto answer = co_await context_.database->run(deadline, [](sql::Connection& connection) {
+    const auto query = [](sql::Connection& connection) {
       connection.run("SELECT version FROM " + connection.dialect().own("schema"));
       return done;
-    });
+    };
+    const auto answer = co_await context_.database->run(deadline, query, {.kind = sql::WorkKind::probe});
     if (!answer) co_return not_ready("the database", answer.error());
   }
   if (context_.redis) {
