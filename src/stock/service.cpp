@@ -96,7 +96,8 @@ Call<std::vector<Level>> Service::levels(std::vector<Key> keys) {
       context_.deadline(),
       [this, keys = std::move(keys), canonical = *std::move(canonical)](sql::Connection& connection) {
         return read_levels(connection, *binding_, keys, canonical);
-      });
+      },
+      {.source = binding_->source});
 }
 
 // Every instance does this. It does not wait for the verdicts, since a hold's row may be locked for long.
