@@ -1,5 +1,11 @@
 #include "lock/fence.hpp"
 
+#include <chrono>
+#include <optional>
+#include <stop_token>
+#include <tuple>
+#include <utility>
+
 #include <fmt/core.h>
 
 #include "lock/session.hpp"
@@ -8,6 +14,9 @@
 
 namespace hotrow::lock {
 namespace {
+
+// One more than the depth of the call whose body this thread is running, or 0.
+thread_local int nesting_depth = 0;
 
 Error lost_error() { return {Code::fenced, "the lease was lost, so the transaction was rolled back"}; }
 
@@ -19,33 +28,57 @@ class Fenced {
       : context_(context),
         name_(std::move(name)),
         mode_(options.mode),
+        depth_(nesting_depth),
+        // Bodies that have used up their share may all be waiting for calls of their own, so each depth is a
+        // source with a share of its own.
+        source_(fmt::format("locks/{}", depth_)),
         // A frozen holder loses its rows about when it loses its lock, and its successor waits that long.
         patience_{.idle = std::chrono::ceil<std::chrono::seconds>(options.lease.value_or(options.watchdog)) +
                           std::chrono::seconds(1)},
         body_(std::move(body)) {
-    patience_.lock_wait = patience_.idle + std::chrono::ceil<std::chrono::seconds>(context.timeout);
+    patience_.lock_wait = std::chrono::ceil<std::chrono::seconds>(context.timeout);
+    // On SQLite a nested call waits for its caller's write lock, which no lease ends.
+    if (depth_ == 0 || context.database->dialect().engine() != sql::Engine::sqlite)
+      patience_.lock_wait += patience_.idle;
   }
 
   Call<void> run(Service& locks, Call<Lease> locking) {
     const Result<Lease> lease = co_await std::move(locking);
     if (!lease) co_return lease.error();
-    const Result<void> result = co_await context_.database->run(
-        Deadline::max(), [&](sql::Connection& connection) { return transact(connection, *lease); });
-    // Redis may have lost its tokens while its clock stepped back. The next grant must pass.
-    if (higher_token_) co_await locks.lift_token(name_, *higher_token_);
-    const bool was_lost = !lease->is_held();
-    co_await lease->release();
-    const bool was_cut = !result && result.error().code == Code::unavailable;
-    co_return was_lost&& was_cut ? lost_error() : result;
+    co_await context_.loop.enter();
+    Scope& transactions = locks.transactions();
+    if (transactions.is_closing()) co_return closing_error();
+    transactions.begin();
+    const Result<void> result = co_await transact_and_release(locks, *lease);
+    transactions.end();
+    co_return result;
   }
 
  private:
+  Call<void> transact_and_release(Service& locks, const Lease& lease) {
+    const auto task = [&](sql::Connection& connection) { return transact(connection, lease); };
+    const sql::Workload workload{sql::WorkKind::long_work, source_};
+    const Result<void> result = co_await context_.database->run(context_.deadline(), task, workload);
+    // Redis may have lost its tokens while its clock stepped back. The next grant must pass, and if this
+    // fails, that grant is fenced too and tries again.
+    if (higher_token_) std::ignore = co_await locks.lift_token(name_, *higher_token_);
+    const bool was_lost = !lease.is_held();
+    std::ignore = co_await lease.release();  // the transaction's outcome stands, and the lease lapses anyway
+    const bool was_cut = !result && result.error().code == Code::unavailable;
+    if (was_lost && was_cut) co_return lost_error();
+    co_return result;
+  }
+
   Result<void> transact(sql::Connection& connection, const Lease& lease) {
     if (!lease.is_held()) return lost_error();
     Result<void> result = work(connection, lease);
     if (result && !lease.is_held()) result = lost_error();
     const sql::QueryTimeout cutoff(context_.loop, connection, context_.timeout);
-    result ? connection.commit() : connection.rollback();
+    if (result) {
+      connection.commit();
+    } else {
+      connection.rollback();
+    }
     return result;
   }
 
@@ -56,7 +89,11 @@ class Fenced {
     if (mode_ == LockMode::exclusive && !raise_token(connection, lease.token()))
       return Error(Code::fenced,
                    fmt::format("token {} is stale: {} has committed", lease.token(), *higher_token_));
-    return Session(context_, connection, lease, patience_.idle).perform(body_);
+    Session session(context_, connection, lease, patience_.idle);
+    nesting_depth = depth_ + 1;
+    Result<void> result = session.perform(body_);
+    nesting_depth = 0;
+    return result;
   }
 
   // The row stays locked until COMMIT, so holders' transactions never overlap, whatever Redis does.
@@ -79,6 +116,8 @@ class Fenced {
   Context context_;
   std::string name_;
   LockMode mode_;
+  int depth_;
+  std::string source_;
   sql::Timeouts patience_;
   detail::AnyBody body_;
   std::optional<std::int64_t> higher_token_;

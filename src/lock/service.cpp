@@ -1,5 +1,8 @@
 #include "lock/service.hpp"
 
+#include <tuple>
+#include <utility>
+
 #include "base/limits.hpp"
 
 namespace hotrow::lock {
@@ -7,6 +10,7 @@ namespace hotrow::lock {
 Service::Service(Context context, const Config& config)
     : context_(context),
       needs_replicas_(config.redis->replicas > 0),
+      transactions_(context.loop),
       scope_(context.loop),
       store_(context, scope_, {.prefix = config.redis->prefix, .redisson = config.locks.redisson}),
       timer_queue_(context.loop),
@@ -95,7 +99,7 @@ Call<void> Service::lift_token(std::string name, std::int64_t token) {
 }
 
 Call<void> Service::close() {
-  co_await context_.loop.enter();
+  std::ignore = co_await transactions_.close();
   acquirer_.close();
   watchdog_.close();
   co_return co_await scope_.close();

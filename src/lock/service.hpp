@@ -29,7 +29,11 @@ class Service {
   Call<LockStatus> status(std::string name);
   Call<void> lift_token(std::string name, std::int64_t token);
 
-  // Ends every wait, tells every holder of loss, and ends once what is under way in Redis has.
+  // The fenced transactions that are under way. For the loop only.
+  Scope& transactions() { return transactions_; }
+
+  // Lets those transactions finish. Then it ends every wait, tells every holder of loss, and ends once what
+  // is under way in Redis has.
   Call<void> close();
 
   HotKeys hot_keys;  // of the calls with a handle
@@ -43,6 +47,7 @@ class Service {
 
   Context context_;
   const bool needs_replicas_;
+  Scope transactions_;
   Scope scope_;
   Store store_;
   TimerQueue timer_queue_;
