@@ -58,7 +58,6 @@ void Engine::open() {
   if (config.redis) redis = std::make_unique<redis::Client>(loop, *config.redis, folder);
   readiness = std::make_unique<Readiness>(context());
   if (redis) locks = std::make_unique<lock::Service>(context(), config);
-  if (redis && database) fenced_database = std::make_unique<sql::Database>(loop, *config.database, folder);
   if (database) open_tables();
   if (config.kafka) start_kafka();
 }
@@ -118,7 +117,6 @@ void Engine::close() {
     if (scheduler) scheduler->close().get();
     for (std::jthread& thread : kafka_threads_) thread.request_stop();
     kafka_threads_.clear();
-    if (fenced_database) fenced_database->close().get();
     if (locks) locks->close().get();
     close_each(workflows);
     close_each(pools);

@@ -49,7 +49,6 @@ class Engine {
   Background background;
   Loop loop;
   std::unique_ptr<sql::Database> database;
-  std::unique_ptr<sql::Database> fenced_database;  // with_lock's own threads, since a body may take long
   std::unique_ptr<redis::Client> redis;
   std::unique_ptr<Readiness> readiness;
   std::unique_ptr<lock::Service> locks;

@@ -32,8 +32,7 @@ Mutex Client::mutex(std::string_view name, Duration watchdog) const {
 Call<void> Client::run_fenced(std::string_view name, LockOptions options, detail::AnyBody body) const {
   const auto locks = locks_of(engine_);
   if (!locks) return locks.error();
-  Context context = engine_->context();
-  context.database = engine_->fenced_database.get();
+  const Context context = engine_->context();
   if (!context.database)
     return Error(Code::invalid_config, "with_lock needs a database; add [database] with its url");
   return lock::with_lock(*locks, context, std::string(name), options, std::move(body));
