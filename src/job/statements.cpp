@@ -1,22 +1,25 @@
 #include "job/statements.hpp"
 
+#include <algorithm>
 #include <array>
+#include <string>
+#include <tuple>
 
 #include "base/crash.hpp"
 #include "job/batch.hpp"
-#include "job/thread.hpp"
+#include "sql/database.hpp"
 #include "sql/group_commit.hpp"
 #include "sql/isolation.hpp"
 
 namespace hotrow::job {
 namespace {
 
-constexpr std::size_t lanes = 8;
-constexpr std::size_t lanes_when_stuck = 32;
-constexpr Duration longest_in_lane(200);
+constexpr std::size_t slots = 8;
+constexpr std::size_t slots_when_stuck = 32;
+constexpr Duration longest_quick_run(200);
 
 // Cutting our connection does not stop the server, so it gets a limit too, a little after ours.
-sql::Timeouts patience_for(Duration timeout) {
+sql::Timeouts timeouts_for(Duration timeout) {
   using std::chrono::seconds;
   constexpr seconds postgres_maximum = std::chrono::days(24);
   const seconds limit = std::min(std::chrono::ceil<seconds>(timeout) + seconds(1), postgres_maximum);
@@ -41,7 +44,7 @@ void commit_with_success(sql::Connection& connection, const Plan& plan, std::int
 // Whether the connection is fit for another job.
 bool execute(sql::Connection& connection, const Plan& plan, const JobContext& job_context) {
   const std::stop_callback cut(job_context.stop, [&] { connection.interrupt(); });
-  connection.begin(patience_for(plan.config.timeout));
+  connection.begin(timeouts_for(plan.config.timeout));
   connection.run(plan.config.sql);
   sql::stay_in_transaction(connection);
   commit_with_success(connection, plan, job_context.token);
@@ -51,44 +54,56 @@ bool execute(sql::Connection& connection, const Plan& plan, const JobContext& jo
 }  // namespace
 
 Call<void> Statements::run(const Plan& plan, JobContext job_context) {
-  Session session = (co_await enter_lane()).value();
-  // Connecting is not timed, or a server that is slow to accept connections would be sent more of them.
-  auto result = co_await in_thread(context_.loop, [&] {
-    if (!session || !session->is_usable()) session = context_.database->connect();
-  });
-  const std::stop_source left;
-  context_.loop.sleep(longest_in_lane, left.get_token())
-      .then([this, left, before = quick_runs_](const Result<void>&) {
-        if (!left.request_stop()) return;
-        while (quick_runs_ == before && !waiting_.empty() && in_lanes_ < lanes_when_stuck) admit(nullptr);
-        leave_lane(nullptr);
-      });
-  bool is_reusable = false;
-  if (result)
-    result = co_await in_thread(context_.loop, [&] { is_reusable = execute(*session, plan, job_context); });
-  if (!is_reusable) session.reset();
-  if (left.request_stop()) {
+  context_.loop.assert_current();
+  const Deadline start_by = Clock::now() + plan.config.timeout;
+  std::ignore = co_await take_slot();
+  const std::stop_source slot_freed;
+  const auto work = [&](sql::Connection& connection) {
+    // Connecting is not timed, or a server that is slow to accept connections would be sent more of them.
+    context_.loop.post([this, slot_freed] { free_slot_if_slow(slot_freed); });
+    try {
+      if (!execute(connection, plan, job_context)) context_.database->discard(connection);
+    } catch (...) {
+      context_.database->discard(connection);
+      throw;
+    }
+    return done;
+  };
+  const std::string source = "jobs/" + plan.name;
+  const sql::Workload workload{sql::WorkKind::long_work, source};
+  const Result<void> result = co_await context_.database->run(start_by, work, workload);
+  if (slot_freed.request_stop()) {
     ++quick_runs_;
-    leave_lane(std::move(session));
+    free_slot();
   }
   co_return result;
 }
 
-Call<Statements::Session> Statements::enter_lane() {
-  if (in_lanes_ >= lanes) return waiting_.emplace_back().call();
-  ++in_lanes_;
-  return Result<Session>(nullptr);
+Call<void> Statements::take_slot() {
+  if (slots_taken_ >= slots) return waiting_.emplace_back().call();
+  ++slots_taken_;
+  return done;
 }
 
-void Statements::leave_lane(Session session) {
-  if (--in_lanes_ < lanes && !waiting_.empty()) admit(std::move(session));
+void Statements::free_slot() {
+  HOTROW_ASSERT(slots_taken_ > 0);
+  if (--slots_taken_ < slots && !waiting_.empty()) admit_next();
 }
 
-void Statements::admit(Session session) {
-  ++in_lanes_;
-  const Promise<Session> next = waiting_.front();
+void Statements::free_slot_if_slow(const std::stop_source& slot_freed) {
+  context_.loop.sleep(longest_quick_run, slot_freed.get_token())
+      .then([this, slot_freed, before = quick_runs_](const Result<void>&) {
+        if (!slot_freed.request_stop()) return;
+        while (quick_runs_ == before && !waiting_.empty() && slots_taken_ < slots_when_stuck) admit_next();
+        free_slot();
+      });
+}
+
+void Statements::admit_next() {
+  ++slots_taken_;
+  const Promise<void> next = waiting_.front();
   waiting_.pop_front();
-  next.settle(std::move(session));
+  next.settle(done);
 }
 
 }  // namespace hotrow::job

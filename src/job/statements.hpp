@@ -1,19 +1,19 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <deque>
-#include <memory>
+#include <stop_token>
 
 #include "base/context.hpp"
 #include "job/rules.hpp"
-#include "sql/connection.hpp"
 
 namespace hotrow::job {
 
-// Runs `sql` jobs, on connections outside the pool that requests use. For the loop only.
+// Runs `sql` jobs as long work of the database, each in a clean session. For the loop only.
 //
-// Jobs that fall due together take turns in a few lanes, or a hundred of them would use up the server's
-// connections. One that proves slow leaves its lane, and if no other has ended meanwhile, all that wait go
-// ahead.
+// Jobs that fall due together take turns in a few slots, so that they reuse a few connections. A job that
+// proves slow frees its slot. If no other job has ended meanwhile, more of those that wait go ahead.
 class Statements {
  public:
   explicit Statements(Context context) : context_(context) {}
@@ -22,16 +22,16 @@ class Statements {
   Call<void> run(const Plan& plan, JobContext job_context);
 
  private:
-  using Session = std::unique_ptr<sql::Connection>;  // null until it is needed
-
-  Call<Session> enter_lane();
-  void leave_lane(Session session);
-  void admit(Session session);
+  Call<void> take_slot();
+  void free_slot();
+  // Whichever first requests the stop of `slot_freed`, this or the end of the run, frees the slot.
+  void free_slot_if_slow(const std::stop_source& slot_freed);
+  void admit_next();
 
   const Context context_;
-  std::size_t in_lanes_ = 0;
-  std::uint64_t quick_runs_ = 0;
-  std::deque<Promise<Session>> waiting_;
+  std::size_t slots_taken_ = 0;
+  std::uint64_t quick_runs_ = 0;  // that have ended so far
+  std::deque<Promise<void>> waiting_;
 };
 
 }  // namespace hotrow::job
