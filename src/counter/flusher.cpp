@@ -138,7 +138,8 @@ Call<Flushed> Flusher::follow_id() {
     if (!shared.empty()) leave_shared_id(connection, binding_->name(), shared);
     return CounterStore(connection.dialect(), binding_->name()).require_identity(connection);
   };
-  const Identity identity = (co_await context_.database->run(step_deadline(), read)).value();
+  const Identity identity =
+      (co_await context_.database->run(step_deadline(), read, workload(sql::WorkKind::read))).value();
   Buffer::Settings settings = buffers_.current()->settings();
   if (settings.id == identity.id) co_return Flushed();
   log::info("counter {}: its id in Redis is now {}", binding_->name(), identity.id);
@@ -169,7 +170,8 @@ Call<Transfer::Outcome> Flusher::retry_next_page() {
     return CounterStore(connection.dialect(), binding_->name())
         .deferred_keys(connection, after, Buffer::keys_per_script);
   };
-  const auto keys = (co_await context_.database->run(step_deadline(), next_keys)).value();
+  const auto keys =
+      (co_await context_.database->run(step_deadline(), next_keys, workload(sql::WorkKind::read))).value();
   if (keys.empty()) co_return Transfer::Outcome();
   std::vector<Entry> entries;
   for (const RowKey& key : keys) entries.push_back({.key = key});
@@ -204,7 +206,7 @@ Call<Transfer::Outcome> Flusher::transact(std::span<const Entry> entries, std::o
     return refusal ? transfer.set_aside(*refusal) : transfer.apply();
   };
   for (const Deadline deadline = step_deadline();;) {
-    auto outcome = co_await context_.database->run(deadline, work, {.kind = sql::WorkKind::batch});
+    auto outcome = co_await context_.database->run(deadline, work, workload(sql::WorkKind::batch));
     if (outcome || outcome.error().code != Code::busy) co_return outcome;
     if (Clock::now() + busy_pause >= deadline) co_return Error(Code::unavailable, outcome.error().detail);
     co_await context_.loop.sleep(busy_pause);

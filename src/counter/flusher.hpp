@@ -9,6 +9,7 @@
 #include "base/current.hpp"
 #include "counter/buffers.hpp"
 #include "counter/transfer.hpp"
+#include "sql/admission.hpp"
 
 namespace hotrow::counter {
 
@@ -49,6 +50,7 @@ class Flusher {
   // Applies the entries, or sets them aside if there is a `refusal`.
   Call<Transfer::Outcome> transact(std::span<const Entry> entries, std::optional<Error> refusal);
   Deadline step_deadline() const { return std::min(context_.deadline(), closing_); }
+  sql::Workload workload(sql::WorkKind kind) const { return {kind, binding_->defined().name}; }
 
   const Context context_;
   const Current<Binding>& binding_;

@@ -63,7 +63,8 @@ Call<void> KeyResolver::look_up(std::span<const RowKey> keys) {
     return read_own_keys(connection, *binding_, keys);
   };
   const Deadline deadline = Clock::now() + std::min(longest_lookup, context_.timeout / 4);
-  Result<OwnKeys> found = co_await context_.database->run(deadline, read, {.kind = sql::WorkKind::batch});
+  const sql::Workload workload{sql::WorkKind::batch, binding_->defined().name};
+  Result<OwnKeys> found = co_await context_.database->run(deadline, read, workload);
   context_.background.report({binding_->defined().name, "key lookup"}, found ? done : found.error());
   if (!found) co_return found.error();
   for (auto& [key, own] : *found) {

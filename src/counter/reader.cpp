@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/matched_rows.hpp"
+#include "counter/deadline_guard.hpp"
 #include "counter/store.hpp"
 #include "sql/database.hpp"
 #include "sql/isolation.hpp"
@@ -30,6 +31,8 @@ Call<void> Reader::run(std::vector<Request> requests) {
   refuse_late(requests);
   if (requests.empty()) co_return done;
   const Deadline cutoff = cutoff_of(requests, context_.timeout);
+  const DeadlineGuard guard(context_.loop, requests,
+                            Error(Code::unavailable, "a store did not answer in time"));
   const auto together = co_await find(requests, cutoff);
   // A key that the database rejects, such as a value that is not in an enum, fails only its own request.
   const bool apart = !together && together.error().code == Code::rejected && requests.size() > 1;
@@ -70,9 +73,10 @@ Call<Reader::Reading> Reader::read(std::span<const RowKey> keys, Deadline deadli
     }
   }
   buffers.clear();
-  co_return co_await context_.database->run(deadline, [&](sql::Connection& connection) -> Result<Reading> {
+  const auto query = [&](sql::Connection& connection) -> Result<Reading> {
     return add_stored(connection, keys, entries);
-  });
+  };
+  co_return co_await context_.database->run(deadline, query, {.source = binding_->defined().name});
 }
 
 Reader::Reading Reader::add_stored(sql::Connection& connection, std::span<const RowKey> keys,

@@ -1,7 +1,9 @@
 #include "counter/writer.hpp"
 
 #include <algorithm>
+#include <tuple>
 
+#include "counter/deadline_guard.hpp"
 #include "counter/merger.hpp"
 #include "counter/rejection.hpp"
 
@@ -47,6 +49,8 @@ Call<void> Writer::run(std::vector<Request> requests) {
   refuse_late(requests);
   if (requests.empty()) co_return done;
   const Deadline cutoff = cutoff_of(requests, context_.timeout);
+  const DeadlineGuard guard(context_.loop, requests,
+                            Error(Code::outcome_unknown, "Redis did not answer in time"));
   Merger merger;
   for (Request& request : requests) request.place = merger.add(request.increment);
   note_keys(requests, merger.merged());
@@ -72,7 +76,10 @@ Call<void> Writer::use_own_keys(std::vector<Request>& requests) {
   std::vector<RowKey> keys;
   keys.reserve(requests.size());
   for (const Request& request : requests) keys.push_back(request.increment.key);
-  co_await resolver_.learn(std::move(keys));
+  // An add that is late here is never sent, since run() then takes it out.
+  const DeadlineGuard guard(context_.loop, requests,
+                            Error(Code::unavailable, "the deadline passed before the add was attempted"));
+  std::ignore = co_await resolver_.learn(std::move(keys));
   std::erase_if(requests, [this](const Request& request) {
     const auto* own = resolver_.find(request.increment.key);
     if (own && !*own) request.promise.settle(Error(Code::rejected, cannot_encode_key));
