@@ -1,6 +1,8 @@
 #include "event/feed.hpp"
 
 #include <algorithm>
+#include <tuple>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -45,10 +47,12 @@ std::optional<Error> check_cursor(std::optional<std::int64_t> after, const Event
 
 Feed::Feed(Context context, std::string source, Duration retain)
     : context_(context),
-      archive_(context.database->dialect(), std::move(source)),
+      store_(context.database->dialect(), std::move(source)),
+      workload_source_(store_.source() + "/events"),
       retain_(retain),
+      scope_(context.loop),
       forgetter_(context.loop, std::clamp<Duration>(retain / 2, 500ms, 1min),
-                 context.background.reported({archive_.source(), "event retention"},
+                 context.background.reported({store_.source(), "event retention"},
                                              [this] { return forget_old(); })) {}
 
 Call<Events> Feed::read(EventQuery query) {
@@ -69,9 +73,9 @@ Call<Events> Feed::read(EventQuery query) {
 
 Call<Events> Feed::follow(EventQuery query, std::stop_token stop) {
   co_await context_.loop.enter();
-  ++readers_;
+  scope_.begin();
   Result<Events> events = co_await read_or_wait(query, stop);
-  --readers_;
+  scope_.end();
   co_return events;
 }
 
@@ -87,14 +91,14 @@ Call<Events> Feed::read_or_wait(EventQuery query, std::stop_token stop) {
 
 Call<Feed::Page> Feed::load(EventQuery query) {
   const auto read_page = [&](sql::Connection& connection) {
-    Page page{.last_id = archive_.last_id(connection)};
+    Page page{.last_id = store_.last_id(connection)};
     const std::int64_t after = query.after.value_or(0);
-    if (after < page.last_id) page.events = archive_.read(connection, after, query.limit);
+    if (after < page.last_id) page.events = store_.read(connection, after, query.limit);
     return Result<Page>(std::move(page));
   };
   const Deadline deadline = context_.deadline();
-  if (++loads_ > most_loads) co_await turns_.emplace_back().call();
-  Result<Page> page = co_await context_.database->run(deadline, read_page);
+  if (++loads_ > most_loads) std::ignore = co_await turns_.emplace_back().call();
+  Result<Page> page = co_await context_.database->run(deadline, read_page, workload());
   if (--loads_ >= most_loads) {
     const Promise<void> next = turns_.front();
     turns_.pop_front();
@@ -106,21 +110,31 @@ Call<Feed::Page> Feed::load(EventQuery query) {
 
 Call<void> Feed::wait(std::int64_t after, Deadline until, std::stop_token stop) {
   Call<void> woken = waiters_.emplace_back(Waiter{after, until, std::move(stop), {}}).promise.call();
-  if (!std::exchange(watching_, true)) detach(watch());
+  if (!std::exchange(watching_, true)) scope_.spawn(watch());
   return woken;
 }
 
+// It does not wait for its query, so that a database that is stuck keeps nobody past the end of their wait.
 Call<void> Feed::watch() {
-  const auto look = [this](sql::Connection& connection) {
-    return Result<std::int64_t>(archive_.last_id(connection));
-  };
   while (!waiters_.empty()) {
-    co_await context_.loop.sleep(watch_every);
-    const Result<std::int64_t> last_id = co_await context_.database->run(context_.deadline(), look);
-    report_watch(last_id);
-    wake(last_id);
+    std::ignore = co_await context_.loop.sleep(watch_every);
+    wake(std::nullopt);
+    if (!waiters_.empty() && !is_polling_) scope_.spawn(poll());
   }
   watching_ = false;
+  co_return done;
+}
+
+Call<void> Feed::poll() {
+  const auto query = [this](sql::Connection& connection) {
+    return Result<std::int64_t>(store_.last_id(connection));
+  };
+  is_polling_ = true;
+  const Result<std::int64_t> last_id =
+      co_await context_.database->run(context_.deadline(), query, workload());
+  is_polling_ = false;
+  report_watch(last_id);
+  wake(last_id);
   co_return done;
 }
 
@@ -131,14 +145,14 @@ void Feed::report_watch(const Result<std::int64_t>& last_id) {
 }
 
 // After a failure the readers look for themselves: the connection may only have been an old one.
-void Feed::wake(const Result<std::int64_t>& last_id) {
+void Feed::wake(const std::optional<Result<std::int64_t>>& polled) {
   const auto now = Clock::now();
   for (Waiter& waiter : std::exchange(waiters_, {})) {
     if (waiter.stop.stop_requested()) {
       waiter.promise.settle(Error(Code::cancelled, "the wait for events was cancelled"));
     } else if (forgetter_.is_closing()) {
       waiter.promise.settle(Error(Code::unavailable, "hotrow is shutting down"));
-    } else if (!last_id || *last_id != waiter.after || now >= waiter.until) {
+    } else if (now >= waiter.until || (polled && (!*polled || **polled != waiter.after))) {
       waiter.promise.settle(done);
     } else {
       waiters_.push_back(std::move(waiter));
@@ -147,27 +161,27 @@ void Feed::wake(const Result<std::int64_t>& last_id) {
 }
 
 Call<std::vector<Backlog>> Feed::backlog() {
-  return context_.database->run(context_.deadline(), [this](sql::Connection& connection) {
-    return Result<std::vector<Backlog>>(archive_.backlog(connection));
-  });
+  return context_.database->run(
+      context_.deadline(),
+      [this](sql::Connection& connection) {
+        return Result<std::vector<Backlog>>(store_.backlog(connection));
+      },
+      workload());
 }
 
 Call<void> Feed::forget_old() {
   const auto forget = [this](sql::Connection& connection) {
-    return Result<bool>(archive_.forget(connection, retain_));
+    return Result<bool>(store_.forget(connection, retain_));
   };
   for (bool more = retain_ != forever; more && !forgetter_.is_closing();) {
-    more = (co_await context_.database->run(context_.deadline(), forget)).value();
+    more = (co_await context_.database->run(context_.deadline(), forget, workload())).value();
   }
   co_return done;
 }
 
 Call<void> Feed::close() {
-  co_await forgetter_.close();
-  do {
-    co_await context_.loop.sleep(2ms);
-  } while (readers_ > 0 || watching_);
-  co_return done;
+  std::ignore = co_await forgetter_.close();
+  co_return co_await scope_.close();
 }
 
 }  // namespace hotrow::event

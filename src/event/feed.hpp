@@ -2,12 +2,15 @@
 
 #include <atomic>
 #include <deque>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
 
 #include "base/context.hpp"
+#include "base/scope.hpp"
 #include "event/store.hpp"
+#include "sql/admission.hpp"
 
 namespace hotrow::event {
 
@@ -19,7 +22,7 @@ class Feed {
  public:
   Feed(Context context, std::string source, Duration retain);
 
-  const std::string& source() const { return archive_.source(); }
+  const std::string& source() const { return store_.source(); }
 
   // All from any thread. read() holds the query against the limits, and its Call can be cancelled.
   Call<Events> read(EventQuery query);
@@ -43,19 +46,25 @@ class Feed {
   Call<Page> load(EventQuery query);
   Call<void> wait(std::int64_t after, Deadline until, std::stop_token stop);
   Call<void> watch();
+  Call<void> poll();
   void report_watch(const Result<std::int64_t>& last_id);
-  void wake(const Result<std::int64_t>& last_id);
+  // Ends the waits that are over. `polled` is the source's last id, if a poll has just ended.
+  void wake(const std::optional<Result<std::int64_t>>& polled);
   Call<void> forget_old();
+  sql::Workload workload() const { return {sql::WorkKind::read, workload_source_}; }
 
   const Context context_;
-  const EventStore archive_;
+  const EventStore store_;
+  // Not the source itself, so that events can be read while the user's table is blocked.
+  const std::string workload_source_;
   const Duration retain_;
+  Scope scope_;  // the readers, the watch and its poll
   std::vector<Waiter> waiters_;
   std::atomic<std::size_t> callers_ = 0;  // of read(); the relay follows however many there are
-  std::size_t readers_ = 0;
-  std::size_t loads_ = 0;  // under way, or waiting in turns_
+  std::size_t loads_ = 0;                 // under way, or waiting in turns_
   std::deque<Promise<void>> turns_;
   bool watching_ = false;
+  bool is_polling_ = false;
   bool watch_failed_ = false;
   Ticker forgetter_;
 };
