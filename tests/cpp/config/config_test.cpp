@@ -46,7 +46,7 @@ const std::string workflow = context + "[workflows.w]\ntable = 't'\nkey = 'id'\n
 TEST(Config, ReadsTheServerAndTheStores) {
   const Config config = load_text(R"(
     server = { listen = "[::1]:80", api_key = "k", deadline = "250ms", idle_timeout = "2m", transfer_timeout = "3s" }
-    database = { url = "sqlite:shop.db", zone = "Asia/Seoul", migrate = false }
+    database = { url = "sqlite:shop.db", zone = "Asia/Seoul", migrate = false, max_connections = 8 }
     redis = { url = "redis://r", prefix = "shop:", replicas = 2 })")
                             .value();
   EXPECT_EQ(config.server.listen, "[::1]:80");
@@ -57,6 +57,7 @@ TEST(Config, ReadsTheServerAndTheStores) {
   EXPECT_EQ(config.database->url, "sqlite:shop.db");
   EXPECT_EQ(config.database->zone, "Asia/Seoul");
   EXPECT_FALSE(config.database->migrate);
+  EXPECT_EQ(config.database->max_connections, 8);
   EXPECT_EQ(config.redis->url, "redis://r");
   EXPECT_EQ(config.redis->prefix, "shop:");
   EXPECT_EQ(config.redis->replicas, 2);
@@ -184,6 +185,8 @@ TEST(Config, NamesTheLineTheSettingAndTheCause) {
       {"server.api_key = '${OPEN'", "does not start a ${NAME}"},
       {R"(database.url = "sqlite:a\u0000b")", "database.url: it has a NUL"},
       {"database.migrate = 'no'", "database.migrate: it must be true or false"},
+      {"database = { url = 'd', max_connections = 7 }",
+       ":1: database.max_connections: it is too small to give each kind of work a share; use 8 or more"},
       {"\n[database]", ":2: database.url: it is not set"},
       {"redis = { url = 'r', replicas = -1 }", "redis.replicas: it is negative"},
       {"redis = { url = 'r', replicas = 4294967296 }", "redis.replicas: it is out of range"},
