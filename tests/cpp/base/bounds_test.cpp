@@ -55,7 +55,7 @@ class NoNewThreads {
 
 class Bounds : public testing::Test {
  protected:
-  static constexpr std::ptrdiff_t threads = 16;
+  static constexpr std::ptrdiff_t threads = 16;  // for the reads of one source
 
   template <class Work>
   static Call<void> run(const Client& client, const Work& work, sql::WorkKind kind = sql::WorkKind::read) {
@@ -85,34 +85,52 @@ TEST_F(Bounds, OfQueriesThatWaitForAConnection) {
   std::atomic<std::ptrdiff_t> finished = 0;
   const Client client = Client::open(config).value();
   Barrier barrier;
-  const Barrier others;  // so that one thread takes the queue in order
-  occupy(client, threads - 1, others, sql::WorkKind::read);
-  occupy(client, 1, barrier, sql::WorkKind::read);
+  occupy(client, threads, barrier, sql::WorkKind::read);
 
   auto accepted = start_many(10'000, [&] { return run(client, [&] { ++finished; }); });
   auto refused = run(client, [] { ADD_FAILURE() << "a refused query has run"; });
-  std::ptrdiff_t overtaken = 0;
-  auto batch = run(client, [&] { overtaken = 10'000 - finished; }, sql::WorkKind::batch);
-  barrier.open();
   EXPECT_EQ(refused.get().error().code, Code::overloaded);
+  EXPECT_TRUE(run(client, [] {}, sql::WorkKind::batch).get());
+  EXPECT_TRUE(client.ready().get());
+  EXPECT_EQ(finished, 0);
+  barrier.open();
   for (auto& call : accepted) ASSERT_TRUE(call.get());
-  ASSERT_TRUE(batch.get());
-  EXPECT_EQ(overtaken, 10'000);
+  EXPECT_EQ(finished, 10'000);
 }
 
-TEST_F(Bounds, BatchesThatHaveMostThreadsStopOvertaking) {
+TEST_F(Bounds, BatchesPastTheirShareWaitAndLetReadsThrough) {
   const Client client = Client::open(config).value();
   Barrier barrier;
-  const Barrier others;
-  occupy(client, threads - 1, others, sql::WorkKind::batch);
-  occupy(client, 1, barrier, sql::WorkKind::batch);
+  occupy(client, 8, barrier, sql::WorkKind::batch);
 
   std::string order;
   auto batch = run(client, [&] { order += "batch "; }, sql::WorkKind::batch);
-  auto read = run(client, [&] { order += "read "; });
+  ASSERT_TRUE(run(client, [&] { order += "read "; }).get());
   barrier.open();
-  ASSERT_TRUE(batch.get() && read.get());
+  ASSERT_TRUE(batch.get());
   EXPECT_EQ(order, "read batch ");
+}
+
+TEST_F(Bounds, ARowWaitStartsAtOnceOrIsRefused) {
+  const Client client = Client::open(config).value();
+  const Barrier barrier;
+  occupy(client, 4, barrier, sql::WorkKind::row_wait);
+  EXPECT_EQ(code_of(run(client, [] {}, sql::WorkKind::row_wait).get()), Code::overloaded);
+}
+
+TEST_F(Bounds, ClosingFinishesTheQueriesThatWait) {
+  std::atomic<std::ptrdiff_t> finished = 0;
+  const Client client = Client::open(config).value();
+  Barrier barrier;
+  occupy(client, threads, barrier, sql::WorkKind::read);
+  start_many(100, [&] { return run(client, [&] { ++finished; }); });
+
+  auto closing = client.engine().database->close();
+  ASSERT_TRUE(client.engine().loop.sleep(0ms).get());  // by now close() has begun
+  EXPECT_EQ(code_of(run(client, [] {}).get()), Code::unavailable);
+  barrier.open();
+  ASSERT_TRUE(closing.get());
+  EXPECT_EQ(finished, 100);
 }
 
 TEST_F(Bounds, AQueryThatIsLateAlreadyDoesNotRun) {

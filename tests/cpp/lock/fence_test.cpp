@@ -1,4 +1,5 @@
 #include <csignal>
+#include <future>
 #include <latch>
 
 #include <boost/asio/co_spawn.hpp>
@@ -151,12 +152,80 @@ TEST_P(Fence, LongBodiesLeaveThePoolsThreadsFree) {
     go_on.wait();
   };
   std::vector<Call<void>> bodies;
-  bodies.reserve(20);
-  for (int i = 0; i < 20; ++i) bodies.push_back(client.with_lock("a", {.mode = LockMode::shared}, wait));
-  EXPECT_TRUE(comes_true([&] { return inside == 16; }));
+  bodies.reserve(30);
+  for (int i = 0; i < 30; ++i) bodies.push_back(client.with_lock("a", {.mode = LockMode::shared}, wait));
+  EXPECT_TRUE(comes_true([&] { return inside == 24; }));
   EXPECT_EQ(code_of(client.ready().get()), std::nullopt);
   go_on.count_down();
   for (Call<void>& body : bodies) EXPECT_EQ(code_of(body.get()), std::nullopt);
+}
+
+// Starts bodies under shared locks, waits until all of them run, and gives what `inner` gave in each.
+std::vector<std::optional<Code>> from_bodies(const Client& client, int count,
+                                             const std::function<Result<void>(const std::string&)>& inner) {
+  std::latch all_inside(count);
+  std::latch all_answered(count);
+  std::vector<Call<void>> bodies;
+  for (int i = 0; i < count; ++i) {
+    bodies.push_back(client.with_lock("outer", {.mode = LockMode::shared}, [&, i](Transaction&) {
+      all_inside.arrive_and_wait();
+      const Result<void> result = inner("inner " + std::to_string(i));
+      all_answered.arrive_and_wait();
+      return result;
+    }));
+  }
+  std::vector<std::optional<Code>> codes;
+  for (Call<void>& body : bodies) codes.push_back(code_of(body.get()));
+  return codes;
+}
+
+TEST_P(Fence, BodiesThatHaveTheirWholeShareMayEachCallWithLock) {
+  config.database->max_connections = 42;  // of which with_lock gets 16
+  const Client client = open();
+  const auto sell = [](Transaction& tx) { tx.execute("UPDATE product SET stock = stock - 1"); };
+  const auto codes = from_bodies(
+      client, 16, [&](const std::string& name) { return client.with_lock(name, {}, sell).get(); });
+  EXPECT_EQ(codes, std::vector<std::optional<Code>>(16));
+  EXPECT_EQ(stock(), 84);
+}
+
+TEST_P(Fence, ACallThatGetsNoConnectionEndsAtItsDeadlineAndUnlocks) {
+  config.database->max_connections = 42;
+  config.server.deadline = 2s;
+  const Client client = open();
+  const auto codes = from_bodies(client, 16, [&](const std::string& name) {
+    // From another thread, so that it cannot be told from a call that is not nested.
+    return std::async(std::launch::async, [&] { return client.with_lock(name, {}, sell_one).get(); }).get();
+  });
+  EXPECT_EQ(codes, std::vector<std::optional<Code>>(16, Code::unavailable));
+  EXPECT_EQ(stock(), 100);
+  EXPECT_TRUE(client.lock("inner 0").get());
+}
+
+TEST_P(Fence, ABodyMayOutlastTheDeadlineAndClosingWaitsForIt) {
+  config.server.deadline = 1s;
+  const Client client = open();
+  std::latch inside(1);
+  auto sale = client.with_lock("a", {}, [&](Transaction& tx) {
+    inside.count_down();
+    std::this_thread::sleep_for(1500ms);
+    sell_one(tx);
+  });
+  inside.wait();
+  client.close();
+  EXPECT_EQ(stock(), 99);
+  EXPECT_EQ(code_of(sale.get()), std::nullopt);
+}
+
+TEST(FenceOnSqlite, ANestedCallWaitsOnlyOneDeadlineForItsCallersWriteLock) {
+  const support::ScratchDatabase db(sql::Engine::sqlite);
+  const Config config{.server = {.deadline = 1s}, .database = db.config(), .redis = support::scratch_redis()};
+  const Client client = Client::open(config).value();
+  const auto nest = [&](Transaction&) {
+    return client.with_lock("b", {.lease = 1min}, [](Transaction&) {}).get();
+  };
+  // Had the inner call waited for a lease too, it would have lost its own, and be `fenced`.
+  EXPECT_EQ(code_of(client.with_lock("a", {}, nest).get()), Code::unavailable);
 }
 
 TEST(FenceOnPostgres, ARollbackThatGetsNoAnswerDoesNotKeepTheLock) {
