@@ -13,6 +13,10 @@
 #include "hotrow/time.hpp"
 #include "sql/dialect.hpp"
 
+namespace hotrow {
+struct Parameter;
+}
+
 namespace hotrow::sql {
 
 // Thrown by a Connection, whose transaction is then over.
@@ -123,6 +127,11 @@ class Connection {
   virtual bool has_returning() const { return true; }
   // Whether it is worth using again.
   bool is_usable() const { return !lost_ && !is_closed_by_server(); }
+  // Runs one statement of the user's, with a bound parameter for each `?`, in a transaction that has sent its
+  // first trip. A statement that does not fit its parameters throws `invalid_request`, and changes nothing.
+  // Unlike run(), it leaves the rollback after a Failure to the caller.
+  virtual void run_bound(std::string_view statement, std::span<const Parameter> parameters,
+                         const OnRow& on_row) = 0;
   // From any thread: makes what is running fail as lost.
   virtual void interrupt() = 0;
 
