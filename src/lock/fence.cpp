@@ -89,7 +89,7 @@ class Fenced {
     if (mode_ == LockMode::exclusive && !raise_token(connection, lease.token()))
       return Error(Code::fenced,
                    fmt::format("token {} is stale: {} has committed", lease.token(), *higher_token_));
-    Session session(context_, connection, lease, patience_.idle);
+    Session session(context_, connection, lease, patience_.idle, mode_ == LockMode::exclusive);
     nesting_depth = depth_ + 1;
     Result<void> result = session.perform(body_);
     nesting_depth = 0;

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "base/traffic.hpp"
 #include "sql/parameters.hpp"
 #include "sql/query_timeout.hpp"
 
@@ -39,10 +40,11 @@ Result<void> call_body(const detail::AnyBody& body, Transaction& transaction) {
 }  // namespace
 
 Session::Session(Context context, sql::Connection& connection, const Lease& lease,
-                 std::chrono::seconds idle_limit)
+                 std::chrono::seconds idle_limit, bool has_begun)
     : context_(context),
       connection_(connection),
       lease_(lease),
+      has_begun_(has_begun),
       keeping_alive_(
           [this, idle_limit](const std::stop_token& stop) { keep_alive(stop, Duration(idle_limit) / 3); }) {}
 
@@ -56,36 +58,41 @@ Result<void> Session::perform(const detail::AnyBody& body) {
 
 std::int64_t Session::run(std::string_view sql, std::span<const Parameter> parameters,
                           std::vector<Row>* rows) {
-  return send(sql::bind(connection_.dialect(), sql, parameters), [rows](sql::Row row) {
+  sql::require_valid(sql, parameters);
+  const sql::OnRow keep_row = [rows](sql::Row row) {
     if (!rows) return;
     auto& cells = rows->emplace_back().cells;
     for (std::size_t column = 0; column < row.size(); ++column) cells.emplace_back(row[column]);
-  });
-}
-
-std::int64_t Session::send(std::string statement, sql::OnRow on_row) {
+  };
   const std::lock_guard lock(mutex_);
+  if (!has_begun_) ping();
   if (failure_) throw Exception(*failure_);
   try {
-    connection_.run(std::move(statement), std::move(on_row));
+    ++traffic.sql_trips;
+    ++traffic.sql_statements;
+    connection_.run_bound(sql, parameters, keep_row);
     return connection_.affected_rows();
   } catch (const sql::Failure& failure) {
     failure_ = failure.error();
+    // A server that has become read-only still answers, but the pool must not keep its connection.
+    if (failure.kind() == sql::Failure::Kind::lost) connection_.interrupt();
+    connection_.rollback();
     throw Exception(*failure_);
   }
 }
 
+void Session::ping() try {
+  if (failure_) return;
+  connection_.run("SELECT 1");
+  has_begun_ = true;
+} catch (const sql::Failure& failure) {
+  failure_ = failure.error();
+}
+
 void Session::keep_alive(const std::stop_token& stop, Duration pause) {
-  std::mutex unshared;
-  std::unique_lock lock(unshared);
+  std::unique_lock lock(mutex_);
   std::condition_variable_any stopped;
-  const detail::AnyBody ping = [](Transaction& transaction) -> Result<void> {
-    transaction.execute("SELECT 1");
-    return {};
-  };
-  while (!stopped.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); }) &&
-         call_body(ping, *this)) {
-  }
+  while (!failure_ && !stopped.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); })) ping();
 }
 
 }  // namespace lock

@@ -15,7 +15,9 @@ namespace hotrow::lock {
 // the rows of a frozen holder, so while a live one's body is busy elsewhere this keeps the connection in use.
 class Session final : public Transaction {
  public:
-  Session(Context context, sql::Connection& connection, const Lease& lease, std::chrono::seconds idle_limit);
+  // `has_begun` says whether the transaction has sent its first trip, and with that its BEGIN.
+  Session(Context context, sql::Connection& connection, const Lease& lease, std::chrono::seconds idle_limit,
+          bool has_begun);
 
   // Runs the body, and gives its refusal, what it threw, or a failure of the database that it caught.
   Result<void> perform(const detail::AnyBody& body);
@@ -26,13 +28,15 @@ class Session final : public Transaction {
  private:
   std::int64_t run(std::string_view sql, std::span<const Parameter> parameters,
                    std::vector<Row>* rows) override;
-  std::int64_t send(std::string statement, sql::OnRow on_row);
+  // Sends a trip that does nothing, and notes its failure. It needs mutex_.
+  void ping();
   void keep_alive(const std::stop_token& stop, Duration pause);
 
   const Context context_;
   sql::Connection& connection_;
   const Lease& lease_;
-  std::mutex mutex_;
+  std::mutex mutex_;  // for the connection and the next two members
+  bool has_begun_;
   std::optional<Error> failure_;  // the transaction is over, so a later statement would commit by itself
   std::jthread keeping_alive_;
 };

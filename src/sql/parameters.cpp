@@ -1,7 +1,10 @@
 #include "sql/parameters.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
+#include <utility>
+#include <variant>
 
 #include <fmt/core.h>
 
@@ -10,144 +13,106 @@
 namespace hotrow::sql {
 namespace {
 
-[[noreturn]] void refuse_statement(std::string_view problem) {
-  throw Exception(Code::invalid_request, fmt::format("the statement {}", problem));
-}
+// The functions below read PostgreSQL's syntax, and give the length of what `text` starts with.
 
 bool is_word_byte(unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '$' || c >= 0x80; }
 
-// Cuts a statement where its database would, as far as that decides which question marks are parameters.
-class Lexer {
- public:
-  Lexer(Engine engine, std::string_view text) : engine_(engine), rest_(text) {}
+std::size_t length_through(std::string_view text, std::string_view end, std::size_t from) {
+  const std::size_t at = text.find(end, from);
+  if (at == std::string_view::npos) refuse_statement("has a quote or a comment that does not end");
+  return at + end.size();
+}
 
-  bool is_done() const { return rest_.empty(); }
-  bool is_at_blank() const {
-    return std::isspace(static_cast<unsigned char>(rest_[0])) != 0 || comment() > 0;
+// 0 if it is no comment. Block comments nest.
+std::size_t comment_length(std::string_view text) {
+  if (text.starts_with("--")) return std::min(text.find_first_of("\r\n"), text.size());
+  if (!text.starts_with("/*")) return 0;
+  std::size_t end = 2;
+  for (int depth = 1; depth > 0; end += 2) {
+    const std::size_t close = length_through(text, "*/", end) - 2;
+    end = std::min(text.find("/*", end), close);
+    depth += end == close ? -1 : 1;
   }
+  return end;
+}
 
-  std::string_view next() {
-    const std::string_view token = rest_.substr(0, length());
-    rest_.remove_prefix(token.size());
-    return token;
-  }
-
- private:
-  std::size_t length() const {
-    if (const std::size_t size = comment()) return size;
-    const char first = rest_[0];
-    const bool postgres = engine_ == Engine::postgres;
-    if (first == '\'' || first == '"') return quoted(0, engine_ == Engine::mysql);
-    if (first == '`' && !postgres) return quoted(0, false);
-    if (first == '[' && engine_ == Engine::sqlite) return through("]", 1);
-    if (postgres && (rest_.starts_with("E'") || rest_.starts_with("e'"))) return quoted(1, true);
-    if (postgres && first == '$') return dollar_quoted();
-    if (rest_.starts_with("??")) return 2;
-    return std::max<std::size_t>(std::ranges::find_if_not(rest_, is_word_byte) - rest_.begin(), 1);
-  }
-
-  // The length of the comment that starts here, or 0.
-  std::size_t comment() const {
-    if (rest_.starts_with("/*")) return block_comment();
-    const bool mysql = engine_ == Engine::mysql;
-    const bool has_dashes = rest_.starts_with("--") &&
-                            (!mysql || rest_.size() == 2 || static_cast<unsigned char>(rest_[2]) <= ' ');
-    const bool has_hash = mysql && rest_[0] == '#';
-    if (!has_dashes && !has_hash) return 0;
-    return std::min(rest_.find_first_of(engine_ == Engine::postgres ? "\r\n" : "\n"), rest_.size());
-  }
-
-  std::size_t block_comment() const {
-    if (engine_ != Engine::postgres) return through("*/", 2);
-    std::size_t end = 0;
-    for (int depth = 0; end == 0 || depth > 0; end += 2) {
-      const std::size_t close = through("*/", end) - 2;
-      end = std::min(rest_.find("/*", end), close);
-      depth += end == close ? -1 : 1;
+// Of E'...', in which a backslash escapes.
+std::size_t escape_string_length(std::string_view text) {
+  for (std::size_t at = 2; at < text.size(); ++at) {
+    if (text[at] == '\\' || text.substr(at).starts_with("''")) {
+      ++at;
+    } else if (text[at] == '\'') {
+      return at + 1;
     }
-    return end;
   }
+  refuse_statement("has a quote or a comment that does not end");
+}
 
-  std::size_t quoted(std::size_t start, bool has_escapes) const {
-    const char quote = rest_[start];
-    for (std::size_t at = start + 1; at < rest_.size(); ++at) {
-      const bool is_doubled = rest_[at] == quote && rest_.substr(at + 1).starts_with(quote);
-      if (is_doubled || (has_escapes && rest_[at] == '\\')) {
-        ++at;
-      } else if (rest_[at] == quote) {
-        return at + 1;
-      }
-    }
-    refuse_statement("has a quote that does not end");
-  }
-
-  std::size_t dollar_quoted() const {
-    const std::size_t tag_end = rest_.find('$', 1);
-    if (tag_end == std::string_view::npos || !std::ranges::all_of(rest_.substr(0, tag_end), is_word_byte))
-      return 1;
-    return through(rest_.substr(0, tag_end + 1), tag_end + 1);
-  }
-
-  std::size_t through(std::string_view end, std::size_t from) const {
-    const std::size_t at = rest_.find(end, from);
-    if (at == std::string_view::npos) refuse_statement("has a quote or a comment that does not end");
-    return at + end.size();
-  }
-
-  Engine engine_;
-  std::string_view rest_;
-};
-
-struct LiteralWriter {
-  std::string operator()(std::monostate) const { return "NULL"; }
-  std::string operator()(bool truth) const { return truth ? "TRUE" : "FALSE"; }
-  std::string operator()(std::integral auto number) const { return signed_safely(std::to_string(number)); }
-  std::string operator()(double number) const {
-    if (!std::isfinite(number)) refuse_statement("has a parameter that is not a finite number");
-    std::string digits = fmt::format("{}", number);
-    if (digits.find_first_of(".e") == std::string::npos) digits += ".0";  // or `1 / ?` would divide integers
-    return signed_safely(digits);
-  }
-  std::string operator()(std::string_view text) const {
-    if (auto error = check_text("a parameter", text, text.size())) throw Exception(*std::move(error));
-    return dialect.text(text);
-  }
-
-  // `?::int` would otherwise apply before the minus.
-  static std::string signed_safely(const std::string& digits) {
-    return digits.starts_with('-') ? "(" + digits + ")" : digits;
-  }
-
-  const Dialect& dialect;
-};
+std::size_t token_length(std::string_view text) {
+  if (const std::size_t length = comment_length(text)) return length;
+  if (text[0] == '\'' || text[0] == '"') return length_through(text, text.substr(0, 1), 1);
+  if (text.starts_with("E'") || text.starts_with("e'")) return escape_string_length(text);
+  if (text.starts_with("??")) return 2;
+  const auto word = text.substr(0, std::ranges::find_if_not(text, is_word_byte) - text.begin());
+  const std::size_t tag_end = word.starts_with('$') ? word.find('$', 1) : std::string_view::npos;
+  if (tag_end != std::string_view::npos)
+    return length_through(text, word.substr(0, tag_end + 1), tag_end + 1);
+  return std::max<std::size_t>(word.size(), 1);
+}
 
 }  // namespace
 
-std::string bind(const Dialect& dialect, std::string_view statement, std::span<const Parameter> parameters) {
+void refuse_statement(std::string_view problem) {
+  throw Exception(Code::invalid_request, fmt::format("the statement {}", problem));
+}
+
+void require_valid(std::string_view statement, std::span<const Parameter> parameters) {
   if (auto error = check_text("the statement", statement, statement.size()))
     throw Exception(*std::move(error));
-  std::string bound;
-  std::size_t marks = 0;
+  for (const Parameter& parameter : parameters) {
+    if (const auto* text = std::get_if<std::string_view>(&parameter.value)) {
+      if (auto error = check_text("a parameter", *text, text->size())) throw Exception(*std::move(error));
+    }
+    const auto* number = std::get_if<double>(&parameter.value);
+    if (number && !std::isfinite(*number)) refuse_statement("has a parameter that is not a finite number");
+  }
+}
+
+void require_parameter_count(std::size_t placeholders, std::size_t parameters) {
+  if (placeholders != parameters)
+    refuse_statement(fmt::format("has {} question marks for {} parameters", placeholders, parameters));
+}
+
+std::string decimal_text(double number) {
+  std::string digits = fmt::format("{}", number);
+  if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
+  return digits;
+}
+
+std::string number_placeholders(std::string_view statement, std::size_t parameters) {
+  std::string numbered;
+  std::size_t placeholders = 0;
   bool has_begun = false;
   bool has_ended = false;
-  for (Lexer lexer(dialect.engine(), statement); !lexer.is_done();) {
-    const bool is_blank = lexer.is_at_blank();
-    const std::string_view token = lexer.next();
+  while (!statement.empty()) {
+    const std::string_view token = statement.substr(0, token_length(statement));
+    statement.remove_prefix(token.size());
+    const bool is_blank =
+        std::isspace(static_cast<unsigned char>(token[0])) != 0 || comment_length(token) > 0;
     if (has_ended && !is_blank) refuse_statement("must be only one");
     has_ended = has_ended || token == ";";
     if (has_ended) continue;
     has_begun = has_begun || !is_blank;
-    if (token != "?") {
-      bound += token == "??" ? "?" : token;
-    } else if (marks++ < parameters.size()) {
-      // The spaces keep a literal from joining its neighbours, as in `x?` or `''?`.
-      bound += ' ' + std::visit(LiteralWriter{dialect}, parameters[marks - 1].value) + ' ';
+    if (token == "?") {
+      numbered +=
+          fmt::format(" ${} ", ++placeholders);  // the spaces keep it apart from a word, as in `LIMIT?`
+    } else {
+      numbered += token == "??" ? "?" : token;
     }
   }
   if (!has_begun) refuse_statement("is empty");
-  if (marks != parameters.size())
-    refuse_statement(fmt::format("has {} question marks for {} parameters", marks, parameters.size()));
-  return bound;
+  require_parameter_count(placeholders, parameters);
+  return numbered;
 }
 
 }  // namespace hotrow::sql

@@ -1,16 +1,28 @@
+// What all drivers ask of a user's statement and its parameters. Everything here throws `invalid_request`.
 #pragma once
 
+#include <cstddef>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "hotrow/transaction.hpp"
-#include "sql/dialect.hpp"
 
 namespace hotrow::sql {
 
-// A user's statement with a literal in place of each `?` that is not in quotes or a comment, and `?` in place
-// of `??`. Throws `invalid_request` unless it is one whole statement that has a `?` for each parameter.
-std::string bind(const Dialect& dialect, std::string_view statement, std::span<const Parameter> parameters);
+// `problem` completes "the statement ...".
+[[noreturn]] void refuse_statement(std::string_view problem);
+
+// Text must be UTF-8 without NUL, and numbers must be finite.
+void require_valid(std::string_view statement, std::span<const Parameter> parameters);
+void require_parameter_count(std::size_t placeholders, std::size_t parameters);
+
+// The shortest text that reads back as `number`. It has a point or an exponent, so `1 / ?` is no division of
+// integers.
+std::string decimal_text(double number);
+
+// For PostgreSQL, which has only numbered placeholders and uses `?` in operators: outside quotes and
+// comments, the marks become $1, $2 and so on, and `??` becomes `?`. It must be one whole statement.
+std::string number_placeholders(std::string_view statement, std::size_t parameters);
 
 }  // namespace hotrow::sql

@@ -5,7 +5,9 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <fmt/core.h>
 
+#include "sql/driver/mysql_statement.hpp"
 #include "sql/driver/mysql_tls.hpp"
+#include "sql/parameters.hpp"
 #include "sql/time_form.hpp"
 
 namespace hotrow::sql {
@@ -91,6 +93,21 @@ class MysqlConnection final : public Connection {
   bool can_write_without_waiting() const override { return is_mariadb_; }
   bool has_returning() const override { return is_mariadb_; }
   void interrupt() override { socket_->cut(); }
+
+  void run_bound(std::string_view text, std::span<const Parameter> parameters, const OnRow& on_row) override {
+    constexpr unsigned empty_query = 1065;
+    constexpr unsigned cannot_be_prepared = 1295;
+    MysqlStatement statement(mysql_.get());
+    if (statement.prepare(text)) {
+      if (statement.execute(parameters, on_row)) return note_affected_rows(statement.affected_rows());
+    } else if (statement.error_number() == empty_query) {
+      refuse_statement("is empty");
+    } else if (statement.error_number() == cannot_be_prepared && parameters.empty()) {
+      // The server has parsed it by now, so it is known to be only one statement.
+      return query(Pipeline().add(std::string(text), on_row).statements);
+    }
+    fail(statement.error_number(), statement.error_state(), statement.error_message());
+  }
 
  private:
   using Answer = std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)>;
@@ -215,16 +232,18 @@ class MysqlConnection final : public Connection {
   }
 
   [[noreturn]] void fail() {
+    fail(mysql_errno(mysql_.get()), mysql_sqlstate(mysql_.get()), mysql_error(mysql_.get()));
+  }
+
+  [[noreturn]] void fail(unsigned number, std::string_view state, std::string_view message) {
     patience_.reset();  // its SET may not have run
     constexpr std::array read_only{1015U, 1036U, 1290U, 1792U, 1836U, 1874U};
-    const unsigned number = mysql_errno(mysql_.get());
-    const char* message = mysql_error(mysql_.get());
     if (std::ranges::count(read_only, number) > 0) throw Failure::read_only(message);
     constexpr unsigned syntax_error = 1064;
     if (is_galera_ && number == syntax_error)
       throw Failure(Failure::Kind::invalid,
                     fmt::format("{} (on Galera a query may have only one statement)", message));
-    throw Failure(classify_mysql(number, mysql_sqlstate(mysql_.get())), message);
+    throw Failure(classify_mysql(number, state), message);
   }
 
   const Dialect dialect_;

@@ -1,10 +1,14 @@
 #include <algorithm>
+#include <optional>
+#include <utility>
+#include <variant>
 
 #include <fmt/format.h>
 #include <libpq-fe.h>
 
 #include "base/text.hpp"
 #include "sql/driver/driver.hpp"
+#include "sql/parameters.hpp"
 
 namespace hotrow::sql {
 namespace {
@@ -73,7 +77,63 @@ std::string with_durable_commit(std::span<const Statement> statements) {
                      "WHERE current_setting('synchronous_commit') = 'off';");
 }
 
-// It sets nothing on the session and prepares nothing, so it works through PgBouncer in transaction mode.
+// Parameters as libpq takes them. Each has the type that the server would give it as a literal, so text and
+// NULL have none, and take that of their place in the statement.
+class PostgresParameters {
+ public:
+  explicit PostgresParameters(std::span<const Parameter> parameters) {
+    for (const Parameter& parameter : parameters)
+      std::visit([this](auto value) { add(value); }, parameter.value);
+    for (const auto& text : texts_) values_.push_back(text ? text->c_str() : nullptr);
+  }
+
+  int size() const { return static_cast<int>(types_.size()); }
+  const Oid* types() const { return types_.data(); }
+  const char* const* values() const { return values_.data(); }
+  bool has_untyped() const { return std::ranges::count(types_, no_type) > 0; }
+
+  // If the error says that a parameter's place gives it no type, makes that parameter text and returns true.
+  bool type_as_text(const PGresult* error) {
+    const char* state = PQresultErrorField(error, PG_DIAG_SQLSTATE);
+    if (!state || std::string_view(state) != "42P18") return false;
+    // The message has the parameter's number in every language.
+    std::string_view digits = PQresultErrorField(error, PG_DIAG_MESSAGE_PRIMARY);
+    digits.remove_prefix(std::min(digits.find_first_of("0123456789"), digits.size()));
+    const auto number =
+        parse_integer<std::int64_t>(digits.substr(0, digits.find_first_not_of("0123456789"))).value_or(0);
+    if (number < 1 || number > size()) return false;
+    return std::exchange(types_[static_cast<std::size_t>(number - 1)], text_type) == no_type;
+  }
+
+ private:
+  // From the catalog pg_type, where they never change.
+  static constexpr Oid no_type = 0;
+  static constexpr Oid bool_type = 16;
+  static constexpr Oid int8_type = 20;
+  static constexpr Oid int4_type = 23;
+  static constexpr Oid text_type = 25;
+  static constexpr Oid numeric_type = 1700;
+
+  void add(std::monostate) { push(no_type, std::nullopt); }
+  void add(bool truth) { push(bool_type, truth ? "t" : "f"); }
+  void add(std::integral auto number) {
+    const Oid wide_type = std::in_range<std::int64_t>(number) ? int8_type : numeric_type;
+    push(std::in_range<std::int32_t>(number) ? int4_type : wide_type, std::to_string(number));
+  }
+  void add(double number) { push(numeric_type, decimal_text(number)); }
+  void add(std::string_view text) { push(no_type, std::string(text)); }
+  void push(Oid type, std::optional<std::string> text) {
+    types_.push_back(type);
+    texts_.push_back(std::move(text));
+  }
+
+  std::vector<Oid> types_;
+  std::vector<std::optional<std::string>> texts_;
+  std::vector<const char*> values_;  // point into texts_
+};
+
+// It sets nothing on the session and names no prepared statement, so it works through PgBouncer in
+// transaction mode.
 class PostgresConnection final : public Connection {
  public:
   explicit PostgresConnection(const Address& address)
@@ -88,8 +148,62 @@ class PostgresConnection final : public Connection {
   const Dialect& dialect() const override { return dialect_; }
   void interrupt() override { socket_->cut(); }
 
+  void run_bound(std::string_view statement, std::span<const Parameter> parameters,
+                 const OnRow& on_row) override {
+    const std::string text = number_placeholders(statement, parameters.size());
+    PostgresParameters bound(parameters);
+    for (;;) {
+      const std::vector<Answer> answers = send_bound(text, bound);
+      const auto failed =
+          std::ranges::find_if_not(answers, [](const Answer& answer) { return is_complete(answer.get()); });
+      if (failed == answers.end()) {
+        note_affected_rows(parse_integer<std::int64_t>(PQcmdTuples(answers.back().get())).value_or(0));
+        return read_rows(answers.back().get(), on_row);
+      }
+      if (failed + 1 == answers.end() || !bound.type_as_text(failed->get())) throw failure(failed->get());
+      query(Pipeline().add("ROLLBACK TO hotrow_parse").add("RELEASE hotrow_parse").statements);
+    }
+  }
+
  private:
   using Answer = std::unique_ptr<PGresult, decltype(&PQclear)>;
+
+  // One round trip, whose last answer is the statement's. The server refuses a parameter that gets no type
+  // from its place, as in `? IS NULL` or concat(?). So that this does not end the transaction, a statement
+  // that may have one is first parsed under a savepoint.
+  std::vector<Answer> send_bound(const std::string& text, const PostgresParameters& bound) {
+    PGconn* postgres = postgres_.get();
+    std::size_t commands = 0;
+    const auto count_command = [&](int is_queued) {
+      if (is_queued == 0) throw lost();
+      ++commands;
+    };
+    if (PQenterPipelineMode(postgres) == 0) throw lost();
+    if (bound.has_untyped()) {
+      count_command(
+          PQsendQueryParams(postgres, "SAVEPOINT hotrow_parse", 0, nullptr, nullptr, nullptr, nullptr, 0));
+      count_command(PQsendPrepare(postgres, "", text.c_str(), bound.size(), bound.types()));
+      count_command(
+          PQsendQueryParams(postgres, "RELEASE hotrow_parse", 0, nullptr, nullptr, nullptr, nullptr, 0));
+    }
+    count_command(PQsendQueryParams(postgres, text.c_str(), bound.size(), bound.types(), bound.values(),
+                                    nullptr, nullptr, 0));
+    if (PQpipelineSync(postgres) == 0) throw lost();
+
+    // A null follows each command's answer.
+    std::vector<Answer> answers;
+    while (answers.size() < commands) {
+      const PGresult* answer = answers.emplace_back(PQgetResult(postgres), PQclear).get();
+      const ExecStatusType status = PQresultStatus(answer);
+      if (!answer ||
+          !(is_complete(answer) || status == PGRES_FATAL_ERROR || status == PGRES_PIPELINE_ABORTED))
+        throw lost();  // COPY never ends
+      if (Answer(PQgetResult(postgres), PQclear)) throw lost();
+    }
+    const Answer sync(PQgetResult(postgres), PQclear);
+    if (PQresultStatus(sync.get()) != PGRES_PIPELINE_SYNC || PQexitPipelineMode(postgres) == 0) throw lost();
+    return answers;
+  }
 
   std::vector<Statement> begin_statements(Timeouts patience) override {
     Pipeline pipeline;

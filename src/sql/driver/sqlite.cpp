@@ -1,12 +1,36 @@
 #include <atomic>
 #include <thread>
+#include <utility>
+#include <variant>
 
 #include <sqlite3.h>
 
 #include "sql/driver/driver.hpp"
+#include "sql/parameters.hpp"
 
 namespace hotrow::sql {
 namespace {
+
+// Binds one parameter, and returns SQLite's status.
+struct SqliteBinder {
+  int operator()(std::monostate) const { return sqlite3_bind_null(prepared, index); }
+  int operator()(bool truth) const { return sqlite3_bind_int(prepared, index, truth ? 1 : 0); }
+  int operator()(std::int64_t number) const { return sqlite3_bind_int64(prepared, index, number); }
+  // SQLite reads a literal that is too large for its integers as a real too.
+  int operator()(std::uint64_t number) const {
+    if (std::in_range<std::int64_t>(number)) return (*this)(static_cast<std::int64_t>(number));
+    return (*this)(static_cast<double>(number));
+  }
+  int operator()(double number) const { return sqlite3_bind_double(prepared, index, number); }
+  // A null pointer would bind NULL.
+  int operator()(std::string_view text) const {
+    return sqlite3_bind_text64(prepared, index, text.empty() ? "" : text.data(), text.size(), SQLITE_STATIC,
+                               SQLITE_UTF8);
+  }
+
+  sqlite3_stmt* prepared;
+  int index;
+};
 
 class SqliteConnection final : public Connection {
  public:
@@ -32,7 +56,26 @@ class SqliteConnection final : public Connection {
     sqlite3_interrupt(db_.get());
   }
 
+  void run_bound(std::string_view statement, std::span<const Parameter> parameters,
+                 const OnRow& on_row) override {
+    if (interrupted_) throw Failure(Failure::Kind::lost, "the deadline passed");
+    const std::string text(statement);
+    const char* rest = text.c_str();
+    const Prepared prepared = prepare_first(rest);
+    if (!prepared) refuse_statement("is empty");
+    if (has_statement(rest)) refuse_statement("must be only one");
+    require_parameter_count(static_cast<std::size_t>(sqlite3_bind_parameter_count(prepared.get())),
+                            parameters.size());
+    for (int index = 1; const Parameter& parameter : parameters) {
+      const int status = std::visit(SqliteBinder{prepared.get(), index++}, parameter.value);
+      if (status != SQLITE_OK) fail(status);
+    }
+    step_through(prepared.get(), on_row);
+  }
+
  private:
+  using Prepared = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
+
   std::vector<Statement> begin_statements(Timeouts patience) override {
     lock_wait_ = patience.lock_wait;
     return {{.text = "BEGIN IMMEDIATE"}};
@@ -50,16 +93,25 @@ class SqliteConnection final : public Connection {
       throw Failure(Failure::Kind::lost, "the deadline passed");
     // Some errors, and a trigger's RAISE(ROLLBACK), have rolled back already.
     if (statement.text == "ROLLBACK" && sqlite3_get_autocommit(db_.get())) return;
-    for (const char* rest = statement.text.c_str(); *rest != '\0';) execute_first(rest, statement.on_row);
+    for (const char* rest = statement.text.c_str(); *rest != '\0';) {
+      if (const Prepared prepared = prepare_first(rest)) step_through(prepared.get(), statement.on_row);
+    }
   }
 
-  // Moves `text` on past the statement.
-  void execute_first(const char*& text, const OnRow& on_row) {
+  // Moves `text` on past the statement. Null if only a comment or white space was left.
+  Prepared prepare_first(const char*& text) {
     sqlite3_stmt* prepared = nullptr;
-    int status = sqlite3_prepare_v2(db_.get(), text, -1, &prepared, &text);
-    const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> owner(prepared, sqlite3_finalize);
+    const int status = sqlite3_prepare_v2(db_.get(), text, -1, &prepared, &text);
     if (status != SQLITE_OK) fail(status);
-    if (!prepared) return;  // only a comment or white space was left
+    return {prepared, sqlite3_finalize};
+  }
+
+  bool has_statement(const char* text) try { return prepare_first(text) != nullptr; } catch (const Failure&) {
+    return true;  // comments and white space never fail
+  }
+
+  void step_through(sqlite3_stmt* prepared, const OnRow& on_row) {
+    int status = SQLITE_OK;
     std::vector<Row::Cell> cells(static_cast<std::size_t>(sqlite3_column_count(prepared)));
     const std::int64_t changes_before = sqlite3_total_changes64(db_.get());
     while ((status = sqlite3_step(prepared)) == SQLITE_ROW) {

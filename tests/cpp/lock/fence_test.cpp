@@ -1,3 +1,4 @@
+#include <cmath>
 #include <csignal>
 #include <future>
 #include <latch>
@@ -110,6 +111,106 @@ TEST_P(Fence, ParametersStayValuesAndRowsAreCounted) {
     EXPECT_THROW(tx.execute("SELECT ?", std::string("a\0b", 3)), Exception);
   };
   EXPECT_EQ(code_of(open().with_lock(name, {}, body).get()), std::nullopt);
+}
+
+TEST_P(Fence, AParameterWorksWhereItsLiteralWould) {
+  const std::string long_text(100'000, 'x');
+  const auto body = [&](Transaction& tx) {
+    const auto value = [&](std::string_view sql, const auto&... parameters) {
+      return tx.query(sql, parameters...).at(0).cells.at(0).value_or("NULL");
+    };
+    sell_one(tx);
+    EXPECT_EQ(value("SELECT ?", INT64_MIN), "-9223372036854775808");
+    EXPECT_EQ(value("SELECT ?", std::string_view()), "");
+    EXPECT_EQ(value("SELECT ?", nullptr), "NULL");
+    EXPECT_EQ(value("SELECT ?", long_text), long_text);
+    EXPECT_EQ(value("SELECT SUBSTR(?, ?); -- ?", "abc", 2), "bc");
+    EXPECT_EQ(std::stod(value("SELECT 1 / ?", 2.0)), 0.5);
+    EXPECT_EQ(std::stod(value("SELECT ?", 1e300)), 1e300);
+    EXPECT_EQ(value("SELECT id FROM product WHERE id = ? AND id < ? LIMIT ?", "7", UINT64_MAX, 1), "7");
+    EXPECT_EQ(value("SELECT id FROM product WHERE ? IS NULL AND ? IS NOT NULL", nullptr, "a"), "7");
+    if (GetParam() == sql::Engine::sqlite) return;
+    EXPECT_EQ(value("SELECT ?", UINT64_MAX), "18446744073709551615");
+    EXPECT_EQ(value("SELECT CAST(3 AS DECIMAL(9, 2)) * ?", 0.1), "0.300");
+    EXPECT_EQ(value("SELECT CONCAT(?, ?)", "a", "b"), "ab");
+    if (GetParam() == sql::Engine::mysql) return;
+    EXPECT_EQ(value(R"(SELECT '{"a": 1}'::jsonb ?? ?)", "a"), "t");
+  };
+  EXPECT_EQ(code_of(open().with_lock("a", {}, body).get()), std::nullopt);
+  EXPECT_EQ(stock(), 99);
+}
+
+TEST_P(Fence, RowsAreAsTheDatabasePrintsThem) {
+  const std::string datetime = GetParam() == sql::Engine::mysql ? "DATETIME" : "TIMESTAMP";
+  db.execute(
+      "CREATE TABLE typed (a SMALLINT, b DECIMAL(9, 2), c FLOAT, d DOUBLE PRECISION, e DATE, f TIME, g " +
+      datetime + ", h " + datetime + "(3), i BOOLEAN, j TEXT)");
+  db.execute(
+      "INSERT INTO typed VALUES (-1, 1.50, 0.1, 0.1234567890123, '2030-01-02', '03:04:05', "
+      "'2030-01-02 03:04:05', '2030-01-02 03:04:05.120', TRUE, '주문'), "
+      "(0, 0, 1e20, 1e-30, NULL, '00:00:00', '2030-01-02 00:00:00', '2030-01-02 00:00:00', FALSE, '')");
+  support::ScratchDatabase::Rows rows;
+  const auto body = [&](Transaction& tx) {
+    for (const Row& row : tx.query("SELECT * FROM typed ORDER BY a")) {
+      rows.emplace_back();
+      for (const auto& cell : row.cells) rows.back().push_back(cell.value_or("NULL"));
+    }
+  };
+  ASSERT_TRUE(open().with_lock("a", {}, body).get());
+  EXPECT_EQ(rows, db.query("SELECT * FROM typed ORDER BY a"));
+}
+
+TEST_P(Fence, AStatementThatDoesNotFitIsRefusedAndTheTransactionGoesOn) {
+  const auto body = [](Transaction& tx) {
+    const auto refusal = [&](std::string_view sql, const auto&... parameters) -> std::string {
+      try {
+        return std::to_string(tx.execute(sql, parameters...));
+      } catch (const Exception& refused) {
+        EXPECT_EQ(refused.error().code, Code::invalid_request) << sql;
+        return refused.what();
+      }
+    };
+    EXPECT_EQ(refusal("SELECT ?, ?", 1), "the statement has 2 question marks for 1 parameters");
+    EXPECT_EQ(refusal("SELECT '?'", 1), "the statement has 0 question marks for 1 parameters");
+    EXPECT_EQ(refusal(""), "the statement is empty");
+    EXPECT_EQ(refusal("SELECT ?", std::nan("")), "the statement has a parameter that is not a finite number");
+    sell_one(tx);
+  };
+  EXPECT_EQ(code_of(open().with_lock("a", {}, body).get()), std::nullopt);
+  EXPECT_EQ(stock(), 99);
+}
+
+TEST_P(Fence, NeitherOfTwoStatementsRuns) {
+  const auto body = [](Transaction& tx) { tx.execute("UPDATE product SET stock = 1; COMMIT"); };
+  // To MySQL's parser the second is a syntax error like any other.
+  const Code expected = GetParam() == sql::Engine::mysql ? Code::unavailable : Code::invalid_request;
+  EXPECT_EQ(code_of(open().with_lock("a", {}, body).get()), expected);
+  EXPECT_EQ(stock(), 100);
+}
+
+TEST_P(Fence, ASharedHoldersFirstStatementIsInItsTransaction) {
+  const auto body = [](Transaction& tx) -> Result<void> {
+    tx.execute("UPDATE product SET stock = ?", 1);
+    return Error(Code::sold_out, "none is left");
+  };
+  EXPECT_EQ(code_of(open().with_lock("a", {.mode = LockMode::shared}, body).get()), Code::sold_out);
+  EXPECT_EQ(stock(), 100);
+}
+
+TEST_P(Fence, ABodyMayUseSavepointsAndProcedures) {
+  const bool is_mysql = GetParam() == sql::Engine::mysql;
+  if (is_mysql) db.execute("CREATE PROCEDURE twice(n INT) BEGIN SELECT n; SELECT 2 * n, 'b'; END");
+  const auto body = [&](Transaction& tx) {
+    tx.execute("SAVEPOINT mine");
+    tx.execute("UPDATE product SET stock = 1, name = ?", "a");
+    tx.execute("ROLLBACK TO mine");
+    if (is_mysql) {
+      EXPECT_EQ(tx.query("CALL twice(?)", 4).at(0).integer(0), 4);
+    }
+    sell_one(tx);
+  };
+  EXPECT_EQ(code_of(open().with_lock("a", {}, body).get()), std::nullopt);
+  EXPECT_EQ(stock(), 99);
 }
 
 TEST_P(Fence, RefusesAStaleTokenAndLiftsTheNextAboveIt) {

@@ -48,32 +48,25 @@ TEST(LockRules, RedissonsBraceRuleSplitsSomeNames) {
   for (const char* name : {"a{b", "a{}b", "a}b"}) EXPECT_TRUE(layout.check_slots(name)) << name;
 }
 
-std::string bound(sql::Engine engine, std::string_view statement) {
-  try {
-    return sql::bind(sql::Dialect(engine), statement, std::vector<Parameter>{-1});
-  } catch (const Exception& refusal) {
-    return refusal.what();
-  }
+std::string numbered(std::string_view statement) try {
+  return sql::number_placeholders(statement, 1);
+} catch (const Exception& refusal) {
+  return refusal.what();
 }
 
-TEST(Parameters, OnlyABareQuestionMarkIsOne) {
-  using enum sql::Engine;
-  const std::vector<std::pair<sql::Engine, std::string>> starts{
-      {sqlite, "'?''?' \"?\" `?` [?] /* ? */ -- ?\n'\\' 5-"},
-      {mysql, "'\\'?' \"\\\"?\" `?` # ?\n-- ?\n5--"},
-      {postgres, "'\\' E'\\'?' $$?$$ $x$ $$ ? $x$ /* /* ? */ ? */ -- ?\ra$b$ date'\\' a["},
-  };
-  for (const auto& [engine, start] : starts) EXPECT_EQ(bound(engine, start + "?"), start + " (-1) ");
-  EXPECT_EQ(bound(postgres, "a ?? ?; -- end"), "a ?  (-1) ");
+TEST(PostgresPlaceholders, OnlyABareQuestionMarkIsOne) {
+  const std::string start =
+      "'\\' E'\\'?' '?''?' \"?\" $$?$$ $x$ $$ ? $x$ /* /* ? */ ? */ -- ?\ra$b$ date'\\' a[";
+  EXPECT_EQ(numbered(start + "?"), start + " $1 ");
+  EXPECT_EQ(numbered("a ?? ?; -- end"), "a ?  $1 ");
 }
 
-TEST(Parameters, AMisfitIsNamed) {
-  using enum sql::Engine;
-  EXPECT_EQ(bound(sqlite, "?, ?"), "the statement has 2 question marks for 1 parameters");
-  EXPECT_EQ(bound(mysql, "SELECT ?; COMMIT"), "the statement must be only one");
-  EXPECT_EQ(bound(mysql, "SELECT '?"), "the statement has a quote that does not end");
-  EXPECT_EQ(bound(postgres, "? /* /* */"), "the statement has a quote or a comment that does not end");
-  EXPECT_EQ(bound(sqlite, " -- ?"), "the statement is empty");
+TEST(PostgresPlaceholders, AMisfitIsNamed) {
+  EXPECT_EQ(numbered("?, ?"), "the statement has 2 question marks for 1 parameters");
+  EXPECT_EQ(numbered("SELECT ?; COMMIT"), "the statement must be only one");
+  for (const char* open : {"SELECT '?", "SELECT E'\\'", "? /* /* */", "? $a$ $b$"})
+    EXPECT_EQ(numbered(open), "the statement has a quote or a comment that does not end");
+  EXPECT_EQ(numbered(" -- ?"), "the statement is empty");
 }
 
 }  // namespace
