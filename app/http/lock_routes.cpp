@@ -39,7 +39,9 @@ Call<Response> acquire_lock(const Client& client, const Request& request) {
   if (const auto id = body.find("id")) wanted.id = id->id();
   return transform(locks.acquire(std::move(wanted)), [&locks, arrival](const lock::Grant& grant) {
     Response response = granted(grant, arrival);
-    response.on_undelivered = [&locks, ticket = grant.handle.ticket] { detach(locks.withdraw(ticket)); };
+    response.on_undelivered = [&locks, requester = grant.handle.requester] {
+      detach(locks.withdraw(requester));
+    };
     return response;
   });
 }

@@ -12,7 +12,7 @@
 namespace hotrow {
 namespace lock {
 class Service;
-struct Hold;
+struct LeaseState;
 }  // namespace lock
 
 enum class LockMode { exclusive, shared };
@@ -37,7 +37,7 @@ struct LockStatus {
 // Any thread may use it. Once it has been moved from, it may only be dropped or assigned to.
 class [[nodiscard]] Lease {
  public:
-  Lease(std::shared_ptr<lock::Service> service, std::shared_ptr<lock::Hold> hold);
+  Lease(std::shared_ptr<lock::Service> service, std::shared_ptr<lock::LeaseState> state);
   Lease(Lease&&) noexcept = default;
   Lease& operator=(Lease other) noexcept;
   ~Lease();
@@ -56,7 +56,7 @@ class [[nodiscard]] Lease {
 
  private:
   std::shared_ptr<lock::Service> service_;
-  std::shared_ptr<lock::Hold> hold_;
+  std::shared_ptr<lock::LeaseState> state_;
 };
 
 }  // namespace hotrow

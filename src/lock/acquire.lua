@@ -7,8 +7,8 @@
 --   busy
 --   id_reused
 --@include lock.lua
---@include give.lua
-local lease, id, presence, stays = ARGV[5], ARGV[6], ARGV[7], ARGV[8] == '1'
+--@include grant.lua
+local lease, id, presence, keeps_waiting = ARGV[5], ARGV[6], ARGV[7], ARGV[8] == '1'
 
 local function granted(token)
   redis.call('HSET', grants, 'lease:' .. owner, lease)
@@ -16,14 +16,14 @@ local function granted(token)
   return { 'granted', owner, token, tonumber(lease) }
 end
 
-if redis.call('EXISTS', lock, grants, queue, yielded or lock) == 0 then return granted(give(owner, mode, lease)) end
+if redis.call('EXISTS', lock, grants, queue, yielded or lock) == 0 then return granted(grant(owner, mode, lease)) end
 
 -- Only here, since Lua makes every function anew in each run.
 --@include queue.lua
 
-local function still_granted(who, token)
-  local left = mode == 'write' and redis.call('PTTL', lock) or redis.call('ZSCORE', readers, who) - now
-  return { 'granted', who, token, left }
+local function still_granted(holder, token)
+  local left = mode == 'write' and redis.call('PTTL', lock) or redis.call('ZSCORE', readers, holder) - now
+  return { 'granted', holder, token, left }
 end
 
 local function claim()
@@ -48,7 +48,7 @@ local function replay()
 end
 
 -- Keeps the places of all this client's waiters.
-local function stay_present()
+local function renew_presence()
   if redis.call('ZADD', clients, digits(now + presence), owner:match('^%x+')) == 1 then
     redis.call('ZREMRANGEBYSCORE', clients, '-inf', digits(now))
   end
@@ -58,7 +58,7 @@ end
 
 local answer = replay() or claim()
 if answer then
-  if redis.call('EXISTS', queue) == 1 then stay_present() end
+  if redis.call('EXISTS', queue) == 1 then renew_presence() end
   return answer
 end
 
@@ -66,12 +66,14 @@ local state = current_state()
 -- Behind the last, even if the clock has stepped back.
 local last = tonumber(redis.call('ZRANGE', queue, '-1', '-1', 'WITHSCORES')[2]) or 0
 local added = redis.call('ZADD', queue, 'NX', digits(math.max(now_us, last + 1)), mode .. ' ' .. owner)
-stay_present()
+renew_presence()
 if state ~= 'write' then
-  state = serve(state)
+  state = offer_to_next(state)
   answer = claim()
   if answer then return answer end
 end
-if stays then return { 'queued', now, state == 'free' and javas_turn_left() or redis.call('PTTL', lock), added } end
+if keeps_waiting then
+  return { 'queued', now, state == 'free' and redisson_turn_left() or redis.call('PTTL', lock), added }
+end
 withdraw()
 return { 'busy' }

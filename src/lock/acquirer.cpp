@@ -8,9 +8,9 @@ namespace hotrow::lock {
 namespace {
 
 constexpr std::size_t id_part_bytes = 8;
-constexpr std::size_t most_waiters = 50'000;
-// How long a caller that gets nothing is kept waiting for its traces to be gone from Redis.
-constexpr Duration time_to_leave{100};
+constexpr std::size_t max_waiters = 50'000;
+// How long a caller that gets nothing is kept waiting for its request to be withdrawn from Redis.
+constexpr Duration longest_withdraw_wait{100};
 
 Error cancelled_error() { return {Code::cancelled, "the wait for the lock was cancelled"}; }
 
@@ -32,21 +32,21 @@ auto keys_of(const Map& map) {
 
 Error closing_error() { return {Code::unavailable, "hotrow is shutting down"}; }
 
-Acquirer::Acquirer(Context context, Scope& scope, Store& store, TimerQueue& agenda)
+Acquirer::Acquirer(Context context, Scope& scope, Store& store, TimerQueue& timer_queue)
     : context_(context),
       scope_(scope),
       store_(store),
-      timer_queue_(agenda),
+      timer_queue_(timer_queue),
       client_id_(random_hex(id_part_bytes)) {}
 
 Call<Grant> Acquirer::acquire(Request request) {
   const auto waiter = std::make_shared<Waiter>();
-  waiter->ticket = {request.name, request.mode, client_id_ + ':' + random_hex(id_part_bytes)};
+  waiter->requester = {request.name, request.mode, client_id_ + ':' + random_hex(id_part_bytes)};
   waiter->until = Clock::now() + request.wait;
   waiter->request = std::move(request);
   const std::stop_source cancel;
   waiter->promise.on_cancel([cancel] { cancel.request_stop(); });
-  detach(attend(waiter, cancel.get_token()));
+  detach(run(waiter, cancel.get_token()));
   return waiter->promise.call();
 }
 
@@ -58,25 +58,25 @@ void Acquirer::close() {
   }
 }
 
-Call<void> Acquirer::attend(std::shared_ptr<Waiter> waiter, std::stop_token cancelled) {
+Call<void> Acquirer::run(std::shared_ptr<Waiter> waiter, std::stop_token cancelled) {
   co_await context_.loop.enter();
   const std::stop_callback on_cancel(cancelled, [&] {
     context_.loop.post([this, weak = std::weak_ptr(waiter)] {
-      const auto still_here = weak.lock();
-      if (!still_here) return;
-      still_here->is_cancelled = true;
-      settle_soon(*still_here, cancelled_error());
-      still_here->wake();
+      const auto waiting = weak.lock();
+      if (!waiting) return;
+      waiting->is_cancelled = true;
+      fail_soon(*waiting, cancelled_error());
+      waiting->wake();
     });
   });
   scope_.begin();
-  waiters_.emplace(waiter->ticket.owner, waiter.get());
+  waiters_.emplace(waiter->requester.owner, waiter.get());
   Result<Grant> result = co_await wait_for_grant(*waiter);
-  leave(*waiter);
+  remove_waiter(*waiter);
   if (waiter->is_cancelled) result = cancelled_error();
-  if (!result && waiter->may_have_left_traces) {
-    settle_soon(*waiter, result.error());
-    co_await store_.withdraw(waiter->ticket);
+  if (!result && waiter->needs_withdraw) {
+    fail_soon(*waiter, result.error());
+    co_await store_.withdraw(waiter->requester);
   }
   waiter->promise.settle(std::move(result));
   scope_.end();
@@ -85,31 +85,31 @@ Call<void> Acquirer::attend(std::shared_ptr<Waiter> waiter, std::stop_token canc
 
 // Once it is queued, a waiter sits out any outage that ends within its wait.
 Call<Grant> Acquirer::wait_for_grant(Waiter& waiter) {
-  if (waiters_.size() > most_waiters)
+  if (waiters_.size() > max_waiters)
     co_return Error(Code::overloaded, "too many calls are waiting for locks");
   TimerQueue::Timer wait_ends(timer_queue_, [&waiter] { waiter.wake(); });
   while (!waiter.is_cancelled && !is_closed_) {
     if (auto grant = take_offer(waiter)) co_return *std::move(grant);
     const auto now = Clock::now();
-    const bool stays = now < waiter.until;
+    const bool keeps_waiting = now < waiter.until;
     const Deadline deadline = std::min(now, waiter.until) + context_.timeout;
     waiter.is_due = false;
-    auto answer = co_await store_.acquire(waiter.ticket, waiter.request, stays, deadline);
+    auto answer = co_await store_.acquire(waiter.requester, waiter.request, keeps_waiting, deadline);
     if (answer) {
-      waiter.may_have_left_traces = true;
+      waiter.needs_withdraw = true;
       if (auto* grant = std::get_if<Grant>(&*answer)) co_return std::move(*grant);
-      note(waiter, std::get<Queued>(*answer));
+      on_queued(waiter, std::get<Queued>(*answer));
     } else if (const Error error = answer.error();
                error.code == Code::busy || error.code == Code::id_reused) {
-      waiter.may_have_left_traces = false;
+      waiter.needs_withdraw = false;
       co_return error;
     } else {
       if (error.code == Code::outcome_unknown) {
-        waiter.may_have_left_traces = true;
+        waiter.needs_withdraw = true;
         waiter.request.takes_offer = false;  // the script may have claimed it, for less time than it says
       }
-      if (!stays || !waiter.place) co_return as_not_granted(error);
-      lines_.at(waiter.ticket.name).note_failure(waiter);
+      if (!keeps_waiting || !waiter.place) co_return as_not_granted(error);
+      queues_.at(waiter.requester.name).on_failure(waiter);
     }
     wait_ends.set(waiter.until);
     if (!waiter.is_due) co_await waiter.woken.wait();
@@ -117,43 +117,42 @@ Call<Grant> Acquirer::wait_for_grant(Waiter& waiter) {
   co_return closing_error();
 }
 
-void Acquirer::note(Waiter& waiter, const Queued& queued) {
+void Acquirer::on_queued(Waiter& waiter, const Queued& queued) {
   if (!inbox_ && !is_closed_) {
     inbox_ = context_.redis->subscribe({.names = {store_.layout.inbox(client_id_)}},
                                        [this](const redis::Notice& notice) { on_message(notice); });
   }
-  const std::string& name = waiter.ticket.name;
-  const auto [line, is_new] = lines_.try_emplace(name, timer_queue_, hears_offers_);
+  const std::string& name = waiter.requester.name;
+  const auto [queue, is_new] = queues_.try_emplace(name, timer_queue_, is_inbox_subscribed_);
   if (is_new && store_.layout.redisson)
-    line->second.listen_to_redisson(*context_.redis, store_.layout.redisson_channels(name));
-  line->second.note(waiter, queued);
+    queue->second.listen_to_redisson(*context_.redis, store_.layout.redisson_channels(name));
+  queue->second.on_queued(waiter, queued);
 }
 
 std::optional<Grant> Acquirer::take_offer(Waiter& waiter) {
   const auto offer = std::exchange(waiter.offer, std::nullopt);
   if (!offer || !waiter.request.takes_offer) return std::nullopt;
-  return lines_.at(waiter.ticket.name).accept(waiter, *offer);
+  return queues_.at(waiter.requester.name).accept(waiter, *offer);
 }
 
-void Acquirer::leave(Waiter& waiter) {
-  waiters_.erase(waiter.ticket.owner);
+void Acquirer::remove_waiter(Waiter& waiter) {
+  waiters_.erase(waiter.requester.owner);
   if (!waiter.place) return;
-  const auto line = lines_.find(waiter.ticket.name);
-  line->second.remove(waiter);
-  if (line->second.is_empty()) lines_.erase(line);
+  const auto queue = queues_.find(waiter.requester.name);
+  queue->second.remove(waiter);
+  if (queue->second.is_empty()) queues_.erase(queue);
 }
 
-void Acquirer::settle_soon(const Waiter& waiter, Error error) {
-  context_.loop.sleep(time_to_leave).then([promise = waiter.promise, error = std::move(error)](const auto&) {
-    promise.settle(error);
-  });
+void Acquirer::fail_soon(const Waiter& waiter, Error error) {
+  context_.loop.sleep(longest_withdraw_wait)
+      .then([promise = waiter.promise, error = std::move(error)](const auto&) { promise.settle(error); });
 }
 
 void Acquirer::on_message(const redis::Notice& notice) {
   if (notice.kind != redis::Notice::Kind::message) {
-    hears_offers_ = notice.kind == redis::Notice::Kind::established;
-    for (const std::string& name : keys_of(lines_)) {
-      if (const auto line = lines_.find(name); line != lines_.end()) line->second.look_now();
+    is_inbox_subscribed_ = notice.kind == redis::Notice::Kind::established;
+    for (const std::string& name : keys_of(queues_)) {
+      if (const auto queue = queues_.find(name); queue != queues_.end()) queue->second.poll_now();
     }
     return;
   }

@@ -12,7 +12,7 @@ namespace hotrow::lock {
 // Sees each acquire through, from asking to a grant or to leaving nothing behind.
 class Acquirer {
  public:
-  Acquirer(Context context, Scope& scope, Store& store, TimerQueue& agenda);
+  Acquirer(Context context, Scope& scope, Store& store, TimerQueue& timer_queue);
 
   // From any thread. It can be cancelled.
   Call<Grant> acquire(Request request);
@@ -20,12 +20,12 @@ class Acquirer {
   void close();
 
  private:
-  Call<void> attend(std::shared_ptr<Waiter> waiter, std::stop_token cancelled);
+  Call<void> run(std::shared_ptr<Waiter> waiter, std::stop_token cancelled);
   Call<Grant> wait_for_grant(Waiter& waiter);
-  void note(Waiter& waiter, const Queued& queued);
+  void on_queued(Waiter& waiter, const Queued& queued);
   std::optional<Grant> take_offer(Waiter& waiter);
-  void leave(Waiter& waiter);
-  void settle_soon(const Waiter& waiter, Error error);
+  void remove_waiter(Waiter& waiter);
+  void fail_soon(const Waiter& waiter, Error error);
   void on_message(const redis::Notice& notice);
 
   Context context_;
@@ -34,9 +34,9 @@ class Acquirer {
   TimerQueue& timer_queue_;
   const std::string client_id_;
   std::unordered_map<std::string_view, Waiter*> waiters_;  // by owner
-  std::unordered_map<std::string, WaitQueue> lines_;       // by name
+  std::unordered_map<std::string, WaitQueue> queues_;      // by name
   std::optional<redis::Subscription> inbox_;               // from the first wait on
-  bool hears_offers_ = false;
+  bool is_inbox_subscribed_ = false;
   bool is_closed_ = false;
 };
 

@@ -22,9 +22,9 @@ Error lost_error() { return {Code::fenced, "the lease was lost, so the transacti
 
 // One fenced transaction, on a thread of the database's. Our own statements have a QueryTimeout, and the
 // body's may take as long as the lease is held.
-class Fenced {
+class FencedTransaction {
  public:
-  Fenced(Context context, std::string name, const LockOptions& options, detail::AnyBody body)
+  FencedTransaction(Context context, std::string name, const LockOptions& options, detail::AnyBody body)
       : context_(context),
         name_(std::move(name)),
         mode_(options.mode),
@@ -33,13 +33,13 @@ class Fenced {
         // source with a share of its own.
         source_(fmt::format("locks/{}", depth_)),
         // A frozen holder loses its rows about when it loses its lock, and its successor waits that long.
-        patience_{.idle = std::chrono::ceil<std::chrono::seconds>(options.lease.value_or(options.watchdog)) +
+        timeouts_{.idle = std::chrono::ceil<std::chrono::seconds>(options.lease.value_or(options.watchdog)) +
                           std::chrono::seconds(1)},
         body_(std::move(body)) {
-    patience_.lock_wait = std::chrono::ceil<std::chrono::seconds>(context.timeout);
+    timeouts_.lock_wait = std::chrono::ceil<std::chrono::seconds>(context.timeout);
     // On SQLite a nested call waits for its caller's write lock, which no lease ends.
     if (depth_ == 0 || context.database->dialect().engine() != sql::Engine::sqlite)
-      patience_.lock_wait += patience_.idle;
+      timeouts_.lock_wait += timeouts_.idle;
   }
 
   Call<void> run(Service& locks, Call<Lease> locking) {
@@ -61,7 +61,7 @@ class Fenced {
     const Result<void> result = co_await context_.database->run(context_.deadline(), task, workload);
     // Redis may have lost its tokens while its clock stepped back. The next grant must pass, and if this
     // fails, that grant is fenced too and tries again.
-    if (higher_token_) std::ignore = co_await locks.lift_token(name_, *higher_token_);
+    if (higher_token_) std::ignore = co_await locks.raise_last_token(name_, *higher_token_);
     const bool was_lost = !lease.is_held();
     std::ignore = co_await lease.release();  // the transaction's outcome stands, and the lease lapses anyway
     const bool was_cut = !result && result.error().code == Code::unavailable;
@@ -73,7 +73,7 @@ class Fenced {
     if (!lease.is_held()) return lost_error();
     Result<void> result = work(connection, lease);
     if (result && !lease.is_held()) result = lost_error();
-    const sql::QueryTimeout cutoff(context_.loop, connection, context_.timeout);
+    const sql::QueryTimeout timeout(context_.loop, connection, context_.timeout);
     if (result) {
       connection.commit();
     } else {
@@ -85,20 +85,20 @@ class Fenced {
   // Everything before COMMIT. Loss cuts it short, so that the successor does not wait for our rows.
   Result<void> work(sql::Connection& connection, const Lease& lease) {
     const std::stop_callback on_loss(lease.lost(), [&connection] { connection.interrupt(); });
-    connection.begin(patience_);
+    connection.begin(timeouts_);
     if (mode_ == LockMode::exclusive && !raise_token(connection, lease.token()))
       return Error(Code::fenced,
                    fmt::format("token {} is stale: {} has committed", lease.token(), *higher_token_));
-    Session session(context_, connection, lease, patience_.idle, mode_ == LockMode::exclusive);
+    Session session(context_, connection, lease, timeouts_.idle, mode_ == LockMode::exclusive);
     nesting_depth = depth_ + 1;
     Result<void> result = session.perform(body_);
     nesting_depth = 0;
     return result;
   }
 
-  // The row stays locked until COMMIT, so holders' transactions never overlap, whatever Redis does.
+  // The row keeps_waiting locked until COMMIT, so holders' transactions never overlap, whatever Redis does.
   bool raise_token(sql::Connection& connection, std::int64_t token) {
-    const sql::QueryTimeout cutoff(context_.loop, connection, patience_.lock_wait + context_.timeout);
+    const sql::QueryTimeout timeout(context_.loop, connection, timeouts_.lock_wait + context_.timeout);
     const sql::Dialect& dialect = connection.dialect();
     const std::string table = dialect.own("fence");
     const std::string name = dialect.text(name_);
@@ -118,7 +118,7 @@ class Fenced {
   LockMode mode_;
   int depth_;
   std::string source_;
-  sql::Timeouts patience_;
+  sql::Timeouts timeouts_;
   detail::AnyBody body_;
   std::optional<std::int64_t> higher_token_;
 };
@@ -131,7 +131,7 @@ Call<void> with_lock(const std::shared_ptr<Service>& locks, Context context, std
   Call<Lease> locking = Service::lock(locks, name, options);
   const Promise<void> promise;
   promise.on_cancel(locking.canceller());
-  const auto fenced = std::make_shared<Fenced>(context, std::move(name), options, std::move(body));
+  const auto fenced = std::make_shared<FencedTransaction>(context, std::move(name), options, std::move(body));
   fenced->run(*locks, std::move(locking)).then([fenced, promise](Result<void> result) {
     promise.settle(std::move(result));
   });

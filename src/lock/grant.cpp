@@ -26,9 +26,9 @@ std::optional<Handle> decode_handle(std::string_view text) {
   std::vector<std::string> parts;
   if (text.size() <= handle_bytes) boost::split(parts, text, boost::is_any_of(".:"));
   if (parts.size() != 5 || !std::all_of(parts.begin() + 2, parts.end(), is_hex_bytes)) return std::nullopt;
-  return Handle{.ticket = {.name = boost::algorithm::unhex(parts[4]),
-                           .mode = parts[0] == "s" ? LockMode::shared : LockMode::exclusive,
-                           .owner = parts[2] + ':' + parts[3]},
+  return Handle{.requester = {.name = boost::algorithm::unhex(parts[4]),
+                              .mode = parts[0] == "s" ? LockMode::shared : LockMode::exclusive,
+                              .owner = parts[2] + ':' + parts[3]},
                 .token = parse_integer<std::int64_t>(parts[1]).value_or(0)};
 }
 
@@ -56,13 +56,13 @@ std::optional<Error> check_request(const Request& request) {
 }
 
 std::string to_text(const Handle& handle) {
-  const auto& [name, mode, owner] = handle.ticket;
+  const auto& [name, mode, owner] = handle.requester;
   return fmt::format("{}.{}.{}.{}", mode == LockMode::shared ? 's' : 'x', handle.token, owner, to_hex(name));
 }
 
 Result<Handle> parse_handle(std::string_view text) {
   auto handle = decode_handle(text);
-  if (handle && to_text(*handle) == text && !check_name(handle->ticket.name)) return *std::move(handle);
+  if (handle && to_text(*handle) == text && !check_name(handle->requester.name)) return *std::move(handle);
   return Error(Code::invalid_request, "handle is not one that acquire gave");
 }
 

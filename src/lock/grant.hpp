@@ -14,8 +14,8 @@ namespace hotrow::lock {
 inline constexpr std::chrono::days longest_lease{7};
 
 // One request for one lock, as Redis knows it.
-struct Ticket {
-  bool operator==(const Ticket&) const = default;
+struct Requester {
+  bool operator==(const Requester&) const = default;
 
   std::string name;
   LockMode mode = LockMode::exclusive;
@@ -26,7 +26,7 @@ struct Ticket {
 struct Handle {
   bool operator==(const Handle&) const = default;
 
-  Ticket ticket;
+  Requester requester;
   std::int64_t token = 0;
 };
 

@@ -25,8 +25,8 @@ std::string braced(std::string_view name) {
   return name.find('{') == std::string_view::npos ? joined("{", name, "}") : std::string(name);
 }
 
-std::vector<std::string> Layout::keys(const Ticket& ticket) const {
-  const std::string& name = ticket.name;
+std::vector<std::string> Layout::keys(const Requester& requester) const {
+  const std::string& name = requester.name;
   const std::string tag = redisson ? braced(name) : fmt::format("{{{}}}", redis::slot_of(name) % name_groups);
   const std::string start = joined(prefix, "lock:", tag);
   std::vector<std::string> keys;
@@ -37,8 +37,8 @@ std::vector<std::string> Layout::keys(const Ticket& ticket) const {
   keys.push_back(redisson ? joined(token_prefix, tag) : joined(start, ":token"));
   if (!redisson) return keys;
   keys.push_back(joined(start, ":yielded:", name));
-  if (ticket.mode == LockMode::shared)
-    keys.push_back(fmt::format("{}:{}:rwlock_timeout:1", tag, ticket.owner));
+  if (requester.mode == LockMode::shared)
+    keys.push_back(fmt::format("{}:{}:rwlock_timeout:1", tag, requester.owner));
   return keys;
 }
 

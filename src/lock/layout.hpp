@@ -12,7 +12,7 @@ namespace hotrow::lock {
 // The names of a lock's keys and channels. The scripts spell the channels too.
 struct Layout {
   // In the order that lock.lua reads them, and all in one Cluster slot unless check_slots() says otherwise.
-  std::vector<std::string> keys(const Ticket& ticket) const;
+  std::vector<std::string> keys(const Requester& requester) const;
   std::optional<Error> check_key(std::string_view name) const;
   std::optional<Error> check_slots(const std::string& name) const;
 

@@ -15,15 +15,15 @@ local function digits(number)
   return string.format('%d', number)
 end
 
-local function field_of(who, how)
-  return how == 'write' and who .. ':write' or who
+local function field_of(holder, its_mode)
+  return its_mode == 'write' and holder .. ':write' or holder
 end
 
 -- The token of a grant that still stands. The lock's key may be someone else's, and of any type.
-local function token_of(who, how)
-  local token = redis.call('HGET', grants, who)
-  if not token or redis.pcall('HEXISTS', lock, field_of(who, how)) ~= 1 then return nil end
-  if how == 'read' and (tonumber(redis.call('ZSCORE', readers, who)) or 0) <= now then return nil end
+local function token_of(holder, its_mode)
+  local token = redis.call('HGET', grants, holder)
+  if not token or redis.pcall('HEXISTS', lock, field_of(holder, its_mode)) ~= 1 then return nil end
+  if its_mode == 'read' and (tonumber(redis.call('ZSCORE', readers, holder)) or 0) <= now then return nil end
   return token
 end
 

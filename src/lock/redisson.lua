@@ -6,7 +6,7 @@ local function channels()
 end
 
 -- Our own listeners join a third channel together with Redisson's two, which tells them apart.
-local function java_waits()
+local function redisson_waits()
   local plain, read_write = channels()
   for _, count in ipairs({ 'NUMSUB', 'SHARDNUMSUB' }) do
     local of = redis.pcall('PUBSUB', count, plain, read_write, prefix .. 'lock-listeners:' .. braced)
@@ -15,7 +15,7 @@ local function java_waits()
   return false
 end
 
-local function wake_java()
+local function wake_redisson()
   local plain, read_write = channels()
   for _, publish in ipairs({ 'PUBLISH', 'SPUBLISH' }) do
     redis.pcall(publish, plain, '0')
@@ -24,17 +24,17 @@ local function wake_java()
 end
 
 -- The mark outlasts Java's turn by one of our own, in which we do not yield again.
-local function start_javas_turn()
-  if java_waits() then redis.call('SET', yielded, digits(now + turn_ms), 'NX', 'PX', 2 * turn_ms) end
+local function start_redisson_turn()
+  if redisson_waits() then redis.call('SET', yielded, digits(now + turn_ms), 'NX', 'PX', 2 * turn_ms) end
 end
 
-local function javas_turn_left()
+local function redisson_turn_left()
   return yielded and (tonumber(redis.call('GET', yielded)) or 0) - now or 0
 end
 
 -- Readers of ours that overlap would never free the key either.
-local function java_goes_first(state)
+local function redisson_goes_first(state)
   if not yielded then return false end
-  if state == 'read' then return redis.call('EXISTS', readers) == 1 and java_waits() end
-  return javas_turn_left() > 0 and java_waits()
+  if state == 'read' then return redis.call('EXISTS', readers) == 1 and redisson_waits() end
+  return redisson_turn_left() > 0 and redisson_waits()
 end

@@ -9,7 +9,7 @@ if mode == 'write' and not yielded and redis.call('EXISTS', queue) == 0 then
 end
 
 -- Only here, since Lua makes every function anew in each run.
---@include give.lua
+--@include grant.lua
 --@include queue.lua
 release()
 return 1

@@ -35,67 +35,67 @@ Call<Lease> Service::lock(const std::shared_ptr<Service>& self, std::string name
                   // Only a write of its own can be confirmed by replicas, or make a reader known to Java.
                   .takes_offer = !self->needs_replicas_ && options.mode == LockMode::exclusive};
   if (auto error = check_request(request)) return *std::move(error);
-  if (auto error = self->check_place(request.name)) return *std::move(error);
+  if (auto error = self->check_keys(request.name)) return *std::move(error);
   Call<Grant> granting = self->acquirer_.acquire(std::move(request));
   const Promise<Lease> promise;
   promise.on_cancel(granting.canceller());
-  self->keep(self, std::move(granting), options).then([promise](Result<Lease> lease) {
+  self->to_lease(self, std::move(granting), options).then([promise](Result<Lease> lease) {
     promise.settle(std::move(lease));
   });
   return promise.call();
 }
 
 // `self` is weak, so that a call that waits does not keep the client open.
-Call<Lease> Service::keep(std::weak_ptr<Service> self, Call<Grant> granting, LockOptions options) {
+Call<Lease> Service::to_lease(std::weak_ptr<Service> self, Call<Grant> granting, LockOptions options) {
   Result<Grant> grant = co_await std::move(granting);
   if (!grant) co_return grant.error();
   co_await context_.loop.enter();
   auto service = self.lock();
-  if (service) co_return Lease(std::move(service), watchdog_.keep(*std::move(grant), options));
-  detach(withdraw(grant->handle.ticket));
+  if (service) co_return Lease(std::move(service), watchdog_.watch(*std::move(grant), options));
+  detach(withdraw(grant->handle.requester));
   co_return closing_error();
 }
 
-Call<void> Service::renew(std::shared_ptr<Hold> hold) {
-  return run<void>([this, hold = std::move(hold)] { return watchdog_.renew(hold); });
+Call<void> Service::renew(std::shared_ptr<LeaseState> state) {
+  return run<void>([this, state = std::move(state)] { return watchdog_.renew(state); });
 }
 
-Call<void> Service::release(std::shared_ptr<Hold> hold) {
-  return run<void>([this, hold = std::move(hold)] { return watchdog_.release(hold); });
+Call<void> Service::release(std::shared_ptr<LeaseState> state) {
+  return run<void>([this, state = std::move(state)] { return watchdog_.release(state); });
 }
 
 Call<Grant> Service::acquire(Request request) {
   if (auto error = check_request(request)) return *std::move(error);
-  if (auto error = check_place(request.name)) return *std::move(error);
+  if (auto error = check_keys(request.name)) return *std::move(error);
   hot_keys.note(request.name);
   return acquirer_.acquire(std::move(request));
 }
 
 Call<Grant> Service::renew(Handle handle, std::optional<Duration> lease) {
   if (auto error = lease ? check_lease(*lease) : std::nullopt) return *std::move(error);
-  if (auto error = check_place(handle.ticket.name)) return *std::move(error);
-  hot_keys.note(handle.ticket.name);
+  if (auto error = check_keys(handle.requester.name)) return *std::move(error);
+  hot_keys.note(handle.requester.name);
   return run<Grant>(
       [this, handle = std::move(handle), lease] { return store_.renew(handle, lease, context_.deadline()); });
 }
 
 Call<void> Service::release(Handle handle) {
-  if (auto error = check_place(handle.ticket.name)) return *std::move(error);
+  if (auto error = check_keys(handle.requester.name)) return *std::move(error);
   return run<void>([this, handle = std::move(handle)] { return store_.release(handle); });
 }
 
-Call<void> Service::withdraw(Ticket ticket) {
-  return run<void>([this, ticket = std::move(ticket)] { return store_.withdraw(ticket); });
+Call<void> Service::withdraw(Requester requester) {
+  return run<void>([this, requester = std::move(requester)] { return store_.withdraw(requester); });
 }
 
 Call<LockStatus> Service::status(std::string name) {
   if (auto error = check_name(name)) return *std::move(error);
-  if (auto error = check_place(name)) return *std::move(error);
+  if (auto error = check_keys(name)) return *std::move(error);
   return run<LockStatus>([this, name = std::move(name)] { return store_.status(name); });
 }
 
-Call<void> Service::lift_token(std::string name, std::int64_t token) {
-  return run<void>([this, name = std::move(name), token] { return store_.lift_token(name, token); });
+Call<void> Service::raise_last_token(std::string name, std::int64_t token) {
+  return run<void>([this, name = std::move(name), token] { return store_.raise_last_token(name, token); });
 }
 
 Call<void> Service::close() {
@@ -105,7 +105,7 @@ Call<void> Service::close() {
   co_return co_await scope_.close();
 }
 
-std::optional<Error> Service::check_place(const std::string& name) const {
+std::optional<Error> Service::check_keys(const std::string& name) const {
   if (auto error = store_.layout.check_key(name)) return error;
   return context_.redis->is_cluster() ? store_.layout.check_slots(name) : std::nullopt;
 }

@@ -16,18 +16,18 @@ class Service {
 
   // A lock that this process keeps. The Lease holds on to `self`, which must keep the service alive.
   static Call<Lease> lock(const std::shared_ptr<Service>& self, std::string name, LockOptions options);
-  Call<void> renew(std::shared_ptr<Hold> hold);
-  Call<void> release(std::shared_ptr<Hold> hold);
+  Call<void> renew(std::shared_ptr<LeaseState> state);
+  Call<void> release(std::shared_ptr<LeaseState> state);
 
   // A lock that whoever has its handle keeps.
   Call<Grant> acquire(Request request);
   Call<Grant> renew(Handle handle, std::optional<Duration> lease);
   Call<void> release(Handle handle);
   // For a grant that never reached its caller.
-  Call<void> withdraw(Ticket ticket);
+  Call<void> withdraw(Requester requester);
 
   Call<LockStatus> status(std::string name);
-  Call<void> lift_token(std::string name, std::int64_t token);
+  Call<void> raise_last_token(std::string name, std::int64_t token);
 
   // The fenced transactions that are under way. For the loop only.
   Scope& transactions() { return transactions_; }
@@ -39,8 +39,8 @@ class Service {
   HotKeys hot_keys;  // of the calls with a handle
 
  private:
-  Call<Lease> keep(std::weak_ptr<Service> self, Call<Grant> granting, LockOptions options);
-  std::optional<Error> check_place(const std::string& name) const;
+  Call<Lease> to_lease(std::weak_ptr<Service> self, Call<Grant> granting, LockOptions options);
+  std::optional<Error> check_keys(const std::string& name) const;
   // Starts `work` on the loop, where close() waits for it.
   template <class T, class Work>
   Call<T> run(Work work);

@@ -15,7 +15,7 @@ struct Scripts {
   redis::Script renew{embedded::renew_lua};
   redis::Script release{embedded::release_lua};
   redis::Script withdraw{embedded::withdraw_lua};
-  redis::Script lift{embedded::lift_lua};
+  redis::Script raise_last_token{embedded::raise_last_token_lua};
   redis::Script status{embedded::status_lua};
 };
 
@@ -29,34 +29,39 @@ std::optional<Duration> time_left(const redis::Reply& ms) {
   return ms.integer < 0 ? std::nullopt : std::optional(Duration(ms.integer));
 }
 
-Result<Store::Answer> read_answer(const redis::Reply& reply, Ticket ticket, Clock::time_point sent) {
+Result<Store::Answer> read_answer(const redis::Reply& reply, Requester requester, Clock::time_point sent) {
   const std::string& kind = reply[0].text;
   if (kind == "busy") return Error(Code::busy, "the lock is held by someone else");
   if (kind == "id_reused") return Error(Code::id_reused, "this id holds the lock in the other mode");
   if (kind == "queued") {
     return Store::Answer(Queued{.sent = sent,
                                 .server_time = Time(Duration(reply[1].integer)),
-                                .look_in = time_left(reply[2]),
+                                .poll_in = time_left(reply[2]),
                                 .is_new_place = reply[3].integer == 1});
   }
-  ticket.owner = reply[1].text;
-  Handle handle{.ticket = std::move(ticket), .token = parse_integer<std::int64_t>(reply[2].text).value()};
+  requester.owner = reply[1].text;
+  Handle handle{.requester = std::move(requester),
+                .token = parse_integer<std::int64_t>(reply[2].text).value()};
   return Store::Answer(Grant{.handle = std::move(handle), .since = sent, .left = Duration(reply[3].integer)});
 }
 
 }  // namespace
 
-Call<Store::Answer> Store::acquire(Ticket ticket, const Request& request, bool stays, Deadline deadline) {
-  redis::Command command = call(scripts().acquire, ticket);
-  command.arg(request.lease.count()).arg(request.id.value_or("")).arg(presence.count()).arg(stays ? 1 : 0);
+Call<Store::Answer> Store::acquire(Requester requester, const Request& request, bool keeps_waiting,
+                                   Deadline deadline) {
+  redis::Command command = call(scripts().acquire, requester);
+  command.arg(request.lease.count())
+      .arg(request.id.value_or(""))
+      .arg(presence_timeout.count())
+      .arg(keeps_waiting ? 1 : 0);
   const auto now = Clock::now();
   const auto sent = co_await send(std::move(command.replicated()), deadline);
   if (!sent) co_return sent.error();
-  co_return read_answer(sent->reply, std::move(ticket), now);
+  co_return read_answer(sent->reply, std::move(requester), now);
 }
 
 Call<Grant> Store::renew(Handle handle, std::optional<Duration> lease, Deadline deadline) {
-  redis::Command command = call(scripts().renew, handle.ticket);
+  redis::Command command = call(scripts().renew, handle.requester);
   command.arg(handle.token).arg(lease.value_or(Duration::zero()).count());
   const auto now = Clock::now();
   const auto sent = co_await send(std::move(command), deadline);
@@ -66,26 +71,26 @@ Call<Grant> Store::renew(Handle handle, std::optional<Duration> lease, Deadline 
 }
 
 Call<void> Store::release(Handle handle) {
-  redis::Command command = call(scripts().release, handle.ticket);
+  redis::Command command = call(scripts().release, handle.requester);
   const auto sent = co_await send(std::move(command.arg(handle.token)), context_.deadline());
   if (!sent) co_return sent.error();
   if (sent->reply.integer == 0 && !sent->was_repeated) co_return not_held_error();
   co_return done;
 }
 
-Call<void> Store::withdraw(Ticket ticket) {
+Call<void> Store::withdraw(Requester requester) {
   const Deadline give_up = Clock::now() + time_to_withdraw;
   Backoff backoff(longest_withdraw_pause);
   for (;;) {
-    const auto sent = co_await send(call(scripts().withdraw, ticket), context_.deadline());
+    const auto sent = co_await send(call(scripts().withdraw, requester), context_.deadline());
     if (sent) co_return done;
     if (scope_.is_closing() || Clock::now() >= give_up) co_return sent.error();
     co_await scope_.sleep(backoff.next());
   }
 }
 
-Call<void> Store::lift_token(std::string name, std::int64_t token) {
-  redis::Command command = call(scripts().lift, {.name = std::move(name)});
+Call<void> Store::raise_last_token(std::string name, std::int64_t token) {
+  redis::Command command = call(scripts().raise_last_token, {.name = std::move(name)});
   const auto sent = co_await send(std::move(command.arg(token)), context_.deadline());
   co_return sent ? done : sent.error();
 }
@@ -101,11 +106,11 @@ Call<LockStatus> Store::status(std::string name) {
   co_return status;
 }
 
-redis::Command Store::call(const redis::Script& script, const Ticket& ticket) const {
+redis::Command Store::call(const redis::Script& script, const Requester& requester) const {
   redis::Command command(script);
-  for (const std::string& key : layout.keys(ticket)) command.key(key);
-  command.arg(ticket.owner).arg(ticket.mode == LockMode::shared ? "read" : "write").arg(layout.prefix);
-  command.arg(layout.redisson ? braced(ticket.name) : "");
+  for (const std::string& key : layout.keys(requester)) command.key(key);
+  command.arg(requester.owner).arg(requester.mode == LockMode::shared ? "read" : "write").arg(layout.prefix);
+  command.arg(layout.redisson ? braced(requester.name) : "");
   return command;
 }
 

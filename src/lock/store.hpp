@@ -10,12 +10,12 @@
 namespace hotrow::lock {
 
 // For how long a client counts as alive after it last asked about a lock that it waits for.
-inline constexpr Duration presence{1500};
+inline constexpr Duration presence_timeout{1500};
 
 struct Queued {
   Clock::time_point sent;
   Time server_time;                 // no earlier than `sent`
-  std::optional<Duration> look_in;  // by then the lock may be free, with no message to say so
+  std::optional<Duration> poll_in;  // by then the lock may be free, with no message to say so
   bool is_new_place = false;
 };
 
@@ -27,15 +27,15 @@ class Store {
   Store(Context context, Scope& scope, Layout names)
       : layout(std::move(names)), context_(context), scope_(scope) {}
 
-  // Unless the caller `stays`, it is `busy` in place of Queued.
-  Call<Answer> acquire(Ticket ticket, const Request& request, bool stays, Deadline deadline);
+  // Unless `keeps_waiting`, it is `busy` in place of Queued.
+  Call<Answer> acquire(Requester requester, const Request& request, bool keeps_waiting, Deadline deadline);
   // Without a lease, for the one that it was acquired with. Both fail as `not_held`.
   Call<Grant> renew(Handle handle, std::optional<Duration> lease, Deadline deadline);
   Call<void> release(Handle handle);
   // Undoes an acquire, however far it got. It keeps trying through a short outage.
-  Call<void> withdraw(Ticket ticket);
+  Call<void> withdraw(Requester requester);
 
-  Call<void> lift_token(std::string name, std::int64_t token);
+  Call<void> raise_last_token(std::string name, std::int64_t token);
   Call<LockStatus> status(std::string name);
 
   const Layout layout;
@@ -46,7 +46,7 @@ class Store {
     bool was_repeated = false;
   };
 
-  redis::Command call(const redis::Script& script, const Ticket& ticket) const;
+  redis::Command call(const redis::Script& script, const Requester& requester) const;
   // Sends once more if the reply is lost.
   Call<Sent> send(redis::Command command, Deadline deadline);
 

@@ -14,8 +14,8 @@ class TimerQueue {
   // Calls its action at the time last set, unless it is cleared or destroyed first.
   class Timer {
    public:
-    Timer(TimerQueue& agenda, std::function<void()> action)
-        : timer_queue_(agenda), action_(std::move(action)) {}
+    Timer(TimerQueue& timer_queue, std::function<void()> action)
+        : timer_queue_(timer_queue), action_(std::move(action)) {}
     Timer(const Timer&) = delete;
     ~Timer() { clear(); }
 

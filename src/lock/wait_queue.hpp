@@ -23,30 +23,30 @@ struct Waiter {
   }
 
   Request request;
-  Ticket ticket;
+  Requester requester;
   Deadline until;
   Promise<Grant> promise;
   std::optional<Offer> offer;
-  std::optional<std::list<Waiter*>::iterator> place;  // in its line, once Redis has queued it
-  bool may_have_left_traces = false;
+  std::optional<std::list<Waiter*>::iterator> place;  // in its queue, once Redis has queued it
+  bool needs_withdraw = false;
   bool is_cancelled = false;
   bool is_due = false;
   Signal woken;
 };
 
-// This client's waiters for one lock, oldest first. Only the first looks at the lock from time to time, which
+// This client's waiters for one lock, oldest first. Only the first polls the lock, which
 // keeps all their places, so the load on Redis does not grow with their number. For the loop only.
 class WaitQueue {
  public:
-  WaitQueue(TimerQueue& agenda, const bool& hears_offers);
+  WaitQueue(TimerQueue& timer_queue, const bool& is_inbox_subscribed);
 
   // Takes note of an answer, and lets the waiter in if it is new.
-  void note(Waiter& waiter, const Queued& queued);
-  void note_failure(const Waiter& waiter);
+  void on_queued(Waiter& waiter, const Queued& queued);
+  void on_failure(const Waiter& waiter);
   void remove(Waiter& waiter);
   bool is_empty() const { return waiters_.empty(); }
 
-  void look_now();
+  void poll_now();
   // For a Java holder, who knows nothing of our queue.
   void listen_to_redisson(redis::Client& redis, const std::vector<std::string>& channels);
 
@@ -54,16 +54,16 @@ class WaitQueue {
   std::optional<Grant> accept(const Waiter& waiter, const Offer& offer) const;
 
  private:
-  void look_in(Duration pause);
-  Duration usual_pause();
+  void poll_in(Duration pause);
+  Duration poll_interval();
 
-  const bool& hears_offers_;
-  bool hears_redisson_ = true;
+  const bool& is_inbox_subscribed_;
+  bool is_redisson_subscribed_ = true;
   std::list<Waiter*> waiters_;
   Queued latest_;
-  bool is_look_due_ = false;
+  bool is_poll_due_ = false;
   Backoff backoff_;
-  TimerQueue::Timer look_;
+  TimerQueue::Timer poll_timer_;
   std::vector<redis::Subscription> subscriptions_;
 };
 

@@ -11,7 +11,7 @@
 namespace hotrow::lock {
 
 // The state behind a Lease. Any thread may read it.
-struct Hold {
+struct LeaseState {
   // Signals the loss if its time has come, since after a pause the caller may run before the loop does.
   bool is_held();
 
@@ -25,33 +25,33 @@ struct Hold {
 // The watchdog: renews leases, and tells holders of loss by our own clock. For the loop only.
 class Watchdog {
  public:
-  Watchdog(Context context, Scope& scope, Store& store, TimerQueue& agenda)
-      : context_(context), scope_(scope), store_(store), timer_queue_(agenda) {}
+  Watchdog(Context context, Scope& scope, Store& store, TimerQueue& timer_queue)
+      : context_(context), scope_(scope), store_(store), timer_queue_(timer_queue) {}
 
-  std::shared_ptr<Hold> keep(Grant grant, const LockOptions& options);
-  Call<void> renew(std::shared_ptr<Hold> hold);
-  Call<void> release(std::shared_ptr<Hold> hold);
+  std::shared_ptr<LeaseState> watch(Grant grant, const LockOptions& options);
+  Call<void> renew(std::shared_ptr<LeaseState> state);
+  Call<void> release(std::shared_ptr<LeaseState> state);
   // Every holder is told of loss. Its lock is left to lapse, since it may still be at work.
   void close();
 
  private:
-  struct Kept {
-    Kept(Watchdog& keeper, const std::shared_ptr<Hold>& hold);
+  struct Timers {
+    Timers(Watchdog& watchdog, const std::shared_ptr<LeaseState>& state);
 
-    std::optional<Deadline> ends;  // of a fixed lease
+    std::optional<Deadline> fixed_end;  // of a fixed lease
     TimerQueue::Timer renewal;
-    TimerQueue::Timer lapse;
+    TimerQueue::Timer expiry;
   };
 
-  Call<void> refresh(std::shared_ptr<Hold> hold);
-  void plan(const std::shared_ptr<Hold>& hold, const Grant& grant);
-  void lose(std::shared_ptr<Hold> hold);
+  Call<void> refresh(std::shared_ptr<LeaseState> state);
+  void set_timers(const std::shared_ptr<LeaseState>& state, const Grant& grant);
+  void signal_loss(std::shared_ptr<LeaseState> state);
 
   Context context_;
   Scope& scope_;
   Store& store_;
   TimerQueue& timer_queue_;
-  std::unordered_map<std::shared_ptr<Hold>, Kept> kept_;
+  std::unordered_map<std::shared_ptr<LeaseState>, Timers> watched_;
   bool is_closed_ = false;
 };
 

@@ -1,7 +1,7 @@
 -- Undoes whatever an acquire has done, for a caller that will not learn of it. It can be repeated.
 -- Returns 1.
 --@include lock.lua
---@include give.lua
+--@include grant.lua
 --@include queue.lua
 withdraw()
 return 1

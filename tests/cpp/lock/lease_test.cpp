@@ -162,7 +162,7 @@ TEST_F(Locks, ALongLineKeepsItsPlacesWhileItDrains) {
   for (int i = 0; i < length; ++i) {
     client.lock("a", {.wait = forever}).then([&](const Result<Lease>& lease) {
       std::this_thread::sleep_for(
-          2ms);  // so that the whole line takes longer than a client counts as present
+          2ms);  // so that the whole queue takes longer than a client counts as present
       served += lease.has_value();
     });
   }

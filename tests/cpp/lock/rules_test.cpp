@@ -14,7 +14,7 @@ rc::Gen<std::string> any_name() {
 }
 
 RC_GTEST_PROP(LockRules, AHandleComesBackAsItWas, (bool shared)) {
-  const Handle handle{.ticket = {*any_name(), shared ? LockMode::shared : LockMode::exclusive, "0a:1b"},
+  const Handle handle{.requester = {*any_name(), shared ? LockMode::shared : LockMode::exclusive, "0a:1b"},
                       .token = *rc::gen::positive<std::int64_t>()};
   RC_ASSERT(parse_handle(to_text(handle)).value() == handle);
 }

@@ -11,8 +11,8 @@ from harness.program import PROGRAM
 
 
 @pytest.fixture
-def hold(hotrow, tmp_path):
-    """hold(config, *flags) runs a shell under the lock "a", and gives the run and the pid of its own child."""
+def run_locked(hotrow, tmp_path):
+    """run_locked(config, *flags) runs a shell under the lock "a", and gives the run and the pid of its own child."""
 
     def start(config, *flags, trap=""):
         file = tmp_path / f"pid-{len(list(tmp_path.glob('pid-*')))}"
@@ -79,8 +79,8 @@ def test_commands_take_turns(hotrow, redis, tmp_path):
     assert (tmp_path / "count").read_text() == "8\n"
 
 
-def test_it_renews_and_passes_a_signal_to_the_group(hold, locks, redis):
-    run, grandchild = hold(redis.config, "--lease", "1500ms")
+def test_it_renews_and_passes_a_signal_to_the_group(run_locked, locks, redis):
+    run, grandchild = run_locked(redis.config, "--lease", "1500ms")
     locks.acquire(wait_ms=3500).problem(409, "busy")
     run.send_signal(signal.SIGTERM)
     assert run.wait() == 128 + signal.SIGTERM
@@ -128,17 +128,17 @@ def test_a_signal_ends_the_wait(hotrow, locks, redis):
     assert locks.status()["waiters"] == 0
 
 
-def test_in_a_silent_partition_the_group_is_gone_before_anyone_else_acquires(hold, locks, redis, proxy):
+def test_in_a_silent_partition_the_group_is_gone_before_anyone_else_acquires(run_locked, locks, redis, proxy):
     network = proxy(redis)
-    run, grandchild = hold(network.config + '[server]\ndeadline = "1s"\n', "--lease", "3s", trap="trap '' TERM")
+    run, grandchild = run_locked(network.config + '[server]\ndeadline = "1s"\n', "--lease", "3s", trap="trap '' TERM")
     network.black_hole()
     locks.acquire(wait_ms=20_000).ok()
     assert not is_running(grandchild)
     assert run.wait() == 76
 
 
-def test_a_holder_stopped_past_its_lease_is_told_and_frees_nobody_else(hold, locks, redis):
-    run, grandchild = hold(redis.config, "--lease", "1s")
+def test_a_holder_stopped_past_its_lease_is_told_and_frees_nobody_else(run_locked, locks, redis):
+    run, grandchild = run_locked(redis.config, "--lease", "1s")
     run.freeze()
     successor = locks.acquire(wait_ms=20_000).ok()
     run.thaw()

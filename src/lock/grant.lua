@@ -9,10 +9,10 @@ local function next_token()
   return token
 end
 
-local function give(who, how, ms)
+local function grant(holder, its_mode, ms)
   local token = next_token()
-  redis.call('HSET', grants, who, token)
-  redis.call('HSET', lock, 'mode', how, field_of(who, how), '1')
-  set_lease(who, how, ms)
+  redis.call('HSET', grants, holder, token)
+  redis.call('HSET', lock, 'mode', its_mode, field_of(holder, its_mode), '1')
+  set_lease(holder, its_mode, ms)
   return token
 end
