@@ -48,7 +48,7 @@ bool is_up(const Survey& survey, const std::string& store) {
 Call<counter::CounterBacklog> arrears_of(Context context, const std::string& name) {
   return context.database->run(context.deadline(), [name](sql::Connection& connection) {
     return Result<counter::CounterBacklog>(
-        counter::CounterStore(connection.dialect(), name).arrears(connection));
+        counter::CounterStore(connection.dialect(), name).backlog(connection));
   });
 }
 

@@ -14,7 +14,7 @@ local lapsed_ms = math.max(now_ms - once_per_ms, 0)
 local has_marked = false
 
 -- False if the key's pending amount would pass 64 bits.
-local function gather(key, amount)
+local function accumulate(key, amount)
   local positions = redis.call('HGET', hash, 'k:' .. key)
   local newest = positions and string.match(positions, '%d+$')
   if newest and tonumber(newest) > state.sealed then
@@ -39,18 +39,18 @@ local function mark(marks, user)
   redis.call('PEXPIRE', marks, ARGV[6])
 end
 
-local function holding(marks, user)
+local function find_mark(marks, user)
   return marks and (tonumber(redis.call('ZSCORE', marks, user)) or 0) > lapsed_ms and marks
 end
 
 -- A mark is under the caller's spelling if it was made while the row's own was not known.
 local function add(key, amount, user, marks, spelled_marks)
-  if not marks then return gather(key, amount) and 'c' or 'o' end
-  local holder = holding(marks, user) or holding(spelled_marks, user)
+  if not marks then return accumulate(key, amount) and 'c' or 'o' end
+  local marked_in = find_mark(marks, user) or find_mark(spelled_marks, user)
   local unlike = string.sub(amount, 1, 1) == '-'
-  if unlike == not holder then return 'r' end
-  if not gather(key, amount) then return 'o' end
-  if unlike then redis.call('ZREM', holder, user) else mark(marks, user) end
+  if unlike == not marked_in then return 'r' end
+  if not accumulate(key, amount) then return 'o' end
+  if unlike then redis.call('ZREM', marked_in, user) else mark(marks, user) end
   return 'c'
 end
 

@@ -12,7 +12,7 @@
 namespace hotrow::counter {
 
 // How long start-up and a check wait for Redis.
-inline constexpr Duration start_patience = std::chrono::seconds(15);
+inline constexpr Duration start_timeout = std::chrono::seconds(15);
 
 // A counter's pending counts in Redis: one call for each script. hash.lua describes what is stored.
 // It belongs to the loop.
@@ -61,7 +61,7 @@ class Buffer {
 
   Call<std::string> incarnation(Deadline deadline) { return redis_.incarnation(hash_, deadline); }
   Call<WriterSession> join(Deadline deadline);
-  // A Verdict for each increment; none if the enrolment has ended, and then nothing was done.
+  // A Verdict for each increment; none if the session has ended, and then nothing was done.
   Call<std::string> add(const WriterSession& session, std::int64_t sequence,
                         std::span<const Increment> increments, Deadline deadline);
 
@@ -79,7 +79,7 @@ class Buffer {
   redis::Client& redis_;
   Settings settings_;
   std::string hash_;
-  std::string joined_on_;  // the incarnation of our last enrolment
+  std::string joined_on_;  // the incarnation of our last session
   EntryId applied_;        // the latest that we know SQL to have
 };
 

@@ -14,9 +14,9 @@ namespace {
 constexpr auto busy_pause = std::chrono::milliseconds(10);
 // How often to look for a new id, and for counts that another instance deferred, since it may be gone. Any
 // longer, and each look would need a new connection.
-constexpr auto look_every = std::chrono::seconds(3);
+constexpr auto check_every = std::chrono::seconds(3);
 // Counts that never get through may take up only a tenth of the time.
-constexpr int rest_factor = 9;
+constexpr int back_off_factor = 9;
 constexpr auto remember_loss = std::chrono::hours(1);
 
 void add_to(Flushed& total, const Flushed& part) {
@@ -73,7 +73,8 @@ Call<void> Flusher::run(std::vector<Request> requests) {
 Call<Flushed> Flusher::flush_all(Cause cause) {
   Flushed total = (co_await drain_redis()).value();
   const auto start = Clock::now();
-  const bool is_due = start >= rest_until_ && (has_deferred_ || start >= look_at_ || !shared_id_.empty());
+  const bool is_due =
+      start >= back_off_until_ && (has_deferred_ || start >= next_check_ || !shared_id_.empty());
   has_deferred_ = has_deferred_ || total.deferred > 0;
   if (cause == Cause::timer && !is_due) co_return total;
 
@@ -82,8 +83,8 @@ Call<Flushed> Flusher::flush_all(Cause cause) {
   add_to(total, (co_await retry_deferred(cause)).value());
   const auto end = Clock::now();
   has_deferred_ = total.deferred > 0 || retried_up_to_;
-  rest_until_ = end + (has_deferred_ ? rest_factor : 0) * (end - start);
-  look_at_ = end + look_every;
+  back_off_until_ = end + (has_deferred_ ? back_off_factor : 0) * (end - start);
+  next_check_ = end + check_every;
   co_return total;
 }
 
@@ -181,7 +182,7 @@ Call<Transfer::Outcome> Flusher::retry_next_page() {
   co_return outcome;
 }
 
-// Halves what the database rejects until the guilty entry stands alone, and sets that one aside. Each half
+// Halves what the database rejects until the rejected entry stands alone, and sets that one aside. Each half
 // has a transaction of its own, since some constraints are checked only at COMMIT.
 Call<Transfer::Outcome> Flusher::transfer(std::span<const Entry> entries) {
   auto outcome = co_await transact(entries, std::nullopt);

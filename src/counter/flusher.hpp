@@ -61,8 +61,8 @@ class Flusher {
 
   // When the timer retries deferred counts.
   bool has_deferred_ = false;
-  Deadline rest_until_;
-  Deadline look_at_;
+  Deadline back_off_until_;
+  Deadline next_check_;
   std::optional<RowKey> retried_up_to_;  // none between two walks through them
 
   Combiner<Request> flushes_;

@@ -110,7 +110,7 @@ class IdentityCheck {
     return require_from_redis(counter_, Buffer::summary(*context_.redis, id, deadline()));
   }
 
-  Deadline deadline() const { return Clock::now() + start_patience; }
+  Deadline deadline() const { return Clock::now() + start_timeout; }
 
   const Context context_;
   sql::Connection& connection_;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr Duration longest_lookup{1000};
 constexpr Duration lookup_retry_pause{250};
-constexpr Duration spelling_lasts = std::chrono::minutes(1);
+constexpr Duration cache_lifetime = std::chrono::minutes(1);
 constexpr std::size_t most_known_bytes = 16U << 20;
 
 }  // namespace
@@ -34,7 +34,7 @@ OwnKeys read_own_keys(sql::Connection& connection, const Binding& binding, std::
   return own;
 }
 
-Call<void> KeyResolver::learn(std::vector<RowKey> keys) {
+Call<void> KeyResolver::resolve(std::vector<RowKey> keys) {
   if (is_failing_) co_return done;
   if (bytes_ > most_known_bytes) {
     known_.clear();
@@ -69,7 +69,7 @@ Call<void> KeyResolver::look_up(std::span<const RowKey> keys) {
   if (!found) co_return found.error();
   for (auto& [key, own] : *found) {
     if (!known_.contains(key)) bytes_ += 2 * (sizeof(Known) + key.size());
-    known_[key] = {std::move(own), Clock::now() + spelling_lasts};
+    known_[key] = {std::move(own), Clock::now() + cache_lifetime};
   }
   co_return done;
 }

@@ -28,7 +28,7 @@ class KeyResolver {
 
   // Looks up those of `keys` that it has not seen lately. It waits for a second at most, and not at all once
   // a look-up has failed, until SQL answers again.
-  Call<void> learn(std::vector<RowKey> keys);
+  Call<void> resolve(std::vector<RowKey> keys);
   // Null for a key that it does not know.
   const std::optional<RowKey>* find(const RowKey& key) const;
   Call<void> close() { return scope_.close(); }

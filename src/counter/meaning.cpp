@@ -22,7 +22,7 @@ std::string affected_state(sql::Connection& connection, redis::Client* redis, co
   Buffer::Summary in_redis;
   if (redis && marks_change && !identity.id.empty()) {
     in_redis = require_from_redis(binding.name(),
-                                  Buffer::summary(*redis, identity.id, Clock::now() + start_patience));
+                                  Buffer::summary(*redis, identity.id, Clock::now() + start_timeout));
   }
 
   std::vector<std::string_view> affected;

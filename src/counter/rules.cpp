@@ -19,7 +19,7 @@ void defer(Plan& plan, const Due& due, std::string reason) {
 }
 
 // `spellings` all name `row`. Returns what to add to it, or nothing if they have to wait.
-std::optional<std::int64_t> settle_row(Plan& plan, const Due::Row& row, std::span<const Due* const> spellings,
+std::optional<std::int64_t> update_row(Plan& plan, const Due::Row& row, std::span<const Due* const> spellings,
                                        Floor floor) {
   Sum amount = 0;
   for (const Due* due : spellings) amount += due->amount;
@@ -34,17 +34,17 @@ std::optional<std::int64_t> settle_row(Plan& plan, const Due::Row& row, std::spa
 }
 
 void create_row(Plan& plan, const Due& due, Floor floor) {
-  if (const auto value = settle_row(plan, {.key = due.key}, std::array{&due}, floor))
+  if (const auto value = update_row(plan, {.key = due.key}, std::array{&due}, floor))
     plan.inserts.push_back({due.key, std::max(*value, floor.value_or(*value))});
 }
 
-void wait_for_row(Plan& plan, const Due& due, FlushTerms& terms) {
+void wait_for_row(Plan& plan, const Due& due, FlushContext& context) {
   constexpr auto no_row = "no row has that key";
-  const bool may_wait = due.missing_since ? terms.now - *due.missing_since < wait_for_missing_row
-                                          : terms.room_for_missing-- > 0;
+  const bool may_wait = due.missing_since ? context.now - *due.missing_since < wait_for_missing_row
+                                          : context.room_for_missing-- > 0;
   if (may_wait) {
     defer(plan, due, no_row);
-    plan.deferred[due.key].missing_since = due.missing_since.value_or(terms.now);
+    plan.deferred[due.key].missing_since = due.missing_since.value_or(context.now);
   } else {
     plan.drops.push_back(
         {due.key, due.amount, due.missing_since ? no_row : "no row has that key, and too many wait for one"});
@@ -77,22 +77,22 @@ std::int64_t shown_value(std::int64_t stored, Sum pending, Floor floor) {
   return saturate(after_adding(stored, pending, floor));
 }
 
-Plan plan_flush(std::span<const Due> dues, FlushTerms terms) {
+Plan plan_flush(std::span<const Due> dues, FlushContext context) {
   Plan plan;
   std::map<std::string_view, std::vector<const Due*>> by_row;
   for (const Due& due : dues) {
     if (due.row) {
       by_row[due.row->key].push_back(&due);
-    } else if (!due.obstacle.empty()) {
-      defer(plan, due, due.obstacle);
+    } else if (!due.defer_reason.empty()) {
+      defer(plan, due, due.defer_reason);
     } else if (due.can_create) {
-      create_row(plan, due, terms.floor);
+      create_row(plan, due, context.floor);
     } else {
-      wait_for_row(plan, due, terms);
+      wait_for_row(plan, due, context);
     }
   }
   for (const auto& [key, spellings] : by_row) {
-    const auto change = settle_row(plan, *spellings.front()->row, spellings, terms.floor).value_or(0);
+    const auto change = update_row(plan, *spellings.front()->row, spellings, context.floor).value_or(0);
     if (change != 0) plan.updates.push_back({RowKey(key), change});
   }
   return plan;

@@ -46,8 +46,8 @@ struct Due {
 
   RowKey key;
   Sum amount = 0;
-  std::optional<Row> row;  // if we hold its lock
-  std::string obstacle;    // why the count must wait; with neither this nor a row, the row is missing
+  std::optional<Row> row;    // if we hold its lock
+  std::string defer_reason;  // why the count must wait; with neither this nor a row, the row is missing
   bool can_create = false;
   std::optional<Time> missing_since;  // as in Deferred, if the key has been waiting for its row
 };
@@ -73,13 +73,13 @@ struct Plan {
 };
 
 // What a flush must know besides its counts.
-struct FlushTerms {
+struct FlushContext {
   Floor floor;
   Time now;
   std::int64_t room_for_missing = most_missing_rows;  // how many more keys may wait for their rows
 };
 
 // Every unit of `dues` is written, deferred or dropped.
-Plan plan_flush(std::span<const Due> dues, FlushTerms terms);
+Plan plan_flush(std::span<const Due> dues, FlushContext context);
 
 }  // namespace hotrow::counter

@@ -127,13 +127,13 @@ void CounterStore::read_deferred(sql::Pipeline& pipeline, std::span<const RowKey
 
 void CounterStore::write_deferred(sql::Pipeline& pipeline, const DeferredCounts& before,
                                   const DeferredCounts& after) const {
-  std::vector<RowKey> settled;
+  std::vector<RowKey> removed;
   for (const auto& [key, count] : before) {
-    if (!after.contains(key)) settled.push_back(key);
+    if (!after.contains(key)) removed.push_back(key);
   }
-  if (!settled.empty()) {
+  if (!removed.empty()) {
     pipeline.add(fmt::format("DELETE FROM {} WHERE counter = {} AND row_key IN ({})",
-                             dialect_.own("counter_deferred"), counter_, dialect_.texts(settled)));
+                             dialect_.own("counter_deferred"), counter_, dialect_.texts(removed)));
   }
   sql::Insert insert(dialect_.own("counter_deferred") + " (counter, row_key, amount, reason, missing_ms)",
                      dialect_.on_conflict("counter, row_key", "amount, reason, missing_ms"));
@@ -164,13 +164,13 @@ std::int64_t CounterStore::count_missing(sql::Connection& connection) const {
   return read_number(connection, select("COUNT(missing_ms)", "counter_deferred"));
 }
 
-CounterBacklog CounterStore::arrears(sql::Connection& connection) const {
-  CounterBacklog arrears;
+CounterBacklog CounterStore::backlog(sql::Connection& connection) const {
+  CounterBacklog backlog;
   connection.run(
       fmt::format("SELECT ({}), ({}), ({})", select("COUNT(*) - COUNT(missing_ms)", "counter_deferred"),
                   select("dropped", "counter"), select("COUNT(*)", "search_backlog")),
-      [&](sql::Row row) { arrears = {row.integer(0), row.integer(1), row.integer(2)}; });
-  return arrears;
+      [&](sql::Row row) { backlog = {row.integer(0), row.integer(1), row.integer(2)}; });
+  return backlog;
 }
 
 }  // namespace hotrow::counter

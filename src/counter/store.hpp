@@ -64,7 +64,7 @@ class CounterStore {
   // The keys whose deferred counts wait for a row.
   std::int64_t count_missing(sql::Connection& connection) const;
 
-  CounterBacklog arrears(sql::Connection& connection) const;
+  CounterBacklog backlog(sql::Connection& connection) const;
 
  private:
   // `condition` is empty or starts with AND.

@@ -17,7 +17,7 @@ Transfer::Transfer(sql::Connection& connection, const Binding& binding, std::spa
       entries_(entries) {}
 
 template <class Work>
-Result<Transfer::Outcome> Transfer::guarded(const Work& work) try {
+Result<Transfer::Outcome> Transfer::catch_failure(const Work& work) try {
   return work();
 } catch (const sql::Failure& failure) {
   using enum sql::Failure::Kind;
@@ -26,8 +26,8 @@ Result<Transfer::Outcome> Transfer::guarded(const Work& work) try {
 }
 
 Result<Transfer::Outcome> Transfer::apply() {
-  return guarded([&]() -> Result<Outcome> {
-    std::vector<Due> dues = claim();
+  return catch_failure([&]() -> Result<Outcome> {
+    std::vector<Due> dues = lock_and_read_pending();
     find_rows(dues);
     for (Due& due : dues) due.can_create = !due.row && binding_.can_create(due.key);
     Plan plan = make_plan(dues);
@@ -42,11 +42,11 @@ Result<Transfer::Outcome> Transfer::apply() {
 Result<Transfer::Outcome> Transfer::set_aside(const Error& failure) {
   const std::string& reason = failure.detail;
   const bool is_text = !reason.empty() && !check_text("", reason, reason.size());
-  return guarded([&] {
+  return catch_failure([&] {
     if (!can_encode(connection_, entries_.front().key)) return discard();
-    std::vector<Due> dues = claim();
+    std::vector<Due> dues = lock_and_read_pending();
     for (Due& due : dues) {
-      if (failure.code == Code::rejected) due.obstacle = is_text ? reason : "the database rejected it";
+      if (failure.code == Code::rejected) due.defer_reason = is_text ? reason : "the database rejected it";
     }
     return commit(make_plan(dues));
   });
@@ -76,7 +76,7 @@ void Transfer::lock(sql::Pipeline reads) {
 }
 
 // A new count for a missing row gets its whole minute, and those before it wait with it.
-std::vector<Due> Transfer::claim() {
+std::vector<Due> Transfer::lock_and_read_pending() {
   std::vector<RowKey> keys;
   keys.reserve(entries_.size());
   for (const Entry& entry : entries_) keys.push_back(entry.key);
@@ -109,7 +109,7 @@ void Transfer::find_rows(std::vector<Due>& dues) {
       if (lock == sql::Lock::skip) {
         sought[index]->row = std::move(row);
       } else {
-        sought[index]->obstacle = "the row is locked";
+        sought[index]->defer_reason = "the row is locked";
       }
     });
     connection_.run(std::move(pipeline));
@@ -118,16 +118,19 @@ void Transfer::find_rows(std::vector<Due>& dues) {
 
 // A row that a policy may be hiding is never taken for missing, so its count waits for as long as that lasts.
 Plan Transfer::make_plan(std::span<Due> dues) const {
-  const auto is_missing = [](const Due& due) { return !due.row && due.obstacle.empty() && !due.can_create; };
+  const auto is_missing = [](const Due& due) {
+    return !due.row && due.defer_reason.empty() && !due.can_create;
+  };
   if (std::ranges::any_of(dues, is_missing) && binding_.may_hide_rows(connection_)) {
     for (Due& due : dues) {
-      if (is_missing(due)) due.obstacle = "row-level security may be hiding the row";
+      if (is_missing(due)) due.defer_reason = "row-level security may be hiding the row";
     }
   }
   const auto starts_waiting = [&](const Due& due) { return is_missing(due) && !due.missing_since; };
-  FlushTerms terms{.floor = binding_.config().floor, .now = now_};
-  if (std::ranges::any_of(dues, starts_waiting)) terms.room_for_missing -= store_.count_missing(connection_);
-  return plan_flush(dues, terms);
+  FlushContext context{.floor = binding_.config().floor, .now = now_};
+  if (std::ranges::any_of(dues, starts_waiting))
+    context.room_for_missing -= store_.count_missing(connection_);
+  return plan_flush(dues, context);
 }
 
 // Gives the new rows' keys as the rows have them. False if one was created under another key.

@@ -36,10 +36,10 @@ class Transfer {
 
  private:
   template <class Work>
-  Result<Outcome> guarded(const Work& work);
+  Result<Outcome> catch_failure(const Work& work);
   Outcome discard();
   void lock(sql::Pipeline reads);
-  std::vector<Due> claim();
+  std::vector<Due> lock_and_read_pending();
   void find_rows(std::vector<Due>& dues);
   Plan make_plan(std::span<Due> dues) const;
   bool write_rows(Plan& plan);

@@ -11,7 +11,7 @@ namespace hotrow::counter {
 namespace {
 
 constexpr auto resend_pause = std::chrono::milliseconds(20);
-constexpr int most_tries = 4;  // a slot that moves can end one enrolment and cut the next one short
+constexpr int most_tries = 4;  // a slot that moves can end one session and cut the next one short
 
 Result<Added> to_added(char verdict) {
   if (Buffer::Verdict{verdict} == Buffer::Verdict::overflow) {
@@ -79,7 +79,7 @@ Call<void> Writer::use_own_keys(std::vector<Request>& requests) {
   // An add that is late here is never sent, since run() then takes it out.
   const DeadlineGuard guard(context_.loop, requests,
                             Error(Code::unavailable, "the deadline passed before the add was attempted"));
-  std::ignore = co_await resolver_.learn(std::move(keys));
+  std::ignore = co_await resolver_.resolve(std::move(keys));
   std::erase_if(requests, [this](const Request& request) {
     const auto* own = resolver_.find(request.increment.key);
     if (own && !*own) request.promise.settle(Error(Code::rejected, cannot_encode_key));
@@ -126,7 +126,7 @@ Call<std::string> Writer::attempt(Buffer& buffer, std::span<const Increment> inc
   co_return error.code == Code::rejected ? Error(Code::outcome_unknown, error.detail) : error;
 }
 
-// Only under the same enrolment: a Redis that has lost writes no longer knows whether the script ran.
+// Only under the same session: a Redis that has lost writes no longer knows whether the script ran.
 Call<std::string> Writer::resend(Buffer& buffer, std::span<const Increment> increments, Error lost,
                                  Deadline deadline) {
   while (Clock::now() + resend_pause < deadline) {

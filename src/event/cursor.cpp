@@ -51,7 +51,7 @@ void Cursor::raise(sql::Pipeline& pipeline, const Progress& progress) const {
       table_, progress.relayed, row_, progress.from, to_ms(progress.time), dialect_.own("event"), source_));
 }
 
-std::optional<std::int64_t> Cursor::hold(sql::Connection& connection, const Progress& progress) const {
+std::optional<std::int64_t> Cursor::acquire(sql::Connection& connection, const Progress& progress) const {
   std::optional<std::int64_t> position;
   std::int64_t last_event = 0;
   sql::Pipeline pipeline;

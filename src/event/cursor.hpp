@@ -12,7 +12,7 @@ namespace hotrow::event {
 
 std::set<std::string> topics_of(const SourceConfig& config);
 
-// Gives each topic that the source publishes to a cursor, which from then on holds retention back.
+// Gives each topic that the source publishes to a cursor, which from then on keeps events from being deleted.
 void register_cursors(sql::Connection& connection, const std::string& source, const SourceConfig& config);
 
 // One instance's claim on a row of hotrow_relay: how far a source has been relayed to a topic, and by whom.
@@ -32,7 +32,7 @@ class Cursor {
 
   // Raises the cursor, and takes or renews the lease unless another instance has it. If it is ours, returns
   // the cursor, which is never past the source's last event.
-  std::optional<std::int64_t> hold(sql::Connection& connection, const Progress& progress) const;
+  std::optional<std::int64_t> acquire(sql::Connection& connection, const Progress& progress) const;
   // Raises the cursor, and lets another instance take over at once.
   void release(sql::Connection& connection, const Progress& progress) const;
 

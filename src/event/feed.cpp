@@ -51,9 +51,9 @@ Feed::Feed(Context context, std::string source, Duration retain)
       workload_source_(store_.source() + "/events"),
       retain_(retain),
       scope_(context.loop),
-      forgetter_(context.loop, std::clamp<Duration>(retain / 2, 500ms, 1min),
-                 context.background.reported({store_.source(), "event retention"},
-                                             [this] { return forget_old(); })) {}
+      retention_timer_(context.loop, std::clamp<Duration>(retain / 2, 500ms, 1min),
+                       context.background.reported({store_.source(), "event retention"},
+                                                   [this] { return delete_expired(); })) {}
 
 Call<Events> Feed::read(EventQuery query) {
   if (auto error = check_query(query)) return *error;
@@ -97,20 +97,20 @@ Call<Feed::Page> Feed::load(EventQuery query) {
     return Result<Page>(std::move(page));
   };
   const Deadline deadline = context_.deadline();
-  if (++loads_ > most_loads) std::ignore = co_await turns_.emplace_back().call();
+  if (++loads_ > most_loads) std::ignore = co_await waiting_loads_.emplace_back().call();
   Result<Page> page = co_await context_.database->run(deadline, read_page, workload());
   if (--loads_ >= most_loads) {
-    const Promise<void> next = turns_.front();
-    turns_.pop_front();
+    const Promise<void> next = waiting_loads_.front();
+    waiting_loads_.pop_front();
     next.settle(done);
   }
-  if (page && watch_failed_) report_watch(page->last_id);
+  if (page && has_watch_failed_) report_watch(page->last_id);
   co_return page;
 }
 
 Call<void> Feed::wait(std::int64_t after, Deadline until, std::stop_token stop) {
   Call<void> woken = waiters_.emplace_back(Waiter{after, until, std::move(stop), {}}).promise.call();
-  if (!std::exchange(watching_, true)) scope_.spawn(watch());
+  if (!std::exchange(is_watching_, true)) scope_.spawn(watch());
   return woken;
 }
 
@@ -121,7 +121,7 @@ Call<void> Feed::watch() {
     wake(std::nullopt);
     if (!waiters_.empty() && !is_polling_) scope_.spawn(poll());
   }
-  watching_ = false;
+  is_watching_ = false;
   co_return done;
 }
 
@@ -140,7 +140,7 @@ Call<void> Feed::poll() {
 
 // A failure may end every wait, and the watch with them, so a page that loads also counts as a recovery.
 void Feed::report_watch(const Result<std::int64_t>& last_id) {
-  watch_failed_ = !last_id;
+  has_watch_failed_ = !last_id;
   context_.background.report({source(), "event watch"}, last_id ? Result<void>(done) : last_id.error());
 }
 
@@ -150,7 +150,7 @@ void Feed::wake(const std::optional<Result<std::int64_t>>& polled) {
   for (Waiter& waiter : std::exchange(waiters_, {})) {
     if (waiter.stop.stop_requested()) {
       waiter.promise.settle(Error(Code::cancelled, "the wait for events was cancelled"));
-    } else if (forgetter_.is_closing()) {
+    } else if (retention_timer_.is_closing()) {
       waiter.promise.settle(Error(Code::unavailable, "hotrow is shutting down"));
     } else if (now >= waiter.until || (polled && (!*polled || **polled != waiter.after))) {
       waiter.promise.settle(done);
@@ -169,18 +169,18 @@ Call<std::vector<Backlog>> Feed::backlog() {
       workload());
 }
 
-Call<void> Feed::forget_old() {
-  const auto forget = [this](sql::Connection& connection) {
-    return Result<bool>(store_.forget(connection, retain_));
+Call<void> Feed::delete_expired() {
+  const auto work = [this](sql::Connection& connection) {
+    return Result<bool>(store_.delete_expired(connection, retain_));
   };
-  for (bool more = retain_ != forever; more && !forgetter_.is_closing();) {
-    more = (co_await context_.database->run(context_.deadline(), forget, workload())).value();
+  for (bool more = retain_ != forever; more && !retention_timer_.is_closing();) {
+    more = (co_await context_.database->run(context_.deadline(), work, workload())).value();
   }
   co_return done;
 }
 
 Call<void> Feed::close() {
-  std::ignore = co_await forgetter_.close();
+  std::ignore = co_await retention_timer_.close();
   co_return co_await scope_.close();
 }
 

@@ -24,10 +24,14 @@ class Feed {
 
   const std::string& source() const { return store_.source(); }
 
-  // All from any thread. read() holds the query against the limits, and its Call can be cancelled.
+  // All from any thread. read() validates the query and can be cancelled. It ends within its wait and one
+  // deadline, and is `gone` if the events after its cursor are no longer kept.
   Call<Events> read(EventQuery query);
+  // The same for the relay, with no limits. `stop` cancels it.
   Call<Events> follow(EventQuery query, std::stop_token stop);
+  // For each topic, the events that are not yet relayed.
   Call<std::vector<Backlog>> backlog();
+  // Ends every wait as `unavailable`, and ends once the reads under way have.
   Call<void> close();
 
  private:
@@ -50,7 +54,7 @@ class Feed {
   void report_watch(const Result<std::int64_t>& last_id);
   // Ends the waits that are over. `polled` is the source's last id, if a poll has just ended.
   void wake(const std::optional<Result<std::int64_t>>& polled);
-  Call<void> forget_old();
+  Call<void> delete_expired();
   sql::Workload workload() const { return {sql::WorkKind::read, workload_source_}; }
 
   const Context context_;
@@ -61,12 +65,12 @@ class Feed {
   Scope scope_;  // the readers, the watch and its poll
   std::vector<Waiter> waiters_;
   std::atomic<std::size_t> callers_ = 0;  // of read(); the relay follows however many there are
-  std::size_t loads_ = 0;                 // under way, or waiting in turns_
-  std::deque<Promise<void>> turns_;
-  bool watching_ = false;
+  std::size_t loads_ = 0;                 // under way, or waiting in waiting_loads_
+  std::deque<Promise<void>> waiting_loads_;
+  bool is_watching_ = false;
   bool is_polling_ = false;
-  bool watch_failed_ = false;
-  Ticker forgetter_;
+  bool has_watch_failed_ = false;
+  Ticker retention_timer_;
 };
 
 }  // namespace hotrow::event

@@ -32,9 +32,9 @@ void read_line(std::string_view line, Event& event) {
 
 std::int64_t EventStore::last_id(sql::Connection& connection) const {
   std::int64_t id = 0;
-  connection.run(
-      fmt::format("SELECT last_id FROM {} WHERE name = {}", connection.dialect().own("source"), literal_),
-      [&](sql::Row row) { id = row.integer(0); });
+  connection.run(fmt::format("SELECT last_id FROM {} WHERE name = {}", connection.dialect().own("source"),
+                             source_literal_),
+                 [&](sql::Row row) { id = row.integer(0); });
   return id;
 }
 
@@ -44,7 +44,7 @@ std::string EventStore::rows_with(std::int64_t after, std::int64_t count) const 
       "SELECT first_id, time_ms, events FROM {3} WHERE source = {0} AND last_id > {1} "
       "AND last_id <= COALESCE((SELECT MIN(last_id) FROM {3} WHERE source = {0} AND last_id >= {2}), {2}) "
       "ORDER BY last_id LIMIT 32",
-      literal_, after, after + count, table_);
+      source_literal_, after, after + count, table_);
 }
 
 Events EventStore::read(sql::Connection& connection, std::int64_t after, std::int64_t limit) const {
@@ -74,12 +74,12 @@ std::vector<Backlog> EventStore::backlog(sql::Connection& connection) const {
   const auto oldest = [&](std::string_view column) {
     return fmt::format(
         "(SELECT {} FROM {} e WHERE e.source = {} AND e.last_id > r.last_id ORDER BY e.last_id LIMIT 1)",
-        column, table_, literal_);
+        column, table_, source_literal_);
   };
   connection.run(fmt::format("SELECT r.topic, r.last_id, s.last_id, {}, {} FROM {} r "
                              "JOIN {} s ON s.name = r.source WHERE r.source = {} ORDER BY r.topic",
                              oldest("first_id"), oldest("time_ms"), connection.dialect().own("relay"),
-                             connection.dialect().own("source"), literal_),
+                             connection.dialect().own("source"), source_literal_),
                  [&](sql::Row row) {
                    Backlog& backlog = topics.emplace_back(Backlog{.topic = row.text(0)});
                    if (!row[3]) return;
@@ -90,23 +90,24 @@ std::vector<Backlog> EventStore::backlog(sql::Connection& connection) const {
 }
 
 // Only ever the oldest rows, so that what is kept has no gap even if the clock has stepped back.
-bool EventStore::forget(sql::Connection& connection, Duration retain) const {
+bool EventStore::delete_expired(sql::Connection& connection, Duration retain) const {
   std::int64_t relayed = std::numeric_limits<std::int64_t>::max();
-  connection.run(
-      fmt::format("SELECT last_id FROM {} WHERE source = {}", connection.dialect().own("relay"), literal_),
-      [&](sql::Row row) { relayed = std::min(relayed, row.integer(0)); });
+  connection.run(fmt::format("SELECT last_id FROM {} WHERE source = {}", connection.dialect().own("relay"),
+                             source_literal_),
+                 [&](sql::Row row) { relayed = std::min(relayed, row.integer(0)); });
   std::int64_t last = 0;
   bool all_due = true;
   connection.run(
       fmt::format("SELECT last_id, {} - time_ms FROM {} WHERE source = {} ORDER BY last_id LIMIT 200",
-                  connection.dialect().now_ms(), table_, literal_),
+                  connection.dialect().now_ms(), table_, source_literal_),
       [&](sql::Row row) {
         all_due = all_due && row.integer(0) <= relayed && row.integer(1) > retain.count();
         if (all_due) last = row.integer(0);
       });
   if (last == 0) return false;
   connection.begin();
-  connection.run(fmt::format("DELETE FROM {} WHERE source = {} AND last_id <= {}", table_, literal_, last));
+  connection.run(
+      fmt::format("DELETE FROM {} WHERE source = {} AND last_id <= {}", table_, source_literal_, last));
   connection.commit();
   return all_due;
 }

@@ -13,7 +13,7 @@ namespace hotrow::event {
 class EventStore {
  public:
   EventStore(const sql::Dialect& dialect, std::string source)
-      : source_(std::move(source)), literal_(dialect.text(source_)), table_(dialect.own("event")) {}
+      : source_(std::move(source)), source_literal_(dialect.text(source_)), table_(dialect.own("event")) {}
 
   const std::string& source() const { return source_; }
 
@@ -22,13 +22,13 @@ class EventStore {
   Events read(sql::Connection& connection, std::int64_t after, std::int64_t limit) const;
   std::vector<Backlog> backlog(sql::Connection& connection) const;
   // Deletes some of the events that are older than `retain` and relayed. Returns whether there may be more.
-  bool forget(sql::Connection& connection, Duration retain) const;
+  bool delete_expired(sql::Connection& connection, Duration retain) const;
 
  private:
   std::string rows_with(std::int64_t after, std::int64_t count) const;
 
   std::string source_;
-  std::string literal_;
+  std::string source_literal_;
   std::string table_;
 };
 

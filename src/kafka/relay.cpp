@@ -117,9 +117,10 @@ class Relay {
 
   bool hold() {
     held_ = Clock::now();
-    const auto position = in_database([&](sql::Connection& connection) {
-                            return Result<std::optional<std::int64_t>>(cursor_.hold(connection, progress_));
-                          }).value();
+    const auto position =
+        in_database([&](sql::Connection& connection) {
+          return Result<std::optional<std::int64_t>>(cursor_.acquire(connection, progress_));
+        }).value();
     progress_ = {.from = position.value_or(0), .relayed = position.value_or(0)};
     return position.has_value();
   }

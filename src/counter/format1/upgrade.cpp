@@ -18,7 +18,7 @@ namespace lua = hotrow::format1::embedded;
 
 constexpr auto marks_per_step = static_cast<std::int64_t>(sql::longest_list);
 constexpr auto progress_every = std::chrono::seconds(5);
-constexpr sql::Timeouts upgrade_patience{.lock_wait = std::chrono::seconds(10)};
+constexpr sql::Timeouts upgrade_timeouts{.lock_wait = std::chrono::seconds(10)};
 
 std::string old_hash(const redis::Client& redis, const std::string& counter) {
   return Buffer::hash_of(redis, '{' + counter + '}');
@@ -206,7 +206,7 @@ class Upgrade {
     sql::SourceLock lock(connection.dialect(), binding_.defined());
     sql::Pipeline pipeline;
     lock.lock(pipeline);
-    connection.begin(upgrade_patience);
+    connection.begin(upgrade_timeouts);
     connection.run(std::exchange(pipeline, {}));
     if (CounterStore(connection.dialect(), name_).require_identity(connection).needs_upgrade)
       write(pipeline, lock.now());
@@ -241,7 +241,7 @@ class Upgrade {
               ids_);
   }
 
-  static Deadline deadline() { return Clock::now() + start_patience; }
+  static Deadline deadline() { return Clock::now() + start_timeout; }
 
   const Context context_;
   Service& service_;
@@ -256,7 +256,7 @@ class Upgrade {
 };
 
 Call<redis::Reply> ask(Context context, const redis::Command& command) {
-  return context.redis->send(command, Clock::now() + start_patience);
+  return context.redis->send(command, Clock::now() + start_timeout);
 }
 
 std::string type_of_hash(Context context, const std::string& counter) {

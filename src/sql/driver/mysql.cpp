@@ -112,15 +112,15 @@ class MysqlConnection final : public Connection {
  private:
   using Answer = std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)>;
 
-  std::vector<Statement> begin_statements(Timeouts patience) override {
-    if (std::exchange(patience_, patience) == patience) return {{.text = "BEGIN"}};
+  std::vector<Statement> begin_statements(Timeouts timeouts) override {
+    if (std::exchange(timeouts_, timeouts) == timeouts) return {{.text = "BEGIN"}};
     // MySQL has no limit for idle transactions alone, so there it ends idle connections too.
     std::string limits = fmt::format(
         "SET innodb_lock_wait_timeout = {0}, lock_wait_timeout = {0}, {1} = {2}, net_write_timeout = {2}",
-        patience.lock_wait.count(), is_mariadb_ ? "idle_transaction_timeout" : "wait_timeout",
-        patience.idle.count());
-    if (is_mariadb_ && patience.statement.count() > 0) {
-      limits += fmt::format(", max_statement_time = {}", patience.statement.count());
+        timeouts.lock_wait.count(), is_mariadb_ ? "idle_transaction_timeout" : "wait_timeout",
+        timeouts.idle.count());
+    if (is_mariadb_ && timeouts.statement.count() > 0) {
+      limits += fmt::format(", max_statement_time = {}", timeouts.statement.count());
     }
     return {{.text = std::move(limits)}, {.text = "BEGIN"}};
   }
@@ -236,7 +236,7 @@ class MysqlConnection final : public Connection {
   }
 
   [[noreturn]] void fail(unsigned number, std::string_view state, std::string_view message) {
-    patience_.reset();  // its SET may not have run
+    timeouts_.reset();  // its SET may not have run
     constexpr std::array read_only{1015U, 1036U, 1290U, 1792U, 1836U, 1874U};
     if (std::ranges::count(read_only, number) > 0) throw Failure::read_only(message);
     constexpr unsigned syntax_error = 1064;
@@ -254,7 +254,7 @@ class MysqlConnection final : public Connection {
   bool is_galera_ = false;
   bool has_several_primaries_ = false;  // in Group Replication
   bool is_set_up_ = false;
-  std::optional<Timeouts> patience_;  // what the session is set to
+  std::optional<Timeouts> timeouts_;  // what the session is set to
 };
 
 }  // namespace

@@ -205,15 +205,15 @@ class PostgresConnection final : public Connection {
     return answers;
   }
 
-  std::vector<Statement> begin_statements(Timeouts patience) override {
+  std::vector<Statement> begin_statements(Timeouts timeouts) override {
     Pipeline pipeline;
     pipeline.add("BEGIN ISOLATION LEVEL READ COMMITTED")
-        .add(fmt::format("SET LOCAL lock_timeout = '{}s'", patience.lock_wait.count()))
-        .add(fmt::format("SET LOCAL idle_in_transaction_session_timeout = '{}s'", patience.idle.count()))
+        .add(fmt::format("SET LOCAL lock_timeout = '{}s'", timeouts.lock_wait.count()))
+        .add(fmt::format("SET LOCAL idle_in_transaction_session_timeout = '{}s'", timeouts.idle.count()))
         // A server that is stuck sending an answer does not count as idle.
-        .add(fmt::format("SET LOCAL tcp_user_timeout = '{}s'", patience.idle.count()));
-    if (patience.statement.count() > 0) {
-      pipeline.add(fmt::format("SET LOCAL statement_timeout = '{}s'", patience.statement.count()));
+        .add(fmt::format("SET LOCAL tcp_user_timeout = '{}s'", timeouts.idle.count()));
+    if (timeouts.statement.count() > 0) {
+      pipeline.add(fmt::format("SET LOCAL statement_timeout = '{}s'", timeouts.statement.count()));
     }
     return std::move(pipeline.statements);
   }

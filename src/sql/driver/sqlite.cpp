@@ -76,8 +76,8 @@ class SqliteConnection final : public Connection {
  private:
   using Prepared = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
 
-  std::vector<Statement> begin_statements(Timeouts patience) override {
-    lock_wait_ = patience.lock_wait;
+  std::vector<Statement> begin_statements(Timeouts timeouts) override {
+    lock_wait_ = timeouts.lock_wait;
     return {{.text = "BEGIN IMMEDIATE"}};
   }
 

@@ -89,7 +89,7 @@ std::vector<Due> any_dues(std::span<const std::int64_t> stored) {
     due = {.key = "key" + std::to_string(number++), .amount = Sum{any_amount()} + any_amount()};
     const auto fate = *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, stored.size() + 2));
     if (fate < stored.size()) due.row = {std::to_string(fate), stored[fate]};
-    if (fate == stored.size()) due.obstacle = "locked";
+    if (fate == stored.size()) due.defer_reason = "locked";
   }
   return dues;
 }
