@@ -6,7 +6,7 @@
 
 #include "base/json.hpp"
 #include "base/units.hpp"
-#include "counter/meaning.hpp"
+#include "counter/identity.hpp"
 #include "sql/check.hpp"
 #include "sql/insert.hpp"
 

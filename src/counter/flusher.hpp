@@ -7,7 +7,7 @@
 #include "base/combiner.hpp"
 #include "base/context.hpp"
 #include "base/current.hpp"
-#include "counter/buffers.hpp"
+#include "counter/buffer.hpp"
 #include "counter/transfer.hpp"
 #include "sql/admission.hpp"
 

@@ -18,6 +18,11 @@ Identity establish_identity(Context context, sql::Connection& connection, const 
 // Replaces the id `shared`, unless another instance has. It blocks, and throws sql::Failure.
 void leave_shared_id(sql::Connection& connection, const std::string& counter, const std::string& shared);
 
+// As sql::Declaration::affected: what the counter has stored that would mean something else under `binding`.
+// Without `redis`, it leaves out what is stored there. It blocks.
+std::string affected_state(sql::Connection& connection, redis::Client* redis, const Binding& binding,
+                           const sql::Definition& before);
+
 // The value of a call to Redis, at start or in a check. It blocks, and throws BadSetting.
 template <class T>
 T require_from_redis(const std::string& counter, Call<T> call) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "counter/report.hpp"
+#include "counter/store.hpp"
 #include "search/backlog.hpp"
 
 namespace hotrow::counter {

@@ -8,7 +8,7 @@
 #include "base/context.hpp"
 #include "base/current.hpp"
 #include "counter/binding.hpp"
-#include "counter/buffers.hpp"
+#include "counter/buffer.hpp"
 #include "hotrow/counter.hpp"
 
 namespace hotrow::counter {

@@ -4,7 +4,7 @@
 
 #include "base/context.hpp"
 #include "counter/binding.hpp"
-#include "counter/buffers.hpp"
+#include "counter/buffer.hpp"
 #include "counter/flusher.hpp"
 #include "counter/likes.hpp"
 #include "counter/reader.hpp"

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "counter/entry.hpp"
+#include "counter/rules.hpp"
 #include "sql/connection.hpp"
 
 namespace hotrow::counter {
@@ -73,5 +74,8 @@ class CounterStore {
   sql::Dialect dialect_;
   std::string counter_;  // as a literal
 };
+
+// Logs the counts that have not reached their rows, in one line for each reason.
+void report(const std::string& counter, std::span<const Plan::Drop> drops, const DeferredCounts& deferred);
 
 }  // namespace hotrow::counter

@@ -5,7 +5,7 @@
 #include "base/crash.hpp"
 #include "base/text.hpp"
 #include "counter/rejection.hpp"
-#include "counter/report.hpp"
+#include "counter/store.hpp"
 #include "search/backlog.hpp"
 
 namespace hotrow::counter {

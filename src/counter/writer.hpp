@@ -7,7 +7,7 @@
 #include "base/combiner.hpp"
 #include "base/context.hpp"
 #include "base/hot_keys.hpp"
-#include "counter/buffers.hpp"
+#include "counter/buffer.hpp"
 #include "counter/key_resolver.hpp"
 #include "hotrow/counter.hpp"
 
