@@ -1,4 +1,7 @@
 // The settings of hotrow.toml as structs; docs/configuration.md explains each. An empty string is "not set".
+//
+// They are plain values, which any thread may copy. Nothing is checked until load_config() or Client::open(),
+// which fail as `invalid_config`. A client keeps its own copy, so later changes do not reach it.
 #pragma once
 
 #include <cstdint>
@@ -16,10 +19,13 @@ namespace hotrow {
 
 // A value for one of your columns. A string such as ":now" is filled in when the row is written.
 using Value = std::variant<bool, std::int64_t, double, std::string>;
+// By column.
 using Values = std::map<std::string, Value>;
 
+// A duration with no end, for the settings and options that allow one.
 inline constexpr Duration forever = Duration::max();
 
+// [server]: the HTTP listener, and the deadline of every call.
 struct ServerConfig {
   // PEM files.
   struct Tls {
@@ -35,9 +41,12 @@ struct ServerConfig {
   std::optional<Tls> tls;
 };
 
+// What the names of hotrow's own tables start with.
 inline constexpr const char* default_table_prefix = "hotrow_";
 
+// [database]: MySQL, MariaDB, PostgreSQL or SQLite.
 struct DatabaseConfig {
+  // The least that `max_connections` may be.
   static constexpr int fewest_connections = 8;
 
   std::string url;
@@ -48,21 +57,25 @@ struct DatabaseConfig {
   int max_connections = 64;                         // of one client; each is opened when it is needed
 };
 
+// [redis]: what locks, counters and gates need.
 struct RedisConfig {
   std::string url;
   std::string prefix = "hotrow:";
   int replicas = 0;
 };
 
+// [locks]: whether locks share their keys with Redisson, so that the two exclude each other.
 struct LocksConfig {
   bool redisson = false;
 };
 
+// [kafka]: what `publish` and `intake` need.
 struct KafkaConfig {
   std::string brokers;
   std::map<std::string, std::string> properties;  // librdkafka's
 };
 
+// One Kafka topic to which a pool's or a workflow's events are relayed.
 struct PublishConfig {
   std::string topic;
   std::vector<std::string> types;
@@ -70,6 +83,7 @@ struct PublishConfig {
   Values per_line;  // when empty, CloudEvents are sent
 };
 
+// A Kafka topic from which a pool takes orders.
 struct IntakeConfig {
   std::string topic;
   std::string group;
@@ -93,12 +107,15 @@ struct SourceConfig {
   std::vector<PublishConfig> publish;
 };
 
+// [stock.NAME]: a pool, whose units are counted in the rows of your table.
 struct StockConfig : SourceConfig {
+  // A column that hotrow sets as a row sells out, and as it has units again.
   struct Status {
     std::string column;
     Value available;
     Value sold_out;
   };
+  // A table of yours into which hotrow inserts a row for each line that is reserved.
   struct Record {
     std::string table;
     Values values;
@@ -123,7 +140,9 @@ struct StockConfig : SourceConfig {
   std::optional<IntakeConfig> intake;
 };
 
+// [counters.NAME]: a column whose adds gather in Redis and are flushed to SQL.
 struct CounterConfig {
+  // A field of a search index to which the counts are copied.
   struct Search {
     std::string url;
     std::string index;
@@ -141,13 +160,16 @@ struct CounterConfig {
   std::optional<Search> search;
 };
 
+// [workflows.NAME]: the states of a column, and the actions that move a row between them.
 struct WorkflowConfig : SourceConfig {
+  // What an action does to the row's reservation in a pool, in the same transaction.
   struct StockStep {
     enum class Action { confirm, release };
 
     std::string pool;
     Action action = Action::release;
   };
+  // A transition from any of the states `from` to the state `to`.
   struct Action {
     std::vector<std::string> from;
     std::string to;
@@ -161,6 +183,7 @@ struct WorkflowConfig : SourceConfig {
   std::map<std::string, Action> actions;
 };
 
+// [jobs.NAME]: work that one of the instances runs on a schedule.
 struct JobConfig {
   // One of two schedules.
   std::string cron;
@@ -185,6 +208,7 @@ struct JobContext;
 // Runs on a thread of its own, so it may block. It fails by throwing. It must not close its own client.
 using JobHandler = std::function<void(const JobContext&)>;
 
+// All settings of one client. The keys of the maps are the names by which calls ask for them.
 struct Config {
   ServerConfig server;
   std::optional<DatabaseConfig> database;
@@ -202,7 +226,8 @@ struct Config {
   std::map<std::string, int> lines;  // by dotted name, such as "stock.products.key"
 };
 
-// Reads a TOML file. An error is `invalid_config`, with the line and the mend.
+// Reads a TOML file. It blocks, and any thread may call it. An error is `invalid_config`, with the line, the
+// cause and a suggested fix.
 Result<Config> load_config(const std::filesystem::path& file);
 
 }  // namespace hotrow

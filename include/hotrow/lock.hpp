@@ -15,34 +15,39 @@ class Service;
 struct LeaseState;
 }  // namespace lock
 
+// A lock has one exclusive holder, or any number of shared ones.
 enum class LockMode { exclusive, shared };
 
+// How to take a lock. A duration that is out of range makes the call `invalid_request`.
 struct LockOptions {
   LockMode mode = LockMode::exclusive;
-  Duration wait{};                // may be `forever`
+  Duration wait{};                // before the call is `busy`; may be `forever`
   std::optional<Duration> lease;  // from the grant, and not renewed
   // Without a fixed lease, the lock is taken for this long and renewed until it is released.
   Duration watchdog = std::chrono::seconds(30);
 };
 static_assert(std::is_trivially_copyable_v<LockOptions>, "or g++ 12 miscompiles it inside a co_await");
 
+// A lock as Redis had it at one moment, for all clients together.
 struct LockStatus {
   std::optional<LockMode> mode;  // none when it is free
   std::int64_t holders = 0;
   std::int64_t waiters = 0;
-  std::optional<Duration> expires_in;
+  std::optional<Duration> expires_in;  // none when it is free
 };
 
 // One grant of a lock. Dropping it releases the lock, without waiting for Redis to answer.
 // Any thread may use it. Once it has been moved from, it may only be dropped or assigned to.
 class [[nodiscard]] Lease {
  public:
+  // For hotrow itself. Get a Lease from Client::lock().
   Lease(std::shared_ptr<lock::Service> service, std::shared_ptr<lock::LeaseState> state);
   Lease(Lease&&) noexcept = default;
+  // Releases the lock that this Lease had before.
   Lease& operator=(Lease other) noexcept;
   ~Lease();
 
-  // Higher than that of every earlier grant of this name.
+  // The fencing token: higher than that of every earlier grant of this name.
   std::int64_t token() const;
   // Stops before the lease can have lapsed on the server, or as soon as Redis says that it is gone. Releasing
   // does not stop it. Its callbacks must not block.
@@ -50,8 +55,11 @@ class [[nodiscard]] Lease {
   // Neither lost nor released. It reads the clock itself, so it is right even straight after a pause.
   bool is_held() const;
 
-  // Starts the lease again. Both are `not_held` once it is lost or released.
+  // Starts the lease again, which only a fixed lease needs. It is `not_held` once the lock is lost or
+  // released, and `unavailable` or `outcome_unknown` if Redis fails.
   Call<void> renew() const;
+  // Passes the lock to its next waiter, and fails as renew() does. Whatever the result, the lease is no
+  // longer renewed, and after a failure of Redis hotrow keeps trying to release it for a while.
   Call<void> release() const;
 
  private:

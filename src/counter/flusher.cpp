@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <tuple>
 
 #include "base/crash.hpp"
 #include "base/log.hpp"
@@ -39,7 +40,7 @@ Flusher::Flusher(Context context, const Current<Binding>& binding, Buffers& buff
 Call<void> Flusher::close() {
   co_await context_.loop.enter();
   closing_ = step_deadline();
-  co_await timer_.close();
+  std::ignore = co_await timer_.close();
   const Result<void> flushed = co_await tick();
   context_.background.report({binding_->defined().name, "flush"}, flushed);
   co_return co_await flushes_.close();
@@ -64,6 +65,7 @@ Call<void> Flusher::tick() {
 }
 
 Call<void> Flusher::run(std::vector<Request> requests) {
+  context_.loop.assert_current();
   const Cause cause = std::ranges::max_element(requests, {}, &Request::cause)->cause;
   const auto flushed = co_await flush_all(cause);
   for (const Request& request : requests) request.promise.settle(flushed);
@@ -210,7 +212,7 @@ Call<Transfer::Outcome> Flusher::transact(std::span<const Entry> entries, std::o
     auto outcome = co_await context_.database->run(deadline, work, workload(sql::WorkKind::batch));
     if (outcome || outcome.error().code != Code::busy) co_return outcome;
     if (Clock::now() + busy_pause >= deadline) co_return Error(Code::unavailable, outcome.error().detail);
-    co_await context_.loop.sleep(busy_pause);
+    std::ignore = co_await context_.loop.sleep(busy_pause);
   }
 }
 

@@ -35,6 +35,7 @@ OwnKeys read_own_keys(sql::Connection& connection, const Binding& binding, std::
 }
 
 Call<void> KeyResolver::resolve(std::vector<RowKey> keys) {
+  context_.loop.assert_current();
   if (is_failing_) co_return done;
   if (bytes_ > most_known_bytes) {
     known_.clear();

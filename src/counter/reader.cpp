@@ -20,6 +20,7 @@ Reader::Reader(Context context, const Current<Binding>& binding, Buffers& buffer
              [this](std::vector<Request> requests) { return run(std::move(requests)); }) {}
 
 Call<std::vector<Count>> Reader::values(std::vector<Key> keys, std::vector<RowKey> row_keys) {
+  HOTROW_ASSERT(keys.size() == row_keys.size());
   Request request{.keys = std::move(keys), .row_keys = std::move(row_keys), .deadline = context_.deadline()};
   for (const RowKey& key : request.row_keys) request.bytes += key.size();
   auto call = request.promise.call();
@@ -28,6 +29,7 @@ Call<std::vector<Count>> Reader::values(std::vector<Key> keys, std::vector<RowKe
 }
 
 Call<void> Reader::run(std::vector<Request> requests) {
+  context_.loop.assert_current();
   refuse_late(requests);
   if (requests.empty()) co_return done;
   const Deadline cutoff = cutoff_of(requests, context_.timeout);

@@ -1,5 +1,7 @@
 #include "counter/service.hpp"
 
+#include <tuple>
+
 namespace hotrow::counter {
 namespace {
 
@@ -38,10 +40,10 @@ Service::Service(Context context, Binding bound, Identity established)
 
 Call<void> Service::close() {
   auto reads = reader.close();
-  co_await writer.close();
-  if (likes) co_await likes->close();
-  co_await flusher.close();
-  if (copier) co_await copier->close();
+  std::ignore = co_await writer.close();
+  if (likes) std::ignore = co_await likes->close();
+  std::ignore = co_await flusher.close();
+  if (copier) std::ignore = co_await copier->close();
   co_return co_await std::move(reads);
 }
 

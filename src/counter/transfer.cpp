@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/assert.hpp"
 #include "base/crash.hpp"
 #include "base/text.hpp"
 #include "counter/rejection.hpp"
@@ -14,7 +15,9 @@ Transfer::Transfer(sql::Connection& connection, const Binding& binding, std::spa
     : connection_(connection),
       binding_(binding),
       store_(connection.dialect(), binding.name()),
-      entries_(entries) {}
+      entries_(entries) {
+  HOTROW_ASSERT(!entries.empty());
+}
 
 template <class Work>
 Result<Transfer::Outcome> Transfer::catch_failure(const Work& work) try {
@@ -40,6 +43,7 @@ Result<Transfer::Outcome> Transfer::apply() {
 // The reason is stored, and a database may cut its message short in the middle of a character. A row that
 // cannot be created under its key is a missing one.
 Result<Transfer::Outcome> Transfer::set_aside(const Error& failure) {
+  HOTROW_ASSERT(entries_.size() == 1);
   const std::string& reason = failure.detail;
   const bool is_text = !reason.empty() && !check_text("", reason, reason.size());
   return catch_failure([&] {

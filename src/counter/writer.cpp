@@ -40,12 +40,13 @@ Call<Added> Writer::add(Increment increment) {
 }
 
 Call<void> Writer::close() {
-  co_await adds_.close();
+  std::ignore = co_await adds_.close();
   co_return co_await resolver_.close();
 }
 
 Call<void> Writer::run(std::vector<Request> requests) {
-  if (binding_->needs_key_lookup()) co_await use_own_keys(requests);
+  context_.loop.assert_current();
+  if (binding_->needs_key_lookup()) std::ignore = co_await use_own_keys(requests);
   refuse_late(requests);
   if (requests.empty()) co_return done;
   const Deadline cutoff = cutoff_of(requests, context_.timeout);
@@ -101,6 +102,7 @@ void Writer::note_keys(std::span<const Request> requests, std::span<const Increm
 }
 
 Call<std::string> Writer::send(Buffer& buffer, std::span<const Increment> increments, Deadline deadline) {
+  HOTROW_ASSERT(!increments.empty() && increments.size() <= Buffer::keys_per_script);
   ++sequence_;
   Result<std::string> verdicts = Error(Code::unavailable, "the deadline passed before the add was attempted");
   for (int tries = 0; tries < most_tries && Clock::now() < deadline; ++tries) {
@@ -129,8 +131,9 @@ Call<std::string> Writer::attempt(Buffer& buffer, std::span<const Increment> inc
 // Only under the same session: a Redis that has lost writes no longer knows whether the script ran.
 Call<std::string> Writer::resend(Buffer& buffer, std::span<const Increment> increments, Error lost,
                                  Deadline deadline) {
+  HOTROW_ASSERT(session_.has_value());
   while (Clock::now() + resend_pause < deadline) {
-    co_await context_.loop.sleep(resend_pause);
+    std::ignore = co_await context_.loop.sleep(resend_pause);
     auto verdicts = co_await buffer.add(*session_, sequence_, increments, deadline);
     if (verdicts && !verdicts->empty()) co_return verdicts;
     if (verdicts) break;

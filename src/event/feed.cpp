@@ -90,6 +90,7 @@ Call<Events> Feed::read_or_wait(EventQuery query, std::stop_token stop) {
 }
 
 Call<Feed::Page> Feed::load(EventQuery query) {
+  context_.loop.assert_current();
   const auto read_page = [&](sql::Connection& connection) {
     Page page{.last_id = store_.last_id(connection)};
     const std::int64_t after = query.after.value_or(0);
@@ -109,6 +110,7 @@ Call<Feed::Page> Feed::load(EventQuery query) {
 }
 
 Call<void> Feed::wait(std::int64_t after, Deadline until, std::stop_token stop) {
+  context_.loop.assert_current();
   Call<void> woken = waiters_.emplace_back(Waiter{after, until, std::move(stop), {}}).promise.call();
   if (!std::exchange(is_watching_, true)) scope_.spawn(watch());
   return woken;
@@ -146,6 +148,7 @@ void Feed::report_watch(const Result<std::int64_t>& last_id) {
 
 // After a failure the readers look for themselves: the connection may only have been an old one.
 void Feed::wake(const std::optional<Result<std::int64_t>>& polled) {
+  context_.loop.assert_current();
   const auto now = Clock::now();
   for (Waiter& waiter : std::exchange(waiters_, {})) {
     if (waiter.stop.stop_requested()) {

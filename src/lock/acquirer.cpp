@@ -1,6 +1,7 @@
 #include "lock/acquirer.hpp"
 
 #include <sstream>
+#include <tuple>
 
 #include "base/text.hpp"
 
@@ -51,6 +52,7 @@ Call<Grant> Acquirer::acquire(Request request) {
 }
 
 void Acquirer::close() {
+  context_.loop.assert_current();
   is_closed_ = true;
   inbox_.reset();
   for (const std::string& owner : keys_of(waiters_)) {
@@ -76,7 +78,7 @@ Call<void> Acquirer::run(std::shared_ptr<Waiter> waiter, std::stop_token cancell
   if (waiter->is_cancelled) result = cancelled_error();
   if (!result && waiter->needs_withdraw) {
     fail_soon(*waiter, result.error());
-    co_await store_.withdraw(waiter->requester);
+    std::ignore = co_await store_.withdraw(waiter->requester);  // what is left lapses by itself
   }
   waiter->promise.settle(std::move(result));
   scope_.end();
@@ -112,7 +114,7 @@ Call<Grant> Acquirer::wait_for_grant(Waiter& waiter) {
       queues_.at(waiter.requester.name).on_failure(waiter);
     }
     wait_ends.set(waiter.until);
-    if (!waiter.is_due) co_await waiter.woken.wait();
+    if (!waiter.is_due) std::ignore = co_await waiter.woken.wait();
   }
   co_return closing_error();
 }
@@ -136,6 +138,7 @@ std::optional<Grant> Acquirer::take_offer(Waiter& waiter) {
 }
 
 void Acquirer::remove_waiter(Waiter& waiter) {
+  context_.loop.assert_current();
   waiters_.erase(waiter.requester.owner);
   if (!waiter.place) return;
   const auto queue = queues_.find(waiter.requester.name);
@@ -149,6 +152,7 @@ void Acquirer::fail_soon(const Waiter& waiter, Error error) {
 }
 
 void Acquirer::on_message(const redis::Notice& notice) {
+  context_.loop.assert_current();
   if (notice.kind != redis::Notice::Kind::message) {
     is_inbox_subscribed_ = notice.kind == redis::Notice::Kind::established;
     for (const std::string& name : keys_of(queues_)) {

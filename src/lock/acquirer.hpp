@@ -9,12 +9,12 @@
 
 namespace hotrow::lock {
 
-// Sees each acquire through, from asking to a grant or to leaving nothing behind.
+// Runs each acquire to its end: a grant, or an error with the request withdrawn from Redis.
 class Acquirer {
  public:
   Acquirer(Context context, Scope& scope, Store& store, TimerQueue& timer_queue);
 
-  // From any thread. It can be cancelled.
+  // From any thread. It fails as `busy`, `id_reused`, `unavailable`, `overloaded` or `cancelled`.
   Call<Grant> acquire(Request request);
   // On the loop. Every acquire ends as `unavailable`, now and from now on.
   void close();
@@ -40,6 +40,7 @@ class Acquirer {
   bool is_closed_ = false;
 };
 
+// What every call gets once the client is closing.
 Error closing_error();
 
 }  // namespace hotrow::lock

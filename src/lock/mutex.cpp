@@ -1,6 +1,7 @@
 #include "hotrow/mutex.hpp"
 
 #include <map>
+#include <tuple>
 
 #include "base/limits.hpp"
 #include "lock/service.hpp"
@@ -34,7 +35,8 @@ void reenter(ThreadLease& owned, LockMode mode) {
 
 void Mutex::unlock() const {
   const auto owned = own_lease(service_.get(), name_);
-  if (--owned->second.depth == 0) thread_leases.extract(owned).mapped().lease.release().get();
+  // A lease that cannot be released lapses by itself.
+  if (--owned->second.depth == 0) std::ignore = thread_leases.extract(owned).mapped().lease.release().get();
 }
 
 std::int64_t Mutex::token() const { return own_lease(service_.get(), name_)->second.lease.token(); }

@@ -26,7 +26,9 @@ class Service {
   // For a grant that never reached its caller.
   Call<void> withdraw(Requester requester);
 
+  // Changes nothing.
   Call<LockStatus> status(std::string name);
+  // Makes the name's later tokens higher than `token`.
   Call<void> raise_last_token(std::string name, std::int64_t token);
 
   // The fenced transactions that are under way. For the loop only.

@@ -1,5 +1,7 @@
 #include "lock/store.hpp"
 
+#include <tuple>
+
 #include "base/text.hpp"
 #include "lock/embedded.hpp"
 #include "redis/refusal.hpp"
@@ -85,7 +87,7 @@ Call<void> Store::withdraw(Requester requester) {
     const auto sent = co_await send(call(scripts().withdraw, requester), context_.deadline());
     if (sent) co_return done;
     if (scope_.is_closing() || Clock::now() >= give_up) co_return sent.error();
-    co_await scope_.sleep(backoff.next());
+    std::ignore = co_await scope_.sleep(backoff.next());
   }
 }
 

@@ -27,10 +27,12 @@ void WaitQueue::on_queued(Waiter& waiter, const Queued& queued) {
 }
 
 void WaitQueue::on_failure(const Waiter& waiter) {
+  HOTROW_ASSERT(waiter.place.has_value());
   if (&waiter == waiters_.front()) poll_in(pause_while_listening);
 }
 
 void WaitQueue::remove(Waiter& waiter) {
+  HOTROW_ASSERT(waiter.place.has_value());
   const bool was_first = &waiter == waiters_.front();
   waiters_.erase(*std::exchange(waiter.place, std::nullopt));
   if (!was_first || is_empty()) return;
@@ -41,6 +43,7 @@ void WaitQueue::remove(Waiter& waiter) {
 }
 
 void WaitQueue::poll_now() {
+  HOTROW_ASSERT(!waiters_.empty());
   is_poll_due_ = true;
   waiters_.front()->wake();
 }

@@ -40,12 +40,14 @@ class WaitQueue {
  public:
   WaitQueue(TimerQueue& timer_queue, const bool& is_inbox_subscribed);
 
-  // Takes note of an answer, and lets the waiter in if it is new.
+  // Redis has queued the waiter, or kept its place. A new waiter joins the end.
   void on_queued(Waiter& waiter, const Queued& queued);
+  // A queued waiter got no answer, so the next poll is scheduled here.
   void on_failure(const Waiter& waiter);
   void remove(Waiter& waiter);
   bool is_empty() const { return waiters_.empty(); }
 
+  // Has the first waiter ask Redis again.
   void poll_now();
   // For a Java holder, who knows nothing of our queue.
   void listen_to_redisson(redis::Client& redis, const std::vector<std::string>& channels);

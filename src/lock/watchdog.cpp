@@ -27,6 +27,7 @@ Watchdog::Timers::Timers(Watchdog& watchdog, const std::shared_ptr<LeaseState>& 
       expiry(watchdog.timer_queue_, [&watchdog, state] { watchdog.signal_loss(state); }) {}
 
 std::shared_ptr<LeaseState> Watchdog::watch(Grant grant, const LockOptions& options) {
+  context_.loop.assert_current();
   auto state =
       std::make_shared<LeaseState>(std::move(grant.handle), options.lease.value_or(options.watchdog));
   if (is_closed_) return state;
@@ -37,6 +38,7 @@ std::shared_ptr<LeaseState> Watchdog::watch(Grant grant, const LockOptions& opti
 }
 
 Call<void> Watchdog::renew(std::shared_ptr<LeaseState> state) {
+  context_.loop.assert_current();
   const auto found = watched_.find(state);
   if (found != watched_.end() && found->second.fixed_end)
     found->second.fixed_end = Clock::now() + state->lease;
@@ -44,6 +46,8 @@ Call<void> Watchdog::renew(std::shared_ptr<LeaseState> state) {
 }
 
 Call<void> Watchdog::release(std::shared_ptr<LeaseState> state) {
+  context_.loop.assert_current();
+  HOTROW_ASSERT(state->is_released);
   watched_.erase(state);
   const Result<void> released = co_await store_.release(state->handle);
   if (!released && released.error().code != Code::not_held)
@@ -53,6 +57,7 @@ Call<void> Watchdog::release(std::shared_ptr<LeaseState> state) {
 }
 
 void Watchdog::close() {
+  context_.loop.assert_current();
   is_closed_ = true;
   while (!watched_.empty()) signal_loss(watched_.begin()->first);
 }

@@ -22,13 +22,15 @@ struct LeaseState {
   std::stop_source loss;
 };
 
-// The watchdog: renews leases, and tells holders of loss by our own clock. For the loop only.
+// Renews leases, and tells holders of loss by our own clock. For the loop only.
 class Watchdog {
  public:
   Watchdog(Context context, Scope& scope, Store& store, TimerQueue& timer_queue)
       : context_(context), scope_(scope), store_(store), timer_queue_(timer_queue) {}
 
+  // Takes charge of a grant until it is released or lost. After close() it is lost from the start.
   std::shared_ptr<LeaseState> watch(Grant grant, const LockOptions& options);
+  // As Lease::renew() and Lease::release().
   Call<void> renew(std::shared_ptr<LeaseState> state);
   Call<void> release(std::shared_ptr<LeaseState> state);
   // Every holder is told of loss. Its lock is left to lapse, since it may still be at work.
