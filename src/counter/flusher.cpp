@@ -184,7 +184,7 @@ Call<Transfer::Outcome> Flusher::retry_next_page() {
   co_return outcome;
 }
 
-// Halves what the database rejects until the rejected entry stands alone, and sets that one aside. Each half
+// Halves what the database rejects until the entry at fault stands alone, and sets that one aside. Each half
 // has a transaction of its own, since some constraints are checked only at COMMIT.
 Call<Transfer::Outcome> Flusher::transfer(std::span<const Entry> entries) {
   auto outcome = co_await transact(entries, std::nullopt);

@@ -1,5 +1,5 @@
--- Opens a session for a writer, after starting a new epoch if Redis may have lost writes. That ends every other session,
--- so no add is ever resent into another epoch.
+-- Opens a session for a writer, after starting a new epoch if Redis may have lost writes. That ends every
+-- other session, so no add is ever resent into another epoch.
 -- ARGV: a fresh id, the server's incarnation, "1" if the caller has joined on that incarnation before, and
 --       the epoch and position that the caller last saw applied.
 --@include hash.lua

@@ -96,7 +96,7 @@ class FencedTransaction {
     return result;
   }
 
-  // The row keeps_waiting locked until COMMIT, so holders' transactions never overlap, whatever Redis does.
+  // The row stays locked until COMMIT, so holders' transactions never overlap, whatever Redis does.
   bool raise_token(sql::Connection& connection, std::int64_t token) {
     const sql::QueryTimeout timeout(context_.loop, connection, timeouts_.lock_wait + context_.timeout);
     const sql::Dialect& dialect = connection.dialect();
