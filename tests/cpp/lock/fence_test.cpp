@@ -292,7 +292,7 @@ TEST_P(Fence, BodiesThatHaveTheirWholeShareMayEachCallWithLock) {
 
 TEST_P(Fence, ACallThatGetsNoConnectionEndsAtItsDeadlineAndUnlocks) {
   config.database->max_connections = 42;
-  config.server.deadline = 2s;
+  config.server.deadline = 5s;
   const Client client = open();
   const auto codes = from_bodies(client, 16, [&](const std::string& name) {
     // From another thread, so that it cannot be told from a call that is not nested.
