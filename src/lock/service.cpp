@@ -131,6 +131,7 @@ Call<void> Service::raise_last_token(std::string name, std::int64_t token) {
 }
 
 Call<void> Service::close() {
+  co_await context_.loop.enter();
   std::ignore = co_await transactions_.close();
   acquirer_.close();
   watchdog_.close();
