@@ -131,7 +131,9 @@ TEST_P(Fence, AParameterWorksWhereItsLiteralWould) {
     EXPECT_EQ(value("SELECT id FROM product WHERE ? IS NULL AND ? IS NOT NULL", nullptr, "a"), "7");
     if (GetParam() == sql::Engine::sqlite) return;
     EXPECT_EQ(value("SELECT ?", UINT64_MAX), "18446744073709551615");
-    EXPECT_EQ(value("SELECT CAST(3 AS DECIMAL(9, 2)) * ?", 0.1), "0.300");
+    // As doubles it would be 0.30000000000000004. MySQL prints more zeros than MariaDB.
+    const std::string product = value("SELECT CAST(3 AS DECIMAL(9, 2)) * ?", 0.1);
+    EXPECT_EQ(product.substr(0, product.find_last_not_of('0') + 1), "0.3");
     EXPECT_EQ(value("SELECT CONCAT(?, ?)", "a", "b"), "ab");
     if (GetParam() == sql::Engine::mysql) return;
     EXPECT_EQ(value(R"(SELECT '{"a": 1}'::jsonb ?? ?)", "a"), "t");
