@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <tuple>
 
 #include "base/crash.hpp"
 #include "base/log.hpp"
@@ -14,9 +15,9 @@ namespace {
 constexpr auto busy_pause = std::chrono::milliseconds(10);
 // How often to look for a new id, and for counts that another instance deferred, since it may be gone. Any
 // longer, and each look would need a new connection.
-constexpr auto look_every = std::chrono::seconds(3);
+constexpr auto check_every = std::chrono::seconds(3);
 // Counts that never get through may take up only a tenth of the time.
-constexpr int rest_factor = 9;
+constexpr int back_off_factor = 9;
 constexpr auto remember_loss = std::chrono::hours(1);
 
 void add_to(Flushed& total, const Flushed& part) {
@@ -39,7 +40,7 @@ Flusher::Flusher(Context context, const Current<Binding>& binding, Buffers& buff
 Call<void> Flusher::close() {
   co_await context_.loop.enter();
   closing_ = step_deadline();
-  co_await timer_.close();
+  std::ignore = co_await timer_.close();
   const Result<void> flushed = co_await tick();
   context_.background.report({binding_->defined().name, "flush"}, flushed);
   co_return co_await flushes_.close();
@@ -64,6 +65,7 @@ Call<void> Flusher::tick() {
 }
 
 Call<void> Flusher::run(std::vector<Request> requests) {
+  context_.loop.assert_current();
   const Cause cause = std::ranges::max_element(requests, {}, &Request::cause)->cause;
   const auto flushed = co_await flush_all(cause);
   for (const Request& request : requests) request.promise.settle(flushed);
@@ -73,7 +75,8 @@ Call<void> Flusher::run(std::vector<Request> requests) {
 Call<Flushed> Flusher::flush_all(Cause cause) {
   Flushed total = (co_await drain_redis()).value();
   const auto start = Clock::now();
-  const bool is_due = start >= rest_until_ && (has_deferred_ || start >= look_at_ || !shared_id_.empty());
+  const bool is_due =
+      start >= back_off_until_ && (has_deferred_ || start >= next_check_ || !shared_id_.empty());
   has_deferred_ = has_deferred_ || total.deferred > 0;
   if (cause == Cause::timer && !is_due) co_return total;
 
@@ -82,8 +85,8 @@ Call<Flushed> Flusher::flush_all(Cause cause) {
   add_to(total, (co_await retry_deferred(cause)).value());
   const auto end = Clock::now();
   has_deferred_ = total.deferred > 0 || retried_up_to_;
-  rest_until_ = end + (has_deferred_ ? rest_factor : 0) * (end - start);
-  look_at_ = end + look_every;
+  back_off_until_ = end + (has_deferred_ ? back_off_factor : 0) * (end - start);
+  next_check_ = end + check_every;
   co_return total;
 }
 
@@ -138,7 +141,8 @@ Call<Flushed> Flusher::follow_id() {
     if (!shared.empty()) leave_shared_id(connection, binding_->name(), shared);
     return CounterStore(connection.dialect(), binding_->name()).require_identity(connection);
   };
-  const Identity identity = (co_await context_.database->run(step_deadline(), read)).value();
+  const Identity identity =
+      (co_await context_.database->run(step_deadline(), read, workload(sql::WorkKind::read))).value();
   Buffer::Settings settings = buffers_.current()->settings();
   if (settings.id == identity.id) co_return Flushed();
   log::info("counter {}: its id in Redis is now {}", binding_->name(), identity.id);
@@ -169,7 +173,8 @@ Call<Transfer::Outcome> Flusher::retry_next_page() {
     return CounterStore(connection.dialect(), binding_->name())
         .deferred_keys(connection, after, Buffer::keys_per_script);
   };
-  const auto keys = (co_await context_.database->run(step_deadline(), next_keys)).value();
+  const auto keys =
+      (co_await context_.database->run(step_deadline(), next_keys, workload(sql::WorkKind::read))).value();
   if (keys.empty()) co_return Transfer::Outcome();
   std::vector<Entry> entries;
   for (const RowKey& key : keys) entries.push_back({.key = key});
@@ -179,7 +184,7 @@ Call<Transfer::Outcome> Flusher::retry_next_page() {
   co_return outcome;
 }
 
-// Halves what the database rejects until the guilty entry stands alone, and sets that one aside. Each half
+// Halves what the database rejects until the entry at fault stands alone, and sets that one aside. Each half
 // has a transaction of its own, since some constraints are checked only at COMMIT.
 Call<Transfer::Outcome> Flusher::transfer(std::span<const Entry> entries) {
   auto outcome = co_await transact(entries, std::nullopt);
@@ -204,10 +209,10 @@ Call<Transfer::Outcome> Flusher::transact(std::span<const Entry> entries, std::o
     return refusal ? transfer.set_aside(*refusal) : transfer.apply();
   };
   for (const Deadline deadline = step_deadline();;) {
-    auto outcome = co_await context_.database->run(deadline, work, {.kind = sql::WorkKind::batch});
+    auto outcome = co_await context_.database->run(deadline, work, workload(sql::WorkKind::batch));
     if (outcome || outcome.error().code != Code::busy) co_return outcome;
     if (Clock::now() + busy_pause >= deadline) co_return Error(Code::unavailable, outcome.error().detail);
-    co_await context_.loop.sleep(busy_pause);
+    std::ignore = co_await context_.loop.sleep(busy_pause);
   }
 }
 

@@ -7,8 +7,9 @@
 #include "base/combiner.hpp"
 #include "base/context.hpp"
 #include "base/current.hpp"
-#include "counter/buffers.hpp"
+#include "counter/buffer.hpp"
 #include "counter/transfer.hpp"
+#include "sql/admission.hpp"
 
 namespace hotrow::counter {
 
@@ -49,6 +50,7 @@ class Flusher {
   // Applies the entries, or sets them aside if there is a `refusal`.
   Call<Transfer::Outcome> transact(std::span<const Entry> entries, std::optional<Error> refusal);
   Deadline step_deadline() const { return std::min(context_.deadline(), closing_); }
+  sql::Workload workload(sql::WorkKind kind) const { return {kind, binding_->defined().name}; }
 
   const Context context_;
   const Current<Binding>& binding_;
@@ -59,8 +61,8 @@ class Flusher {
 
   // When the timer retries deferred counts.
   bool has_deferred_ = false;
-  Deadline rest_until_;
-  Deadline look_at_;
+  Deadline back_off_until_;
+  Deadline next_check_;
   std::optional<RowKey> retried_up_to_;  // none between two walks through them
 
   Combiner<Request> flushes_;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/matched_rows.hpp"
+#include "counter/deadline_guard.hpp"
 #include "counter/store.hpp"
 #include "sql/database.hpp"
 #include "sql/isolation.hpp"
@@ -19,6 +20,7 @@ Reader::Reader(Context context, const Current<Binding>& binding, Buffers& buffer
              [this](std::vector<Request> requests) { return run(std::move(requests)); }) {}
 
 Call<std::vector<Count>> Reader::values(std::vector<Key> keys, std::vector<RowKey> row_keys) {
+  HOTROW_ASSERT(keys.size() == row_keys.size());
   Request request{.keys = std::move(keys), .row_keys = std::move(row_keys), .deadline = context_.deadline()};
   for (const RowKey& key : request.row_keys) request.bytes += key.size();
   auto call = request.promise.call();
@@ -27,9 +29,12 @@ Call<std::vector<Count>> Reader::values(std::vector<Key> keys, std::vector<RowKe
 }
 
 Call<void> Reader::run(std::vector<Request> requests) {
+  context_.loop.assert_current();
   refuse_late(requests);
   if (requests.empty()) co_return done;
   const Deadline cutoff = cutoff_of(requests, context_.timeout);
+  const DeadlineGuard guard(context_.loop, requests,
+                            Error(Code::unavailable, "a store did not answer in time"));
   const auto together = co_await find(requests, cutoff);
   // A key that the database rejects, such as a value that is not in an enum, fails only its own request.
   const bool apart = !together && together.error().code == Code::rejected && requests.size() > 1;
@@ -70,9 +75,10 @@ Call<Reader::Reading> Reader::read(std::span<const RowKey> keys, Deadline deadli
     }
   }
   buffers.clear();
-  co_return co_await context_.database->run(deadline, [&](sql::Connection& connection) -> Result<Reading> {
+  const auto query = [&](sql::Connection& connection) -> Result<Reading> {
     return add_stored(connection, keys, entries);
-  });
+  };
+  co_return co_await context_.database->run(deadline, query, {.source = binding_->defined().name});
 }
 
 Reader::Reading Reader::add_stored(sql::Connection& connection, std::span<const RowKey> keys,

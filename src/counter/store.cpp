@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/log.hpp"
 #include "base/time.hpp"
 #include "sql/insert.hpp"
 
@@ -127,13 +128,13 @@ void CounterStore::read_deferred(sql::Pipeline& pipeline, std::span<const RowKey
 
 void CounterStore::write_deferred(sql::Pipeline& pipeline, const DeferredCounts& before,
                                   const DeferredCounts& after) const {
-  std::vector<RowKey> settled;
+  std::vector<RowKey> removed;
   for (const auto& [key, count] : before) {
-    if (!after.contains(key)) settled.push_back(key);
+    if (!after.contains(key)) removed.push_back(key);
   }
-  if (!settled.empty()) {
+  if (!removed.empty()) {
     pipeline.add(fmt::format("DELETE FROM {} WHERE counter = {} AND row_key IN ({})",
-                             dialect_.own("counter_deferred"), counter_, dialect_.texts(settled)));
+                             dialect_.own("counter_deferred"), counter_, dialect_.texts(removed)));
   }
   sql::Insert insert(dialect_.own("counter_deferred") + " (counter, row_key, amount, reason, missing_ms)",
                      dialect_.on_conflict("counter, row_key", "amount, reason, missing_ms"));
@@ -164,13 +165,26 @@ std::int64_t CounterStore::count_missing(sql::Connection& connection) const {
   return read_number(connection, select("COUNT(missing_ms)", "counter_deferred"));
 }
 
-CounterBacklog CounterStore::arrears(sql::Connection& connection) const {
-  CounterBacklog arrears;
+CounterBacklog CounterStore::backlog(sql::Connection& connection) const {
+  CounterBacklog backlog;
   connection.run(
       fmt::format("SELECT ({}), ({}), ({})", select("COUNT(*) - COUNT(missing_ms)", "counter_deferred"),
                   select("dropped", "counter"), select("COUNT(*)", "search_backlog")),
-      [&](sql::Row row) { arrears = {row.integer(0), row.integer(1), row.integer(2)}; });
-  return arrears;
+      [&](sql::Row row) { backlog = {row.integer(0), row.integer(1), row.integer(2)}; });
+  return backlog;
+}
+
+void report(const std::string& counter, std::span<const Plan::Drop> drops, const DeferredCounts& deferred) {
+  std::map<std::pair<std::string_view, std::string_view>, std::vector<std::pair<std::string_view, Sum>>>
+      lines;
+  for (const Plan::Drop& drop : drops) lines[{"dropped", drop.reason}].emplace_back(drop.key, drop.amount);
+  for (const auto& [key, count] : deferred) lines[{"deferred", count.reason}].emplace_back(key, count.amount);
+  for (const auto& [what, counts] : lines) {
+    const auto& [key, amount] = counts.front();
+    log::warn("counter {}: {} {} for key {}{}: {}", counter, what.first, amount, key,
+              counts.size() > 1 ? fmt::format(", and the counts of {} more keys", counts.size() - 1) : "",
+              what.second);
+  }
 }
 
 }  // namespace hotrow::counter

@@ -1,7 +1,9 @@
 #include "counter/writer.hpp"
 
 #include <algorithm>
+#include <tuple>
 
+#include "counter/deadline_guard.hpp"
 #include "counter/merger.hpp"
 #include "counter/rejection.hpp"
 
@@ -9,7 +11,7 @@ namespace hotrow::counter {
 namespace {
 
 constexpr auto resend_pause = std::chrono::milliseconds(20);
-constexpr int most_tries = 4;  // a slot that moves can end one enrolment and cut the next one short
+constexpr int most_tries = 4;  // a slot that moves can end one session and cut the next one short
 
 Result<Added> to_added(char verdict) {
   if (Buffer::Verdict{verdict} == Buffer::Verdict::overflow) {
@@ -38,15 +40,18 @@ Call<Added> Writer::add(Increment increment) {
 }
 
 Call<void> Writer::close() {
-  co_await adds_.close();
+  std::ignore = co_await adds_.close();
   co_return co_await resolver_.close();
 }
 
 Call<void> Writer::run(std::vector<Request> requests) {
-  if (binding_->needs_key_lookup()) co_await use_own_keys(requests);
+  context_.loop.assert_current();
+  if (binding_->needs_key_lookup()) std::ignore = co_await use_own_keys(requests);
   refuse_late(requests);
   if (requests.empty()) co_return done;
   const Deadline cutoff = cutoff_of(requests, context_.timeout);
+  const DeadlineGuard guard(context_.loop, requests,
+                            Error(Code::outcome_unknown, "Redis did not answer in time"));
   Merger merger;
   for (Request& request : requests) request.place = merger.add(request.increment);
   note_keys(requests, merger.merged());
@@ -72,7 +77,10 @@ Call<void> Writer::use_own_keys(std::vector<Request>& requests) {
   std::vector<RowKey> keys;
   keys.reserve(requests.size());
   for (const Request& request : requests) keys.push_back(request.increment.key);
-  co_await resolver_.learn(std::move(keys));
+  // An add that is late here is never sent, since run() then takes it out.
+  const DeadlineGuard guard(context_.loop, requests,
+                            Error(Code::unavailable, "the deadline passed before the add was attempted"));
+  std::ignore = co_await resolver_.resolve(std::move(keys));
   std::erase_if(requests, [this](const Request& request) {
     const auto* own = resolver_.find(request.increment.key);
     if (own && !*own) request.promise.settle(Error(Code::rejected, cannot_encode_key));
@@ -94,6 +102,7 @@ void Writer::note_keys(std::span<const Request> requests, std::span<const Increm
 }
 
 Call<std::string> Writer::send(Buffer& buffer, std::span<const Increment> increments, Deadline deadline) {
+  HOTROW_ASSERT(!increments.empty() && increments.size() <= Buffer::keys_per_script);
   ++sequence_;
   Result<std::string> verdicts = Error(Code::unavailable, "the deadline passed before the add was attempted");
   for (int tries = 0; tries < most_tries && Clock::now() < deadline; ++tries) {
@@ -119,11 +128,12 @@ Call<std::string> Writer::attempt(Buffer& buffer, std::span<const Increment> inc
   co_return error.code == Code::rejected ? Error(Code::outcome_unknown, error.detail) : error;
 }
 
-// Only under the same enrolment: a Redis that has lost writes no longer knows whether the script ran.
+// Only under the same session: a Redis that has lost writes no longer knows whether the script ran.
 Call<std::string> Writer::resend(Buffer& buffer, std::span<const Increment> increments, Error lost,
                                  Deadline deadline) {
+  HOTROW_ASSERT(session_.has_value());
   while (Clock::now() + resend_pause < deadline) {
-    co_await context_.loop.sleep(resend_pause);
+    std::ignore = co_await context_.loop.sleep(resend_pause);
     auto verdicts = co_await buffer.add(*session_, sequence_, increments, deadline);
     if (verdicts && !verdicts->empty()) co_return verdicts;
     if (verdicts) break;

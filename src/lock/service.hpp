@@ -16,33 +16,40 @@ class Service {
 
   // A lock that this process keeps. The Lease holds on to `self`, which must keep the service alive.
   static Call<Lease> lock(const std::shared_ptr<Service>& self, std::string name, LockOptions options);
-  Call<void> renew(std::shared_ptr<Hold> hold);
-  Call<void> release(std::shared_ptr<Hold> hold);
+  Call<void> renew(std::shared_ptr<LeaseState> state);
+  Call<void> release(std::shared_ptr<LeaseState> state);
 
   // A lock that whoever has its handle keeps.
   Call<Grant> acquire(Request request);
   Call<Grant> renew(Handle handle, std::optional<Duration> lease);
   Call<void> release(Handle handle);
   // For a grant that never reached its caller.
-  Call<void> withdraw(Ticket ticket);
+  Call<void> withdraw(Requester requester);
 
+  // Changes nothing.
   Call<LockStatus> status(std::string name);
-  Call<void> lift_token(std::string name, std::int64_t token);
+  // Makes the name's later tokens higher than `token`.
+  Call<void> raise_last_token(std::string name, std::int64_t token);
 
-  // Ends every wait, tells every holder of loss, and ends once what is under way in Redis has.
+  // The fenced transactions that are under way. For the loop only.
+  Scope& transactions() { return transactions_; }
+
+  // Lets those transactions finish. Then it ends every wait, tells every holder of loss, and ends once what
+  // is under way in Redis has.
   Call<void> close();
 
   HotKeys hot_keys;  // of the calls with a handle
 
  private:
-  Call<Lease> keep(std::weak_ptr<Service> self, Call<Grant> granting, LockOptions options);
-  std::optional<Error> check_place(const std::string& name) const;
+  Call<Lease> to_lease(std::weak_ptr<Service> self, Call<Grant> granting, LockOptions options);
+  std::optional<Error> check_keys(const std::string& name) const;
   // Starts `work` on the loop, where close() waits for it.
   template <class T, class Work>
   Call<T> run(Work work);
 
   Context context_;
   const bool needs_replicas_;
+  Scope transactions_;
   Scope scope_;
   Store store_;
   TimerQueue timer_queue_;

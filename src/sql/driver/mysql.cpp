@@ -5,7 +5,9 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <fmt/core.h>
 
+#include "sql/driver/mysql_statement.hpp"
 #include "sql/driver/mysql_tls.hpp"
+#include "sql/parameters.hpp"
 #include "sql/time_form.hpp"
 
 namespace hotrow::sql {
@@ -92,18 +94,33 @@ class MysqlConnection final : public Connection {
   bool has_returning() const override { return is_mariadb_; }
   void interrupt() override { socket_->cut(); }
 
+  void run_bound(std::string_view text, std::span<const Parameter> parameters, const OnRow& on_row) override {
+    constexpr unsigned empty_query = 1065;
+    constexpr unsigned cannot_be_prepared = 1295;
+    MysqlStatement statement(mysql_.get());
+    if (statement.prepare(text)) {
+      if (statement.execute(parameters, on_row)) return note_affected_rows(statement.affected_rows());
+    } else if (statement.error_number() == empty_query) {
+      refuse_statement("is empty");
+    } else if (statement.error_number() == cannot_be_prepared && parameters.empty()) {
+      // The server has parsed it by now, so it is known to be only one statement.
+      return query(Pipeline().add(std::string(text), on_row).statements);
+    }
+    fail(statement.error_number(), statement.error_state(), statement.error_message());
+  }
+
  private:
   using Answer = std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)>;
 
-  std::vector<Statement> begin_statements(Timeouts patience) override {
-    if (std::exchange(patience_, patience) == patience) return {{.text = "BEGIN"}};
+  std::vector<Statement> begin_statements(Timeouts timeouts) override {
+    if (std::exchange(timeouts_, timeouts) == timeouts) return {{.text = "BEGIN"}};
     // MySQL has no limit for idle transactions alone, so there it ends idle connections too.
     std::string limits = fmt::format(
         "SET innodb_lock_wait_timeout = {0}, lock_wait_timeout = {0}, {1} = {2}, net_write_timeout = {2}",
-        patience.lock_wait.count(), is_mariadb_ ? "idle_transaction_timeout" : "wait_timeout",
-        patience.idle.count());
-    if (is_mariadb_ && patience.statement.count() > 0) {
-      limits += fmt::format(", max_statement_time = {}", patience.statement.count());
+        timeouts.lock_wait.count(), is_mariadb_ ? "idle_transaction_timeout" : "wait_timeout",
+        timeouts.idle.count());
+    if (is_mariadb_ && timeouts.statement.count() > 0) {
+      limits += fmt::format(", max_statement_time = {}", timeouts.statement.count());
     }
     return {{.text = std::move(limits)}, {.text = "BEGIN"}};
   }
@@ -215,16 +232,18 @@ class MysqlConnection final : public Connection {
   }
 
   [[noreturn]] void fail() {
-    patience_.reset();  // its SET may not have run
+    fail(mysql_errno(mysql_.get()), mysql_sqlstate(mysql_.get()), mysql_error(mysql_.get()));
+  }
+
+  [[noreturn]] void fail(unsigned number, std::string_view state, std::string_view message) {
+    timeouts_.reset();  // its SET may not have run
     constexpr std::array read_only{1015U, 1036U, 1290U, 1792U, 1836U, 1874U};
-    const unsigned number = mysql_errno(mysql_.get());
-    const char* message = mysql_error(mysql_.get());
     if (std::ranges::count(read_only, number) > 0) throw Failure::read_only(message);
     constexpr unsigned syntax_error = 1064;
     if (is_galera_ && number == syntax_error)
       throw Failure(Failure::Kind::invalid,
                     fmt::format("{} (on Galera a query may have only one statement)", message));
-    throw Failure(classify_mysql(number, mysql_sqlstate(mysql_.get())), message);
+    throw Failure(classify_mysql(number, state), message);
   }
 
   const Dialect dialect_;
@@ -235,7 +254,7 @@ class MysqlConnection final : public Connection {
   bool is_galera_ = false;
   bool has_several_primaries_ = false;  // in Group Replication
   bool is_set_up_ = false;
-  std::optional<Timeouts> patience_;  // what the session is set to
+  std::optional<Timeouts> timeouts_;  // what the session is set to
 };
 
 }  // namespace
