@@ -1,11 +1,13 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS json url)
-find_package(OpenSSL REQUIRED)
+find_package(OpenSSL 3.0 REQUIRED)
 find_package(SQLite3 3.38 REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_library(CCTZ_LIBRARY cctz REQUIRED)
+# It must be built with OpenSSL, to which hotrow gives its authorities.
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87)
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
 pkg_check_modules(mariadb REQUIRED IMPORTED_TARGET libmariadb)
 pkg_check_modules(pq REQUIRED IMPORTED_TARGET libpq)
@@ -14,6 +16,7 @@ set(HOTROW_DEPENDENCIES
     Boost::json
     Boost::url
     OpenSSL::SSL
+    PkgConfig::curl
     PkgConfig::hiredis
     PkgConfig::mariadb
     PkgConfig::pq

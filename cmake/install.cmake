@@ -2,7 +2,7 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-set(pkg_config_modules hiredis libmariadb libpq)
+set(pkg_config_modules hiredis libcurl libmariadb libpq)
 if(TARGET PkgConfig::rdkafka)
   list(APPEND pkg_config_modules rdkafka)
 endif()

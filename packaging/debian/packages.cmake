@@ -18,8 +18,9 @@ set(CPACK_DEBIAN_PROGRAM_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/postins
     ${CMAKE_CURRENT_LIST_DIR}/postrm)
 
 set(boost ${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR})
-set(development libboost${boost}-dev libboost-json${boost}-dev libboost-url${boost}-dev libcctz-dev libhiredis-dev
-    libmariadb-dev libpq-dev libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev pkgconf tzdata)
+set(development libboost${boost}-dev libboost-json${boost}-dev libboost-url${boost}-dev libcctz-dev
+    libcurl4-openssl-dev libhiredis-dev libmariadb-dev libpq-dev libspdlog-dev libsqlite3-dev libssl-dev
+    libtomlplusplus-dev pkgconf tzdata)
 if(TARGET PkgConfig::rdkafka)
   list(APPEND development librdkafka-dev)
 endif()

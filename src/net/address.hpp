@@ -16,10 +16,15 @@ struct Address {
   std::uint16_t port = 0;
 };
 
+// The host as a URL has it, with an IPv6 address in brackets.
+inline std::string url_host(const Address& address) {
+  const bool ipv6 = address.host.find(':') != std::string::npos;
+  return ipv6 ? "[" + address.host + "]" : address.host;
+}
+
 inline std::string to_string(const Address& address) {
   if (address.is_unix()) return address.host;
-  const bool ipv6 = address.host.find(':') != std::string::npos;
-  return (ipv6 ? "[" + address.host + "]" : address.host) + ":" + std::to_string(address.port);
+  return url_host(address) + ":" + std::to_string(address.port);
 }
 
 struct TlsFiles {

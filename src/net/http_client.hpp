@@ -9,8 +9,6 @@
 
 namespace hotrow::net {
 
-class Tls;
-
 struct HttpRequest {
   Endpoint endpoint;
   std::string method = "POST";
@@ -27,20 +25,25 @@ struct HttpResponse {
   bool truncated = false;  // at the request's limit
 };
 
-// HTTP/1.1, with a connection for each request. It follows no redirect and resends nothing. An HTTPS server
-// must prove its name to the system's authorities, or to those in SSL_CERT_FILE. For the loop's thread.
+// HTTP/1.1 through libcurl, with a connection for each request. It follows no redirect, uses no proxy and
+// resends nothing. An HTTPS server must prove its name to the system's authorities, or to those in
+// SSL_CERT_FILE. The I/O runs on a thread of the client's own, so it never blocks the loop.
 class HttpClient {
  public:
-  explicit HttpClient(Loop& loop) : loop_(loop) {}
+  explicit HttpClient(Loop& loop);
+  // Hangs up on the requests that are under way, which end as `cancelled`. For any thread.
+  ~HttpClient();
 
   // Any status is a response. An error is `unavailable` if nothing was sent and else `outcome_unknown`, or
   // `cancelled` after the call's canceller, which hangs up. It tells no more of the endpoint than its
-  // address.
+  // address. Call it on the loop, where it also ends.
   Call<HttpResponse> send(HttpRequest request, Deadline deadline);
 
  private:
+  class Worker;
+
   Loop& loop_;
-  std::shared_ptr<Tls> tls_;  // loaded on first use, since reading the authorities is slow
+  std::unique_ptr<Worker> worker_;  // started by the first request
 };
 
 }  // namespace hotrow::net

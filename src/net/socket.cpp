@@ -76,6 +76,17 @@ Result<std::shared_ptr<Tls>> load_tls(const TlsFiles& files) {
   return tls;
 }
 
+void tune_tcp(int descriptor) {
+  const auto set = [&](int level, int name, int value) {
+    setsockopt(descriptor, level, name, &value, sizeof value);
+  };
+  set(IPPROTO_TCP, TCP_NODELAY, 1);
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, keepalive_s);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, keepalive_s);
+  set(IPPROTO_TCP, TCP_KEEPCNT, 3);
+}
+
 struct Socket::Impl {
   explicit Impl(asio::io_context& context) : resolver(context), plain(context) {}
 
@@ -93,18 +104,6 @@ struct Socket::Impl {
     Endpoints endpoints;
     for (const auto& entry : entries) endpoints.emplace_back(entry.endpoint());
     co_return endpoints;
-  }
-
-  // Keep-alive finds a peer that vanished under an idle connection, such as a subscriber's.
-  void tune_tcp() {
-    const auto set = [&](int level, int name, int value) {
-      setsockopt(plain.native_handle(), level, name, &value, sizeof value);
-    };
-    set(IPPROTO_TCP, TCP_NODELAY, 1);
-    set(SOL_SOCKET, SO_KEEPALIVE, 1);
-    set(IPPROTO_TCP, TCP_KEEPIDLE, keepalive_s);
-    set(IPPROTO_TCP, TCP_KEEPINTVL, keepalive_s);
-    set(IPPROTO_TCP, TCP_KEEPCNT, 3);
   }
 
   Call<void> shake_hands(std::string host) {
@@ -152,7 +151,7 @@ Call<void> Socket::connect(Address address) {
   asio::async_connect(impl_->plain, endpoints, settling(connected));
   (co_await connected.call()).value();
   fcntl(impl_->plain.native_handle(), F_SETFD, FD_CLOEXEC);
-  if (!address.is_unix()) impl_->tune_tcp();
+  if (!address.is_unix()) tune_tcp(impl_->plain.native_handle());
   if (impl_->secure) co_return co_await impl_->shake_hands(address.host);
   co_return done;
 }

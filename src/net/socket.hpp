@@ -14,6 +14,10 @@ class Tls;
 // Fails only for a file that cannot be used.
 Result<std::shared_ptr<Tls>> load_tls(const TlsFiles& files);
 
+// Turns off Nagle's delay, and turns on keep-alive, which finds a peer that vanished under an idle
+// connection, such as a subscriber's.
+void tune_tcp(int descriptor);
+
 // A stream over TCP or a unix socket. It must outlive its calls. Errors are `unavailable`, with the cause.
 class Socket {
  public:

@@ -47,6 +47,24 @@ def test_https_needs_a_certificate_that_is_trusted(plant, start_endpoint, tmp_pa
 
 
 @sqlite
+def test_https_needs_a_certificate_for_its_host(plant, start_endpoint, tmp_path):
+    certificate = Certificate(tmp_path / "endpoint.pem", "DNS:other.test")
+    endpoint = start_endpoint(certificate)
+    node = plant.serve(plant.job(every="100ms", post=endpoint.url), env={"SSL_CERT_FILE": str(certificate.path)})
+    assert node.ended(1)[0]["error"].endswith("its certificate is not trusted: hostname mismatch")
+    assert not endpoint.posts
+
+
+@sqlite
+def test_a_post_takes_no_proxy_from_the_environment(plant, start_endpoint):
+    endpoint, proxy = start_endpoint(), start_endpoint()
+    env = {"http_proxy": proxy.url, "all_proxy": proxy.url, "no_proxy": "", "NO_PROXY": ""}
+    node = plant.serve(plant.job(every="100ms", post=endpoint.url), env=env)
+    assert node.ended(1)[0]["state"] == "succeeded"
+    assert endpoint.posts and not proxy.posts
+
+
+@sqlite
 def test_no_secret_is_shown(plant, endpoint):
     endpoint.statuses = [500]
     url = endpoint.url.replace("//", "//app:hunter1@") + "/hunter2?key=hunter3"
