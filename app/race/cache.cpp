@@ -16,7 +16,7 @@ std::string Cache::key(std::string_view name, std::int64_t row) const {
 }
 
 redis::Reply Cache::send(const redis::Command& command) {
-  return client_.send(command, Clock::now() + patience).get().value();
+  return client_.send(command, Clock::now() + request_timeout).get().value();
 }
 
 redis::Subscription Cache::subscribe(const std::string& channel, redis::Listener listener) {

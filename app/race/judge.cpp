@@ -20,17 +20,17 @@ void Answers::count(Outcome outcome) {
   }
 }
 
-Judgement judge(const Books& books, const Answers& answers) {
+Judgement judge(const FinalCounts& counts, const Answers& answers) {
   Judgement found{
-      .lost_updates = excess(books.recorded, books.applied),
-      .doubled_updates = excess(books.applied, books.recorded),
-      .oversold = excess(books.recorded, books.limit.value_or(books.recorded)),
+      .lost_updates = excess(counts.recorded, counts.applied),
+      .doubled_updates = excess(counts.applied, counts.recorded),
+      .oversold = excess(counts.recorded, counts.limit.value_or(counts.recorded)),
       .false_answers =
-          excess(answers.done, books.recorded) + excess(books.recorded, answers.done + answers.queued),
+          excess(answers.done, counts.recorded) + excess(counts.recorded, answers.done + answers.queued),
   };
   if (found.lost_updates + found.doubled_updates + found.oversold + found.false_answers > 0) {
     found.verdict = Judgement::Verdict::wrong;
-  } else if (books.found != books.expected) {
+  } else if (counts.found != counts.expected) {
     found.verdict = Judgement::Verdict::incomplete;
   }
   return found;

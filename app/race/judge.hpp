@@ -1,4 +1,4 @@
-// From what the requests were told and what the stores hold to a verdict. These rules are pure.
+// From what the requests were told and what the stores contain to a verdict. These rules are pure.
 #pragma once
 
 #include <cstdint>
@@ -31,8 +31,8 @@ struct Effort {
   std::int64_t search_requests = 0;
 };
 
-// What the stores hold after a lap.
-struct Books {
+// What the stores contain after a phase.
+struct FinalCounts {
   std::int64_t expected = 0;  // the hot number, had every request been served and none lost
   std::int64_t found = 0;
   std::int64_t recorded = 0;          // the changes that took place: purchases, views or cancelled orders
@@ -54,7 +54,7 @@ struct Judgement {
   std::int64_t false_answers = 0;  // "done" without a change on record, or the other way round
 };
 
-Judgement judge(const Books& books, const Answers& answers);
+Judgement judge(const FinalCounts& counts, const Answers& answers);
 std::string_view to_string(Judgement::Verdict verdict);
 
 // By nearest rank. `sorted` is not empty.

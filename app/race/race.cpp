@@ -6,10 +6,10 @@
 
 #include <unistd.h>
 
+#include "app/race/environment.hpp"
 #include "app/race/interruption.hpp"
 #include "app/race/report/report.hpp"
 #include "app/race/strategies/scenarios.hpp"
-#include "app/race/venue.hpp"
 
 namespace hotrow::race {
 namespace {
@@ -32,13 +32,13 @@ std::vector<std::string> names_of(const std::vector<Named>& all) {
 }
 
 // In the order in which they were named.
-std::vector<Strategy> entrants_of(const Scenario& scenario, const std::vector<std::string>& names) {
-  std::vector<Strategy> entrants;
+std::vector<Strategy> select_strategies(const Scenario& scenario, const std::vector<std::string>& names) {
+  std::vector<Strategy> selected;
   for (const std::string& name : names) {
-    if (std::ranges::count(entrants, name, &Strategy::name) == 0)
-      entrants.push_back(*std::ranges::find(scenario.strategies, name, &Strategy::name));
+    if (std::ranges::count(selected, name, &Strategy::name) == 0)
+      selected.push_back(*std::ranges::find(scenario.strategies, name, &Strategy::name));
   }
-  return names.empty() ? scenario.strategies : entrants;
+  return names.empty() ? scenario.strategies : selected;
 }
 
 // One line on a terminal's stderr, which is gone at the end.
@@ -58,19 +58,19 @@ class ProgressLine {
   std::string shown_;
 };
 
-std::vector<Standing> run_heats(const Settings& settings, const Scenario& scenario,
-                                const std::vector<Strategy>& entrants) {
+std::vector<TrialResult> run_trials(const Settings& settings, const Scenario& scenario,
+                                    const std::vector<Strategy>& selected) {
   ProgressLine line;
-  std::vector<Standing> standings;
-  for (const Strategy& strategy : entrants) {
+  std::vector<TrialResult> results;
+  for (const Strategy& strategy : selected) {
     if (interruption()) break;
-    standings.push_back(run_heat(settings, scenario, strategy, [&](std::int64_t answered) {
+    results.push_back(run_trial(settings, scenario, strategy, [&](std::int64_t answered) {
       throw_if_interrupted();
-      line.show(fmt::format("[{}/{}] {}: {} of {} requests", standings.size() + 1, entrants.size(),
+      line.show(fmt::format("[{}/{}] {}: {} of {} requests", results.size() + 1, selected.size(),
                             strategy.name, answered, settings.requests));
     }));
   }
-  return standings;
+  return results;
 }
 
 [[noreturn]] void refuse_html(const std::string& file) {
@@ -100,21 +100,21 @@ std::vector<std::string> strategy_names(const std::string& scenario) {
 
 int run(const Plan& plan) {
   const Scenario scenario = scenario_named(plan.scenario);
-  const std::vector<Strategy> entrants = entrants_of(scenario, plan.strategies);
+  const std::vector<Strategy> selected = select_strategies(scenario, plan.strategies);
   if (!plan.html_file.empty()) require_writable(plan.html_file);
   defer_interruptions();
-  const Venue venue(plan.settings, std::ranges::any_of(entrants, &Strategy::uses_redis));
+  const Environment environment(plan.settings, std::ranges::any_of(selected, &Strategy::uses_redis));
   const Report report{.scenario = scenario,
-                      .settings = venue.settings(),
-                      .database = venue.database_name(),
-                      .redis = venue.redis_name(),
-                      .standings = run_heats(venue.settings(), scenario, entrants)};
+                      .settings = environment.settings(),
+                      .database = environment.database_name(),
+                      .redis = environment.redis_name(),
+                      .results = run_trials(environment.settings(), scenario, selected)};
   if (interruption()) {
     std::fputs("hotrow: interrupted; the scratch tables and keys are removed\n", stderr);
     return signal_status + interruption();
   }
   publish(report, plan);
-  return std::ranges::any_of(report.standings, &Standing::has_failed) ? 1 : 0;
+  return std::ranges::any_of(report.results, &TrialResult::has_failed) ? 1 : 0;
 }
 
 }  // namespace hotrow::race

@@ -17,49 +17,50 @@ Outcome serve_or_give_up(Instance& instance, Worker& worker, const Request& requ
   return Outcome::gave_up;
 }
 
-void serve_lap(Instance& instance, Worker& worker, std::int64_t first, const Board& board) {
-  const Lap& lap = board.lap();
-  board.wait_for_start();
-  for (std::int64_t request = first; request < lap.requests; request = board.take_next()) {
+void serve_phase(Instance& instance, Worker& worker, std::int64_t first, const PhaseState& state) {
+  const Phase& phase = state.phase();
+  state.wait_for_start();
+  for (std::int64_t request = first; request < phase.requests; request = state.take_next()) {
     const auto start = Clock::now();
-    board.answer(request, serve_or_give_up(instance, worker, {lap.first + request, lap.row}), start);
+    state.answer(request, serve_or_give_up(instance, worker, {phase.first + request, phase.row}), start);
   }
 }
 
 class Runner {
  public:
-  Runner(const Crew& crew, const Settings& settings, const Strategy& strategy, std::int64_t process)
-      : crew_(crew), process_(process), instance_(strategy.start(settings)), background_(settings) {
+  Runner(const WorkerProcesses& processes, const Settings& settings, const Strategy& strategy,
+         std::int64_t process)
+      : processes_(processes), process_(process), instance_(strategy.start(settings)), background_(settings) {
     for (std::int64_t number = process; number < settings.workers; number += settings.processes)
       workers_.try_emplace(number, settings);
   }
 
-  void run(const Board& board) {
+  void run(const PhaseState& state) {
     take_cost();
     std::vector<std::jthread> threads;
-    // Inside, so that a thread that cannot start does not leave the others waiting at the line.
-    crew_.attempt([&] {
+    // Inside, so that a thread that cannot start does not leave the others waiting for the start.
+    processes_.attempt([&] {
       for (auto& [number, worker] : workers_)
         threads.push_back(
-            thread([&, first = number, own = &worker] { serve_lap(*instance_, *own, first, board); }));
-      if (process_ == 0) work_beside(board);
+            thread([&, first = number, own = &worker] { serve_phase(*instance_, *own, first, state); }));
+      if (process_ == 0) run_background(state);
     });
     threads.clear();
     // Closing our connections must not take time from the processes that are still at work.
-    while (!board.await_answers(patience)) continue;
-    board.note_cost(process_, take_cost());
+    while (!state.await_answers(request_timeout)) continue;
+    state.note_cost(process_, take_cost());
   }
 
  private:
   std::jthread thread(std::function<void()> work) const {
-    return std::jthread([this, work = std::move(work)] { crew_.attempt(work); });
+    return std::jthread([this, work = std::move(work)] { processes_.attempt(work); });
   }
 
-  void work_beside(const Board& board) {
-    board.wait_for_start();
-    instance_->work_beside(background_, board.lap(),
-                           [&](Duration time) { return board.await_answers(time); });
-    board.note_settled();
+  void run_background(const PhaseState& state) {
+    state.wait_for_start();
+    instance_->run_background(background_, state.phase(),
+                              [&](Duration time) { return state.await_answers(time); });
+    state.note_background_end();
   }
 
   // Since the last call.
@@ -72,7 +73,7 @@ class Runner {
     return cost;
   }
 
-  const Crew& crew_;
+  const WorkerProcesses& processes_;
   const std::int64_t process_;
   const std::unique_ptr<Instance> instance_;
   std::map<std::int64_t, Worker> workers_;
@@ -81,25 +82,25 @@ class Runner {
 
 }  // namespace
 
-void run_workers(const Crew& crew, const Settings& settings, const Strategy& strategy, std::int64_t process,
-                 std::span<const Board> boards) {
-  Runner runner(crew, settings, strategy, process);
-  for (const Board& board : boards) runner.run(board);
+void run_workers(const WorkerProcesses& processes, const Settings& settings, const Strategy& strategy,
+                 std::int64_t process, std::span<const PhaseState> phases) {
+  Runner runner(processes, settings, strategy, process);
+  for (const PhaseState& state : phases) runner.run(state);
 }
 
-void run_admin(const Settings& settings, const Scenario& scenario, std::span<const Board> boards) {
+void run_admin(const Settings& settings, const Scenario& scenario, std::span<const PhaseState> phases) {
   Session sql(settings);
-  for (const Board& board : boards) {
-    board.wait_for_start();
+  for (const PhaseState& state : phases) {
+    state.wait_for_start();
     do {
       const auto start = Clock::now();
       try {
-        scenario.admin_edit(sql, board.lap());
+        scenario.admin_edit(sql, state.phase());
       } catch (const sql::Failure& failure) {
         if (failure.kind() != sql::Failure::Kind::conflict) throw;  // else its time shows that it gave up
       }
-      board.note_admin_edit(Clock::now() - start);
-    } while (!board.await_answers(pause_between_edits));
+      state.note_admin_edit(Clock::now() - start);
+    } while (!state.await_answers(pause_between_edits));
   }
 }
 

@@ -21,7 +21,7 @@ void Session::drop_tables() {
 sql::Connection& Session::connection() {
   if (connection_) return *connection_;
   connection_ = sql::open_connection(sql::address_of(settings_.database_config(), {}));
-  // On SQLite and MySQL, a transaction's patience then holds for statements that commit by themselves.
+  // On SQLite and MySQL, a transaction's timeouts then apply to statements that commit by themselves.
   begin();
   commit();
   return *connection_;

@@ -19,7 +19,7 @@ class Session {
   explicit Session(const Settings& settings) : settings_(settings) {}
 
   // READ COMMITTED. BEGIN travels with the next statement; on SQLite it takes the one write lock.
-  void begin() { connection().begin({.lock_wait = patience, .idle = 2 * patience}); }
+  void begin() { connection().begin({.lock_wait = request_timeout, .idle = 2 * request_timeout}); }
   void commit() { connection().commit(); }
   void rollback() { connection().rollback(); }
 

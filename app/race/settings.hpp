@@ -9,10 +9,11 @@
 namespace hotrow::race {
 
 // How long a request waits for any lock before it gives up.
-inline constexpr std::chrono::seconds patience{30};
+inline constexpr std::chrono::seconds request_timeout{30};
 
-// Requests numbered from `first`, all for one hot row.
-struct Lap {
+// One part of a trial: the warm-up, or the timed part. Its requests are numbered from `first`, and are all
+// for one hot row.
+struct Phase {
   std::int64_t row = 0;
   std::int64_t first = 0;
   std::int64_t requests = 0;
@@ -21,8 +22,8 @@ struct Lap {
 
 struct Settings {
   // It has a row of its own, and every worker takes part, so no connection is opened on the clock.
-  Lap warm_up() const { return {.row = 1, .first = 0, .requests = 2 * workers, .stock = 2 * workers}; }
-  Lap timed() const { return {.row = 2, .first = 2 * workers, .requests = requests, .stock = stock}; }
+  Phase warm_up() const { return {.row = 1, .first = 0, .requests = 2 * workers, .stock = 2 * workers}; }
+  Phase timed() const { return {.row = 2, .first = 2 * workers, .requests = requests, .stock = stock}; }
 
   DatabaseConfig database_config() const { return {.url = database, .table_prefix = prefix}; }
   // The braces keep all keys in one Cluster slot, where one scan finds them.

@@ -26,7 +26,7 @@ struct Worker {
   Effort effort;
 };
 
-// Waits for up to the given time, and says whether all of the lap's requests have been answered.
+// Waits for up to the given time, and says whether all of the phase's requests have been answered.
 using AwaitAnswers = std::function<bool(Duration)>;
 
 // A strategy at work in one process, as one instance of an application.
@@ -36,8 +36,9 @@ class Instance {
 
   // From all workers at once. A deadlock or a lock wait that runs out may be left to propagate.
   virtual Outcome serve(Worker& worker, const Request& request) = 0;
-  // Background work such as flushing, in the first process only. The lap's clock runs until it returns.
-  virtual void work_beside(Worker& /*worker*/, const Lap& /*lap*/, const AwaitAnswers& /*await_answers*/) {}
+  // Background work such as flushing, in the first process only. The phase's clock runs until it returns.
+  virtual void run_background(Worker& /*worker*/, const Phase& /*phase*/,
+                              const AwaitAnswers& /*await_answers*/) {}
 };
 
 // The hooks other than `start` run in the parent process, and must leave no thread behind.
@@ -50,7 +51,7 @@ struct Strategy {
   Start start;
   bool uses_redis = false;
   // Why it cannot run, if it needs more than a database and Redis.
-  std::function<std::optional<std::string>(const Settings&)> obstacle;
+  std::function<std::optional<std::string>(const Settings&)> skip_reason;
   Hook set_up;
   // For what is neither a table nor a key. It also runs after a set_up that failed.
   Hook clean_up;
@@ -66,11 +67,11 @@ struct Scenario {
   std::vector<Strategy> strategies;
 
   std::function<void(Session&)> create_tables;
-  std::function<void(Session&, const Lap&)> seed;
-  // Of the timed lap, once it is over.
-  std::function<Books(const Settings&, const Strategy&, const Answers&)> read_books;
+  std::function<void(Session&, const Phase&)> seed;
+  // Of the timed phase, once it is over.
+  std::function<FinalCounts(const Settings&, const Strategy&, const Answers&)> read_counts;
   // A change to the hot row that has nothing to do with the load, if the scenario times one.
-  std::function<void(Session&, const Lap&)> admin_edit;
+  std::function<void(Session&, const Phase&)> admin_edit;
 };
 
 // For a strategy that keeps nothing between requests.

@@ -166,7 +166,7 @@ bool same(const std::optional<std::string>& a, const std::optional<std::string>&
 
 Value from(const Key& key) {
   const auto from_part = [](const Key::Part& part) {
-    return std::visit([](const auto& held) { return Value(held); }, part);
+    return std::visit([](const auto& alternative) { return Value(alternative); }, part);
   };
   if (key.parts().size() == 1) return from_part(key.parts().front());
   Array parts;

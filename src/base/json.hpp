@@ -30,7 +30,7 @@ std::optional<std::string_view> if_text(const Value& value);
 // For JSON that we stored ourselves.
 std::optional<std::string> text_member(const Object& object, std::string_view name);
 
-// Holds a user's `data` against its limits, and takes out white space. Null is the same as none.
+// Checks a user's `data` against its limits, and takes out white space. Null is the same as none.
 std::optional<Error> normalise_data(std::optional<std::string>& data);
 // Whether two JSON texts differ in no more than the order of their members.
 bool same(const std::optional<std::string>& a, const std::optional<std::string>& b);

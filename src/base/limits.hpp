@@ -1,4 +1,4 @@
-// What one request may hold, from C++ as over HTTP.
+// What one request may contain, from C++ as over HTTP.
 #pragma once
 
 #include <chrono>

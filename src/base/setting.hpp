@@ -7,7 +7,7 @@
 
 namespace hotrow {
 
-// A setting that cannot work. Whoever holds the Config adds the file and the line.
+// A setting that cannot work. Whoever has the Config adds the file and the line.
 struct BadSetting : std::runtime_error {
   BadSetting(std::string dotted_name, const std::string& problem, std::string how_to_mend)
       : std::runtime_error(problem), setting(std::move(dotted_name)), mend(std::move(how_to_mend)) {}

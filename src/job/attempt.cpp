@@ -18,8 +18,8 @@ std::string fit_for_history(const std::string& error) {
 
 }  // namespace
 
-Attempt::Attempt(SchedulerContext& shop, const Binding& job, const Changed& claimed)
-    : shop_(shop), job_(job), plan_(job.plan), run_(*claimed.state.run) {
+Attempt::Attempt(SchedulerContext& context, const Binding& job, const Changed& claimed)
+    : context_(context), job_(job), plan_(job.plan), run_(*claimed.state.run) {
   extend(claimed.moment);
 }
 
@@ -35,11 +35,11 @@ Call<Changed> Attempt::perform() {
 
 Call<Changed> Attempt::handle() {
   crash_point("job.before_handler");
-  const JobContext context{plan_.name,           run_.tick,        run_.attempt, run_.token,
-                           plan_.config.payload, stop_.get_token()};
+  const JobContext job_context{plan_.name,           run_.tick,        run_.attempt, run_.token,
+                               plan_.config.payload, stop_.get_token()};
   // The lease may have gone already, while the claim was on its way or the process was paused.
   Result<void> result = Error(Code::unavailable, {});
-  if (!interruption_) result = co_await shop_.handlers.run(job_, context);
+  if (!interruption_) result = co_await context_.handlers.run(job_, job_context);
   crash_point("job.after_handler");
   Outcome outcome;
   if (!result) {
@@ -55,10 +55,10 @@ Call<Changed> Attempt::handle() {
 Call<Changed> Attempt::record(Outcome outcome) {
   const Change end{&plan_, [&](State& state, Time now) { return finish(state, now, run_.token, outcome); }};
   while (true) {
-    auto recorded = co_await shop_.store.change(end);
-    shop_.report(plan_, recorded);
-    if (recorded || shop_.scope.is_closing()) co_return recorded;
-    co_await shop_.scope.sleep(Duration(250));
+    auto recorded = co_await context_.store.change(end);
+    context_.report(plan_, recorded);
+    if (recorded || context_.scope.is_closing()) co_return recorded;
+    co_await context_.scope.sleep(Duration(250));
   }
 }
 
@@ -66,9 +66,9 @@ Call<void> Attempt::keep_lease() {
   const Change renewal{&plan_,
                        [this](State& state, Time now) { return renew(plan_, state, now, run_.token); }};
   const std::stop_token ended = ended_.get_token();
-  while (co_await shop_.loop.sleep(plan_.config.lease / 4, ended)) {
-    const auto renewed = co_await shop_.store.change(renewal);
-    shop_.report(plan_, renewed);
+  while (co_await context_.loop.sleep(plan_.config.lease / 4, ended)) {
+    const auto renewed = co_await context_.store.change(renewal);
+    context_.report(plan_, renewed);
     if (!renewed) continue;
     if (!renewed->applied) {
       interrupt(RunState::abandoned, "another instance has taken the tick over");
@@ -84,7 +84,7 @@ Call<void> Attempt::watch() {
   const Deadline timeout = Clock::now() + plan_.config.timeout;
   const std::stop_token ended = ended_.get_token();
   while (Clock::now() < std::min(timeout, safe_until_)) {
-    const auto slept = co_await shop_.loop.sleep(std::min(timeout, safe_until_) - Clock::now(), ended);
+    const auto slept = co_await context_.loop.sleep(std::min(timeout, safe_until_) - Clock::now(), ended);
     if (!slept) co_return done;
   }
   if (timeout <= safe_until_) {

@@ -3,14 +3,14 @@
 #include <optional>
 #include <stop_token>
 
-#include "job/workshop.hpp"
+#include "job/scheduler_context.hpp"
 
 namespace hotrow::job {
 
 // A run that this instance has claimed. For the loop only.
 class Attempt {
  public:
-  Attempt(SchedulerContext& shop, const Binding& job, const Changed& claimed);
+  Attempt(SchedulerContext& context, const Binding& job, const Changed& claimed);
 
   // Runs the handler with the lease renewed, and records how it ended.
   Call<Changed> perform();
@@ -23,7 +23,7 @@ class Attempt {
   void extend(const Moment& granted);
   void interrupt(RunState state, std::string reason);
 
-  SchedulerContext& shop_;
+  SchedulerContext& context_;
   const Binding& job_;
   const Plan& plan_;
   const JobRun run_;

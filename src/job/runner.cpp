@@ -11,11 +11,11 @@ constexpr Duration least_pause = std::chrono::seconds(1);
 
 }  // namespace
 
-Runner::Runner(SchedulerContext& shop, Binding binding)
-    : shop_(shop), binding_(std::move(binding)), alarm_(shop.loop, [this] { wake(); }) {}
+Runner::Runner(SchedulerContext& context, Binding binding)
+    : context_(context), binding_(std::move(binding)), alarm_(context.loop, [this] { wake(); }) {}
 
 Call<JobStatus> Runner::status() {
-  return transform(shop_.store.statuses({&plan()}),
+  return transform(context_.store.statuses({&plan()}),
                    [](std::vector<JobStatus> one) { return std::move(one.front()); });
 }
 
@@ -26,26 +26,26 @@ Call<JobStatus> Runner::command(Command command, std::optional<std::string> id) 
     return true;
   };
   const Change change{&plan(), rule, std::move(id), command};
-  co_await shop_.loop.enter();
-  shop_.scope.begin();
-  const Result<Changed> changed = co_await shop_.store.change(change);
-  shop_.scope.end();
+  co_await context_.loop.enter();
+  context_.scope.begin();
+  const Result<Changed> changed = co_await context_.store.change(change);
+  context_.scope.end();
   expect(changed.value());
   co_return status_of(plan(), changed->state);
 }
 
 void Runner::wake() {
-  if (!std::exchange(is_busy_, true)) shop_.scope.spawn(claim_and_perform());
+  if (!std::exchange(is_busy_, true)) context_.scope.spawn(claim_and_perform());
 }
 
 Call<void> Runner::claim_and_perform() {
   const Change take{&plan(), [this](State& state, Time now) {
-                      return !shop_.scope.is_closing() && claim(plan(), state, now, shop_.instance);
+                      return !context_.scope.is_closing() && claim(plan(), state, now, context_.instance);
                     }};
-  auto seen = co_await shop_.store.change(take);
-  shop_.report(plan(), seen);
+  auto seen = co_await context_.store.change(take);
+  context_.report(plan(), seen);
   if (seen && seen->applied) {
-    Attempt attempt(shop_, binding_, *seen);
+    Attempt attempt(context_, binding_, *seen);
     seen = co_await attempt.perform();
   }
   is_busy_ = false;

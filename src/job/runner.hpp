@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/alarm.hpp"
-#include "job/workshop.hpp"
+#include "job/scheduler_context.hpp"
 
 namespace hotrow::job {
 
@@ -14,13 +14,13 @@ namespace hotrow::job {
 // last. So the alarm is always set for this instance's own next tick, and the poll can only bring it forward.
 class Runner {
  public:
-  Runner(SchedulerContext& shop, Binding binding);
+  Runner(SchedulerContext& context, Binding binding);
 
   const Plan& plan() const { return binding_.plan; }
 
   // From any thread.
   Call<JobStatus> status();
-  Call<std::vector<JobRun>> runs() { return shop_.store.runs(plan()); }
+  Call<std::vector<JobRun>> runs() { return context_.store.runs(plan()); }
   Call<JobStatus> command(Command command, std::optional<std::string> id);
 
   // For the loop only.
@@ -32,7 +32,7 @@ class Runner {
   Call<void> claim_and_perform();
   void expect(const Changed& seen);
 
-  SchedulerContext& shop_;
+  SchedulerContext& context_;
   const Binding binding_;
   Alarm alarm_;
   bool is_busy_ = false;

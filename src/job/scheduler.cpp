@@ -29,43 +29,43 @@ std::unique_ptr<Scheduler> Scheduler::open(Context context, sql::Connection& con
 }
 
 Scheduler::Scheduler(Context context, std::vector<Binding> jobs)
-    : shop_{context.loop,   context.background, instance_name(),
-            Store(context), Handlers(context),  Scope(context.loop)} {
+    : context_{context.loop,   context.background, instance_name(),
+               Store(context), Handlers(context),  Scope(context.loop)} {
   for (Binding& job : jobs) {
     auto& runner = runners_[job.plan.name];
-    runner = std::make_unique<Runner>(shop_, std::move(job));
+    runner = std::make_unique<Runner>(context_, std::move(job));
   }
-  shop_.loop.post([this] {
+  context_.loop.post([this] {
     for (const auto& [name, runner] : runners_) runner->wake();
-    shop_.scope.spawn(poll());
+    context_.scope.spawn(poll());
   });
 }
 
 Call<std::vector<JobStatus>> Scheduler::statuses() {
   std::vector<const Plan*> plans;
   for (const auto& [name, runner] : runners_) plans.push_back(&runner->plan());
-  return shop_.store.statuses(std::move(plans));
+  return context_.store.statuses(std::move(plans));
 }
 
 Call<void> Scheduler::close() {
-  co_await shop_.loop.enter();
+  co_await context_.loop.enter();
   for (const auto& [name, runner] : runners_) runner->stop_waking();
-  co_await shop_.scope.close();
-  co_return co_await shop_.store.close();
+  co_await context_.scope.close();
+  co_return co_await context_.store.close();
 }
 
 // One query for all jobs finds what other instances have done or left undone. It also keeps the alarms true
 // to the database's clock.
 Call<void> Scheduler::poll() {
-  while (!shop_.scope.is_closing()) {
-    const auto soon = co_await shop_.store.due_within(poll_horizon);
+  while (!context_.scope.is_closing()) {
+    const auto soon = co_await context_.store.due_within(poll_horizon);
     if (soon) {
       for (const auto& [name, time] : *soon) {
         if (const auto runner = runners_.find(name); runner != runners_.end()) runner->second->wake_by(time);
       }
     }
-    shop_.background.report({"jobs", "poll"}, soon ? Result<void>(done) : soon.error());
-    co_await shop_.scope.sleep(poll_every);
+    context_.background.report({"jobs", "poll"}, soon ? Result<void>(done) : soon.error());
+    co_await context_.scope.sleep(poll_every);
   }
   co_return done;
 }

@@ -28,7 +28,7 @@ class Scheduler {
  private:
   Call<void> poll();
 
-  SchedulerContext shop_;
+  SchedulerContext context_;
   Runners runners_;
 };
 

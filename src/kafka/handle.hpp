@@ -21,7 +21,7 @@ using Topic = std::unique_ptr<rd_kafka_topic_t, Destroy<rd_kafka_topic_destroy>>
 using Metadata = std::unique_ptr<const rd_kafka_metadata_t, Destroy<rd_kafka_metadata_destroy>>;
 using Record = std::unique_ptr<rd_kafka_message_t, Destroy<rd_kafka_message_destroy>>;
 
-// Our defaults, then the user's properties, then what the promises rest on. All of these throw BadSetting.
+// Our defaults, then the user's properties, then what the promises need. All of these throw BadSetting.
 Properties producer_properties(const KafkaConfig& kafka);
 Properties consumer_properties(const KafkaConfig& kafka, const std::string& group);
 // For a consumer that is in no group, and wants one message at a time.

@@ -108,7 +108,7 @@ void Inbound::read(const StockConfig& pool, const KeyShape& shape, std::optional
   order_.data = to_data(parsed);
   if (!intake.id.empty()) {
     order_.id = message.at(intake.id).id();
-    id_kind_ = IdKind::settled;
+    id_kind_ = IdKind::known;
   }
   if (!intake.user.empty()) order_.user = message.at(intake.user).id();
   if (!order_.data) throw Exception(message_too_large());
@@ -119,7 +119,7 @@ void Inbound::read(const StockConfig& pool, const KeyShape& shape, std::optional
 }
 
 void Inbound::set_owner(const std::optional<std::string>& owner) {
-  id_kind_ = owner ? IdKind::settled : IdKind::unproven;
+  id_kind_ = owner ? IdKind::known : IdKind::unproven;
   if (owner && *owner != fingerprint_) use_fingerprint_id();
 }
 
@@ -139,13 +139,13 @@ bool Inbound::advance(const Error& error) {
 void Inbound::on_id_reused() {
   if (id_kind_ != IdKind::unproven) return refuse_under_another_id();
   if (!as_sent_) return use_fingerprint_id();
-  // The message may have been refused in its wrapper, and must not get a second verdict.
+  // The message may have been refused in its wrapper, and must not get a second decision.
   const Result<json::Value> wrapped = json::parse(*std::exchange(as_sent_, std::nullopt), "the message");
   refusal_->data = wrapped ? to_data(*wrapped) : std::nullopt;
 }
 
 void Inbound::use_fingerprint_id() {
-  id_kind_ = IdKind::settled;
+  id_kind_ = IdKind::known;
   order_.id = fingerprint_id(position_, fingerprint_);
   refusal_.reset();
   if (unreadable_) refuse(*unreadable_);

@@ -11,8 +11,8 @@
 
 namespace hotrow::kafka {
 
-// One message on its way to a verdict: first a reserve, and if that is refused, a request to remember so.
-// Between the two, another instance may give the order either verdict. Then the second does nothing.
+// One message on its way to a decision: first a reserve, and if that is refused, a request to remember so.
+// Between the two, another instance may give the order either decision. Then the second does nothing.
 class Inbound {
  public:
   Inbound(const StockConfig& pool, const KeyShape& shape, const Received& message);
@@ -25,7 +25,7 @@ class Inbound {
   // Takes the fingerprint of the message that owns the id, or none if only the pool's entry can tell.
   void set_owner(const std::optional<std::string>& owner);
 
-  // What to submit. Once that succeeds, the order has its verdict.
+  // What to submit. Once that succeeds, the order has its decision.
   const stock::Request& request() const { return refusal_ ? *refusal_ : order_; }
   Weight weight() const { return weight_; }
 
@@ -35,7 +35,7 @@ class Inbound {
 
  private:
   enum class IdKind {
-    settled,    // the order's own, or one that is known to be this message's
+    known,      // the order's own, or one that is known to be this message's
     unclaimed,  // the position's, whose owner is not known yet
     unproven,   // the position's, which the pool has decided for this message or for another
   };
@@ -53,7 +53,7 @@ class Inbound {
   Weight weight_;
   stock::Request order_;
   std::optional<Error> unreadable_;
-  std::optional<std::string> as_sent_;  // the message, while the pool's entry may have to be held against it
+  std::optional<std::string> as_sent_;  // the message, while the pool's entry may have to be compared with it
   std::optional<Error> reason_;
   std::optional<stock::Request> refusal_;
 };

@@ -10,7 +10,7 @@
 #include "kafka/inbound.hpp"
 #include "kafka/intake_store.hpp"
 #include "kafka/kafka.hpp"
-#include "kafka/persist.hpp"
+#include "kafka/retry_forever.hpp"
 #include "sql/database.hpp"
 #include "stock/service.hpp"
 
@@ -232,7 +232,7 @@ class Intake {
     return context_.database->run(context_.deadline(), work).get();
   }
 
-  // No offset passes an order whose verdict is not committed.
+  // No offset passes an order whose decision is not committed.
   void store_offsets() {
     Consumer::Offsets offsets = next_;
     for (const auto& [number, order] : open_) {
@@ -269,7 +269,7 @@ class Intake {
   const std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
 
   std::uint64_t count_ = 0;
-  std::map<std::uint64_t, Inbound> open_;  // orders without a verdict, numbered as they came
+  std::map<std::uint64_t, Inbound> open_;  // orders without a decision, numbered as they came
   std::set<std::uint64_t> waiting_;        // those of them that are still to be submitted
   std::set<std::uint64_t> failed_;         // those of them that have met an error
   Error failure_{Code::unavailable, {}};   // the latest of those errors

@@ -1,4 +1,4 @@
-// Relays one source's events to one topic, on the instance that holds the cursor's lease.
+// Relays one source's events to one topic, on the instance that has the cursor's lease.
 //
 // The lease only saves duplicates. Order needs none: every relay starts from what Kafka has acknowledged and
 // skips nothing, so whichever copy of an event is stored first comes after the subject's earlier events.
@@ -10,8 +10,8 @@
 #include "event/cursor.hpp"
 #include "event/feed.hpp"
 #include "kafka/kafka.hpp"
-#include "kafka/persist.hpp"
 #include "kafka/producer.hpp"
+#include "kafka/retry_forever.hpp"
 #include "sql/database.hpp"
 
 namespace hotrow::kafka {
@@ -35,7 +35,7 @@ class Relay {
 
   void run() {
     retry_forever(stop_, background_, task_, [this] {
-      if (hold()) return lead();
+      if (take_lease()) return lead();
       // Another instance that fails on the same event is no recovery.
       if (stuck_since_ && backlog().since == stuck_since_) return;
       report_success();
@@ -45,7 +45,7 @@ class Relay {
  private:
   static constexpr std::int64_t page = 10'000;
   static constexpr Duration renew_every = event::Cursor::lease / 3;
-  static constexpr Duration complain_after = 3s;
+  static constexpr Duration report_stall_after = 3s;
   static constexpr Duration resign_after = 1min;  // another instance may be able to reach the brokers
 
   void lead() {
@@ -110,13 +110,15 @@ class Relay {
     const auto stalled_for = Clock::now() - progressed_;
     if (stop_.stop_requested() || stalled_for > resign_after)
       throw Exception(Code::unavailable, "Kafka has not acknowledged");
-    if (Clock::now() - held_ <= renew_every) return;
-    if (stalled_for > complain_after) background_.report(task_, note_failure("Kafka is not acknowledging"));
+    if (Clock::now() - leased_at_ <= renew_every) return;
+    if (stalled_for > report_stall_after)
+      background_.report(task_, note_failure("Kafka is not acknowledging"));
     renew();
   }
 
-  bool hold() {
-    held_ = Clock::now();
+  // Takes or renews the lease. False if another instance has it.
+  bool take_lease() {
+    leased_at_ = Clock::now();
     const auto position = in_database([&](sql::Connection& connection) {
                             return Result<std::optional<std::int64_t>>(cursor_.hold(connection, progress_));
                           }).value();
@@ -127,7 +129,7 @@ class Relay {
   // Ends the lead as `cancelled` if the page that is being sent is no longer the next one.
   void renew() {
     const std::int64_t relayed = progress_.relayed;
-    if (!hold()) {
+    if (!take_lease()) {
       log::info("{}: another instance has taken over the {}", task_.source, task_.name);
     } else if (progress_.relayed < relayed) {
       log::warn("{}: the {} goes back from event {} to {}, since the database has, as after a restore",
@@ -148,14 +150,14 @@ class Relay {
     events_.clear();
   }
 
-  Error note_failure(std::string trouble) {
+  Error note_failure(std::string cause) {
     const Backlog waiting = backlog();
     stuck_since_ = waiting.since;
     if (waiting.since) {
-      trouble += fmt::format("; {} events wait in SQL, the oldest from {}", waiting.waiting,
-                             format_time(*waiting.since));
+      cause += fmt::format("; {} events wait in SQL, the oldest from {}", waiting.waiting,
+                           format_time(*waiting.since));
     }
-    return Error(Code::unavailable, std::move(trouble));
+    return Error(Code::unavailable, std::move(cause));
   }
 
   void report_success() {
@@ -188,7 +190,7 @@ class Relay {
 
   Events events_;  // the page that is being sent
   event::Cursor::Progress progress_;
-  Clock::time_point held_;
+  Clock::time_point leased_at_;
   Clock::time_point progressed_;
   std::optional<Time> stuck_since_;  // the time of the oldest event that waited at the last failure
 };

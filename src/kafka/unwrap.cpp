@@ -15,7 +15,7 @@ bool fits_a_pointer(const IntakeConfig& intake, const json::Value& value) {
   });
 }
 
-// Replaces a string with the JSON that it holds, if it is one that does.
+// Replaces a string with the JSON that it contains, if it is one that does.
 bool expand_string(json::Value& value, std::size_t nesting) {
   const auto text = json::if_text(value);
   if (!text) return false;

@@ -12,7 +12,7 @@ namespace hotrow::net {
 using Headers = std::map<std::string, std::string>;
 
 // Where HTTP requests go, and the headers that all of them carry. Only `address` is fit for a message: the
-// rest may hold secrets.
+// other members may contain secrets.
 struct Endpoint {
   // Whatever its case.
   bool has_header(std::string_view name) const;

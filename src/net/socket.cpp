@@ -40,7 +40,7 @@ Error socket_error(const error_code& error) {
 
 // The completion handler that settles `promise`.
 template <class T>
-auto settling(Promise<T> promise) {
+auto handler_for(Promise<T> promise) {
   return [promise = std::move(promise)](const error_code& error, [[maybe_unused]] const auto&... value) {
     if (error) return promise.settle(socket_error(error));
     if constexpr (std::is_void_v<T>) {
@@ -99,7 +99,7 @@ struct Socket::Impl {
     }
     const Promise<asio::ip::tcp::resolver::results_type> resolved;
     resolver.async_resolve(address.host, std::to_string(address.port),
-                           asio::ip::tcp::resolver::numeric_service, settling(resolved));
+                           asio::ip::tcp::resolver::numeric_service, handler_for(resolved));
     const auto entries = (co_await resolved.call()).value();
     Endpoints endpoints;
     for (const auto& entry : entries) endpoints.emplace_back(entry.endpoint());
@@ -113,21 +113,21 @@ struct Socket::Impl {
       SSL_set_tlsext_host_name(ssl, host.c_str());
     }
     const Promise<void> shaken;
-    secure->async_handshake(asio::ssl::stream_base::client, settling(shaken));
+    secure->async_handshake(asio::ssl::stream_base::client, handler_for(shaken));
     const Result<void> result = co_await shaken.call();
-    const long verdict = SSL_get_verify_result(ssl);
-    if (verdict == X509_V_OK) co_return result;
+    const long verified = SSL_get_verify_result(ssl);
+    if (verified == X509_V_OK) co_return result;
     co_return Error(Code::unavailable, fmt::format("its certificate is not trusted: {}",
-                                                   X509_verify_cert_error_string(verdict)));
+                                                   X509_verify_cert_error_string(verified)));
   }
 
   // Starts `operation(stream, handler)` on whichever stream is in use.
   Call<std::size_t> transfer(auto operation) {
     const Promise<std::size_t> transferred;
     if (secure) {
-      operation(*secure, settling(transferred));
+      operation(*secure, handler_for(transferred));
     } else {
-      operation(plain, settling(transferred));
+      operation(plain, handler_for(transferred));
     }
     return transferred.call();
   }
@@ -148,7 +148,7 @@ Call<void> Socket::connect(Address address) {
   const Endpoints endpoints = (co_await impl_->resolve(address)).value();
   if (impl_->closed) co_return socket_error(asio::error::operation_aborted);
   const Promise<void> connected;
-  asio::async_connect(impl_->plain, endpoints, settling(connected));
+  asio::async_connect(impl_->plain, endpoints, handler_for(connected));
   (co_await connected.call()).value();
   fcntl(impl_->plain.native_handle(), F_SETFD, FD_CLOEXEC);
   if (!address.is_unix()) tune_tcp(impl_->plain.native_handle());

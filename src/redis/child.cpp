@@ -56,7 +56,7 @@ std::filesystem::path find_server_program() {
       "put the config in a folder that you can write to, or give the URL of a running Redis");
 }
 
-// The server shares the lock, so after a kill -9 it is held until the old server has gone too.
+// The server shares the lock, so after a kill -9 it stays locked until the old server has gone too.
 bool lock_folder(int folder_fd) {
   const Deadline deadline = Clock::now() + time_to_free_folder;
   while (flock(folder_fd, LOCK_EX | LOCK_NB) != 0) {

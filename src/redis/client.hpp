@@ -22,14 +22,14 @@ class Client {
   // close() must have ended.
   ~Client();
 
-  // From any thread; settled on the loop. Fails as
+  // From any thread; ends on the loop. Fails as
   //   unavailable      it did not run
   //   overloaded       it did not run, since too many commands are under way
   //   outcome_unknown  it was sent and no reply came, or too few replicas confirmed it
   //   rejected         Redis answered with an error, which is the detail
   Call<Reply> send(const Command& command, Deadline deadline);
 
-  // Names the history of the server that holds `key`. It changes whenever that server may have lost writes,
+  // Names the history of the server that has `key`. It changes whenever that server may have lost writes,
   // as after a restart or a failover: its run id and replication id. If INFO is denied, it changes with every
   // reconnect and differs between clients. It costs a round trip.
   Call<std::string> incarnation(std::string_view key, Deadline deadline);

@@ -41,28 +41,28 @@ class ClusterDiscovery : public Discovery {
  public:
   ClusterDiscovery(Scope& scope, const Url& url, const std::shared_ptr<net::Tls>& tls)
       : scope_(scope), access_{.login = url.login, .tls = tls, .mode = "cluster"}, seeds_(url.addresses) {
-    enlist({});
+    set_members({});
   }
 
-  Call<Layout> take(Duration patience) override {
+  Call<Layout> discover(Duration timeout) override {
     std::string problem;
-    for (std::size_t tried = 0; tried < informants_.size(); ++tried) {
-      const Address address = informants_.front()->address();
-      const Result<Reply> slots = co_await ask(informants_.front(), Clock::now() + patience);
+    for (std::size_t tried = 0; tried < nodes_.size(); ++tried) {
+      const Address address = nodes_.front()->address();
+      const Result<Reply> slots = co_await ask(nodes_.front(), Clock::now() + timeout);
       if (slots) {
-        enlist(read_cluster_members(*slots, address));
+        set_members(read_cluster_members(*slots, address));
         co_return read_cluster_layout(*slots, address);
       }
       problem = slots.error().detail;
-      std::ranges::rotate(informants_, informants_.begin() + 1);
+      std::ranges::rotate(nodes_, nodes_.begin() + 1);
     }
     co_return Error(Code::unavailable, problem);
   }
 
  private:
   // A node that is cut off from the rest knows that it is, but not what has changed since.
-  Call<Reply> ask(std::shared_ptr<Node> informant, Deadline deadline) const {
-    const auto link = (co_await informant->link(deadline)).value();
+  Call<Reply> ask(std::shared_ptr<Node> node, Deadline deadline) const {
+    const auto link = (co_await node->link(deadline)).value();
     const Reply state = (co_await link->ask(Command("CLUSTER").arg("INFO"), deadline)).value();
     Reply slots = (co_await link->ask(Command("CLUSTER").arg("SLOTS"), deadline)).value();
     if (state.info("cluster_state") != "fail" && !slots.elements.empty()) co_return slots;
@@ -71,30 +71,29 @@ class ClusterDiscovery : public Discovery {
                     fmt::format("cannot use {}: {}", describe(link->address(), access_), cause));
   }
 
-  // The informants become the seeds and `members`. Those that stay keep their order.
-  void enlist(std::set<Address> members) {
+  // The nodes become the seeds and `members`. Those that stay keep their order.
+  void set_members(std::set<Address> members) {
     members.insert(seeds_.begin(), seeds_.end());
-    for (auto& informant : std::exchange(informants_, {})) {
-      if (members.erase(informant->address()) > 0) {
-        informants_.push_back(std::move(informant));
+    for (auto& node : std::exchange(nodes_, {})) {
+      if (members.erase(node->address()) > 0) {
+        nodes_.push_back(std::move(node));
       } else {
-        informant->retire();
+        node->retire();
       }
     }
-    for (const Address& address : members)
-      informants_.push_back(std::make_shared<Node>(scope_, address, access_));
+    for (const Address& address : members) nodes_.push_back(std::make_shared<Node>(scope_, address, access_));
   }
 
   Scope& scope_;
   Access access_;
   std::vector<Address> seeds_;
-  std::vector<std::shared_ptr<Node>> informants_;
+  std::vector<std::shared_ptr<Node>> nodes_;
 };
 
 }  // namespace
 
-std::unique_ptr<Discovery> cluster_survey(Scope& scope, const Url& url,
-                                          const std::shared_ptr<net::Tls>& tls) {
+std::unique_ptr<Discovery> cluster_discovery(Scope& scope, const Url& url,
+                                             const std::shared_ptr<net::Tls>& tls) {
   return std::make_unique<ClusterDiscovery>(scope, url, tls);
 }
 

@@ -21,12 +21,13 @@ class Discovery {
  public:
   virtual ~Discovery() = default;
 
-  // Gives each server that it asks `patience` to answer. One call at a time.
-  virtual Call<Layout> take(Duration patience) = 0;
+  // Gives each server that it asks `timeout` to answer. One call at a time.
+  virtual Call<Layout> discover(Duration timeout) = 0;
 };
 
-std::unique_ptr<Discovery> sentinel_survey(Scope& scope, const Url& url,
-                                           const std::shared_ptr<net::Tls>& tls);
-std::unique_ptr<Discovery> cluster_survey(Scope& scope, const Url& url, const std::shared_ptr<net::Tls>& tls);
+std::unique_ptr<Discovery> sentinel_discovery(Scope& scope, const Url& url,
+                                              const std::shared_ptr<net::Tls>& tls);
+std::unique_ptr<Discovery> cluster_discovery(Scope& scope, const Url& url,
+                                             const std::shared_ptr<net::Tls>& tls);
 
 }  // namespace hotrow::redis

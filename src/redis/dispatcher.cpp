@@ -47,14 +47,14 @@ Call<Reply> Dispatcher::deliver(Request& request) {
   scope_.begin();
   ++commands_;
   bytes_ += request.command.bytes();
-  Result<Reply> reply = co_await attempt_until_settled(request);
+  Result<Reply> reply = co_await send_with_retries(request);
   bytes_ -= request.command.bytes();
   --commands_;
   scope_.end();
   co_return reply;
 }
 
-Call<Reply> Dispatcher::attempt_until_settled(Request& request) {
+Call<Reply> Dispatcher::send_with_retries(Request& request) {
   Backoff backoff(longest_retry_pause);
   for (;;) {
     auto linking = request.redirect ? topology_.link(*request.redirect, request.deadline)
@@ -95,10 +95,10 @@ bool Dispatcher::prepare_retry(Request& request, const std::string& error) {
       return request.redirect.has_value();
     case Refusal::demoted:
     case Refusal::reincarnated: request.link->retire(error); return true;
-    case Refusal::passing: return true;
+    case Refusal::transient: return true;
     case Refusal::none:
     case Refusal::no_script:
-    case Refusal::standing: return false;
+    case Refusal::persistent: return false;
   }
   return false;
 }

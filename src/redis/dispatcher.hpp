@@ -26,7 +26,7 @@ class Dispatcher {
   };
 
   Call<Reply> deliver(Request& request);
-  Call<Reply> attempt_until_settled(Request& request);
+  Call<Reply> send_with_retries(Request& request);
   bool prepare_retry(Request& request, const std::string& error);
 
   Scope& scope_;

@@ -43,7 +43,7 @@ class Link : public std::enable_shared_from_this<Link> {
   Address address_;
   Access access_;
   std::shared_ptr<Connection> plain_;
-  std::shared_ptr<Connection> replicated_;  // WAIT holds up its connection; the same one if we never wait
+  std::shared_ptr<Connection> replicated_;  // WAIT blocks its connection; the same one if we never wait
   std::shared_ptr<Feed> feed_;
   std::string incarnation_;
   std::string replication_id_;  // empty if the server will not tell

@@ -10,7 +10,7 @@ constexpr Duration longest_resubscribe_pause{500};
 
 enum class SubscribeResult { failed, denied, established };
 
-// One spell of listening, from subscribing until the feed closes or the subscriber ends.
+// Subscribes, and listens until the feed closes or the subscriber ends.
 Call<SubscribeResult> listen_once(Scope& scope, Topology& topology, std::shared_ptr<Subscriber> subscriber) {
   const Deadline deadline = Clock::now() + time_to_subscribe;
   const auto link = co_await topology.link(slot_of(subscriber->channels.names.front()), deadline);
@@ -40,12 +40,12 @@ Call<void> keep_subscribed(Scope& scope, Topology& topology, std::shared_ptr<Sub
   });
   Backoff backoff(longest_resubscribe_pause);
   while (wanted()) {
-    const SubscribeResult spell = (co_await listen_once(scope, topology, subscriber)).value();
-    if (spell == SubscribeResult::denied) {
+    const SubscribeResult result = (co_await listen_once(scope, topology, subscriber)).value();
+    if (result == SubscribeResult::denied) {
       subscriber->tell({.kind = Notice::Kind::denied});
       break;
     }
-    if (spell == SubscribeResult::established) {
+    if (result == SubscribeResult::established) {
       subscriber->tell({.kind = Notice::Kind::lost});
       backoff.reset();
     }

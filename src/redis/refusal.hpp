@@ -14,10 +14,10 @@ enum class Refusal {
   no_script,     // send its text
   moved,         // its slot is on another node
   ask,           // its keys are on another node, while their slot moves
-  passing,       // send it again shortly
+  transient,     // send it again shortly
   demoted,       // find the primary again
   reincarnated,  // from the guard of our own scripts
-  standing,      // sending it again will not help until someone steps in
+  persistent,    // sending it again will not help until someone steps in
 };
 
 Refusal classify_error(std::string_view error);

@@ -21,22 +21,22 @@ class SentinelDiscovery : public Discovery {
     }
   }
 
-  Call<Layout> take(Duration patience) override {
+  Call<Layout> discover(Duration timeout) override {
     std::vector<Call<SentinelReply>> asked;
     asked.reserve(sentinels_.size());
-    for (const auto& sentinel : sentinels_) asked.push_back(ask(*sentinel, Clock::now() + patience));
+    for (const auto& sentinel : sentinels_) asked.push_back(ask(*sentinel, Clock::now() + timeout));
     Result<SentinelReply> newest = Error(Code::unavailable, {});
     std::size_t answered = 0;
     for (Call<SentinelReply>& call : asked) {
-      Result<SentinelReply> opinion = co_await std::move(call);
-      if (opinion) ++answered;
-      if (!newest || (opinion && opinion->epoch > newest->epoch)) newest = std::move(opinion);
+      Result<SentinelReply> reply = co_await std::move(call);
+      if (reply) ++answered;
+      if (!newest || (reply && reply->epoch > newest->epoch)) newest = std::move(reply);
     }
     if (!newest) co_return Error(Code::unavailable, newest.error().detail);
     // Only a majority can take the epoch back, as when the sentinels have been set up anew.
-    if (newest->epoch >= believed_.epoch || 2 * answered > sentinels_.size()) believed_ = *std::move(newest);
+    if (newest->epoch >= current_.epoch || 2 * answered > sentinels_.size()) current_ = *std::move(newest);
     Layout layout(1);
-    layout.front().primary = believed_.primary;
+    layout.front().primary = current_.primary;
     co_return layout;
   }
 
@@ -58,21 +58,21 @@ class SentinelDiscovery : public Discovery {
       co_return Error(Code::unavailable, fmt::format("the sentinel at {} names no primary \"{}\": {}",
                                                      to_string(sentinel.address()), name_, state.text));
     }
-    SentinelReply opinion;
-    opinion.epoch = parse_integer<std::int64_t>(state.field("config-epoch")).value_or(0);
-    opinion.primary = {.host = address[0].text, .port = *port};
-    co_return opinion;
+    SentinelReply reply;
+    reply.epoch = parse_integer<std::int64_t>(state.field("config-epoch")).value_or(0);
+    reply.primary = {.host = address[0].text, .port = *port};
+    co_return reply;
   }
 
   std::string name_;
   std::vector<std::shared_ptr<Node>> sentinels_;
-  SentinelReply believed_;
+  SentinelReply current_;
 };
 
 }  // namespace
 
-std::unique_ptr<Discovery> sentinel_survey(Scope& scope, const Url& url,
-                                           const std::shared_ptr<net::Tls>& tls) {
+std::unique_ptr<Discovery> sentinel_discovery(Scope& scope, const Url& url,
+                                              const std::shared_ptr<net::Tls>& tls) {
   return std::make_unique<SentinelDiscovery>(scope, url, tls);
 }
 

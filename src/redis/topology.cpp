@@ -7,9 +7,9 @@
 namespace hotrow::redis {
 namespace {
 
-constexpr Duration survey_pause{500};
-constexpr Duration survey_patience{500};
-constexpr Duration first_survey_patience{3500};
+constexpr Duration discovery_interval{500};
+constexpr Duration discovery_timeout{500};
+constexpr Duration first_discovery_timeout{3500};
 
 std::shared_ptr<net::Tls> tls_from(const net::TlsFiles& files) {
   const auto tls = net::load_tls(files);
@@ -27,11 +27,11 @@ Topology::Topology(Scope& scope, const Url& url, int replicas, std::string label
               .must_be_primary = true,
               .replicas = replicas,
               .label = std::move(label)},
-      surveying_(scope, Error(Code::unavailable, "the Redis primary was not found in time")) {
+      discovering_(scope, Error(Code::unavailable, "the Redis primary was not found in time")) {
   if (url.kind == Url::Kind::sentinel) {
-    survey_ = sentinel_survey(scope, url, access_.tls);
+    discovery_ = sentinel_discovery(scope, url, access_.tls);
   } else if (url.kind == Url::Kind::cluster) {
-    survey_ = cluster_survey(scope, url, access_.tls);
+    discovery_ = cluster_discovery(scope, url, access_.tls);
   } else {
     layout_.push_back({.primary = url.addresses.front()});
   }
@@ -39,7 +39,7 @@ Topology::Topology(Scope& scope, const Url& url, int replicas, std::string label
 
 Call<std::shared_ptr<Link>> Topology::link(int slot, Deadline deadline) {
   const Address* const primary = primary_of(slot);
-  if (primary && (!survey_ || node_at(*primary)->is_linked())) return link(*primary, deadline);
+  if (primary && (!discovery_ || node_at(*primary)->is_linked())) return link(*primary, deadline);
   return relink(slot, deadline);
 }
 
@@ -56,8 +56,8 @@ Call<std::shared_ptr<Link>> Topology::relink(int slot, Deadline deadline) {
 }
 
 Call<void> Topology::refresh(Deadline deadline) {
-  if (!survey_) return done;
-  return surveying_.join(deadline, [this] { return survey(); });
+  if (!discovery_) return done;
+  return discovering_.join(deadline, [this] { return update_layout(); });
 }
 
 std::set<Address> Topology::primaries() const {
@@ -77,9 +77,9 @@ const std::shared_ptr<Node>& Topology::node_at(const Address& address) {
   return node;
 }
 
-Call<void> Topology::survey() {
+Call<void> Topology::update_layout() {
   const bool first = layout_.empty();
-  Result<Layout> found = co_await survey_->take(first ? first_survey_patience : survey_patience);
+  Result<Layout> found = co_await discovery_->discover(first ? first_discovery_timeout : discovery_timeout);
   if (!found) co_return found.error();
   std::set<Address> former = primaries();
   layout_ = *std::move(found);
@@ -95,7 +95,7 @@ Call<void> Topology::survey() {
 
 Call<void> Topology::watch() {
   while (!scope_.is_closing()) {
-    co_await scope_.sleep(survey_pause);
+    co_await scope_.sleep(discovery_interval);
     co_await refresh(Deadline::max());
   }
   co_return done;

@@ -9,8 +9,8 @@
 
 namespace hotrow::redis {
 
-// Chooses the node for a slot. Under Sentinel or Cluster it surveys twice a second, and before reconnecting,
-// so it leaves a frozen primary as soon as another has been announced.
+// Chooses the node for a slot. Under Sentinel or Cluster it asks for the layout twice a second, and
+// before reconnecting, so it leaves a frozen primary as soon as another has been announced.
 class Topology {
  public:
   // `label` names a standalone server in messages, if its address should not. Throws BadSetting.
@@ -20,22 +20,22 @@ class Topology {
   Call<std::shared_ptr<Link>> link(const Address& address, Deadline deadline);
   // For when a node says that the layout is out of date.
   Call<void> refresh(Deadline deadline);
-  // As of the last survey.
+  // As of the last discovery.
   std::set<Address> primaries() const;
 
  private:
   const Address* primary_of(int slot) const;
   const std::shared_ptr<Node>& node_at(const Address& address);
   Call<std::shared_ptr<Link>> relink(int slot, Deadline deadline);
-  Call<void> survey();
+  Call<void> update_layout();
   Call<void> watch();
 
   Scope& scope_;
   Access access_;
-  std::unique_ptr<Discovery> survey_;  // null for a standalone server
+  std::unique_ptr<Discovery> discovery_;  // null for a standalone server
   Layout layout_;
   std::map<Address, std::shared_ptr<Node>> nodes_;
-  SingleFlight<void> surveying_;
+  SingleFlight<void> discovering_;
 };
 
 }  // namespace hotrow::redis

@@ -9,7 +9,7 @@ namespace hotrow::search {
 namespace {
 
 // It only saves work. After it, as when a copier has died, another may send the same rows.
-constexpr Duration head_start = std::chrono::seconds(3);
+constexpr Duration claim_time = std::chrono::seconds(3);
 
 }  // namespace
 
@@ -35,18 +35,18 @@ Stamps Backlog::take(sql::Connection& connection, std::size_t limit) const {
 
   Stamps taken = lock(connection, keys, is_due);
   Retries retries;
-  for (const auto& [key, stamp] : taken) retries[key] = head_start;
+  for (const auto& [key, stamp] : taken) retries[key] = claim_time;
   sql::Pipeline pipeline;
   postpone(pipeline, retries);
   connection.commit(std::move(pipeline));
   return taken;
 }
 
-void Backlog::settle(sql::Connection& connection, const Stamps& taken, Retries retries) const {
-  const Stamps held = lock(connection, keys_of(taken), "1 = 1");
-  std::erase_if(retries, [&](const auto& retry) { return !held.contains(retry.first); });
+void Backlog::finish(sql::Connection& connection, const Stamps& taken, Retries retries) const {
+  const Stamps locked = lock(connection, keys_of(taken), "1 = 1");
+  std::erase_if(retries, [&](const auto& retry) { return !locked.contains(retry.first); });
   std::vector<RowKey> copied;
-  for (const auto& [key, stamp] : held) {
+  for (const auto& [key, stamp] : locked) {
     if (stamp != taken.at(key)) retries.try_emplace(key, Duration::zero());
     if (!retries.contains(key)) copied.push_back(key);
   }

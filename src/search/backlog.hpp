@@ -15,8 +15,8 @@ using Stamps = std::map<RowKey, std::string>;
 // By key, how long to wait before the next try.
 using Retries = std::map<RowKey, Duration>;
 
-// A counter's rows whose count has yet to reach the index. take() and settle() block. Each runs one short
-// transaction, which skips the rows that a flush holds.
+// A counter's rows whose count has yet to reach the index. take() and finish() block. Each runs one short
+// transaction, which skips the rows that a flush has locked.
 class Backlog {
  public:
   Backlog(const sql::Dialect& dialect, const std::string& counter)
@@ -28,7 +28,7 @@ class Backlog {
   // The rows that have been due for longest. Other copiers leave them alone for a moment.
   Stamps take(sql::Connection& connection, std::size_t limit) const;
   // Forgets the rows that were taken, except for the `retries` and those that have been flushed since.
-  void settle(sql::Connection& connection, const Stamps& taken, Retries retries) const;
+  void finish(sql::Connection& connection, const Stamps& taken, Retries retries) const;
 
  private:
   Stamps lock(sql::Connection& connection, std::span<const RowKey> keys, std::string_view condition) const;

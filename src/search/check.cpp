@@ -11,8 +11,8 @@ Call<void> look_up_one(Loop& loop, Index& index, Deadline deadline) {
   co_await loop.enter();
   const std::vector<RowKey> keys{"1"};
   const Lookup lookup = (co_await index.look_up(keys, deadline)).value();
-  for (const auto& [key, verdict] : lookup.others) {
-    if (verdict.kind == Verdict::Kind::busy) co_return Error(Code::unavailable, verdict.reason);
+  for (const auto& [key, result] : lookup.others) {
+    if (result.kind == RowResult::Kind::busy) co_return Error(Code::unavailable, result.reason);
   }
   co_return done;
 }
@@ -23,12 +23,12 @@ Call<std::optional<std::string>> ask_for_fault(Loop& loop, Index& index, Deadlin
 }
 
 // An error means that the index could not be reached.
-Result<void> check_source(const Setting& setting, const CounterConfig::Search& config, Duration patience) {
+Result<void> check_source(const Setting& setting, const CounterConfig::Search& config, Duration timeout) {
   Loop loop;
   Index index(loop, config);
-  const auto fault = ask_for_fault(loop, index, Clock::now() + patience).get();
+  const auto fault = ask_for_fault(loop, index, Clock::now() + timeout).get();
   const bool hides_mapping = !fault && fault.error().code == Code::forbidden &&
-                             look_up_one(loop, index, Clock::now() + patience).get().has_value();
+                             look_up_one(loop, index, Clock::now() + timeout).get().has_value();
   loop.stop();
   if (hides_mapping)
     (setting / "url").refuse(fault.error().detail, "grant that, or view_index_metadata on Elasticsearch");
@@ -42,19 +42,19 @@ Result<void> check_source(const Setting& setting, const CounterConfig::Search& c
 }  // namespace
 
 void require_harmless(const Config& config) {
-  constexpr Duration patience = std::chrono::seconds(3);
+  constexpr Duration timeout = std::chrono::seconds(3);
   for (const auto& [name, counter] : config.counters) {
     if (counter.search)
-      std::ignore = check_source(Setting("counters") / name / "search", *counter.search, patience);
+      std::ignore = check_source(Setting("counters") / name / "search", *counter.search, timeout);
   }
 }
 
-Finding check(const Setting& setting, const CounterConfig::Search& config, Duration patience) {
+Finding check(const Setting& setting, const CounterConfig::Search& config, Duration timeout) {
   Loop loop;
   Index index(loop, config);
-  Result<void> probed = look_up_one(loop, index, Clock::now() + patience).get();
+  Result<void> probed = look_up_one(loop, index, Clock::now() + timeout).get();
   loop.stop();
-  if (probed) probed = check_source(setting, config, patience);
+  if (probed) probed = check_source(setting, config, timeout);
   const std::string& subject = setting.name();
   if (probed) return {.subject = subject, .text = fmt::format("reached the index \"{}\"", config.index)};
   return {

@@ -10,7 +10,7 @@
 
 namespace hotrow::search {
 
-// Works off a counter's backlog, a batch at a time, holding nothing in SQL while it waits for the index.
+// Works off a counter's backlog, a batch at a time, with no SQL lock while it waits for the index.
 //
 // It finds the documents' revisions, only then reads the column, and writes on condition that the revision is
 // the same. So a write that succeeds is at least as new as the one before it, however late or often it is
@@ -22,15 +22,15 @@ class Copier {
 
   Copier(Context context, std::string counter, const CounterConfig::Search& config, ReadCounts read_counts);
 
-  // Copies for a last, brief time. The rest waits in the backlog for any instance.
+  // Copies for a last, brief time. What is left waits in the backlog for any instance.
   Call<void> close();
 
  private:
   Call<void> tick();
   Call<void> drain();
   Call<void> copy(Stamps taken);
-  Call<Verdicts> send(std::vector<RowKey> keys);
-  void report(const Verdicts& verdicts);
+  Call<RowResults> send(std::vector<RowKey> keys);
+  void report(const RowResults& results);
   void report_task(std::string task, const Result<void>& outcome) const;
   Deadline step_deadline() const { return std::min(context_.deadline(), closing_); }
 
@@ -41,8 +41,8 @@ class Copier {
   Index index_;
 
   Deadline closing_ = Deadline::max();
-  Duration rest_{};  // after the last failure; zero while all is well
-  Deadline rest_until_;
+  Duration backoff_{};  // after the last failure; zero while all is well
+  Deadline retry_at_;
   Deadline rejecting_until_;  // a rejected count that is not heard of again by then has got through
   Ticker timer_;
 };

@@ -29,7 +29,7 @@ Call<Lookup> Index::look_up(std::vector<RowKey> keys, Deadline deadline) {
     lookup = read_lookup((co_await std::move(call)).value(), ids).value();
   }
   for (const RowKey& key : keys) {
-    if (!can_be_id(key)) lookup.others[key] = {.kind = Verdict::Kind::missing};
+    if (!can_be_id(key)) lookup.others[key] = {.kind = RowResult::Kind::missing};
   }
   co_return lookup;
 }
@@ -39,8 +39,8 @@ Call<std::optional<std::string>> Index::source_fault(Deadline deadline) {
   co_return read_source_fault((co_await std::move(call)).value(), field_);
 }
 
-Call<Verdicts> Index::update(Counts counts, Lookup lookup, Deadline deadline) {
-  if (counts.empty()) co_return Verdicts();
+Call<RowResults> Index::update(Counts counts, Lookup lookup, Deadline deadline) {
+  if (counts.empty()) co_return RowResults();
   const std::optional<std::string> fault = (co_await source_fault(deadline)).value();
   if (fault) co_return Error(Code::unavailable, *fault);
   auto call =

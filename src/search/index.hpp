@@ -20,7 +20,7 @@ class Index {
   Call<std::optional<std::string>> source_fault(Deadline deadline);
   // `lookup` has found every key of `counts`. Nothing is written to an index that has a source_fault(), which
   // is asked each time, since the index may have been replaced.
-  Call<Verdicts> update(Counts counts, Lookup lookup, Deadline deadline);
+  Call<RowResults> update(Counts counts, Lookup lookup, Deadline deadline);
   // Ends the request that is under way, as `cancelled`.
   void abandon() const { cancel_(); }
 

@@ -72,8 +72,8 @@ std::optional<std::string_view> judge_source(const json::Value& source, std::str
   return std::nullopt;
 }
 
-Verdict judge_update(const json::Value& item) {
-  using enum Verdict::Kind;
+RowResult read_update_item(const json::Value& item) {
+  using enum RowResult::Kind;
   const json::Value& stated = at(item, "/status");
   const std::int64_t status = stated.is_int64() ? stated.get_int64() : 500;
   if (status / 100 == 2) return {};
@@ -110,9 +110,9 @@ Result<Lookup> read_lookup(const net::HttpResponse& response, std::span<const Ro
     if (sequence.is_int64() && term.is_int64()) {
       lookup.found[key] = {.sequence = sequence.get_int64(), .term = term.get_int64()};
     } else if (at(*item, "/found") == json::Value(false)) {
-      lookup.others[key] = {.kind = Verdict::Kind::missing};
+      lookup.others[key] = {.kind = RowResult::Kind::missing};
     } else {
-      lookup.others[key] = {.kind = Verdict::Kind::busy, .reason = reason_of(*item)};
+      lookup.others[key] = {.kind = RowResult::Kind::busy, .reason = reason_of(*item)};
     }
     ++item;
   }
@@ -156,14 +156,14 @@ std::string update_body(std::string_view field, const Counts& counts, const Look
   return body;
 }
 
-Result<Verdicts> read_update(const net::HttpResponse& response, const Counts& counts) {
+Result<RowResults> read_update(const net::HttpResponse& response, const Counts& counts) {
   const auto items = read_items(response, "/items", counts.size());
   if (!items) return items.error();
-  Verdicts verdicts;
+  RowResults results;
   for (const auto* item = items->begin(); const auto& [key, count] : counts) {
-    verdicts[key] = judge_update(at(*item++, "/update"));
+    results[key] = read_update_item(at(*item++, "/update"));
   }
-  return verdicts;
+  return results;
 }
 
 }  // namespace hotrow::search

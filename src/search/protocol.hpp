@@ -20,25 +20,25 @@ struct Revision {
 };
 
 // What became of a row's count.
-struct Verdict {
+struct RowResult {
   enum class Kind {
-    settled,   // the document has it, or the row is gone
+    copied,    // the document has it, or the row is gone
     missing,   // there is no document
     outdated,  // someone else wrote the document first
     busy,      // the index cannot take it now
     rejected,  // the index will not take it until someone mends something
   };
 
-  Kind kind = Kind::settled;
+  Kind kind = Kind::copied;
   std::string reason;
 };
 
-using Verdicts = std::map<RowKey, Verdict>;
+using RowResults = std::map<RowKey, RowResult>;
 using Counts = std::map<RowKey, std::int64_t>;
 
 struct Lookup {
   std::map<RowKey, Revision> found;
-  Verdicts others;
+  RowResults others;
 };
 
 // An id that no document can have would fail the others of its request.
@@ -55,6 +55,6 @@ Result<std::optional<std::string>> read_source_fault(const net::HttpResponse& re
 
 // The body for _bulk. It sets `field`, a dotted path, in each document that is still as it was found.
 std::string update_body(std::string_view field, const Counts& counts, const Lookup& lookup);
-Result<Verdicts> read_update(const net::HttpResponse& response, const Counts& counts);
+Result<RowResults> read_update(const net::HttpResponse& response, const Counts& counts);
 
 }  // namespace hotrow::search

@@ -5,7 +5,7 @@
 
 namespace hotrow::sql {
 
-// How a column without a zone holds a time. Only on SQLite is it ever more than plain text.
+// How a column without a zone stores a time. Only on SQLite is it ever more than plain text.
 struct TimeForm {
   // The numbers come last, from coarse to fine.
   enum class Unit { date, text, julian_days, seconds, milliseconds, microseconds, nanoseconds };

@@ -179,7 +179,7 @@ void store_definitions(Connection& connection, std::span<const Declaration> all)
   }
   if (changed.empty()) return;
   std::ranges::sort(changed, {}, lock_order);
-  connection.begin(definition_patience);
+  connection.begin(definition_timeouts);
   for (const Declaration* declared : changed) {
     const Definition before = lock_definition(connection, declared->source->name);
     require_unaffected(connection, *declared, before);  // a running instance may have stored more by now
@@ -189,14 +189,14 @@ void store_definitions(Connection& connection, std::span<const Declaration> all)
 }
 
 void accept_definition(Connection& connection, const Declaration& declared) {
-  connection.begin(definition_patience);
+  connection.begin(definition_timeouts);
   redefine(connection, declared, lock_definition(connection, declared.source->name));
   connection.commit();
 }
 
 void replace_definition(Connection& connection, const Source& before, const Declaration& declared) {
   if (before.definition == declared.source->definition) return;
-  connection.begin(definition_patience);
+  connection.begin(definition_timeouts);
   const Definition stored = lock_definition(connection, before.name);
   if (stored != before.definition && stored != declared.source->definition)
     throw Failure(Failure::Kind::invalid, "another config has defined it otherwise");

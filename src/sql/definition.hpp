@@ -18,7 +18,7 @@ namespace hotrow::sql {
 using Definition = std::map<std::string, std::string>;
 
 // For a transaction that changes a source's row. Other instances' batches have that row meanwhile.
-inline constexpr Timeouts definition_patience{.lock_wait = std::chrono::seconds(60),
+inline constexpr Timeouts definition_timeouts{.lock_wait = std::chrono::seconds(60),
                                               .idle = std::chrono::seconds(60)};
 
 // The entry, or an empty string.

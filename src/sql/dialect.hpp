@@ -43,7 +43,7 @@ class Dialect {
 
   // The database's clock, in milliseconds since the Unix epoch.
   std::string_view now_ms() const;
-  // What ends a SELECT that locks its rows. SQLite has one writer, who holds them all.
+  // What ends a SELECT that locks its rows. SQLite has one writer, who locks them all.
   std::string lock(Lock how) const;
   // What ends an INSERT so that a row whose `key` exists has these columns overwritten instead; with no
   // columns it is left as it is. Both lists are like "pool, id".

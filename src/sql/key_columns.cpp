@@ -54,7 +54,7 @@ std::string column_equals(const Dialect& dialect, const Column& column, const st
   const std::string converted = fmt::format("CONVERT({} USING {})", given, column.charset);
   std::string condition = fmt::format("{} = {} COLLATE {}", column.quoted, converted, column.collation);
   if (column.charset == "utf8mb4") return condition;
-  // A character that the column cannot hold turns into '?', which must not match a real one.
+  // A character that the column cannot store turns into '?', which must not match a real one.
   return fmt::format("{} AND HEX(CONVERT({} USING utf8mb4)) = HEX({})", condition, converted, given);
 }
 

@@ -1,4 +1,4 @@
-// The forms in which columns without a zone hold a time. Nothing here touches a database.
+// The forms in which columns without a zone store a time. Nothing here touches a database.
 #pragma once
 
 #include <optional>

@@ -17,7 +17,7 @@ namespace hotrow::sql {
 
 std::string to_text(const Value& value) {
   if (const bool* truth = std::get_if<bool>(&value)) return *truth ? "1" : "0";
-  return std::visit([](const auto& held) { return fmt::to_string(held); }, value);
+  return std::visit([](const auto& alternative) { return fmt::to_string(alternative); }, value);
 }
 
 const Column& Codec::time_column(const Table& table, const Setting& setting, std::string_view name) const {

@@ -88,7 +88,7 @@ class Template {
 // As a column would print it; true and false are 1 and 0.
 std::string to_text(const Value& value);
 
-// Refuses `setting` unless `column` can hold `value`.
+// Refuses `setting` unless `column` can store `value`.
 void require_fit(const Setting& setting, const Column& column, const Value& value);
 
 }  // namespace hotrow::sql

@@ -37,14 +37,15 @@ class Queue final : public Instance {
     }
     std::ignore = receipt.release();  // the delivery report has it now
     ++worker.effort.kafka_messages;
-    if (delivery.wait_for(patience) == std::future_status::timeout)
+    if (delivery.wait_for(request_timeout) == std::future_status::timeout)
       throw Exception(Code::unavailable, "Kafka did not take an order in time");
     kafka::require_success(delivery.get());
     return Outcome::queued;
   }
 
-  void work_beside(Worker& worker, const Lap& lap, const AwaitAnswers& /*await_answers*/) override {
-    for (std::int64_t n = 0; n < lap.requests; ++n) buy_(worker, {.number = next_order(), .row = lap.row});
+  void run_background(Worker& worker, const Phase& phase, const AwaitAnswers& /*await_answers*/) override {
+    for (std::int64_t n = 0; n < phase.requests; ++n)
+      buy_(worker, {.number = next_order(), .row = phase.row});
   }
 
  private:
@@ -61,7 +62,7 @@ class Queue final : public Instance {
     if (!consumer_)
       rd_kafka_consume_start(consumer_.emplace(settings_, RD_KAFKA_CONSUMER).get(), partition, 0);
     const std::unique_ptr<rd_kafka_message_t, kafka::Destroy<rd_kafka_message_destroy>> message(
-        rd_kafka_consume(consumer_->get(), partition, static_cast<int>(Duration(patience).count())));
+        rd_kafka_consume(consumer_->get(), partition, static_cast<int>(Duration(request_timeout).count())));
     if (!message) throw Exception(Code::unavailable, "Kafka did not deliver an order in time");
     kafka::require_success(message->err);
     return parse_integer<std::int64_t>({static_cast<const char*>(message->payload), message->len}).value();
@@ -84,7 +85,7 @@ Strategy kafka_strategy(Outcome (*buy)(Worker&, const Request&)) {
   return {.name = "kafka",
           .how = "Orders queue in one partition, and its one consumer sells.",
           .start = starting<Queue>(buy),
-          .obstacle = lack_of_kafka,
+          .skip_reason = lack_of_kafka,
           .set_up = create_topic,
           .clean_up = delete_topic};
 }

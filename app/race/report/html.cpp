@@ -14,14 +14,14 @@ using Fields = kainjow::mustache::object;
 Data text_data(std::string_view text) { return std::string(text); }
 
 Data row_data(const Report& report, const std::vector<Column>& columns, std::size_t row) {
-  const Standing& standing = report.standings[row];
+  const TrialResult& result = report.results[row];
   Data cells(Data::type::list);
   for (const Column& column : columns) cells.push_back(column.cells[row]);
-  return Fields{{"strategy", text_data(standing.strategy)},
-                {"how", text_data(standing.how)},
-                {"verdict", text_data(verdict_of(standing))},
-                {"ran", standing.run.has_value()},
-                {"reason", standing.reason},
+  return Fields{{"strategy", text_data(result.strategy)},
+                {"how", text_data(result.how)},
+                {"verdict", text_data(verdict_of(result))},
+                {"ran", result.run.has_value()},
+                {"reason", result.reason},
                 {"cells", cells}};
 }
 
@@ -47,7 +47,7 @@ std::string to_html(const Report& report) {
   Data titles(Data::type::list);
   for (const Column& column : columns) titles.push_back(text_data(column.title));
   Data rows(Data::type::list);
-  for (std::size_t row = 0; row < report.standings.size(); ++row)
+  for (std::size_t row = 0; row < report.results.size(); ++row)
     rows.push_back(row_data(report, columns, row));
   Data notes(Data::type::list);
   for (const std::string& note : notes_on(report)) notes.push_back(note);

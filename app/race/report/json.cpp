@@ -11,12 +11,12 @@ json::Value decimal(double number, int decimals = 3) {
   return json::raw(fmt::format("{:.{}f}", number, decimals));
 }
 
-void add_run(json::Object& result, const Standing::Run& run) {
-  const auto& [measures, books, judgement] = run;
+void add_run(json::Object& result, const TrialResult::Run& run) {
+  const auto& [measures, counts, judgement] = run;
   result.insert({
       {"correct", judgement.verdict == Judgement::Verdict::correct},
-      {"expected", books.expected},
-      {"found", books.found},
+      {"expected", counts.expected},
+      {"found", counts.found},
       {"lost_updates", judgement.lost_updates},
       {"doubled_updates", judgement.doubled_updates},
       {"oversold", judgement.oversold},
@@ -40,13 +40,13 @@ void add_run(json::Object& result, const Standing::Run& run) {
 }
 
 // Without a run, the members that every result has are null.
-json::Object to_result(const Standing& standing) {
-  json::Object result{{"strategy", standing.strategy}, {"verdict", verdict_of(standing)}};
-  if (standing.run) {
-    add_run(result, *standing.run);
+json::Object to_result(const TrialResult& trial) {
+  json::Object result{{"strategy", trial.strategy}, {"verdict", verdict_of(trial)}};
+  if (trial.run) {
+    add_run(result, *trial.run);
   } else {
     result.insert(
-        {{"reason", standing.reason}, {"correct", nullptr}, {"per_second", nullptr}, {"p99_ms", nullptr}});
+        {{"reason", trial.reason}, {"correct", nullptr}, {"per_second", nullptr}, {"p99_ms", nullptr}});
   }
   return result;
 }
@@ -62,7 +62,7 @@ std::string to_json(const Report& report) {
                    {"processes", settings.processes}};
   if (report.scenario.name == "stock") all["stock"] = settings.stock;
   json::Array& results = all["results"].emplace_array();
-  for (const Standing& standing : report.standings) results.emplace_back(to_result(standing));
+  for (const TrialResult& trial : report.results) results.emplace_back(to_result(trial));
   return json::write(all) + "\n";
 }
 

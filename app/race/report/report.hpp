@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "app/race/heat.hpp"
+#include "app/race/trial.hpp"
 
 namespace hotrow::race {
 
@@ -13,7 +13,7 @@ struct Report {
   const Settings& settings;
   std::string database;  // what kind it is
   std::string redis;     // empty if none was used
-  std::vector<Standing> standings;
+  std::vector<TrialResult> results;
 };
 
 std::string to_text(const Report& report);

@@ -8,7 +8,7 @@
 namespace hotrow::race {
 namespace {
 
-using Run = Standing::Run;
+using Run = TrialResult::Run;
 
 enum class Shown { always, with_limit, above_zero };
 
@@ -21,8 +21,8 @@ struct Figure {
 
 // NOLINTBEGIN(bugprone-narrowing-conversions): counts are far below 2^53
 constexpr std::array<Figure, 16> all_figures{{
-    {"expected", [](const Run& run) -> double { return run.books.expected; }},
-    {"found", [](const Run& run) -> double { return run.books.found; }},
+    {"expected", [](const Run& run) -> double { return run.counts.expected; }},
+    {"found", [](const Run& run) -> double { return run.counts.found; }},
     {"lost", [](const Run& run) -> double { return run.judgement.lost_updates; }},
     {"doubled", [](const Run& run) -> double { return run.judgement.doubled_updates; }, Shown::above_zero},
     {"oversold", [](const Run& run) -> double { return run.judgement.oversold; }, Shown::with_limit},
@@ -46,16 +46,14 @@ std::string counted(std::int64_t count, std::string_view one, std::string_view m
   return fmt::format("{} {}", count, count == 1 ? one : many);
 }
 
-bool has_queued(const Standing& standing) {
-  return standing.run && standing.run->measures.answers.queued > 0;
-}
+bool has_queued(const TrialResult& result) { return result.run && result.run->measures.answers.queued > 0; }
 
 std::string name_fastest(const Report& report) {
-  const auto rate = [](const Standing& standing) {
-    return verdict_of(standing) == "correct" ? standing.run->measures.per_second : 0;
+  const auto rate = [](const TrialResult& result) {
+    return verdict_of(result) == "correct" ? result.run->measures.per_second : 0;
   };
-  const auto best = std::ranges::max_element(report.standings, {}, rate);
-  if (best == report.standings.end() || rate(*best) == 0) return "No strategy was correct.";
+  const auto best = std::ranges::max_element(report.results, {}, rate);
+  if (best == report.results.end() || rate(*best) == 0) return "No strategy was correct.";
   return fmt::format("The fastest correct strategy was {}, at {:.0f} requests a second.", best->strategy,
                      rate(*best));
 }
@@ -67,20 +65,20 @@ std::vector<Column> figures_of(const Report& report) {
   for (const Figure& figure : all_figures) {
     Column column{.title = figure.title};
     bool is_shown = figure.shown == Shown::always;
-    for (const Standing& standing : report.standings) {
-      const double value = standing.run ? figure.read(*standing.run) : 0;
-      column.cells.push_back(standing.run ? fmt::format("{:.{}f}", value, figure.decimals) : "");
+    for (const TrialResult& result : report.results) {
+      const double value = result.run ? figure.read(*result.run) : 0;
+      column.cells.push_back(result.run ? fmt::format("{:.{}f}", value, figure.decimals) : "");
       is_shown = is_shown || value > 0 ||
-                 (figure.shown == Shown::with_limit && standing.run && standing.run->books.limit);
+                 (figure.shown == Shown::with_limit && result.run && result.run->counts.limit);
     }
     if (is_shown) columns.push_back(std::move(column));
   }
   return columns;
 }
 
-std::string_view verdict_of(const Standing& standing) {
-  if (standing.run) return to_string(standing.run->judgement.verdict);
-  return standing.has_failed ? "failed" : "skipped";
+std::string_view verdict_of(const TrialResult& result) {
+  if (result.run) return to_string(result.run->judgement.verdict);
+  return result.has_failed ? "failed" : "skipped";
 }
 
 std::string conditions_of(const Report& report) {
@@ -99,12 +97,12 @@ std::vector<std::string> notes_on(const Report& report) {
                   report.scenario.measure),
       "A verdict is of this run alone: an unsafe strategy can be lucky, above all with few requests.",
   };
-  if (std::ranges::any_of(report.standings, has_queued))
+  if (std::ranges::any_of(report.results, has_queued))
     notes.emplace_back(
         "Through a queue, latency is to the broker's receipt, and the rate is to the last sale.");
   if (report.scenario.admin_edit)
     notes.emplace_back("Edit is the slowest of the admin's edits of the hot row.");
-  if (std::ranges::count(report.standings, "hotrow", &Standing::strategy) > 0)
+  if (std::ranges::count(report.results, "hotrow", &TrialResult::strategy) > 0)
     notes.emplace_back(report.scenario.extra_work);
   return notes;
 }

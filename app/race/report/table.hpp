@@ -10,14 +10,14 @@ namespace hotrow::race {
 
 struct Column {
   std::string_view title;
-  std::vector<std::string> cells;  // one for each standing; empty for those without a run
+  std::vector<std::string> cells;  // one for each result; empty for those without a run
 };
 
 // The figures. A column that would tell nothing, as of Kafka in a race without it, is left out.
 std::vector<Column> figures_of(const Report& report);
 
 // "correct", "incomplete", "wrong", "skipped" or "failed".
-std::string_view verdict_of(const Standing& standing);
+std::string_view verdict_of(const TrialResult& result);
 // "100 requests from 32 workers in 2 processes, on SQLite 3.40.1".
 std::string conditions_of(const Report& report);
 // Sentences to read the figures by.

@@ -17,7 +17,7 @@ std::size_t width_of(const Column& column) {
 
 std::string to_text(const Report& report) {
   std::size_t names = std::string_view("strategy").size();
-  for (const Standing& standing : report.standings) names = std::max(names, standing.strategy.size());
+  for (const TrialResult& result : report.results) names = std::max(names, result.strategy.size());
   const auto start = [&](std::string_view strategy, std::string_view verdict) {
     return fmt::format("\n{:{}}  {:10}", strategy, names, verdict);
   };
@@ -26,14 +26,14 @@ std::string to_text(const Report& report) {
   std::string text = fmt::format("{}: {}\n", report.scenario.name, conditions_of(report));
   text += start("strategy", "verdict");
   for (const Column& column : columns) text += fmt::format("  {:>{}}", column.title, width_of(column));
-  for (std::size_t row = 0; row < report.standings.size(); ++row) {
-    const Standing& standing = report.standings[row];
-    text += start(standing.strategy, verdict_of(standing));
-    if (standing.run) {
+  for (std::size_t row = 0; row < report.results.size(); ++row) {
+    const TrialResult& result = report.results[row];
+    text += start(result.strategy, verdict_of(result));
+    if (result.run) {
       for (const Column& column : columns)
         text += fmt::format("  {:>{}}", column.cells[row], width_of(column));
     } else {
-      text += "  " + standing.reason;
+      text += "  " + result.reason;
     }
   }
   text += "\n\n";

@@ -14,16 +14,16 @@ namespace {
 
 std::int64_t order_of(const Request& request) { return request.number / 2; }
 const char* actor_of(const Request& request) { return request.number % 2 == 0 ? "customer" : "store"; }
-std::int64_t count_orders(const Lap& lap) { return (lap.requests + 1) / 2; }
+std::int64_t count_orders(const Phase& phase) { return (phase.requests + 1) / 2; }
 
-// Calls `take` with the ids of the lap's orders, some at a time.
-void for_orders(const Lap& lap, const std::function<void(const std::vector<std::int64_t>&)>& take) {
+// Calls `take` with the ids of the phase's orders, some at a time.
+void for_orders(const Phase& phase, const std::function<void(const std::vector<std::int64_t>&)>& take) {
   constexpr std::size_t at_a_time = 500;
   std::vector<std::int64_t> ids;
-  for (std::int64_t n = 0; n < count_orders(lap); ++n) {
+  for (std::int64_t n = 0; n < count_orders(phase); ++n) {
     throw_if_interrupted();
-    ids.push_back(order_of({.number = lap.first}) + n);
-    if (ids.size() == at_a_time || n + 1 == count_orders(lap)) take(std::exchange(ids, {}));
+    ids.push_back(order_of({.number = phase.first}) + n);
+    if (ids.size() == at_a_time || n + 1 == count_orders(phase)) take(std::exchange(ids, {}));
   }
 }
 
@@ -86,13 +86,13 @@ Client open_client(const Settings& settings) {
 // A cancel releases the order's reservation, so each order is first placed through the pool.
 void reserve_orders(const Settings& settings) {
   const Pool products = open_client(settings).pool("products").value();
-  for (const Lap& lap : {settings.warm_up(), settings.timed()}) {
-    Session(settings).run("UPDATE @product SET stock = {} WHERE id = {}", count_orders(lap), lap.row);
-    for_orders(lap, [&](const std::vector<std::int64_t>& ids) {
+  for (const Phase& phase : {settings.warm_up(), settings.timed()}) {
+    Session(settings).run("UPDATE @product SET stock = {} WHERE id = {}", count_orders(phase), phase.row);
+    for_orders(phase, [&](const std::vector<std::int64_t>& ids) {
       std::vector<Call<Reservation>> calls;
       calls.reserve(ids.size());
       for (const std::int64_t id : ids)
-        calls.push_back(products.reserve(Order(std::to_string(id)).item(lap.row)));
+        calls.push_back(products.reserve(Order(std::to_string(id)).item(phase.row)));
       for (Call<Reservation>& call : calls) call.get().value();
     });
   }
@@ -134,24 +134,24 @@ void create_tables(Session& sql) {
       "cancelled_by VARCHAR(16))");
 }
 
-void seed(Session& sql, const Lap& lap) {
-  sql.run("INSERT INTO @product VALUES ({}, 0)", lap.row);
-  for_orders(lap, [&](const std::vector<std::int64_t>& ids) {
+void seed(Session& sql, const Phase& phase) {
+  sql.run("INSERT INTO @product VALUES ({}, 0)", phase.row);
+  for_orders(phase, [&](const std::vector<std::int64_t>& ids) {
     std::vector<std::string> rows;
     rows.reserve(ids.size());
-    for (const std::int64_t id : ids) rows.push_back(fmt::format("({}, {}, 'placed', NULL)", id, lap.row));
+    for (const std::int64_t id : ids) rows.push_back(fmt::format("({}, {}, 'placed', NULL)", id, phase.row));
     sql.run("INSERT INTO @orders VALUES {}", fmt::join(rows, ", "));
   });
 }
 
-Books read_books(const Settings& settings, const Strategy& /*strategy*/, const Answers& /*answers*/) {
+FinalCounts read_counts(const Settings& settings, const Strategy& /*strategy*/, const Answers& /*answers*/) {
   Session sql(settings);
-  const Lap lap = settings.timed();
-  const std::int64_t returned = sql.number("SELECT stock FROM @product WHERE id = {}", lap.row);
-  return {.expected = count_orders(lap),
+  const Phase phase = settings.timed();
+  const std::int64_t returned = sql.number("SELECT stock FROM @product WHERE id = {}", phase.row);
+  return {.expected = count_orders(phase),
           .found = returned,
           .recorded = sql.number(
-              "SELECT COUNT(*) FROM @orders WHERE product_id = {} AND status = 'cancelled'", lap.row),
+              "SELECT COUNT(*) FROM @orders WHERE product_id = {} AND status = 'cancelled'", phase.row),
           .applied = returned};
 }
 
@@ -169,7 +169,7 @@ Scenario cancel_scenario() {
       .strategies = desk::all_strategies(),
       .create_tables = desk::create_tables,
       .seed = desk::seed,
-      .read_books = desk::read_books};
+      .read_counts = desk::read_counts};
 }
 
 }  // namespace hotrow::race

@@ -7,7 +7,7 @@
 namespace hotrow::race {
 
 inline Config config_on(const Settings& settings) {
-  return {.server = {.deadline = patience}, .database = settings.database_config()};
+  return {.server = {.deadline = request_timeout}, .database = settings.database_config()};
 }
 
 // On the scratch table `product`.

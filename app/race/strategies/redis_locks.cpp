@@ -5,7 +5,7 @@
 namespace hotrow::race {
 namespace {
 
-constexpr Duration lock_expiry = 2 * patience;
+constexpr Duration lock_expiry = 2 * request_timeout;
 constexpr Duration longest_sleep = std::chrono::seconds(1);  // in case a message is lost
 
 }  // namespace
@@ -24,7 +24,7 @@ Outcome SpinLock::serve(Worker& worker, const Request& request) {
 }
 
 bool SpinLock::lock(Worker& worker, const std::string& key, std::int64_t token) {
-  const Deadline deadline = Clock::now() + patience;
+  const Deadline deadline = Clock::now() + request_timeout;
   const auto set = redis::Command("SET").key(key).arg(token).arg("NX").arg("PX").arg(lock_expiry.count());
   while (cache.send(set).is_nil()) {
     if (Clock::now() > deadline) return false;
@@ -42,24 +42,24 @@ void SpinLock::unlock(const std::string& key, std::int64_t token) {
 PubSubLock::PubSubLock(const Settings& settings, Unguarded body) : SpinLock(settings, body) {
   using Kind = redis::Notice::Kind;
   channel = cache.key("released", 0);
-  subscription_ = cache.subscribe(channel, [bell = bell_](const redis::Notice& notice) {
-    if (notice.kind == Kind::established || notice.kind == Kind::message) bell->ring();
+  subscription_ = cache.subscribe(channel, [signal = released_](const redis::Notice& notice) {
+    if (notice.kind == Kind::established || notice.kind == Kind::message) signal->notify();
   });
-  if (!bell_->wait(patience))
+  if (!released_->wait(request_timeout))
     throw Exception(Code::unavailable, "Redis does not let us subscribe to " + channel);
 }
 
-void PubSubLock::wait_before_retry() { bell_->wait(longest_sleep); }
+void PubSubLock::wait_before_retry() { released_->wait(longest_sleep); }
 
-void PubSubLock::Bell::ring() {
+void PubSubLock::WakeSignal::notify() {
   const std::lock_guard lock(mutex);
-  has_rung = true;
-  rung.notify_one();
+  is_set = true;
+  changed.notify_one();
 }
 
-bool PubSubLock::Bell::wait(Duration time) {
+bool PubSubLock::WakeSignal::wait(Duration time) {
   std::unique_lock lock(mutex);
-  return rung.wait_for(lock, time, [this] { return std::exchange(has_rung, false); });
+  return changed.wait_for(lock, time, [this] { return std::exchange(is_set, false); });
 }
 
 }  // namespace hotrow::race

@@ -1,4 +1,4 @@
-// The two Redis locks that applications put around a read and a write. Both hold through COMMIT.
+// The two Redis locks that applications put around a read and a write. Both are kept through COMMIT.
 #pragma once
 
 #include <condition_variable>
@@ -43,18 +43,18 @@ class PubSubLock final : public SpinLock {
 
  private:
   // The listener shares it, and may outlive us.
-  struct Bell {
-    void ring();
+  struct WakeSignal {
+    void notify();
     bool wait(Duration time);
 
     std::mutex mutex;
-    std::condition_variable rung;
-    bool has_rung = false;
+    std::condition_variable changed;
+    bool is_set = false;
   };
 
   void wait_before_retry() override;
 
-  std::shared_ptr<Bell> bell_ = std::make_shared<Bell>();
+  std::shared_ptr<WakeSignal> released_ = std::make_shared<WakeSignal>();
   redis::Subscription subscription_;
 };
 

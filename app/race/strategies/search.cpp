@@ -32,7 +32,7 @@ class ViewIndex {
  private:
   Call<net::HttpResponse> send_on_loop(net::HttpRequest request) {
     co_await loop_.enter();
-    auto call = client_.send(std::move(request), Clock::now() + patience);
+    auto call = client_.send(std::move(request), Clock::now() + request_timeout);
     co_return co_await std::move(call);
   }
 
@@ -52,8 +52,8 @@ class SearchEvents final : public Instance {
   }
 
   // A document is counted only after a refresh.
-  void work_beside(Worker& worker, const Lap& /*lap*/, const AwaitAnswers& await_answers) override {
-    while (!await_answers(patience)) continue;
+  void run_background(Worker& worker, const Phase& /*phase*/, const AwaitAnswers& await_answers) override {
+    while (!await_answers(request_timeout)) continue;
     ++worker.effort.search_requests;
     index_.require("POST", "/_refresh");
   }
@@ -90,7 +90,7 @@ Strategy search_strategy() {
   return {.name = "search-events",
           .how = "A document in a search index for each view, over a new connection each time.",
           .start = starting<SearchEvents>(),
-          .obstacle = lack_of_search,
+          .skip_reason = lack_of_search,
           .set_up = create_index,
           .clean_up = delete_index,
           .count = count_documents};

@@ -71,7 +71,7 @@ Outcome optimistic(Worker& worker, const Request& request) {
 }
 
 Outcome optimistic_retry(Worker& worker, const Request& request) {
-  for (const Deadline deadline = Clock::now() + patience;; ++worker.effort.retries) {
+  for (const Deadline deadline = Clock::now() + request_timeout;; ++worker.effort.retries) {
     const Outcome outcome = optimistic(worker, request);
     if (outcome != Outcome::gave_up || Clock::now() > deadline) return outcome;
   }
@@ -106,10 +106,10 @@ Outcome atomic_update(Worker& worker, const Request& request) {
 class RedisGate final : public Instance {
  public:
   explicit RedisGate(const Settings& settings)
-      : cache_(settings), laps_{settings.warm_up(), settings.timed()} {}
+      : cache_(settings), phases_{settings.warm_up(), settings.timed()} {}
 
   Outcome serve(Worker& worker, const Request& request) override {
-    const std::int64_t on_sale = std::ranges::find(laps_, request.row, &Lap::row)->stock;
+    const std::int64_t on_sale = std::ranges::find(phases_, request.row, &Phase::row)->stock;
     const std::int64_t place =
         cache_.send(redis::Command("INCR").key(cache_.key("buyers", request.row))).integer;
     if (place > on_sale) return Outcome::refused;
@@ -122,7 +122,7 @@ class RedisGate final : public Instance {
 
  private:
   Cache cache_;
-  std::array<Lap, 2> laps_;
+  std::array<Phase, 2> phases_;
 };
 
 class WithHotrow final : public Instance {
@@ -181,19 +181,19 @@ void create_tables(Session& sql) {
   sql.create_table("@purchase (id VARCHAR(32) PRIMARY KEY, product_id BIGINT NOT NULL)");
 }
 
-void seed(Session& sql, const Lap& lap) {
-  sql.run("INSERT INTO @product VALUES ({}, {}, 0)", lap.row, lap.stock);
+void seed(Session& sql, const Phase& phase) {
+  sql.run("INSERT INTO @product VALUES ({}, {}, 0)", phase.row, phase.stock);
 }
 
-Books read_books(const Settings& settings, const Strategy& /*strategy*/, const Answers& /*answers*/) {
+FinalCounts read_counts(const Settings& settings, const Strategy& /*strategy*/, const Answers& /*answers*/) {
   Session sql(settings);
-  const Lap lap = settings.timed();
-  const std::int64_t left = read_stock(sql, {.row = lap.row});
-  return {.expected = lap.stock - std::min(lap.stock, lap.requests),
+  const Phase phase = settings.timed();
+  const std::int64_t left = read_stock(sql, {.row = phase.row});
+  return {.expected = phase.stock - std::min(phase.stock, phase.requests),
           .found = left,
-          .recorded = sql.number("SELECT COUNT(*) FROM @purchase WHERE product_id = {}", lap.row),
-          .applied = lap.stock - left,
-          .limit = lap.stock};
+          .recorded = sql.number("SELECT COUNT(*) FROM @purchase WHERE product_id = {}", phase.row),
+          .applied = phase.stock - left,
+          .limit = phase.stock};
 }
 
 }  // namespace
@@ -209,7 +209,7 @@ Scenario stock_scenario() {
       .strategies = shop::all_strategies(),
       .create_tables = shop::create_tables,
       .seed = shop::seed,
-      .read_books = shop::read_books};
+      .read_counts = shop::read_counts};
 }
 
 }  // namespace hotrow::race

@@ -63,9 +63,9 @@ class NaiveFlush final : public Instance {
     return Outcome::done;
   }
 
-  void work_beside(Worker& worker, const Lap& lap, const AwaitAnswers& await_answers) override {
-    while (!await_answers(flush_every)) flush(worker.sql, lap.row);
-    flush(worker.sql, lap.row);
+  void run_background(Worker& worker, const Phase& phase, const AwaitAnswers& await_answers) override {
+    while (!await_answers(flush_every)) flush(worker.sql, phase.row);
+    flush(worker.sql, phase.row);
   }
 
  private:
@@ -90,8 +90,9 @@ class WithHotrow final : public Instance {
   }
 
   // hotrow flushes by itself. This last flush puts what is pending on the clock, and in the column.
-  void work_beside(Worker& /*worker*/, const Lap& /*lap*/, const AwaitAnswers& await_answers) override {
-    while (!await_answers(patience)) continue;
+  void run_background(Worker& /*worker*/, const Phase& /*phase*/,
+                      const AwaitAnswers& await_answers) override {
+    while (!await_answers(request_timeout)) continue;
     while (views_.flush().get().value().deferred > 0) continue;  // the admin had the row
   }
 
@@ -140,20 +141,20 @@ void create_tables(Session& sql) {
   sql.create_table("@post_views (post_id BIGINT PRIMARY KEY, views BIGINT NOT NULL)");
 }
 
-void seed(Session& sql, const Lap& lap) {
-  sql.run("INSERT INTO @post VALUES ({}, '', 0, 0)", lap.row);
-  sql.run("INSERT INTO @post_views VALUES ({}, 0)", lap.row);
+void seed(Session& sql, const Phase& phase) {
+  sql.run("INSERT INTO @post VALUES ({}, '', 0, 0)", phase.row);
+  sql.run("INSERT INTO @post_views VALUES ({}, 0)", phase.row);
 }
 
-Books read_books(const Settings& settings, const Strategy& strategy, const Answers& answers) {
+FinalCounts read_counts(const Settings& settings, const Strategy& strategy, const Answers& answers) {
   Session sql(settings);
   const std::int64_t views =
       strategy.count ? strategy.count(settings) : read_views(sql, settings.timed().row);
   return {.expected = settings.requests, .found = views, .recorded = answers.done, .applied = views};
 }
 
-void edit_title(Session& sql, const Lap& lap) {
-  sql.run("UPDATE @post SET title = '{}' WHERE id = {}", random_hex(8), lap.row);
+void edit_title(Session& sql, const Phase& phase) {
+  sql.run("UPDATE @post SET title = '{}' WHERE id = {}", random_hex(8), phase.row);
 }
 
 }  // namespace
@@ -170,7 +171,7 @@ Scenario views_scenario() {
       .strategies = blog::all_strategies(),
       .create_tables = blog::create_tables,
       .seed = blog::seed,
-      .read_books = blog::read_books,
+      .read_counts = blog::read_counts,
       .admin_edit = blog::edit_title};
 }
 

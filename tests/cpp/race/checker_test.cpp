@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "app/race/heat.hpp"
 #include "app/race/strategies/scenarios.hpp"
+#include "app/race/trial.hpp"
 #include "sql/table.hpp"
 #include "tests/cpp/support/each_database.hpp"
 
@@ -13,16 +13,16 @@ namespace {
 using testing::HasSubstr;
 using Verdict = Judgement::Verdict;
 
-// Strategies with a known flaw, which go through a real heat. The timed requests are numbered 8 to 27.
+// Strategies with a known flaw, which go through a real trial. The timed requests are numbered 8 to 27.
 class Checker : public support::EachDatabase {
  protected:
-  Standing heat(const Scenario& scenario, Outcome (*serve)(Worker&, const Request&)) {
-    Standing standing = run_heat(settings, scenario, {.start = serving(serve)}, [](std::int64_t) {});
+  TrialResult trial(const Scenario& scenario, Outcome (*serve)(Worker&, const Request&)) {
+    TrialResult result = run_trial(settings, scenario, {.start = serving(serve)}, [](std::int64_t) {});
     EXPECT_THAT(sql::list_tables(*db.connect()), testing::IsEmpty());
-    return standing;
+    return result;
   }
   Judgement judged(const Scenario& scenario, Outcome (*serve)(Worker&, const Request&)) {
-    return heat(scenario, serve).run.value().judgement;
+    return trial(scenario, serve).run.value().judgement;
   }
 
   Settings settings{.database = db.config().url,
@@ -51,7 +51,7 @@ Outcome sell(Worker& worker, const Request& request) {
 }
 
 TEST_P(Checker, PassesASoundStrategyAndCountsOnlyItsTimedTrips) {
-  const Standing::Run run = heat(stock_scenario(), sell).run.value();
+  const TrialResult::Run run = trial(stock_scenario(), sell).run.value();
   EXPECT_EQ(run.judgement.verdict, Verdict::correct);
   EXPECT_EQ(run.measures.answers.done, 20);
   EXPECT_EQ(run.measures.cost.sql_trips, 40);
@@ -83,11 +83,11 @@ TEST_P(Checker, CatchesAnAnswerThatTheDataContradicts) {
 }
 
 TEST_P(Checker, DoesNotPassAStrategyThatGivesUp) {
-  const Standing::Run run = heat(stock_scenario(), [](Worker& worker, const Request& request) {
-                              return request.number % 2 == 0 ? Outcome::gave_up : sell(worker, request);
-                            }).run.value();
+  const TrialResult::Run run = trial(stock_scenario(), [](Worker& worker, const Request& request) {
+                                 return request.number % 2 == 0 ? Outcome::gave_up : sell(worker, request);
+                               }).run.value();
   EXPECT_EQ(run.judgement.verdict, Verdict::incomplete);
-  EXPECT_EQ(run.books.found, 10);
+  EXPECT_EQ(run.counts.found, 10);
   EXPECT_DOUBLE_EQ(run.measures.per_second * run.measures.seconds, 10);
 }
 
@@ -109,14 +109,14 @@ TEST_P(Checker, CatchesAUnitThatCameBackTwice) {
 }
 
 TEST_P(Checker, TellsWhyAWorkerFailedOrDied) {
-  const Standing failed = heat(stock_scenario(), [](Worker& worker, const Request& request) {
+  const TrialResult failed = trial(stock_scenario(), [](Worker& worker, const Request& request) {
     if (request.number == 11) worker.sql.run("DELETE FROM @missing");
     return sell(worker, request);
   });
   EXPECT_TRUE(failed.has_failed);
   EXPECT_THAT(failed.reason, HasSubstr("race_missing"));
 
-  const Standing died = heat(stock_scenario(), [](Worker& worker, const Request& request) {
+  const TrialResult died = trial(stock_scenario(), [](Worker& worker, const Request& request) {
     if (request.number == 11) std::raise(SIGKILL);
     return sell(worker, request);
   });
@@ -125,7 +125,7 @@ TEST_P(Checker, TellsWhyAWorkerFailedOrDied) {
 }
 
 TEST(RaceJudge, LetsAQueuedOrderGoEitherWay) {
-  const Books sold_out{.expected = 0, .found = 0, .recorded = 6, .applied = 6, .limit = 6};
+  const FinalCounts sold_out{.expected = 0, .found = 0, .recorded = 6, .applied = 6, .limit = 6};
   EXPECT_EQ(judge(sold_out, {.queued = 10}).verdict, Verdict::correct);
   EXPECT_EQ(judge(sold_out, {.queued = 4}).false_answers, 2);
 }

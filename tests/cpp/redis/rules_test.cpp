@@ -77,7 +77,7 @@ TEST(RedisUrl, RefusesWhatIsWrongWithoutQuotingIt) {
 
 TEST(RedisRefusal, IsToldFromAFailure) {
   const std::vector<std::pair<std::string, Refusal>> cases{
-      {"LOADING Redis is loading the dataset in memory", Refusal::passing},
+      {"LOADING Redis is loading the dataset in memory", Refusal::transient},
       {"BUSYKEY Target key name already exists.", Refusal::none},
       {"READONLY You can't write against a read only replica. script: ab, on @user_script:1.",
        Refusal::demoted},

@@ -155,7 +155,7 @@ def test_a_document_that_is_indexed_meanwhile_is_written_again(site, index):
 
 
 @on_sqlite
-@pytest.mark.parametrize("point", ["counter.after_commit", "search.before_update", "search.before_settle"])
+@pytest.mark.parametrize("point", ["counter.after_commit", "search.before_update", "search.before_finish"])
 def test_a_crash_loses_and_doubles_nothing(site, index, point):
     doomed = site.serve(search=search(index.url), flush_every='"50ms"', crash_at=point)
     doomed.try_add(1, by=3)

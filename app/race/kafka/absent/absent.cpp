@@ -5,7 +5,7 @@ namespace hotrow::race {
 
 Strategy kafka_strategy(Outcome (* /*buy*/)(Worker&, const Request&)) {
   return {.name = "kafka",
-          .obstacle = [](const Settings&) { return "this hotrow was built without librdkafka"; }};
+          .skip_reason = [](const Settings&) { return "this hotrow was built without librdkafka"; }};
 }
 
 }  // namespace hotrow::race

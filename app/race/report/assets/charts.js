@@ -1,4 +1,4 @@
-// Draws on each canvas the table's column that it names, so that the page holds each figure once.
+// Draws on each canvas the table's column that it names, so that the page has each figure once.
 "use strict";
 
 {

@@ -1,4 +1,4 @@
-#include "app/race/board.hpp"
+#include "app/race/phase_state.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -35,25 +35,25 @@ Cost& Cost::operator+=(const Cost& more) {
   return *this += more.effort;
 }
 
-Board::Board(const Settings& settings, const Lap& lap, std::int64_t starters)
-    : lap_(lap), records_(lap.requests), costs_(settings.processes) {
+PhaseState::PhaseState(const Settings& settings, const Phase& phase, std::int64_t threads)
+    : phase_(phase), records_(phase.requests), costs_(settings.processes) {
   pthread_barrierattr_t between_processes;
   pthread_barrierattr_init(&between_processes);
   pthread_barrierattr_setpshared(&between_processes, PTHREAD_PROCESS_SHARED);
-  pthread_barrier_init(&state_->line, &between_processes, static_cast<unsigned>(starters));
+  pthread_barrier_init(&state_->start, &between_processes, static_cast<unsigned>(threads));
   pthread_barrierattr_destroy(&between_processes);
   sem_init(&state_->all_answered, /*pshared=*/1, 0);
   state_->next = settings.workers;
 }
 
-void Board::wait_for_start() const { pthread_barrier_wait(&state_->line); }
+void PhaseState::wait_for_start() const { pthread_barrier_wait(&state_->start); }
 
-void Board::answer(std::int64_t request, Outcome outcome, Clock::time_point start) const {
+void PhaseState::answer(std::int64_t request, Outcome outcome, Clock::time_point start) const {
   records_.all()[request] = {.start = start, .end = Clock::now(), .outcome = outcome};
-  if (++state_->answered == lap_.requests) sem_post(&state_->all_answered);
+  if (++state_->answered == phase_.requests) sem_post(&state_->all_answered);
 }
 
-bool Board::await_answers(Duration time) const {
+bool PhaseState::await_answers(Duration time) const {
   const std::chrono::nanoseconds until = (Clock::now() + time).time_since_epoch();
   const timespec deadline{.tv_sec = until.count() / std::nano::den,
                           .tv_nsec = until.count() % std::nano::den};
@@ -62,14 +62,14 @@ bool Board::await_answers(Duration time) const {
   return true;
 }
 
-void Board::note_admin_edit(Clock::duration time) const {
+void PhaseState::note_admin_edit(Clock::duration time) const {
   state_->slowest_edit = std::max(time, state_->slowest_edit.value_or(time));
 }
 
-Measures Board::measure() const {
+Measures PhaseState::measure() const {
   Measures measures;
   Clock::time_point start = Clock::time_point::max();
-  Clock::time_point end = state_->settled;
+  Clock::time_point end = state_->background_end;
   std::vector<double> latencies;
   for (const Record& record : records_.all()) {
     measures.answers.count(record.outcome);
@@ -80,7 +80,7 @@ Measures Board::measure() const {
   for (const Cost& cost : costs_.all()) measures.cost += cost;
   std::ranges::sort(latencies);
   measures.seconds = in_ms(end - start) / 1000;
-  measures.per_second = static_cast<double>(lap_.requests - measures.answers.gave_up) / measures.seconds;
+  measures.per_second = static_cast<double>(phase_.requests - measures.answers.gave_up) / measures.seconds;
   measures.p50_ms = percentile(latencies, 50);
   measures.p99_ms = percentile(latencies, 99);
   if (state_->slowest_edit) measures.admin_edit_ms = in_ms(*state_->slowest_edit);

@@ -11,10 +11,10 @@ namespace hotrow::race {
 
 // The stores of a race. For those that `asked` does not name, it has a SQLite file and a Redis of its own, in
 // a temporary folder. It starts no thread.
-class Venue {
+class Environment {
  public:
   // Tries each store that the race will use. Throws BadSetting.
-  Venue(Settings asked, bool uses_redis);
+  Environment(Settings asked, bool uses_redis);
 
   // With a new prefix.
   const Settings& settings() const { return settings_; }

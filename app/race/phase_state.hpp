@@ -1,4 +1,4 @@
-// What the processes of a heat share: memory that is mapped before they are forked.
+// What the processes of a trial share: memory that is mapped before they are forked.
 #pragma once
 
 #include <atomic>
@@ -56,13 +56,13 @@ struct Measures {
   std::optional<double> admin_edit_ms;  // the slowest
 };
 
-// One lap's starting line, its requests, and what became of them.
-class Board {
+// The requests of one phase and their outcomes. Any thread of any of the trial's processes may use it.
+class PhaseState {
  public:
-  // `starters` threads wait at the line.
-  Board(const Settings& settings, const Lap& lap, std::int64_t starters);
+  // The phase starts once `threads` threads are in wait_for_start().
+  PhaseState(const Settings& settings, const Phase& phase, std::int64_t threads);
 
-  const Lap& lap() const { return lap_; }
+  const Phase& phase() const { return phase_; }
   void wait_for_start() const;
 
   // Requests are counted from 0 here. Each worker's first has its own number, and the others go to whoever is
@@ -73,7 +73,7 @@ class Board {
   bool await_answers(Duration time) const;
 
   // Each of these has one caller.
-  void note_settled() const { state_->settled = Clock::now(); }
+  void note_background_end() const { state_->background_end = Clock::now(); }
   void note_admin_edit(Clock::duration time) const;
   void note_cost(std::int64_t process, const Cost& cost) const { costs_.all()[process] = cost; }
 
@@ -87,15 +87,15 @@ class Board {
     Outcome outcome;
   };
   struct State {
-    pthread_barrier_t line;
+    pthread_barrier_t start;
     sem_t all_answered;
     std::atomic<std::int64_t> next;
     std::atomic<std::int64_t> answered;
-    Clock::time_point settled;
+    Clock::time_point background_end;
     std::optional<Clock::duration> slowest_edit;
   };
 
-  Lap lap_;
+  Phase phase_;
   Shared<State> state_;
   Shared<Record> records_;
   Shared<Cost> costs_;  // by process

@@ -1,4 +1,4 @@
-#include "app/race/venue.hpp"
+#include "app/race/environment.hpp"
 
 #include <cstdlib>
 #include <fstream>
@@ -32,18 +32,18 @@ std::string name_database(const Settings& settings) {
 
 }  // namespace
 
-Venue::Folder::Folder() {
+Environment::Folder::Folder() {
   std::string name = fs::temp_directory_path() / "hotrow-race-XXXXXX";
   if (!mkdtemp(name.data())) throw std::system_error(errno, std::generic_category(), "cannot create " + name);
   path = name;
 }
 
-Venue::Folder::~Folder() {
+Environment::Folder::~Folder() {
   std::error_code ignored;
   fs::remove_all(path, ignored);
 }
 
-Venue::Venue(Settings asked, bool uses_redis) : settings_(std::move(asked)) {
+Environment::Environment(Settings asked, bool uses_redis) : settings_(std::move(asked)) {
   settings_.prefix = "hotrow_race_" + random_hex(4) + "_";
   if (settings_.database.empty()) create_database();
   database_name_ = name_database(settings_);
@@ -57,16 +57,16 @@ Venue::Venue(Settings asked, bool uses_redis) : settings_(std::move(asked)) {
   }
 }
 
-const fs::path& Venue::folder() { return (folder_ ? *folder_ : folder_.emplace()).path; }
+const fs::path& Environment::folder() { return (folder_ ? *folder_ : folder_.emplace()).path; }
 
-void Venue::create_database() {
+void Environment::create_database() {
   const fs::path file = folder() / "race.db";
   std::ofstream(file).close();
   settings_.database = "sqlite:" + file.string();
   sql::reach({.engine = sql::Engine::sqlite, .database = file})->run("PRAGMA journal_mode = WAL");
 }
 
-void Venue::start_redis() {
+void Environment::start_redis() {
   settings_.redis.clear();
   try {
     redis_.emplace(RedisConfig(), folder());

@@ -1,4 +1,4 @@
-#include "app/race/crew.hpp"
+#include "app/race/worker_processes.hpp"
 
 #include <cerrno>
 #include <csignal>
@@ -13,12 +13,12 @@
 
 namespace hotrow::race {
 
-Crew::~Crew() {
+WorkerProcesses::~WorkerProcesses() {
   for (const pid_t child : running_) kill(child, SIGKILL);
   for (const pid_t child : running_) waitpid(child, nullptr, 0);
 }
 
-void Crew::start(const std::function<void()>& work) {
+void WorkerProcesses::start(const std::function<void()>& work) {
   std::signal(SIGCHLD, SIG_DFL);  // were it ignored, a child's status would be lost
   const pid_t parent = getpid();
   const pid_t child = fork();
@@ -32,22 +32,22 @@ void Crew::start(const std::function<void()>& work) {
   _exit(0);
 }
 
-void Crew::attempt(const std::function<void()>& work) const {
+void WorkerProcesses::attempt(const std::function<void()>& work) const {
   try {
     work();
   } catch (...) {
     // Only the first cause is told. The others wait to be killed, so that they cannot cut it short.
-    while (mishap_->is_claimed.exchange(true)) pause();
-    describe_exception().copy(mishap_->text.data(), mishap_->text.size() - 1);
+    while (first_error_->is_claimed.exchange(true)) pause();
+    describe_exception().copy(first_error_->text.data(), first_error_->text.size() - 1);
     _exit(1);
   }
 }
 
-bool Crew::has_ended() {
+bool WorkerProcesses::has_ended() {
   int status = 0;
   std::erase_if(running_, [&](pid_t child) { return status == 0 && waitpid(child, &status, WNOHANG) != 0; });
   if (status == 0) return running_.empty();
-  if (mishap_->text.front() != '\0') throw std::runtime_error(mishap_->text.data());
+  if (first_error_->text.front() != '\0') throw std::runtime_error(first_error_->text.data());
   throw std::runtime_error(WIFSIGNALED(status)
                                ? fmt::format("a worker process ended: {}", strsignal(WTERMSIG(status)))
                                : fmt::format("a worker process exited with {}", WEXITSTATUS(status)));

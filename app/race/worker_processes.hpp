@@ -8,17 +8,17 @@
 
 #include <sys/types.h>
 
-#include "app/race/board.hpp"
+#include "app/race/phase_state.hpp"
 
 namespace hotrow::race {
 
 // Forked processes, which are killed with this object or with this process. For a process with one thread
 // and no open connection, since a child gets none of the former and would share the latter.
-class Crew {
+class WorkerProcesses {
  public:
-  Crew() = default;
-  Crew(const Crew&) = delete;
-  ~Crew();
+  WorkerProcesses() = default;
+  WorkerProcesses(const WorkerProcesses&) = delete;
+  ~WorkerProcesses();
 
   void start(const std::function<void()>& work);
   // For any thread of a child. If `work` throws, the whole child ends at once, and has_ended() tells why.
@@ -28,13 +28,13 @@ class Crew {
   bool has_ended();
 
  private:
-  struct Mishap {
+  struct ChildError {
     std::atomic<bool> is_claimed;
     std::array<char, 1024> text;
   };
 
   std::vector<pid_t> running_;
-  Shared<Mishap> mishap_;
+  Shared<ChildError> first_error_;
 };
 
 // The message of the exception that is being handled, with its mend if it has one.

@@ -1,4 +1,4 @@
-#include "app/race/heat.hpp"
+#include "app/race/trial.hpp"
 
 #include <cctype>
 #include <thread>
@@ -12,11 +12,11 @@
 namespace hotrow::race {
 namespace {
 
-constexpr Duration pause_between_looks{10};
+constexpr Duration poll_interval{10};
 
-std::optional<std::string> obstacle_to(const Strategy& strategy, const Settings& settings) {
+std::optional<std::string> reason_to_skip(const Strategy& strategy, const Settings& settings) {
   if (strategy.uses_redis && settings.redis.empty()) return "it needs --redis, or redis-server on the PATH";
-  return strategy.obstacle ? strategy.obstacle(settings) : std::nullopt;
+  return strategy.skip_reason ? strategy.skip_reason(settings) : std::nullopt;
 }
 
 // A store's own words end up in a terminal and in JSON, and may have been cut inside a character.
@@ -37,21 +37,21 @@ void set_up(const Settings& settings, const Scenario& scenario, const Strategy& 
   if (strategy.set_up) strategy.set_up(settings);
 }
 
-Measures run_laps(const Settings& settings, const Scenario& scenario, const Strategy& strategy,
-                  const Progress& progress) {
+Measures run_phases(const Settings& settings, const Scenario& scenario, const Strategy& strategy,
+                    const Progress& progress) {
   // The workers, the first process's background work, and the admin.
-  const std::int64_t starters = settings.workers + 1 + (scenario.admin_edit ? 1 : 0);
-  const std::array boards{Board(settings, settings.warm_up(), starters),
-                          Board(settings, settings.timed(), starters)};
-  Crew crew;
+  const std::int64_t threads = settings.workers + 1 + (scenario.admin_edit ? 1 : 0);
+  const std::array phases{PhaseState(settings, settings.warm_up(), threads),
+                          PhaseState(settings, settings.timed(), threads)};
+  WorkerProcesses processes;
   for (std::int64_t process = 0; process < settings.processes; ++process)
-    crew.start([&] { run_workers(crew, settings, strategy, process, boards); });
-  if (scenario.admin_edit) crew.start([&] { run_admin(settings, scenario, boards); });
-  while (!crew.has_ended()) {
-    progress(boards.back().answered());
-    std::this_thread::sleep_for(pause_between_looks);
+    processes.start([&] { run_workers(processes, settings, strategy, process, phases); });
+  if (scenario.admin_edit) processes.start([&] { run_admin(settings, scenario, phases); });
+  while (!processes.has_ended()) {
+    progress(phases.back().answered());
+    std::this_thread::sleep_for(poll_interval);
   }
-  return boards.back().measure();
+  return phases.back().measure();
 }
 
 // One store that fails does not keep the others from being cleaned.
@@ -73,32 +73,32 @@ void clean_up(const Settings& settings, const Strategy& strategy) {
 
 }  // namespace
 
-Standing run_heat(const Settings& settings, const Scenario& scenario, const Strategy& strategy,
-                  const Progress& progress) {
-  Standing standing{.strategy = strategy.name, .how = strategy.how};
-  if (const auto obstacle = obstacle_to(strategy, settings)) {
-    standing.reason = *obstacle;
-    return standing;
+TrialResult run_trial(const Settings& settings, const Scenario& scenario, const Strategy& strategy,
+                      const Progress& progress) {
+  TrialResult result{.strategy = strategy.name, .how = strategy.how};
+  if (const auto skip_reason = reason_to_skip(strategy, settings)) {
+    result.reason = *skip_reason;
+    return result;
   }
   try {
     progress(0);
     set_up(settings, scenario, strategy);
-    const Measures measures = run_laps(settings, scenario, strategy, progress);
-    const Books books = scenario.read_books(settings, strategy, measures.answers);
-    standing.run = {.measures = measures, .books = books, .judgement = judge(books, measures.answers)};
+    const Measures measures = run_phases(settings, scenario, strategy, progress);
+    const FinalCounts counts = scenario.read_counts(settings, strategy, measures.answers);
+    result.run = {.measures = measures, .counts = counts, .judgement = judge(counts, measures.answers)};
   } catch (...) {
-    standing.has_failed = true;
-    standing.reason = as_line(describe_exception());
+    result.has_failed = true;
+    result.reason = as_line(describe_exception());
   }
   try {
     clean_up(settings, strategy);
   } catch (const std::exception& leftovers) {
-    // Said at once, since an interrupted race prints no standings.
+    // Said at once, since an interrupted race prints no results.
     fmt::print(stderr, "hotrow: {}\n", leftovers.what());
-    standing.run.reset();
-    if (!std::exchange(standing.has_failed, true)) standing.reason = as_line(leftovers.what());
+    result.run.reset();
+    if (!std::exchange(result.has_failed, true)) result.reason = as_line(leftovers.what());
   }
-  return standing;
+  return result;
 }
 
 }  // namespace hotrow::race
