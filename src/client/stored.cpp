@@ -101,7 +101,7 @@ void rename_rows(sql::Connection& connection, const SourceName& from, const Sour
     connection.run(fmt::format("UPDATE {0} SET {1} = {2} WHERE {1} = {3}", dialect.own(place.table),
                                place.column, literal(to), literal(from)));
   };
-  connection.begin(sql::definition_patience);
+  connection.begin(sql::definition_timeouts);
   rename({from.kind, "source", "name", true});
   for (const NameColumn& place : name_columns) {
     if (place.kind == from.kind) rename(place);
@@ -150,7 +150,7 @@ Result<void> retire_source(const Config& config, std::string_view name) {
   return run_on_tables(config, [&](sql::Connection& connection) {
     const SourceName source(name);
     require_stored(connection, source);
-    connection.begin(sql::definition_patience);
+    connection.begin(sql::definition_timeouts);
     sql::retire_definition(connection, source.source());
     if (source.kind == "stock" &&
         stock::ReservationStore(connection.dialect(), source.name).has_open_holds(connection)) {
