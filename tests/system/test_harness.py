@@ -32,7 +32,7 @@ def test_a_lost_commit(db, proxy, fault, kept):
     assert db.column("SELECT id FROM t ORDER BY id") == kept
 
 
-def test_a_black_hole_holds_requests_until_it_heals(redis, proxy):
+def test_a_black_hole_delays_requests_until_it_heals(redis, proxy):
     network = proxy(redis)
     network.black_hole()
     added = in_background(lambda: redis_py.Redis.from_url(network.url).incr(redis.prefix + "n"))

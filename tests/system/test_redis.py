@@ -226,21 +226,21 @@ class TestFailover:
     def test_a_frozen_primary_is_left_without_waiting_for_a_deadline(self, hotrow, db, board, deploy, kind, tmp_path):
         redis = deploy(kind(Certificate(tmp_path / "redis.pem")))
         redis.replicas = 0
-        hasty = hotrow.serve(board + redis.config + deadline("1s"))
-        patient = hotrow.serve(board + redis.config + deadline("10m"))
-        for instance in (hasty, patient):
+        short_deadline = hotrow.serve(board + redis.config + deadline("1s"))
+        long_deadline = hotrow.serve(board + redis.config + deadline("10m"))
+        for instance in (short_deadline, long_deadline):
             add(instance).ok()
-        assert flushed(patient, db) == 2
+        assert flushed(long_deadline, db) == 2
 
         old = redis.primary(hash_of(redis))
         old.freeze()
-        stuck = in_background(lambda: add(patient, id="patient"))
-        add(hasty, id="hasty").problem(504, "outcome_unknown")
+        stuck = in_background(lambda: add(long_deadline, id="long_deadline"))
+        add(short_deadline, id="short_deadline").problem(504, "outcome_unknown")
         stuck.result().problem(504, "outcome_unknown")
-        eventually(lambda: add(hasty, id="hasty").ok())
-        eventually(lambda: add(patient, id="patient").ok())
+        eventually(lambda: add(short_deadline, id="short_deadline").ok())
+        eventually(lambda: add(long_deadline, id="long_deadline").ok())
         old.thaw()
-        assert flushed(patient, db) == 4
+        assert flushed(long_deadline, db) == 4
 
 
 class TestSentinel:
@@ -264,8 +264,8 @@ class TestSentinel:
         instance = hotrow.serve(board + at(f"redis+sentinel://{places}/shop"))
         for sentinel in informed:
             sentinel.kill()
-        surveys = stale.sent.count(b"GET-MASTER-ADDR-BY-NAME")
-        eventually(lambda: stale.sent.count(b"GET-MASTER-ADDR-BY-NAME") > surveys + 2)
+        discoveries = stale.sent.count(b"GET-MASTER-ADDR-BY-NAME")
+        eventually(lambda: stale.sent.count(b"GET-MASTER-ADDR-BY-NAME") > discoveries + 2)
         add(instance).ok()
         assert left_behind.nodes[0].call("DBSIZE") == 0
 
@@ -309,9 +309,9 @@ class TestCluster:
         with redis.moving_slot(hash_of(redis)):
             add(instance).ok()
             assert value(instance) == 2
-            held_back = in_background(lambda: add(instance, id="has a key of its own"))
+            delayed = in_background(lambda: add(instance, id="has a key of its own"))
             eventually(lambda: any("TRYAGAIN" in node.call("INFO", "errorstats") for node in redis.nodes))
-        held_back.result().ok()
+        delayed.result().ok()
         assert flushed(instance, db) == 3
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from harness.chaos.checker import violations
-from harness.chaos.history import FORBIDDEN, FREE, HELD, INITIAL_STOCK
+from harness.chaos.history import FORBIDDEN, FREE, LOCKED, INITIAL_STOCK
 from harness.chaos.history import Attempt, Fault, History, Operation, Span, Tables
 
 LINES = [{"key": 1, "quantity": 2}, {"key": 3, "quantity": 1}]
@@ -78,7 +78,7 @@ class Run(History):
             "second waiter": lasting(0.7, acquire(10.3, "shared", 22, "q", wait_ms=3000)),
             "first waiter's unlock": call("unlock", 10.7, {"handle": "21"}),
             "bad order": order_of(6, "bad", [FREE, FORBIDDEN], "rejected"),
-            "held up": lasting(2, order_of(21, "held up", [FREE, HELD], "unavailable")),
+            "blocked": lasting(2, order_of(21, "blocked", [FREE, LOCKED], "unavailable")),
         }
         tables = Tables(
             stock=INITIAL_STOCK | {1: 18, 2: 19, 3: 4},
@@ -130,10 +130,10 @@ class Run(History):
             attempt.end += seconds
         return self
 
-    def add(self, *operations, events=(), holds=()):
+    def add(self, *operations, events=(), row_locks=()):
         self.operations += operations
         self.tables.stock_events += events
-        self.row_holds += holds
+        self.row_locks += row_locks
         return self
 
     def wipe(self, time):
@@ -187,10 +187,10 @@ BROKEN = {
     "S3: a bad order is taken": lambda run: run.sell("x", 30, FORBIDDEN),
     "S3: a bad order is refused for another reason": lambda run: run.end("bad order", "sold_out"),
     "S3: a good order is rejected": lambda run: run.end("refused", "rejected"),
-    "S3: a held product is sold": lambda run: run.sell("x", 23, HELD),
+    "S3: a locked product is sold": lambda run: run.sell("x", 23, LOCKED),
     "S3: orders go on only once the one before has given up": lambda run: run.move("passer 2", 1),
-    "S3: orders go on only at another instance": lambda run: run.send_to(1, "held up"),
-    "S3: orders go on only after the hold": lambda run: run.add(holds=[Span(15, 20)]),
+    "S3: orders go on only at another instance": lambda run: run.send_to(1, "blocked"),
+    "S3: orders go on only after the row lock": lambda run: run.add(row_locks=[Span(15, 20)]),
     "E1: a gap": lambda run: run.end("page", events=run.named["page"].answer["events"][1:]),
     "E1: an event that was not committed": lambda run: run.end("page", events=[{"id": "2", **event("x", "held")}]),
     "E1: a later order has an earlier event": lambda run: run.move("order", -3),
@@ -258,7 +258,7 @@ ALLOWED = {
     "a wipe empties the queue": lambda run: overtake(run).wipe(10.2),
     "a reader does not wait for a reader": overtake_a_reader,
     "a bad order is not attempted": lambda run: run.end("bad order", "unavailable"),
-    "a held product is sold as the hold ends": lambda run: run.sell("x", 23.95, HELD),
+    "a locked product is sold as the row lock ends": lambda run: run.sell("x", 23.95, LOCKED),
 }
 
 

@@ -83,7 +83,7 @@ def test_only_an_item_that_got_429_is_sent_again(site, index):
     ids=["429", "html", "no items"],
 )
 def test_counts_outlast_a_refused_request(site, index, refusal, said):
-    update = index.hold("_bulk")
+    update = index.pause("_bulk")
     views = site.serve(search=search(index.url))
     count(views, 1)
     update.wait()
@@ -103,8 +103,8 @@ def test_a_lost_reply_counts_once(site, index):
     assert (indexed(index), index.lost_replies) == ([1, 0, 0], 0)
 
 
-def test_a_silent_index_holds_up_no_flush_and_the_backlog_has_each_row_once(site, index):
-    update = index.hold("_bulk")
+def test_a_silent_index_blocks_no_flush_and_the_backlog_has_each_row_once(site, index):
+    update = index.pause("_bulk")
     views = site.serve(search=search(index.url), deadline="50s")
     count(views, 1)
     update.wait()
@@ -119,7 +119,7 @@ def test_a_silent_index_holds_up_no_flush_and_the_backlog_has_each_row_once(site
 @on_sqlite
 @pytest.mark.parametrize("then", [5, -1], ids=["a higher count", "back to the document's count"])
 def test_a_request_that_arrives_late_is_refused(site, index, then):
-    late = index.hold("_bulk")
+    late = index.pause("_bulk")
     first = site.serve(search=search(index.url))
     count(first, 1)
     late.wait()
@@ -133,7 +133,7 @@ def test_a_request_that_arrives_late_is_refused(site, index, then):
 
 @on_sqlite
 def test_a_slow_instance_does_not_bring_back_an_older_count(site, index):
-    lookup = index.hold("_mget")
+    lookup = index.pause("_mget")
     slow = site.serve(search=search(index.url), deadline="50s")
     count(slow, 1)
     lookup.wait()
@@ -146,7 +146,7 @@ def test_a_slow_instance_does_not_bring_back_an_older_count(site, index):
 
 @on_sqlite
 def test_a_document_that_is_indexed_meanwhile_is_written_again(site, index):
-    update = index.hold("_bulk")
+    update = index.pause("_bulk")
     count(site.serve(search=search(index.url)), 1)
     update.wait()
     index.put(1, {"title": "edited", "viewCount": 0})
@@ -169,7 +169,7 @@ def test_a_crash_loses_and_doubles_nothing(site, index, point):
 @on_sqlite
 def test_a_missing_document_is_reported_and_not_created(site, index):
     index.delete(2)
-    update = index.hold("_bulk")
+    update = index.pause("_bulk")
     views = site.serve(search=search(index.url))
     count(views, 1, 2, 3)
     update.wait()
@@ -193,7 +193,7 @@ def test_counts_wait_for_a_missing_index_unless_their_row_goes(site, index):
 
 
 @on_sqlite
-def test_a_rejected_count_is_reported_and_kept_and_holds_up_no_other(site, index):
+def test_a_rejected_count_is_reported_and_kept_and_blocks_no_other(site, index):
     index.item_refusals["1"] = [400]
     views = site.serve(search=search(index.url))
     count(views, 1)
@@ -207,7 +207,7 @@ def test_a_rejected_count_is_reported_and_kept_and_holds_up_no_other(site, index
 
 @on_sqlite
 def test_stopping_does_not_wait_for_a_silent_request_and_copies_the_last_counts(site, index):
-    silent = index.hold("_bulk")
+    silent = index.pause("_bulk")
     views = site.serve(search=search(index.url), deadline="1h")
     count(views, 1)
     silent.wait()

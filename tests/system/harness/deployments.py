@@ -104,7 +104,7 @@ N = TypeVar("N", bound=Node)
 
 
 class Deployment(Store):
-    """`nodes` are the servers that hold data. `replicas` is what its config asks to confirm a write."""
+    """`nodes` are the servers that store data. `replicas` is what its config asks to confirm a write."""
 
     db = 0
     replicas = 0

@@ -1,4 +1,4 @@
-"""Runs the hotrow program, and holds every run to a clean end."""
+"""Runs the hotrow program, and requires every run to end cleanly."""
 
 import itertools
 import os
@@ -54,7 +54,7 @@ class Instance(Process, Http):
 
 
 class Hotrow:
-    """Runs commands in `folder`. Given `config` as text, a command gets --config and a file that holds it."""
+    """Runs commands in `folder`. Given `config` as text, a command gets --config and a file that contains it."""
 
     def __init__(self, folder: Path):
         self.folder = folder

@@ -64,11 +64,11 @@ class Proxy:
         self.cut()
 
     def black_hole(self) -> None:
-        """Passes nothing on, not even a close, until heal(). As with TCP, what was held back then arrives."""
+        """Passes nothing on, not even a close, until heal(). As with TCP, what was delayed then arrives."""
         self._flowing.clear()
 
     def delay(self, seconds: float) -> None:
-        """Holds back every request for this long, until heal()."""
+        """Delays every request for this long, until heal()."""
         self._delay = seconds
 
     def heal(self) -> None:

@@ -15,7 +15,7 @@ Json = dict[str, Any]
 _ERRORS = {400: "mapper_parsing_exception", 401: "security_exception", 429: "es_rejected_execution_exception"}
 
 
-class Held:
+class PausedRequest:
     """A request that has been read, and is carried out only after release()."""
 
     def __init__(self) -> None:
@@ -44,8 +44,8 @@ class SearchIndex:
         self.writes: Counter[str] = Counter()  # those that succeeded
         self._documents: dict[str, tuple[int, Json]] = {}
         self._sequence = 0
-        self._holds: defaultdict[str, list[Held]] = defaultdict(list)
-        self._held: list[Held] = []
+        self._to_pause: defaultdict[str, list[PausedRequest]] = defaultdict(list)
+        self._paused: list[PausedRequest] = []
         self._lock = threading.RLock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler_for(self))
         self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self._server.server_port}"
@@ -65,23 +65,23 @@ class SearchIndex:
     def delete(self, key: object) -> None:
         del self._documents[str(key)]
 
-    def hold(self, api: str) -> Held:
+    def pause(self, api: str) -> PausedRequest:
         """The next request to "_mget" or "_bulk"."""
-        self._holds[api].append(held := Held())
-        self._held.append(held)
-        return held
+        self._to_pause[api].append(paused := PausedRequest())
+        self._paused.append(paused)
+        return paused
 
     def answer(self, path: str, headers: Message, body: bytes) -> tuple[int, bytes] | None:
         self.requests.append((path, headers))
         api = path.rpartition("/posts/")[2]
         with self._lock:
-            held = self._holds[api].pop(0) if self._holds[api] else None
-        if held is None:
+            paused = self._to_pause[api].pop(0) if self._to_pause[api] else None
+        if paused is None:
             return self._carry_out(api, headers, body)
-        held.arrived.set()
-        held.released.wait()
+        paused.arrived.set()
+        paused.released.wait()
         answer = self._carry_out(api, headers, body)
-        held.finished.set()
+        paused.finished.set()
         return answer
 
     def __enter__(self) -> Self:
@@ -89,8 +89,8 @@ class SearchIndex:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        for held in self._held:
-            held.released.set()
+        for paused in self._paused:
+            paused.released.set()
         self._server.shutdown()
         self._server.server_close()
 

@@ -45,7 +45,7 @@ class Node:
 
         return eventually(enough)
 
-    def settle(self, job="j"):
+    def pause_and_wait(self, job="j"):
         """Pauses the job, and returns its runs once none is under way."""
         self.command("pause", job)
         eventually(lambda: not self.status(job)["running"])
@@ -93,7 +93,7 @@ class Post:
 
 
 class Endpoint(ThreadingHTTPServer):
-    """Answers with the next of `statuses`, and then with 200. Posts to /held wait for `release`."""
+    """Answers with the next of `statuses`, and then with 200. Posts to /blocked wait for `release`."""
 
     request_queue_size = 128
 
@@ -123,7 +123,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = _with_times(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         self.server.posts.append(Post(self.path, dict(self.headers), body, time.time() * 1000))
-        if self.path == "/held":
+        if self.path == "/blocked":
             self.server.release.wait()
         self.send_response(self.server.statuses.pop(0) if self.server.statuses else 200)
         self.end_headers()
@@ -140,7 +140,7 @@ def plant(hotrow, db):
 
 @pytest.fixture
 def start_endpoint(hotrow, request):
-    """Its held posts are released before the instances are stopped, which would wait for them."""
+    """Its blocked posts are released before the instances are stopped, which would wait for them."""
 
     def start(certificate=None):
         endpoint = Endpoint(certificate)

@@ -41,7 +41,7 @@ def test_a_wrong_clock_makes_no_run_early_doubled_or_overlapping(plant, endpoint
     assert skewed.ran(skewed.ended(3)[-1])
     right = plant.serve(jobs)
     right.ended(len(right.runs()) + 8)
-    runs = right.settle()
+    runs = right.pause_and_wait()
     assert [post.body["tick"] for post in endpoint.posts] == sorted({run["tick"] for run in runs})
     assert all(0 <= post.arrived_ms + 1 - post.body["tick"] < 60_000 for post in endpoint.posts)
     assert all(a["finished_at"] <= b["started_at"] for a, b in pairwise(runs))
@@ -54,7 +54,7 @@ def test_the_skew_in_these_tests_is_real(hotrow, db, plant):
 
 
 def test_sigterm_lets_a_run_of_three_leases_finish(plant, endpoint):
-    jobs = plant.job(every="100ms", post=endpoint.url + "/held", lease="2s")
+    jobs = plant.job(every="100ms", post=endpoint.url + "/blocked", lease="2s")
     leaving = plant.serve(jobs)
     (post,) = endpoint.first(1)
     leaving.instance.send_signal(signal.SIGTERM)
@@ -93,7 +93,7 @@ def test_a_statement_takes_effect_once_wherever_its_instance_dies(plant, point, 
     plant.serve_until_crash(jobs, point)
     node = plant.serve(jobs)
     node.ended(len(expected))
-    assert outline(node.settle()) == expected
+    assert outline(node.pause_and_wait()) == expected
     assert plant.effects() == 1
 
 
@@ -104,10 +104,10 @@ def test_the_record_is_one_transaction_even_after_a_statement_that_commits(plant
     plant.serve_until_crash(jobs, "job.sql.before_commit")
     node = plant.serve(jobs)
     assert outline(node.ended(2)) == [(1, "abandoned"), (2, "succeeded")]
-    assert outline(node.settle()) == [(1, "abandoned"), (2, "succeeded")]
+    assert outline(node.pause_and_wait()) == [(1, "abandoned"), (2, "succeeded")]
 
 
-def start_held_statement(plant, lease):
+def start_blocked_statement(plant, lease):
     """An instance whose run has made its change, and waits for the transaction that is returned with it."""
     plant.db.execute("CREATE TABLE gate (n INT)")
     plant.db.insert("gate", [(0,)])
@@ -121,7 +121,7 @@ def start_held_statement(plant, lease):
 
 @servers
 def test_a_frozen_runner_is_taken_over_and_stops_when_it_wakes(plant):
-    stale, admin = start_held_statement(plant, lease="500ms")
+    stale, admin = start_blocked_statement(plant, lease="500ms")
     stale.instance.freeze()
     heir = plant.serve(plant.job(every=plant.never, sql=plant.statement))
     assert outline(heir.ended(2)) == [(1, "abandoned"), (2, "succeeded")]
@@ -133,7 +133,7 @@ def test_a_frozen_runner_is_taken_over_and_stops_when_it_wakes(plant):
 
 @servers
 def test_a_runner_that_has_not_heard_of_a_takeover_is_fenced_at_commit(plant):
-    stale, admin = start_held_statement(plant, lease="1h")
+    stale, admin = start_blocked_statement(plant, lease="1h")
     plant.db.execute("UPDATE hotrow_job SET lease_ms = 0, due_ms = 0")
     heir = plant.serve(plant.job(every=plant.never, sql=plant.statement))
     heir.ended(2)
@@ -160,7 +160,7 @@ def test_a_lost_commit_is_recorded_as_what_it_was(plant, proxy, fault, state):
 @postgres
 def test_a_run_is_stopped_when_the_database_goes_silent_and_then_made_up(plant, proxy, endpoint):
     link = proxy(plant.db)
-    node = plant.serve(plant.job(every=plant.never, post=endpoint.url + "/held", lease="1s"), link)
+    node = plant.serve(plant.job(every=plant.never, post=endpoint.url + "/blocked", lease="1s"), link)
     node.command("run")
     endpoint.first(1)
     link.black_hole()
@@ -171,7 +171,7 @@ def test_a_run_is_stopped_when_the_database_goes_silent_and_then_made_up(plant, 
 
 
 @servers
-def test_a_locked_job_row_holds_up_no_other_job(plant, db):
+def test_a_locked_job_row_blocks_no_other_job(plant, db):
     jobs = plant.job("locked", every=plant.never, sql="SELECT 1") + plant.job(every="50ms", sql="SELECT 1")
     plant.serve(jobs).instance.stop()
     db.execute("UPDATE hotrow_job SET run_requested = 1, due_ms = 0 WHERE job = 'locked'")
@@ -196,7 +196,7 @@ def test_instances_killed_at_random_never_repeat_a_tick(plant):
         nodes[victim] = plant.serve(jobs)
     calm_ms = time.time() * 1000
     eventually(lambda: any(run["tick"] > calm_ms and run["state"] == "succeeded" for run in nodes[0].runs()))
-    assert_one_effect_for_each_success(plant, nodes[0].settle())
+    assert_one_effect_for_each_success(plant, nodes[0].pause_and_wait())
 
 
 @servers
@@ -206,7 +206,7 @@ def test_clean_restarts_of_one_at_a_time_miss_no_tick(plant):
     while plant.effects() < 4:
         assert nodes.pop(0).instance.stop() == 0
         nodes.append(plant.serve(jobs))
-    runs = nodes[0].settle()
+    runs = nodes[0].pause_and_wait()
     assert {b["tick"] - a["tick"] for a, b in pairwise(runs)} == {1000}
     assert set(outline(runs)) == {(1, "succeeded")}
     assert_one_effect_for_each_success(plant, runs)

@@ -17,11 +17,11 @@ def test_three_instances_run_each_tick_once(plant, endpoint):
     jobs = plant.job(every="100ms", sql=plant.statement) + plant.job("post", every="100ms", post=endpoint.url)
     nodes = [plant.serve(jobs) for _ in range(3)]
     nodes[0].ended(len(nodes[0].runs()) + 10)
-    runs = nodes[1].settle()
+    runs = nodes[1].pause_and_wait()
     assert {(run["state"], run["attempt"], run["tick"] % 100) for run in runs} == {("succeeded", 1, 0)}
     assert all(a["tick"] < b["tick"] <= b["started_at"] for a, b in pairwise(runs))
     assert plant.effects() == len(runs)
-    ticks = [run["tick"] for run in nodes[2].settle("post")]
+    ticks = [run["tick"] for run in nodes[2].pause_and_wait("post")]
     assert [post.body["tick"] for post in endpoint.posts] == ticks
 
 
@@ -86,7 +86,7 @@ def test_retries_back_off_and_end(plant, endpoint):
 
 @sqlite
 def test_a_post_times_out(plant, endpoint):
-    (run,) = plant.serve(plant.job(every="100ms", post=endpoint.url + "/held", timeout="200ms")).ended(1)
+    (run,) = plant.serve(plant.job(every="100ms", post=endpoint.url + "/blocked", timeout="200ms")).ended(1)
     assert (run["state"], run["error"]) == ("failed", "timed out after 200 ms")
 
 
@@ -111,7 +111,7 @@ def test_several_statements_commit_together_or_not_at_all(plant):
 
 
 @servers
-def test_slow_jobs_hold_up_neither_other_jobs_nor_stock(plant, db, endpoint):
+def test_slow_jobs_block_neither_other_jobs_nor_stock(plant, db, endpoint):
     db.execute("CREATE TABLE product (id BIGINT PRIMARY KEY, stock INT)")
     db.insert("product", [(1, 1), (2, 1)])
     admin = db.transaction()
@@ -119,12 +119,12 @@ def test_slow_jobs_hold_up_neither_other_jobs_nor_stock(plant, db, endpoint):
     slow = [f"slow{i}" for i in range(20)]  # more than the pool has connections
     config = '[stock.products]\ntable = "product"\nkey = "id"\nremaining = "stock"\n'
     config += "".join(plant.job(name, every="100ms", sql="UPDATE product SET stock = 6 WHERE id = 2") for name in slow)
-    config += plant.job("held", every="100ms", post=endpoint.url + "/held")
+    config += plant.job("blocked", every="100ms", post=endpoint.url + "/blocked")
     node = plant.serve(config + plant.job(every="100ms", sql=plant.statement))
     try:
         assert {run["state"] for run in node.ended(8)} == {"succeeded"}
         node.instance.post("/v1/stock/products/reserve", {"id": "a", "items": [{"key": 1}]}).ok()
-        assert {run["state"] for name in [*slow, "held"] for run in node.runs(name)} == {"running"}
+        assert {run["state"] for name in [*slow, "blocked"] for run in node.runs(name)} == {"running"}
     finally:
         admin.rollback()
 
@@ -156,7 +156,7 @@ def test_pause_and_resume_reach_every_instance(plant):
     jobs = plant.job(every="100ms", sql=plant.statement) + plant.job("clock", every="100ms", sql="SELECT 1")
     a, b = plant.serve(jobs), plant.serve(jobs)
     a.ended(1)
-    before = a.settle()
+    before = a.pause_and_wait()
     b.ended(len(b.runs("clock")) + 5, "clock")
     assert b.runs() == before
     assert (b.status()["paused"], b.status()["next_tick"]) == (True, None)
@@ -180,14 +180,14 @@ def test_run_now_counts_an_id_once(plant):
     a.command("resume")
     status = a.command("pause", id=2)
     assert (status["paused"], status["next_tick"], status["last_run"]["token"]) == (False, next_tick, 2)
-    assert [(run["manual"], run["state"]) for run in a.settle()] == [(True, "succeeded")] * 2
+    assert [(run["manual"], run["state"]) for run in a.pause_and_wait()] == [(True, "succeeded")] * 2
     assert plant.effects() == 2
 
 
 def test_history_is_bounded(plant, db):
     node = plant.serve(plant.job(every="20ms", sql=plant.statement, history=3))
     eventually(lambda: plant.effects() > 10)
-    tokens = [run["token"] for run in node.settle()]
+    tokens = [run["token"] for run in node.pause_and_wait()]
     assert tokens == [plant.effects() - 2, plant.effects() - 1, plant.effects()]
     assert db.value("SELECT COUNT(*) FROM hotrow_job_run") == 4
 
@@ -220,7 +220,7 @@ def test_a_new_schedule_runs_though_an_instance_with_the_old_one_wrote_last(plan
     old = plant.serve(plant.job(every=plant.never, sql=plant.statement))
     quick = plant.job(every="200ms", sql=plant.statement)
     new = plant.serve(quick)
-    new.settle()
+    new.pause_and_wait()
     time.sleep(0.3)  # past the tick that it was already waiting for
     old.command("resume")
     runs_twice_more()

@@ -18,7 +18,7 @@ def nowhere(db, resources):
 
 
 @pytest.mark.parametrize(
-    "properties, pool, complaint",
+    "properties, pool, message",
     [
         ({}, 'publish = { topic = "a b" }', "publish.topic: it is not the name of a topic"),
         ({}, 'publish = [{ topic = "a", types = "reservation.hold" }]', "reservation.held"),
@@ -35,9 +35,9 @@ def nowhere(db, resources):
         ({"acks": "1"}, "", "acks"),
     ],
 )
-def test_serve_refuses(hotrow, db, nowhere, properties, pool, complaint):
+def test_serve_refuses(hotrow, db, nowhere, properties, pool, message):
     done = hotrow.run("serve", config=f"{db.config}\n{kafka_config(nowhere, **properties)}{PRODUCTS}{pool}")
-    assert done.returncode == 1 and complaint in done.stderr and "secret" not in done.stderr
+    assert done.returncode == 1 and message in done.stderr and "secret" not in done.stderr
 
 
 def test_publish_needs_kafka(hotrow, db):

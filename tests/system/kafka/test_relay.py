@@ -149,7 +149,7 @@ def test_a_relay_that_can_make_no_producer_gives_way(serve, hotrow, db, kafka, n
 
 
 @only_sqlite
-def test_a_stalled_topic_holds_up_no_other_and_keeps_its_events(serve, db, kafka, new_topic):
+def test_a_stalled_topic_blocks_no_other_and_keeps_its_events(serve, db, kafka, new_topic):
     stalled, flowing = new_topic(None), new_topic()
     shop = serve(f"[{to(stalled)}, {to(flowing)}]", 'retain_events = "1ms"')
     hold_confirm_release(Pool(shop), range(20))

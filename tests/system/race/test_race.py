@@ -136,7 +136,7 @@ def test_shows_progress_on_a_terminal():
 
 
 @pytest.mark.parametrize(
-    "arguments, status, complaint",
+    "arguments, status, message",
     [
         ("stok", 2, 'unknown scenario "stok"; did you mean "stock"?'),
         ("cancel --strategies none,side-table", 2, "choose from none, spin-lock, pessimistic"),
@@ -148,7 +148,7 @@ def test_shows_progress_on_a_terminal():
         ("stock --html no/such/report.html", 1, "--html: cannot write no/such/report.html"),
     ],
 )
-def test_refuses_bad_input(hotrow, arguments, status, complaint):
+def test_refuses_bad_input(hotrow, arguments, status, message):
     done = hotrow.run("race", *arguments.split())
     assert (done.returncode, done.stdout) == (status, "")
-    assert complaint in done.stderr
+    assert message in done.stderr

@@ -1,1 +1,1 @@
-"""Clients work on three instances while faults strike. Then a checker holds what they saw against every promise."""
+"""Clients work on three instances under injected faults. A checker then tests their history against each promise."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from harness.chaos.history import TRANSIENT, Attempt, Json, Operation, Span
-from harness.chaos.stage import INSTANCES, Stage
+from harness.chaos.testbed import INSTANCES, Testbed
 from harness.http import NoAnswer
 
 _ROUTES = {
@@ -24,12 +24,12 @@ _ROUTES = {
 
 
 @dataclass
-class Crowd:
+class Workload:
     """What the clients share."""
 
-    stage: Stage
+    testbed: Testbed
     operations: list[Operation] = field(default_factory=list)
-    row_holds: list[Span] = field(default_factory=list)
+    row_locks: list[Span] = field(default_factory=list)
     give_up_at: float = float("inf")
     ids: Iterator[int] = field(default_factory=itertools.count)
     orders: Iterator[int] = field(default_factory=itertools.count)
@@ -38,41 +38,41 @@ class Crowd:
 
 
 class Client:
-    def __init__(self, crowd: Crowd, seed: str, instances: Sequence[int] = range(INSTANCES)):
-        self.crowd = crowd
+    def __init__(self, workload: Workload, seed: str, instances: Sequence[int] = range(INSTANCES)):
+        self.workload = workload
         self.instances = instances
-        self.dice = random.Random(seed)
+        self.rng = random.Random(seed)
         self.user = self.new_id()
         self.cursor = 0
         self.spent_handles: dict[str, Json] = {}  # its last for each lock
 
     def of_one_instance(self) -> "Client":
-        return Client(self.crowd, str(self.dice.random()), [self.dice.choice(self.instances)])
+        return Client(self.workload, str(self.rng.random()), [self.rng.choice(self.instances)])
 
     def new_id(self) -> str:
-        return f"id-{next(self.crowd.ids)}"
+        return f"id-{next(self.workload.ids)}"
 
     def call(self, name: str, request: Json) -> Operation:
-        return self.settle(self.try_once(name, request))
+        return self.finish(self.try_once(name, request))
 
     def try_once(self, name: str, request: Json) -> Operation:
-        """It is recorded only by settle()."""
+        """It is recorded only by finish()."""
         return Operation(name, request, [self._attempt(name, request)])
 
-    def settle(self, operation: Operation) -> Operation:
+    def finish(self, operation: Operation) -> Operation:
         """A request with an id is sent until its outcome is known. One that certainly failed may be left at that."""
         name, request = operation.name, operation.request
-        while "id" in request and operation.code in TRANSIENT and time.monotonic() < self.crowd.give_up_at:
-            if not operation.chances and self.dice.random() < 0.3:
+        while "id" in request and operation.code in TRANSIENT and time.monotonic() < self.workload.give_up_at:
+            if not operation.chances and self.rng.random() < 0.3:
                 break
             time.sleep(0.1)
             operation.attempts.append(self._attempt(name, request))
-        self.crowd.operations.append(operation)
+        self.workload.operations.append(operation)
         return operation
 
     def _attempt(self, name: str, request: Json) -> Attempt:
-        number = self.dice.choice(self.instances)
-        instance = self.crowd.stage.instances[number]
+        number = self.rng.choice(self.instances)
+        instance = self.workload.testbed.instances[number]
         method, path = _ROUTES[name].split()
         start = time.monotonic()
         try:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from devkit.process import Process
 from devkit.servers import Server
 from harness.chaos.history import SCARCE_STOCK
-from harness.chaos.stage import Stage
+from harness.chaos.testbed import Testbed
 from harness.database import Connection
 from harness.proxy import COMMIT, Proxy
 
@@ -25,13 +25,13 @@ _CRASH_POINTS = [
 
 
 @dataclass(frozen=True)
-class Strike:
-    stage: Stage
+class Target:
+    testbed: Testbed
     instance: int
-    dice: random.Random
+    rng: random.Random
 
 
-Harm = Callable[[Strike], Span]
+Injector = Callable[[Target], Span]
 
 
 def _frozen(victim: Process | Server) -> Span:
@@ -46,93 +46,93 @@ def _killed(server: Server) -> Span:
     server.start()
 
 
-def _network(strike: Strike) -> tuple[Proxy, bytes]:
+def _network(target: Target) -> tuple[Proxy, bytes]:
     """One of the instance's networks, and what a write looks like on it."""
-    stage = strike.stage
-    if stage.to_db and strike.dice.random() < 0.5:
-        return stage.to_db[strike.instance], COMMIT
-    return stage.to_redis[strike.instance], rb"EVALSHA"
+    testbed = target.testbed
+    if testbed.to_db and target.rng.random() < 0.5:
+        return testbed.to_db[target.instance], COMMIT
+    return testbed.to_redis[target.instance], rb"EVALSHA"
 
 
-def _kill(strike: Strike) -> None:
+def _kill(target: Target) -> None:
     """Any other status would mean that it had already died by itself."""
-    victim = strike.stage.instances[strike.instance]
+    victim = target.testbed.instances[target.instance]
     victim.kill()
     assert victim.wait() == -signal.SIGKILL
 
 
-def kill_instance(strike: Strike) -> Span:
-    _kill(strike)
+def kill_instance(target: Target) -> Span:
+    _kill(target)
     yield
-    strike.stage.revive(strike.instance)
+    target.testbed.revive(target.instance)
 
 
-def stop_instance(strike: Strike) -> Span:
-    assert strike.stage.instances[strike.instance].stop() == 0
+def stop_instance(target: Target) -> Span:
+    assert target.testbed.instances[target.instance].stop() == 0
     yield
-    strike.stage.revive(strike.instance)
+    target.testbed.revive(target.instance)
 
 
-def crash_instance(strike: Strike) -> Span:
-    _kill(strike)
-    strike.stage.revive(strike.instance, f"{strike.dice.choice(_CRASH_POINTS)}:{strike.dice.randint(1, 3)}")
+def crash_instance(target: Target) -> Span:
+    _kill(target)
+    target.testbed.revive(target.instance, f"{target.rng.choice(_CRASH_POINTS)}:{target.rng.randint(1, 3)}")
     yield
-    _kill(strike)
-    strike.stage.revive(strike.instance)
+    _kill(target)
+    target.testbed.revive(target.instance)
 
 
-def freeze_instance(strike: Strike) -> Span:
-    return _frozen(strike.stage.instances[strike.instance])
+def freeze_instance(target: Target) -> Span:
+    return _frozen(target.testbed.instances[target.instance])
 
 
-def cut_connections(strike: Strike) -> Span:
-    network, _ = _network(strike)
+def cut_connections(target: Target) -> Span:
+    network, _ = _network(target)
     network.go_down()
     yield
     network.heal()
 
 
-def silence_network(strike: Strike) -> Span:
-    network, _ = _network(strike)
+def silence_network(target: Target) -> Span:
+    network, _ = _network(target)
     network.black_hole()
     yield
     network.heal()
 
 
-def drop_replies(strike: Strike) -> Span:
-    network, write = _network(strike)
+def drop_replies(target: Target) -> Span:
+    network, write = _network(target)
     for _ in range(5):
-        network.drop_reply(write, skip=strike.dice.randrange(5))
+        network.drop_reply(write, skip=target.rng.randrange(5))
     yield
 
 
-def drop_requests(strike: Strike) -> Span:
-    network, write = _network(strike)
+def drop_requests(target: Target) -> Span:
+    network, write = _network(target)
     for _ in range(5):
-        network.drop_request(write, skip=strike.dice.randrange(5))
+        network.drop_request(write, skip=target.rng.randrange(5))
     yield
 
 
-def delay_reply(strike: Strike) -> Span:
-    network, write = _network(strike)
-    network.delay_reply(write, strike.dice.uniform(0.5, 3))
+def delay_reply(target: Target) -> Span:
+    network, write = _network(target)
+    network.delay_reply(write, target.rng.uniform(0.5, 3))
     yield
 
 
-def kill_database(strike: Strike) -> Span:
-    assert strike.stage.db_server
-    return _killed(strike.stage.db_server)
+def kill_database(target: Target) -> Span:
+    assert target.testbed.db_server
+    return _killed(target.testbed.db_server)
 
 
-def freeze_database(strike: Strike) -> Span:
-    assert strike.stage.db_server
-    return _frozen(strike.stage.db_server)
+def freeze_database(target: Target) -> Span:
+    assert target.testbed.db_server
+    return _frozen(target.testbed.db_server)
 
 
-def hold_row(strike: Strike) -> Span:
+def lock_row(target: Target) -> Span:
     """Another writer sells a unit, and is slow to commit."""
-    key = strike.dice.choice(list(SCARCE_STOCK))
-    with strike.stage.connect() as admin:
+    key = target.rng.choice(list(SCARCE_STOCK))
+    with target.testbed.connect() as admin:
         with contextlib.suppress(*Connection.Error):  # a frozen instance may have the row
             admin.begin()
             if admin.execute("UPDATE product SET stock = stock - 1 WHERE id = ? AND stock >= 1", key):
@@ -142,22 +142,22 @@ def hold_row(strike: Strike) -> Span:
             admin.commit()
 
 
-def kill_redis(strike: Strike) -> Span:
-    return _killed(strike.stage.redis)
+def kill_redis(target: Target) -> Span:
+    return _killed(target.testbed.redis)
 
 
-def freeze_redis(strike: Strike) -> Span:
-    return _frozen(strike.stage.redis)
+def freeze_redis(target: Target) -> Span:
+    return _frozen(target.testbed.redis)
 
 
-def wipe_redis(strike: Strike) -> Span:
-    strike.stage.redis.wipe()
+def wipe_redis(target: Target) -> Span:
+    target.testbed.redis.wipe()
     yield
 
 
-def restore_redis(strike: Strike) -> Span:
+def restore_redis(target: Target) -> Span:
     """In the end Redis goes back to the data that it had at the start."""
-    redis = strike.stage.redis
+    redis = target.testbed.redis
     redis.freeze()
     snapshot = shutil.copytree(redis.data, redis.folder / "snapshot")
     redis.thaw()
@@ -168,8 +168,8 @@ def restore_redis(strike: Strike) -> Span:
     redis.start()
 
 
-TO_INSTANCES: list[Harm] = [kill_instance, stop_instance, crash_instance, freeze_instance]
-TO_NETWORKS: list[Harm] = [cut_connections, silence_network, drop_replies, drop_requests, delay_reply]
-TO_STORES: list[Harm] = [hold_row, kill_redis, freeze_redis]
-TO_DATABASE_SERVER: list[Harm] = [kill_database, freeze_database]
-TO_REDIS_DATA: list[Harm] = [wipe_redis, restore_redis]
+TO_INSTANCES: list[Injector] = [kill_instance, stop_instance, crash_instance, freeze_instance]
+TO_NETWORKS: list[Injector] = [cut_connections, silence_network, drop_replies, drop_requests, delay_reply]
+TO_STORES: list[Injector] = [lock_row, kill_redis, freeze_redis]
+TO_DATABASE_SERVER: list[Injector] = [kill_database, freeze_database]
+TO_REDIS_DATA: list[Injector] = [wipe_redis, restore_redis]

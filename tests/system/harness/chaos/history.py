@@ -9,9 +9,9 @@ UNKNOWN = {"outcome_unknown", "no_answer"}
 TRANSIENT = {"unavailable", "overloaded", *UNKNOWN}
 
 SCARCE_STOCK = {1: 20, 2: 20, 3: 5}
-# These never sell out. Another writer often holds the second, and a constraint forbids any sale of the third.
-FREE, HELD, FORBIDDEN = 4, 5, 6
-INITIAL_STOCK = SCARCE_STOCK | dict.fromkeys([FREE, HELD, FORBIDDEN], 1_000_000)
+# These never sell out. Another writer often locks the second, and a constraint forbids any sale of the third.
+FREE, LOCKED, FORBIDDEN = 4, 5, 6
+INITIAL_STOCK = SCARCE_STOCK | dict.fromkeys([FREE, LOCKED, FORBIDDEN], 1_000_000)
 # So many orders must get past one that waits for a row. A single one might just have arrived first.
 PASSERS = 3
 
@@ -107,7 +107,7 @@ class History:
     operations: list[Operation]
     faults: list[Fault]
     tables: Tables
-    row_holds: list[Span]  # another writer had the product HELD locked throughout each
+    row_locks: list[Span]  # another writer had the product LOCKED locked throughout each
     redis_connections: list[list[float]]  # when each instance opened one
 
     def all(self, *names: str) -> list[Operation]:

@@ -20,6 +20,6 @@ def judged(history: History) -> Counter[str]:
         "stale handles": sum(call.code not in TRANSIENT for call in locks.stale_calls(history)),
         "pairs of waiters": len(list(queues.ordered_waiters(history))),
         "bad orders": sum(order.code not in TRANSIENT for order in isolation.bad_orders(history)),
-        "held rows": len(history.row_holds),
+        "locked rows": len(history.row_locks),
     }
     return Counter(cases)

@@ -18,4 +18,4 @@ def every_call_ends_in_a_documented_way(history: History) -> Breaches:
         if operation.code not in {"ok", "rejected", *TRANSIENT, *_REFUSALS.get(operation.name, ())}:
             yield f"an unexpected answer: {operation}"
         if "id" in operation.request and operation.chances and operation.code in TRANSIENT:
-            yield f"never settled: {operation}"
+            yield f"never got a final answer: {operation}"

@@ -67,7 +67,7 @@ def a_mark_follows_its_users_likes(history: History) -> Breaches:
     by_mark = grouped(sent, lambda like: (str(like.request["user"]), int(like.request["key"])))
     for mark in by_mark.keys() | history.tables.marks:
         if not all(like.ok for like in by_mark[mark]):
-            continue  # a like that was never settled is for the rule on answers
+            continue  # a like with no final answer is for the rule on answers
         is_marked = False
         for like in sorted(by_mark[mark], key=lambda like: like.start):
             was_marked, is_marked = is_marked, like.request["by"] > 0

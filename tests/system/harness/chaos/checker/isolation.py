@@ -1,7 +1,7 @@
 """One request's trouble stays its own."""
 
 from harness.chaos.checker.rules import Breaches, promise
-from harness.chaos.history import FORBIDDEN, HELD, PASSERS, TRANSIENT, Attempt, History, Operation, Span
+from harness.chaos.history import FORBIDDEN, LOCKED, PASSERS, TRANSIENT, Attempt, History, Operation, Span
 
 
 def _needs(call: Operation, key: int) -> bool:
@@ -19,11 +19,11 @@ def a_constraint_rejects_the_orders_that_break_it_and_no_other(history: History)
             yield f"the constraint is on product {FORBIDDEN}, and yet {call}"
 
 
-def _orders_within(history: History, hold: Span) -> tuple[list[Attempt], list[Attempt]]:
-    """The attempts that needed the held product, and those that did not."""
+def _orders_within(history: History, span: Span) -> tuple[list[Attempt], list[Attempt]]:
+    """The attempts that needed the locked product, and those that did not."""
     attempts = [(order, attempt) for order in history.all("reserve") for attempt in order.attempts]
-    within = [(_needs(order, HELD), attempt) for order, attempt in attempts if hold.spans(attempt)]
-    return [attempt for held, attempt in within if held], [attempt for held, attempt in within if not held]
+    within = [(_needs(order, LOCKED), attempt) for order, attempt in attempts if span.spans(attempt)]
+    return [attempt for locked, attempt in within if locked], [attempt for locked, attempt in within if not locked]
 
 
 def _is_sale(attempt: Attempt) -> bool:
@@ -31,10 +31,10 @@ def _is_sale(attempt: Attempt) -> bool:
 
 
 @promise("S3")
-def a_held_row_holds_up_the_orders_that_need_it_and_no_other(history: History) -> Breaches:
-    for hold in history.row_holds:
-        waiting, others = _orders_within(history, hold)
-        yield from (f"product {HELD} was sold during {hold}: {order}" for order in filter(_is_sale, waiting))
+def a_locked_row_blocks_the_orders_that_need_it_and_no_other(history: History) -> Breaches:
+    for span in history.row_locks:
+        waiting, others = _orders_within(history, span)
+        yield from (f"product {LOCKED} was sold during {span}: {order}" for order in filter(_is_sale, waiting))
         sales = list(filter(_is_sale, others))
         if not any(sum(map(order.is_passed_by, sales)) >= PASSERS for order in waiting):
-            yield f"other orders never got past one for product {HELD} during {hold}"
+            yield f"other orders never got past one for product {LOCKED} during {span}"

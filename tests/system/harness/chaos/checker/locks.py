@@ -1,4 +1,4 @@
-"""Who holds a lock, and with what token."""
+"""Who has a lock, and with what token."""
 
 import itertools
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ def _safe_until(call: Operation) -> float:
 
 
 @dataclass(frozen=True)
-class _Hold:
+class _Lease:
     """A grant, and the calls that were made with its handle."""
 
     grant: Operation
@@ -30,7 +30,7 @@ class _Hold:
         """Its holder was right to rely on it for this long."""
         return min([self.lease_ends(), *(call.start for call in self.calls if call.name == "unlock")])
 
-    def excludes(self, other: "_Hold") -> bool:
+    def excludes(self, other: "_Lease") -> bool:
         return "exclusive" in (self.grant.request["mode"], other.grant.request["mode"])
 
     def stands_throughout(self, call: Operation) -> bool:
@@ -38,43 +38,43 @@ class _Hold:
         return not released and call.end < self.lease_ends(known_at=call.start) - _REDIS_TICK
 
 
-def _holds_by_name(history: History) -> list[list[_Hold]]:
+def _leases_by_name(history: History) -> list[list[_Lease]]:
     """Those of a name are in the order in which their holders learnt of them."""
     calls = grouped(history.all("renew", "unlock"), lambda call: str(call.request["handle"]))
     grants = sorted(history.ok("acquire"), key=lambda grant: grant.end)
-    holds = (_Hold(grant, calls[grant.answer["handle"]]) for grant in grants)
-    return list(grouped(holds, lambda hold: str(hold.grant.request["name"])).values())
+    leases = (_Lease(grant, calls[grant.answer["handle"]]) for grant in grants)
+    return list(grouped(leases, lambda lease: str(lease.grant.request["name"])).values())
 
 
 @promise("L1")
 def holders_that_trust_their_own_clocks_never_overlap(history: History) -> Breaches:
-    for holds in _holds_by_name(history):
-        current: list[_Hold] = []
-        for hold in (hold for hold in holds if hold.grant.end < hold.until):
-            current = [other for other in current if other.until > hold.grant.end]
-            for other in filter(hold.excludes, current):
-                if not history.losses(min(other.grant.start, hold.grant.start), hold.grant.end):
-                    yield f"{other} overlaps {hold}"
-            current.append(hold)
+    for leases in _leases_by_name(history):
+        current: list[_Lease] = []
+        for lease in (lease for lease in leases if lease.grant.end < lease.until):
+            current = [other for other in current if other.until > lease.grant.end]
+            for other in filter(lease.excludes, current):
+                if not history.losses(min(other.grant.start, lease.grant.start), lease.grant.end):
+                    yield f"{other} overlaps {lease}"
+            current.append(lease)
 
 
-def _known_gone_at(hold: _Hold, later: list[_Hold]) -> float:
+def _known_gone_at(lease: _Lease, later: list[_Lease]) -> float:
     """When an answer first showed that the grant had ended: one about its handle, or a successor's grant."""
-    ends = [call for call in hold.calls if call.code == "not_held" or (call.name == "unlock" and call.ok)]
-    token = hold.grant.answer["token"]
-    successor = next((other for other in later if other.grant.answer["token"] > token and other.excludes(hold)), None)
+    ends = [call for call in lease.calls if call.code == "not_held" or (call.name == "unlock" and call.ok)]
+    token = lease.grant.answer["token"]
+    successor = next((other for other in later if other.grant.answer["token"] > token and other.excludes(lease)), None)
     return min([successor.grant.end if successor else float("inf"), *(call.end for call in ends)])
 
 
 def stale_calls(history: History) -> Iterator[Operation]:
     """The renewals and releases that cannot rightly succeed."""
-    for holds in _holds_by_name(history):
-        for index, hold in enumerate(holds):
-            gone_at = _known_gone_at(hold, holds[index + 1:])
-            for call in hold.calls:
+    for leases in _leases_by_name(history):
+        for index, lease in enumerate(leases):
+            gone_at = _known_gone_at(lease, leases[index + 1:])
+            for call in lease.calls:
                 # A release whose reply was lost succeeds when it is sent again, which takes a new connection.
                 was_repeated = call.name == "unlock" and history.reconnects_during(call.attempts[-1])
-                if gone_at < call.start and not was_repeated and not history.losses(hold.grant.start, call.end):
+                if gone_at < call.start and not was_repeated and not history.losses(lease.grant.start, call.end):
                     yield call
 
 
@@ -85,10 +85,10 @@ def a_stale_handle_neither_renews_nor_releases(history: History) -> Breaches:
 
 @promise("L1")
 def nobody_takes_a_lock_from_its_holder(history: History) -> Breaches:
-    for hold in itertools.chain.from_iterable(_holds_by_name(history)):
-        for call in filter(hold.stands_throughout, hold.calls):
-            if call.code == "not_held" and not history.losses(hold.grant.start, call.end):
-                yield f"{hold.grant} still stood during {call}"
+    for lease in itertools.chain.from_iterable(_leases_by_name(history)):
+        for call in filter(lease.stands_throughout, lease.calls):
+            if call.code == "not_held" and not history.losses(lease.grant.start, call.end):
+                yield f"{lease.grant} still stood during {call}"
 
 
 @promise("L3")

@@ -4,19 +4,19 @@ from collections.abc import Callable
 
 from harness.chaos.client import Client
 from harness.chaos.roles.counters import count, like, view
-from harness.chaos.roles.isolation import break_constraint, hold_product
+from harness.chaos.roles.isolation import break_constraint, lock_product
 from harness.chaos.roles.locks import lock, queue_up, write_fenced
 from harness.chaos.roles.stock import contest, follow, shop, some_lines
 
 Role = Callable[[Client], object]
 
 ROLES: list[Role] = [shop, shop, shop, contest, follow, view, view, count, lock, lock, lock, lock]
-ROLES += [like, like, queue_up, break_constraint, hold_product]
+ROLES += [like, like, queue_up, break_constraint, lock_product]
 
 
 def is_served(client: Client) -> bool:
     """Whether a new call to each feature succeeds."""
-    lines, order = some_lines(client, most=1), next(client.crowd.orders)
+    lines, order = some_lines(client, most=1), next(client.workload.orders)
     calls = [
         client.call("restock", {"id": client.new_id(), "items": lines}),
         client.call("reserve", {"id": str(order), "items": lines, "hold_ms": 3_600_000}),

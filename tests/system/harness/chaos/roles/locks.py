@@ -12,24 +12,24 @@ _MODES = ["exclusive", "exclusive", "shared"]
 
 
 def lock(client: Client) -> None:
-    name, mode = client.dice.choice("ab"), client.dice.choice(_MODES)
+    name, mode = client.rng.choice("ab"), client.rng.choice(_MODES)
     wanted = {"name": name, "mode": mode, "id": client.new_id(), "wait_ms": 500}
-    if not (grant := client.call("acquire", {**wanted, "lease_ms": client.dice.choice([100, 400, 2500])})).ok:
+    if not (grant := client.call("acquire", {**wanted, "lease_ms": client.rng.choice([100, 400, 2500])})).ok:
         return
     handle = {"handle": grant.answer["handle"]}
-    if name in client.spent_handles and client.dice.random() < 0.3:
-        client.call(client.dice.choice(["renew", "unlock"]), client.spent_handles[name])
-    time.sleep(client.dice.choices([0.01, 0.1, 0.6], [20, 4, 1])[0])  # at times past the lease
-    if client.dice.random() < 0.3:
+    if name in client.spent_handles and client.rng.random() < 0.3:
+        client.call(client.rng.choice(["renew", "unlock"]), client.spent_handles[name])
+    time.sleep(client.rng.choices([0.01, 0.1, 0.6], [20, 4, 1])[0])  # at times past the lease
+    if client.rng.random() < 0.3:
         client.call("renew", handle)
-    if mode == "exclusive" and client.dice.random() < 0.3:
+    if mode == "exclusive" and client.rng.random() < 0.3:
         write_fenced(client, name, grant.answer["token"])
     client.call("unlock", handle)
     client.spent_handles[name] = handle
 
 
 def queue_up(client: Client) -> None:
-    """Holds a new name while waiters join its queue, each once the one before is seen to be in it."""
+    """Locks a new name while waiters join its queue, each once the one before is seen to be in it."""
     name = f"queue-{client.new_id()}"
     if not (grant := client.call("acquire", {"name": name, "mode": "exclusive", "lease_ms": 2500})).ok:
         return
@@ -45,7 +45,7 @@ def queue_up(client: Client) -> None:
 
 def _take_turn(client: Client, name: str) -> None:
     """With no id it is sent once, and so has one time of arrival."""
-    wanted = {"name": name, "mode": client.dice.choice(_MODES), "wait_ms": 3000, "lease_ms": 2500}
+    wanted = {"name": name, "mode": client.rng.choice(_MODES), "wait_ms": 3000, "lease_ms": 2500}
     if (grant := client.call("acquire", wanted)).ok:
         client.call("unlock", {"handle": grant.answer["handle"]})
 
@@ -59,9 +59,9 @@ def _sees_waiters(client: Client, name: str, count: int) -> bool:
 
 
 def write_fenced(client: Client, name: str, token: int) -> None:
-    family = "MySQL and MariaDB" if client.crowd.stage.db.kind == "mysql" else "PostgreSQL and SQLite"
+    family = "MySQL and MariaDB" if client.workload.testbed.db.kind == "mysql" else "PostgreSQL and SQLite"
     (fence,) = re.findall(rf"-- {family}\n(.*?);", (DOCS / "locks.md").read_text(), re.DOTALL)
-    with contextlib.suppress(*Connection.Error), client.crowd.stage.connect() as connection:
+    with contextlib.suppress(*Connection.Error), client.workload.testbed.connect() as connection:
         connection.begin()
         connection.execute(fence, name, token)
         connection.insert("fenced (name, token)", [(name, token)])

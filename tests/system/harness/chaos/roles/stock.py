@@ -5,25 +5,25 @@ from harness.waiting import concurrently
 
 def shop(client: Client) -> None:
     order: Json = {"id": client.new_id(), "items": some_lines(client, most=3)}
-    if client.dice.random() < 0.5:
-        order["hold_ms"] = client.dice.randint(50, 1000)
+    if client.rng.random() < 0.5:
+        order["hold_ms"] = client.rng.randint(50, 1000)
     taken = client.call("reserve", order)
-    if taken.ok and client.dice.random() < 0.2:
+    if taken.ok and client.rng.random() < 0.2:
         client.call("reserve", order)
-    if taken.ok and "hold_ms" in order and client.dice.random() < 0.6:
+    if taken.ok and "hold_ms" in order and client.rng.random() < 0.6:
         client.call("confirm", {"id": order["id"]})
-    if taken.chances and (not taken.ok or client.dice.random() < 0.6):
+    if taken.chances and (not taken.ok or client.rng.random() < 0.6):
         client.call("release", {"id": order["id"]})
-    if taken.code == "sold_out" and client.dice.random() < 0.5:
+    if taken.code == "sold_out" and client.rng.random() < 0.5:
         client.call("restock", {"id": client.new_id(), "items": some_lines(client, most=10)})
 
 
 def contest(client: Client) -> None:
     """Holds stock for an order, which is then confirmed and cancelled at once."""
-    key = next(client.crowd.orders)
+    key = next(client.workload.orders)
     if client.call("reserve", {"id": str(key), "items": some_lines(client, most=1), "hold_ms": 3_600_000}).ok:
         moves = [{"key": key, "action": action, "id": client.new_id()} for action in ("confirmed", "released")]
-        concurrently(lambda move: client.call("apply", move), client.dice.sample(moves, 2))
+        concurrently(lambda move: client.call("apply", move), client.rng.sample(moves, 2))
 
 
 def follow(client: Client) -> None:
@@ -32,5 +32,5 @@ def follow(client: Client) -> None:
 
 
 def some_lines(client: Client, most: int) -> list[Json]:
-    keys = client.dice.sample(list(SCARCE_STOCK), client.dice.randint(1, len(SCARCE_STOCK)))
-    return [{"key": key, "quantity": client.dice.randint(1, most)} for key in keys]
+    keys = client.rng.sample(list(SCARCE_STOCK), client.rng.randint(1, len(SCARCE_STOCK)))
+    return [{"key": key, "quantity": client.rng.randint(1, most)} for key in keys]

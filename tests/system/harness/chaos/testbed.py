@@ -53,7 +53,7 @@ def _text(value: str | bytes) -> str:
     return value.decode() if isinstance(value, bytes) else value
 
 
-class Stage:
+class Testbed:
     def __init__(self, folder: Path, db_kind: str, orders: int):
         with contextlib.ExitStack() as stack:
             self.db_server: SqlServer | None = None
