@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/assert.hpp"
+
 namespace hotrow::race {
 namespace {
 
@@ -46,6 +48,7 @@ std::string_view to_string(Judgement::Verdict verdict) {
 }
 
 double percentile(std::span<const double> sorted, std::size_t percent) {
+  HOTROW_ASSERT(!sorted.empty());
   return sorted[(sorted.size() * percent + 99) / 100 - 1];
 }
 

@@ -24,6 +24,7 @@ Attempt::Attempt(SchedulerContext& context, const Binding& job, const Changed& c
 }
 
 Call<Changed> Attempt::perform() {
+  context_.loop.assert_current();
   auto renewing = keep_lease();
   auto watching = watch();
   auto recorded = co_await handle();

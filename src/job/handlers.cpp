@@ -9,6 +9,7 @@
 namespace hotrow::job {
 
 Call<void> Handlers::run(const Binding& job, const JobContext& job_context) {
+  loop_.assert_current();
   if (job.endpoint) return post(*job.endpoint, job_context);
   if (!job.plan.config.sql.empty()) return statements_.run(job.plan, job_context);
   return in_thread(loop_, [&job, job_context] {

@@ -34,7 +34,18 @@ Call<JobStatus> Runner::command(Command command, std::optional<std::string> id) 
   co_return status_of(plan(), changed->state);
 }
 
+void Runner::wake_by(Deadline time) {
+  context_.loop.assert_current();
+  alarm_.ring_by(time);
+}
+
+void Runner::stop_waking() {
+  context_.loop.assert_current();
+  alarm_.disable();
+}
+
 void Runner::wake() {
+  context_.loop.assert_current();
   if (!std::exchange(is_busy_, true)) context_.scope.spawn(claim_and_perform());
 }
 
@@ -45,6 +56,7 @@ Call<void> Runner::claim_and_perform() {
   auto seen = co_await context_.store.change(take);
   context_.report(plan(), seen);
   if (seen && seen->applied) {
+    HOTROW_ASSERT(seen->state.run.has_value());
     Attempt attempt(context_, binding_, *seen);
     seen = co_await attempt.perform();
   }

@@ -25,8 +25,8 @@ class Runner {
 
   // For the loop only.
   void wake();
-  void wake_by(Deadline time) { alarm_.ring_by(time); }
-  void stop_waking() { alarm_.disable(); }
+  void wake_by(Deadline time);
+  void stop_waking();
 
  private:
   Call<void> claim_and_perform();

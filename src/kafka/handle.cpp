@@ -5,6 +5,7 @@
 
 #include <syslog.h>
 
+#include "base/assert.hpp"
 #include "base/log.hpp"
 #include "base/setting.hpp"
 
@@ -133,6 +134,7 @@ Topic open_topic(const Handle& handle, const std::string& name) {
 }
 
 Received to_received(std::string_view topic, const rd_kafka_message_t& record) {
+  HOTROW_ASSERT(record.err == RD_KAFKA_RESP_ERR_NO_ERROR);
   Received message{.position = {topic, record.partition, record.offset},
                    .time_ms = rd_kafka_message_timestamp(&record, nullptr),
                    .key = {static_cast<const char*>(record.key), record.key_len}};

@@ -64,11 +64,18 @@ class Intake {
   // It also ends after a rewind, since a new consumer keeps nothing of the deleted topic.
   void run(const std::stop_token& stop) {
     while (!stop.stop_requested() && !is_rewound_) {
-      is_full() ? wait_for_room() : receive();
+      if (is_full()) {
+        wait_for_room();
+      } else {
+        receive();
+      }
       if (Clock::now() >= next_round_) run_round();
     }
-    for (const auto until = Clock::now() + 2s; open_.size() > waiting_.size() && Clock::now() < until;)
-      collect(50ms);
+    // The orders that have been submitted get a moment to end. Each answer wakes this thread.
+    const Deadline until = Clock::now() + 2s;
+    while (open_.size() > waiting_.size() && Clock::now() < until) {
+      collect(std::chrono::ceil<Duration>(until - Clock::now()));
+    }
   }
 
  private:
@@ -184,6 +191,7 @@ class Intake {
   }
 
   void run_round() {
+    HOTROW_ASSERT(waiting_.size() <= open_.size() && failed_.size() <= open_.size());
     is_backing_off_ = false;
     submit_waiting();
     context_.background.report({source_, "intake"}, failed_.empty() ? Result<void>(done) : failure_);
@@ -250,7 +258,8 @@ class Intake {
     store_offsets();
     next_.erase(partition);
     for (auto order = open_.begin(); order != open_.end();) {
-      order->second.position().partition == partition ? forget(order++) : void(++order);
+      const auto current = order++;
+      if (current->second.position().partition == partition) forget(current);
     }
   }
 

@@ -1,10 +1,13 @@
 #include "redis/child.hpp"
 
 #include <array>
+#include <cerrno>
 #include <csignal>
 #include <cstring>
 #include <sstream>
+#include <stop_token>
 #include <thread>
+#include <tuple>
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -66,6 +69,13 @@ bool lock_folder(int folder_fd) {
   return true;
 }
 
+// Leaves the child for waitpid() to collect.
+void wait_for_exit(pid_t child, std::stop_source exited) {
+  siginfo_t status{};
+  while (waitid(P_PID, child, &status, WEXITED | WNOWAIT) != 0 && errno == EINTR) continue;
+  exited.request_stop();
+}
+
 // Runs between fork and exec, where only system calls are safe.
 [[noreturn]] void become_server(const char* program, int folder_fd, pid_t parent) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -123,6 +133,7 @@ Address Child::address() const {
 std::filesystem::path Child::log_file() const { return data_ / log_name; }
 
 void Child::start() {
+  HOTROW_ASSERT(pid_ <= 0 && folder_fd_ >= 0);
   const pid_t parent = getpid();
   pid_ = fork();
   if (pid_ == 0) become_server(program_.c_str(), folder_fd_, parent);
@@ -134,6 +145,7 @@ bool Child::is_running() {
 }
 
 Call<void> Child::supervise(Scope& scope) {
+  scope.loop().assert_current();
   Backoff backoff(Duration(10'000));
   while (co_await scope.sleep(supervision_pause)) {
     if (is_running()) {
@@ -147,9 +159,14 @@ Call<void> Child::supervise(Scope& scope) {
 }
 
 Call<void> Child::stop(Loop& loop) {
-  if (is_running()) kill(pid_, SIGTERM);
-  const Deadline deadline = Clock::now() + time_to_exit;
-  while (is_running() && Clock::now() < deadline) co_await loop.sleep(poll_pause);
+  loop.assert_current();
+  std::stop_source exited;
+  std::jthread waiter;  // release() ends the child at the latest, and so this thread
+  if (is_running()) {
+    kill(pid_, SIGTERM);
+    waiter = std::jthread(wait_for_exit, pid_, exited);
+    std::ignore = co_await loop.sleep(time_to_exit, exited.get_token());
+  }
   release();
   co_return done;
 }

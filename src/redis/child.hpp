@@ -27,7 +27,7 @@ class Child {
   Address address() const;
   std::filesystem::path log_file() const;
 
-  // The other methods are for the loop: the child is killed when the thread that started it ends.
+  // The child is killed when the thread that started it ends. The methods below are for that thread.
   void start();
   bool is_running();
   // Starts it again whenever it has ended, until the scope closes.

@@ -127,6 +127,7 @@ Call<Reply> Client::send_to(std::string_view incarnation, const Command& command
 }
 
 Subscription Client::subscribe(Channels channels, Listener listener) {
+  HOTROW_ASSERT(!channels.names.empty());
   const auto subscriber = std::make_shared<Subscriber>();
   subscriber->channels = std::move(channels);
   subscriber->listener = std::move(listener);

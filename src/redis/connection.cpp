@@ -55,6 +55,8 @@ Connection::Connection(Scope& scope, Address address, Access access)
       alarm_(scope.loop(), [this] { expire(); }) {}
 
 Call<void> Connection::open() {
+  scope_.loop().assert_current();
+  HOTROW_ASSERT(state_ == State::fresh || state_ == State::closed);
   const auto self = shared_from_this();
   on_closing_.emplace(scope_.closing(), [this] { close("the client is closed"); });
   close_at_ = Clock::now() + time_to_open;
@@ -88,6 +90,8 @@ Call<void> Connection::greet() {
 
 Call<Reply> Connection::send(const Command& command, Deadline deadline, Command::Form form,
                              std::size_t replies) {
+  scope_.loop().assert_current();
+  HOTROW_ASSERT(replies > 0);
   if (!is_open()) return failure(Code::unavailable);
   if (deadline <= Clock::now()) return Error(Code::unavailable, "the deadline passed before Redis was asked");
   command.encode(outbox_, form);
@@ -169,6 +173,7 @@ void Connection::retire(std::string_view reason) {
 }
 
 void Connection::close(std::string_view reason) {
+  scope_.loop().assert_current();
   if (state_ == State::closed) return;
   const auto self = shared_from_this();
   socket_.close();
@@ -182,6 +187,7 @@ void Connection::stop_sending(State state, std::string_view reason) {
   const auto self = shared_from_this();
   if (std::exchange(state_, state) != State::retired) reason_ = reason;
   outbox_.clear();
+  HOTROW_ASSERT(unsent_ <= pending_.size());
   const auto first_unsent = pending_.end() - static_cast<std::ptrdiff_t>(std::exchange(unsent_, 0));
   const std::vector<Pending> unsent(first_unsent, pending_.end());
   pending_.erase(first_unsent, pending_.end());

@@ -40,6 +40,7 @@ Call<std::string> Dispatcher::incarnation(std::string key, Deadline deadline) {
 
 // This one bound covers every queue on the way to a server.
 Call<Reply> Dispatcher::deliver(Request& request) {
+  scope_.loop().assert_current();
   if (scope_.is_closing()) co_return closed_error();
   if (commands_ >= most_commands || bytes_ >= most_command_bytes) {
     co_return Error(Code::overloaded, "too many commands are waiting for Redis");
@@ -50,6 +51,7 @@ Call<Reply> Dispatcher::deliver(Request& request) {
   Result<Reply> reply = co_await send_with_retries(request);
   bytes_ -= request.command.bytes();
   --commands_;
+  HOTROW_ASSERT(commands_ > 0 || bytes_ == 0);
   scope_.end();
   co_return reply;
 }

@@ -1,7 +1,5 @@
 #include "redis/node.hpp"
 
-#include "base/log.hpp"
-
 namespace hotrow::redis {
 
 Node::Node(Scope& scope, Address address, Access access)
@@ -11,6 +9,7 @@ Node::Node(Scope& scope, Address address, Access access)
       connecting_(scope, Error(Code::unavailable, describe(address_, access_) + " did not answer in time")) {}
 
 Call<std::shared_ptr<Link>> Node::link(Deadline deadline) {
+  scope_.loop().assert_current();
   if (is_linked()) return Result<std::shared_ptr<Link>>(link_);
   return connecting_.join(deadline, [self = shared_from_this()] { return self->connect(); });
 }
@@ -30,14 +29,11 @@ Call<std::shared_ptr<Link>> Node::connect() {
   co_return link_;
 }
 
-// Only changes are logged. A server that was never reached is the caller's to report.
+// A server that was never reached is the caller's to report.
 void Node::report(const Result<void>& attempt) {
-  if (attempt && std::exchange(health_, Health::up) == Health::down) {
-    log::info("{} answers again", describe(address_, access_));
-  } else if (!attempt && health_ == Health::up && !scope_.is_closing()) {
-    health_ = Health::down;
-    log::warn("{}", attempt.error().detail);
-  }
+  if (attempt) was_reached_ = true;
+  if (!was_reached_ || scope_.is_closing()) return;
+  health_.report({"redis", "the connection to " + describe(address_, access_)}, attempt);
 }
 
 void Node::retire() {

@@ -2,13 +2,14 @@
 
 #include <memory>
 
+#include "base/background.hpp"
 #include "redis/link.hpp"
 
 namespace hotrow::redis {
 
 inline Error closed_error() { return {Code::unavailable, "the Redis client is closed"}; }
 
-// An address, and a link to it that is made anew when needed.
+// An address, and a link to it that is made anew when needed. For the loop only.
 class Node : public std::enable_shared_from_this<Node> {
  public:
   Node(Scope& scope, Address address, Access access);
@@ -31,7 +32,8 @@ class Node : public std::enable_shared_from_this<Node> {
   SingleFlight<std::shared_ptr<Link>> connecting_;
   Backoff backoff_{Duration(100)};
   Deadline next_attempt_;
-  enum class Health { unknown, up, down } health_ = Health::unknown;
+  Background health_;  // its own, since an address that was discovered must not become a metric's label
+  bool was_reached_ = false;
   bool retired_ = false;
 };
 

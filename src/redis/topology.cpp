@@ -1,5 +1,7 @@
 #include "redis/topology.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/log.hpp"
@@ -83,6 +85,7 @@ Call<void> Topology::update_layout() {
   if (!found) co_return found.error();
   std::set<Address> former = primaries();
   layout_ = *std::move(found);
+  HOTROW_ASSERT(std::ranges::is_sorted(layout_, {}, &SlotRange::first));
   for (const Address& primary : primaries()) {
     if (former.erase(primary) == 0 && !first) log::info("Redis at {} is now a primary", to_string(primary));
   }

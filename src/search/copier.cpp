@@ -45,6 +45,7 @@ Call<void> Copier::close() {
 }
 
 Call<void> Copier::tick() {
+  context_.loop.assert_current();
   if (Clock::now() < retry_at_) co_return done;
   const Result<void> drained = co_await drain();
   report_task("search copy", drained);

@@ -40,6 +40,7 @@ Call<std::optional<std::string>> Index::source_fault(Deadline deadline) {
 }
 
 Call<RowResults> Index::update(Counts counts, Lookup lookup, Deadline deadline) {
+  for (const auto& [key, count] : counts) HOTROW_ASSERT(lookup.found.contains(key));
   if (counts.empty()) co_return RowResults();
   const std::optional<std::string> fault = (co_await source_fault(deadline)).value();
   if (fault) co_return Error(Code::unavailable, *fault);
