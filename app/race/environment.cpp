@@ -4,7 +4,7 @@
 #include <fstream>
 #include <thread>
 
-#include "app/race/cache.hpp"
+#include "app/race/session.hpp"
 #include "base/setting.hpp"
 #include "base/text.hpp"
 #include "net/endpoint.hpp"

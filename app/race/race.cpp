@@ -7,9 +7,8 @@
 #include <unistd.h>
 
 #include "app/race/environment.hpp"
-#include "app/race/interruption.hpp"
 #include "app/race/report/report.hpp"
-#include "app/race/strategies/scenarios.hpp"
+#include "app/race/strategy.hpp"
 
 namespace hotrow::race {
 namespace {

@@ -1,13 +1,16 @@
+// The race's own connections to the database and to Redis.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include <fmt/core.h>
 
 #include "app/race/settings.hpp"
+#include "redis/client.hpp"
 #include "sql/connection.hpp"
 
 namespace hotrow::race {
@@ -55,6 +58,24 @@ class Session {
 
   const Settings& settings_;
   std::unique_ptr<sql::Connection> connection_;
+};
+
+// Redis as an application uses it: one pipelined connection, which a process's workers share.
+class Cache {
+ public:
+  explicit Cache(const Settings& settings) : client_(loop_, settings.redis_config(), {}) {}
+  ~Cache();
+
+  std::string key(std::string_view name, std::int64_t row) const;
+  // Blocks, and throws Exception.
+  redis::Reply send(const redis::Command& command);
+  redis::Subscription subscribe(const std::string& channel, redis::Listener listener);
+  // All that have the prefix.
+  void remove_keys();
+
+ private:
+  Loop loop_;
+  redis::Client client_;
 };
 
 }  // namespace hotrow::race

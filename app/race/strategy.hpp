@@ -82,4 +82,21 @@ Strategy::Start starting(Arguments... arguments) {
   return [=](const Settings& settings) { return std::make_unique<Kind>(settings, arguments...); };
 }
 
+// From now on SIGINT, SIGTERM and SIGHUP are only noted, which leaves time to clean up. One that comes more
+// than three seconds after the first ends the process, in case a store hangs.
+void defer_interruptions();
+// The signal that has come, or 0.
+int interruption();
+// For long work to call now and then.
+void throw_if_interrupted();
+
+Scenario stock_scenario();
+Scenario views_scenario();
+Scenario cancel_scenario();
+
+// The strategies of those that have a store of their own.
+Strategy search_strategy();
+// `buy` is run by the one consumer, for each message in turn.
+Strategy kafka_strategy(Outcome (*buy)(Worker&, const Request&));
+
 }  // namespace hotrow::race

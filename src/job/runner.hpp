@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/alarm.hpp"
-#include "job/scheduler_context.hpp"
+#include "job/attempt.hpp"
 
 namespace hotrow::job {
 

@@ -1,11 +1,13 @@
 #include "kafka/inbound.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include <fmt/core.h>
 
 #include "base/json.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "kafka/unwrap.hpp"
 #include "stock/answers.hpp"
 #include "stock/validate.hpp"
 
@@ -77,6 +79,58 @@ std::optional<std::string> to_data(const json::Value& message) {
   std::string data = json::write(message);
   if (data.size() > limits::data_bytes) return std::nullopt;
   return data;
+}
+
+bool fits_a_pointer(const IntakeConfig& intake, const json::Value& value) {
+  const std::array<std::string_view, 3> pointers{intake.id, intake.user,
+                                                 intake.items.empty() ? intake.key.front() : intake.items};
+  return std::ranges::any_of(pointers, [&](std::string_view pointer) {
+    boost::json::error_code absent;
+    return !pointer.empty() && value.find_pointer(pointer, absent);
+  });
+}
+
+// Replaces a string with the JSON that it contains, if it is one that does.
+bool expand_string(json::Value& value, std::size_t nesting) {
+  const auto text = json::if_text(value);
+  if (!text) return false;
+  Result<json::Value> inner = json::parse(*text, "the string", nesting);
+  if (!inner) return false;
+  value = *std::move(inner);
+  return true;
+}
+
+// A payload is first expanded in its place, for pointers that start with /payload.
+bool remove_wrapper(json::Value& value) {
+  if (!value.is_object()) return expand_string(value, limits::nesting);
+  json::Value* const payload = value.get_object().if_contains("payload");
+  if (!payload) return false;
+  if (expand_string(*payload, limits::nesting - 1)) return true;
+  json::Value inner = std::move(*payload);
+  value = std::move(inner);
+  return true;
+}
+
+// The header is a zero and the schema's id in four bytes. No JSON starts with a zero.
+Result<json::Value> parse_after_header(std::string_view message) {
+  constexpr std::size_t header_bytes = 5;
+  if (message.size() < header_bytes || message.front() != '\0') return json::parse(message, "the message");
+  return json::parse(message.substr(header_bytes), "the message, after Schema Registry's header,");
+}
+
+// The JSON that the pointers of `intake` refer to. It may be behind Schema Registry's header, inside a
+// string, or the `payload` of Kafka Connect's envelope. A wrapper is only removed while no pointer fits, and
+// a message in which none ever does is returned as it is. Errors are those of json::parse.
+Result<json::Value> unwrap(const IntakeConfig& intake, std::string_view message) {
+  constexpr int most_wrappers = 4;
+  Result<json::Value> outer = parse_after_header(message);
+  if (!outer || fits_a_pointer(intake, *outer)) return outer;
+  json::Value inner = *outer;
+  for (int removed = 0; removed < most_wrappers && remove_wrapper(inner); ++removed) {
+    if (fits_a_pointer(intake, inner))
+      return Result<json::Value>(boost::system::in_place_value, std::move(inner));
+  }
+  return outer;
 }
 
 }  // namespace

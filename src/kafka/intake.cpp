@@ -10,7 +10,6 @@
 #include "kafka/inbound.hpp"
 #include "kafka/intake_store.hpp"
 #include "kafka/kafka.hpp"
-#include "kafka/retry_forever.hpp"
 #include "sql/database.hpp"
 #include "stock/service.hpp"
 

@@ -11,7 +11,6 @@
 #include "event/feed.hpp"
 #include "kafka/kafka.hpp"
 #include "kafka/producer.hpp"
-#include "kafka/retry_forever.hpp"
 #include "sql/database.hpp"
 
 namespace hotrow::kafka {

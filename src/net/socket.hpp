@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/loop.hpp"
-#include "net/address.hpp"
+#include "net/endpoint.hpp"
 
 namespace hotrow::net {
 

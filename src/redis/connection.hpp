@@ -11,7 +11,7 @@
 #include "base/scope.hpp"
 #include "net/socket.hpp"
 #include "redis/command.hpp"
-#include "redis/reader.hpp"
+#include "redis/reply.hpp"
 #include "redis/url.hpp"
 
 namespace hotrow::redis {

@@ -1,9 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "hotrow/result.hpp"
+
+struct redisReader;  // NOLINT(readability-identifier-naming): hiredis names it
 
 namespace hotrow::redis {
 
@@ -24,6 +30,19 @@ struct Reply {
   std::int64_t integer = 0;
   std::string text;
   std::vector<Reply> elements;
+};
+
+// Turns the bytes from a server, in whatever pieces they come, into replies.
+class Reader {
+ public:
+  Reader();
+
+  void feed(std::string_view bytes);
+  // Nothing until a reply is complete. An error if the bytes are not RESP.
+  Result<std::optional<Reply>> next();
+
+ private:
+  std::unique_ptr<redisReader, void (*)(redisReader*)> reader_;
 };
 
 }  // namespace hotrow::redis

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "hotrow/result.hpp"
-#include "net/address.hpp"
+#include "net/endpoint.hpp"
 
 namespace hotrow::redis {
 

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "sql/table.hpp"
-#include "sql/time_sample.hpp"
 
 namespace hotrow::sql {
 namespace {

@@ -1,10 +1,9 @@
-#include "sql/time_sample.hpp"
-
 #include <algorithm>
 #include <map>
 
 #include <fmt/core.h>
 
+#include "sql/table.hpp"
 #include "sql/time_form.hpp"
 
 namespace hotrow::sql {

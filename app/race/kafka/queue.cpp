@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "app/race/kafka/topic.hpp"
-#include "app/race/strategies/scenarios.hpp"
+#include "app/race/strategy.hpp"
 #include "base/text.hpp"
 
 namespace hotrow::race {

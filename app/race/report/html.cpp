@@ -3,7 +3,7 @@
 
 #include "app/chart/chart.hpp"
 #include "app/race/report/embedded.hpp"
-#include "app/race/report/table.hpp"
+#include "app/race/report/report.hpp"
 
 namespace hotrow::race {
 namespace {

@@ -21,4 +21,21 @@ std::string to_json(const Report& report);
 // One page that loads nothing.
 std::string to_html(const Report& report);
 
+// The words and cells that the terminal and the page share.
+
+struct Column {
+  std::string_view title;
+  std::vector<std::string> cells;  // one for each result; empty for those without a run
+};
+
+// The figures. A column that would tell nothing, as of Kafka in a race without it, is left out.
+std::vector<Column> figures_of(const Report& report);
+
+// "correct", "incomplete", "wrong", "skipped" or "failed".
+std::string_view verdict_of(const TrialResult& result);
+// "100 requests from 32 workers in 2 processes, on SQLite 3.40.1".
+std::string conditions_of(const Report& report);
+// Sentences to read the figures by.
+std::vector<std::string> notes_on(const Report& report);
+
 }  // namespace hotrow::race

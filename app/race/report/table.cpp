@@ -1,9 +1,9 @@
-#include "app/race/report/table.hpp"
-
 #include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
+
+#include "app/race/report/report.hpp"
 
 namespace hotrow::race {
 namespace {

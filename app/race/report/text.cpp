@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "app/race/report/table.hpp"
+#include "app/race/report/report.hpp"
 
 namespace hotrow::race {
 namespace {

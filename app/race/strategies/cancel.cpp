@@ -3,10 +3,9 @@
 
 #include <fmt/format.h>
 
-#include "app/race/interruption.hpp"
 #include "app/race/strategies/library.hpp"
 #include "app/race/strategies/redis_locks.hpp"
-#include "app/race/strategies/scenarios.hpp"
+#include "app/race/strategy.hpp"
 
 namespace hotrow::race {
 namespace desk {

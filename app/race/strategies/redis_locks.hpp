@@ -4,7 +4,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "app/race/cache.hpp"
+#include "app/race/session.hpp"
 #include "app/race/strategy.hpp"
 
 namespace hotrow::race {

@@ -1,5 +1,5 @@
 // Views as documents in Elasticsearch or OpenSearch, which are counted when someone asks.
-#include "app/race/strategies/scenarios.hpp"
+#include "app/race/strategy.hpp"
 #include "base/json.hpp"
 #include "base/log.hpp"
 #include "net/http_client.hpp"

@@ -4,7 +4,7 @@
 
 #include "app/race/strategies/library.hpp"
 #include "app/race/strategies/redis_locks.hpp"
-#include "app/race/strategies/scenarios.hpp"
+#include "app/race/strategy.hpp"
 
 namespace hotrow::race {
 namespace shop {

@@ -1,7 +1,7 @@
 // Each request adds one view to one post, while an admin edits its title.
 #include "app/race/strategies/library.hpp"
 #include "app/race/strategies/redis_locks.hpp"
-#include "app/race/strategies/scenarios.hpp"
+#include "app/race/strategy.hpp"
 #include "base/text.hpp"
 
 namespace hotrow::race {

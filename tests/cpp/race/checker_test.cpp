@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "app/race/strategies/scenarios.hpp"
+#include "app/race/strategy.hpp"
 #include "app/race/trial.hpp"
 #include "sql/table.hpp"
 #include "tests/cpp/support/each_database.hpp"

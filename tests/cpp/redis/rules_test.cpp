@@ -2,8 +2,8 @@
 
 #include "base/setting.hpp"
 #include "redis/command.hpp"
-#include "redis/reader.hpp"
 #include "redis/refusal.hpp"
+#include "redis/reply.hpp"
 #include "redis/url.hpp"
 
 namespace hotrow::redis {

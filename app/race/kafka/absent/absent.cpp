@@ -1,5 +1,5 @@
 // Stands in for app/race/kafka in a build without librdkafka.
-#include "app/race/strategies/scenarios.hpp"
+#include "app/race/strategy.hpp"
 
 namespace hotrow::race {
 
