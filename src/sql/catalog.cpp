@@ -174,6 +174,17 @@ std::optional<Table> describe_in(Connection& connection, std::optional<std::stri
   return table;
 }
 
+// A row passes if any permissive policy allows it, and every restrictive one. The role 0 is PUBLIC.
+std::string passes_every_row(const std::string& relation, char command) {
+  return fmt::format(
+      R"((SELECT COALESCE(bool_or(polpermissive AND is_open) AND bool_and(polpermissive OR is_open), FALSE)
+          FROM pg_policy, COALESCE(pg_get_expr(polqual, polrelid) = 'true', NOT polpermissive) AS is_open
+          WHERE polrelid = {} AND polcmd IN ('*', '{}') AND EXISTS (
+            SELECT 1 FROM unnest(polroles) AS role
+            WHERE CASE role WHEN 0 THEN TRUE ELSE pg_has_role(role, 'USAGE') END)))",
+      relation, command);
+}
+
 }  // namespace
 
 std::vector<std::string> list_tables(Connection& connection) {
@@ -190,6 +201,13 @@ std::optional<Table> describe(Connection& connection, const std::string& name) {
     table = describe_in(connection, name.substr(0, dot), name.substr(dot + 1));
   if (table) table->configured_name = name;
   return table;
+}
+
+std::string may_hide_rows(const Dialect& dialect, const Table& table, Access access) {
+  const std::string relation = dialect.text(table.quoted) + "::regclass";
+  return fmt::format("(row_security_active({}) AND NOT ({} AND {}))", relation,
+                     passes_every_row(relation, 'r'),
+                     access == Access::remove ? passes_every_row(relation, 'd') : "TRUE");
 }
 
 }  // namespace hotrow::sql

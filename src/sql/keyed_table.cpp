@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "sql/row_security.hpp"
+#include "sql/table.hpp"
 #include "sql/values_table.hpp"
 
 // Both statements join the table to `hotrow_given`, a list of literals. Its columns have names that no

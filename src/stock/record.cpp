@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/units.hpp"
-#include "sql/row_security.hpp"
+#include "sql/table.hpp"
 #include "sql/values_table.hpp"
 
 namespace hotrow::stock {
