@@ -112,17 +112,18 @@ void HttpTransfer::set_message() {
   set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
   set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
   set(CURLOPT_REQUEST_TARGET, (endpoint.path + endpoint.query).c_str());
-  if (request_.method == "HEAD") {
-    set(CURLOPT_NOBODY, 1L);
-  } else if (request_.method != "GET" || !request_.body.empty()) {
+  set(CURLOPT_NOBODY, request_.method == "HEAD" ? 1L : 0L);
+  if (request_.body.empty()) {
+    add_header("Content-Length: 0");
+  } else {
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
     set(CURLOPT_POSTFIELDS, request_.body.data());
   }
 
   for (const auto& [name, value] : endpoint.headers) add_header(header_line(name, value));
   if (!endpoint.has_header("User-Agent")) add_header("User-Agent: hotrow/" HOTROW_VERSION);
-  if (!endpoint.has_header("Content-Type")) {
-    add_header(request_.body.empty() ? "Content-Type:" : header_line("Content-Type", request_.content_type));
+  if (!endpoint.has_header("Content-Type") && !request_.body.empty()) {
+    add_header(header_line("Content-Type", request_.content_type));
   }
   // These two remove what libcurl would add by itself.
   if (!endpoint.has_header("Accept")) add_header("Accept:");

@@ -250,8 +250,8 @@ TEST_F(HttpExchange, SendsThePathAndTheHeadersAsTheyAre) {
   auto call =
       start({.endpoint = endpoint_of("http://" + address() + "/a/../%2e?b=%20", headers), .method = "GET"});
   EXPECT_EQ(receive(),
-            "GET /a/../%2e?b=%20 HTTP/1.1\r\nHost: shop.test\r\nEmpty:\r\nUser-Agent: hotrow/" HOTROW_VERSION
-            "\r\nConnection: close\r\n\r\n");
+            "GET /a/../%2e?b=%20 HTTP/1.1\r\nHost: shop.test\r\nContent-Length: 0\r\nEmpty:\r\nUser-Agent: "
+            "hotrow/" HOTROW_VERSION "\r\nConnection: close\r\n\r\n");
 }
 
 TEST_F(HttpExchange, SendsALargeBodyWithoutAskingFirst) {
