@@ -5,6 +5,7 @@
 #include <system_error>
 #include <utility>
 
+#include <arpa/inet.h>
 #include <fmt/core.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
@@ -40,6 +41,11 @@ curl_socket_t open_socket(void* /*data*/, curlsocktype /*purpose*/, curl_sockadd
   const int descriptor = ::socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
   if (descriptor >= 0) tune_tcp(descriptor);
   return descriptor;
+}
+
+bool is_ip_address(const std::string& host) {
+  in6_addr parsed{};
+  return inet_pton(AF_INET, host.c_str(), &parsed) == 1 || inet_pton(AF_INET6, host.c_str(), &parsed) == 1;
 }
 
 // To libcurl, "Name:" removes a header, and "Name;" sends it empty.
@@ -206,10 +212,12 @@ std::string HttpTransfer::cause_of(CURLcode code) const {
       return sent_ ? "its answer is not valid HTTP: the header is too long" : curl_easy_strerror(code);
     case CURLE_PEER_FAILED_VERIFICATION: {
       // libcurl compares the host name itself, and OpenSSL then has no reason to give.
-      const long reason = info(CURLINFO_SSL_VERIFYRESULT);
-      const bool is_name = reason == X509_V_OK || reason == X509_V_ERR_UNSPECIFIED;
-      return fmt::format("its certificate is not trusted: {}",
-                         X509_verify_cert_error_string(is_name ? X509_V_ERR_HOSTNAME_MISMATCH : reason));
+      long reason = info(CURLINFO_SSL_VERIFYRESULT);
+      if (reason == X509_V_OK || reason == X509_V_ERR_UNSPECIFIED) {
+        reason = is_ip_address(request_.endpoint.address.host) ? X509_V_ERR_IP_ADDRESS_MISMATCH
+                                                               : X509_V_ERR_HOSTNAME_MISMATCH;
+      }
+      return fmt::format("its certificate is not trusted: {}", X509_verify_cert_error_string(reason));
     }
     case CURLE_COULDNT_CONNECT:
     case CURLE_SEND_ERROR:

@@ -51,7 +51,7 @@ def test_https_needs_a_certificate_for_its_host(plant, start_endpoint, tmp_path)
     certificate = Certificate(tmp_path / "endpoint.pem", "DNS:other.test")
     endpoint = start_endpoint(certificate)
     node = plant.serve(plant.job(every="100ms", post=endpoint.url), env={"SSL_CERT_FILE": str(certificate.path)})
-    assert node.ended(1)[0]["error"].endswith("its certificate is not trusted: hostname mismatch")
+    assert node.ended(1)[0]["error"].endswith("its certificate is not trusted: IP address mismatch")
     assert not endpoint.posts
 
 
