@@ -28,7 +28,10 @@ def on_each_database() -> Iterator[tuple[Hotrow, Database]]:
     for kind in ("sqlite", "mysql", "postgres"):
         with tempfile.TemporaryDirectory() as name:
             fresh: contextlib.AbstractContextManager[Database]
-            fresh = Database.sqlite(Path(name, "shop.db")) if kind == "sqlite" else Database.fresh(shared_url(kind))
+            if kind == "sqlite":
+                fresh = Database.sqlite(Path(name, "shop.db"))
+            else:
+                fresh = Database.fresh(shared_url(kind))
             with fresh as db, Hotrow(Path(name)) as hotrow:
                 yield hotrow, db
 
