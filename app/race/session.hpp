@@ -1,13 +1,16 @@
+// The race's own connections to the database and to Redis.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include <fmt/core.h>
 
 #include "app/race/settings.hpp"
+#include "redis/client.hpp"
 #include "sql/connection.hpp"
 
 namespace hotrow::race {
@@ -19,7 +22,7 @@ class Session {
   explicit Session(const Settings& settings) : settings_(settings) {}
 
   // READ COMMITTED. BEGIN travels with the next statement; on SQLite it takes the one write lock.
-  void begin() { connection().begin({.lock_wait = patience, .idle = 2 * patience}); }
+  void begin() { connection().begin({.lock_wait = request_timeout, .idle = 2 * request_timeout}); }
   void commit() { connection().commit(); }
   void rollback() { connection().rollback(); }
 
@@ -55,6 +58,24 @@ class Session {
 
   const Settings& settings_;
   std::unique_ptr<sql::Connection> connection_;
+};
+
+// Redis as an application uses it: one pipelined connection, which a process's workers share.
+class Cache {
+ public:
+  explicit Cache(const Settings& settings) : client_(loop_, settings.redis_config(), {}) {}
+  ~Cache();
+
+  std::string key(std::string_view name, std::int64_t row) const;
+  // Blocks, and throws Exception.
+  redis::Reply send(const redis::Command& command);
+  redis::Subscription subscribe(const std::string& channel, redis::Listener listener);
+  // All that have the prefix.
+  void remove_keys();
+
+ private:
+  Loop loop_;
+  redis::Client client_;
 };
 
 }  // namespace hotrow::race

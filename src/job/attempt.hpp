@@ -2,15 +2,35 @@
 
 #include <optional>
 #include <stop_token>
+#include <string>
 
-#include "job/workshop.hpp"
+#include "base/background.hpp"
+#include "base/scope.hpp"
+#include "job/handlers.hpp"
+#include "job/store.hpp"
 
 namespace hotrow::job {
+
+// What the jobs of one instance share.
+struct SchedulerContext {
+  // Takes the outcome of a write that claims, renews or ends a run.
+  void report(const Plan& plan, const Result<Changed>& written) const {
+    if (scope.is_closing()) return;
+    background.report({"jobs/" + plan.name, "scheduling"}, written ? Result<void>(done) : written.error());
+  }
+
+  Loop& loop;
+  Background& background;
+  std::string instance;
+  Store store;
+  Handlers handlers;
+  Scope scope;
+};
 
 // A run that this instance has claimed. For the loop only.
 class Attempt {
  public:
-  Attempt(SchedulerContext& shop, const Binding& job, const Changed& claimed);
+  Attempt(SchedulerContext& context, const Binding& job, const Changed& claimed);
 
   // Runs the handler with the lease renewed, and records how it ended.
   Call<Changed> perform();
@@ -23,7 +43,7 @@ class Attempt {
   void extend(const Moment& granted);
   void interrupt(RunState state, std::string reason);
 
-  SchedulerContext& shop_;
+  SchedulerContext& context_;
   const Binding& job_;
   const Plan& plan_;
   const JobRun run_;

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/alarm.hpp"
-#include "job/workshop.hpp"
+#include "job/attempt.hpp"
 
 namespace hotrow::job {
 
@@ -14,25 +14,25 @@ namespace hotrow::job {
 // last. So the alarm is always set for this instance's own next tick, and the poll can only bring it forward.
 class Runner {
  public:
-  Runner(SchedulerContext& shop, Binding binding);
+  Runner(SchedulerContext& context, Binding binding);
 
   const Plan& plan() const { return binding_.plan; }
 
   // From any thread.
   Call<JobStatus> status();
-  Call<std::vector<JobRun>> runs() { return shop_.store.runs(plan()); }
+  Call<std::vector<JobRun>> runs() { return context_.store.runs(plan()); }
   Call<JobStatus> command(Command command, std::optional<std::string> id);
 
   // For the loop only.
   void wake();
-  void wake_by(Deadline time) { alarm_.ring_by(time); }
-  void stop_waking() { alarm_.disable(); }
+  void wake_by(Deadline time);
+  void stop_waking();
 
  private:
   Call<void> claim_and_perform();
   void expect(const Changed& seen);
 
-  SchedulerContext& shop_;
+  SchedulerContext& context_;
   const Binding binding_;
   Alarm alarm_;
   bool is_busy_ = false;

@@ -10,7 +10,6 @@
 #include "kafka/inbound.hpp"
 #include "kafka/intake_store.hpp"
 #include "kafka/kafka.hpp"
-#include "kafka/persist.hpp"
 #include "sql/database.hpp"
 #include "stock/service.hpp"
 
@@ -64,11 +63,18 @@ class Intake {
   // It also ends after a rewind, since a new consumer keeps nothing of the deleted topic.
   void run(const std::stop_token& stop) {
     while (!stop.stop_requested() && !is_rewound_) {
-      is_full() ? wait_for_room() : receive();
+      if (is_full()) {
+        wait_for_room();
+      } else {
+        receive();
+      }
       if (Clock::now() >= next_round_) run_round();
     }
-    for (const auto until = Clock::now() + 2s; open_.size() > waiting_.size() && Clock::now() < until;)
-      collect(50ms);
+    // The orders that have been submitted get a moment to end. Each answer wakes this thread.
+    const Deadline until = Clock::now() + 2s;
+    while (open_.size() > waiting_.size() && Clock::now() < until) {
+      collect(std::chrono::ceil<Duration>(until - Clock::now()));
+    }
   }
 
  private:
@@ -184,6 +190,7 @@ class Intake {
   }
 
   void run_round() {
+    HOTROW_ASSERT(waiting_.size() <= open_.size() && failed_.size() <= open_.size());
     is_backing_off_ = false;
     submit_waiting();
     context_.background.report({source_, "intake"}, failed_.empty() ? Result<void>(done) : failure_);
@@ -232,7 +239,7 @@ class Intake {
     return context_.database->run(context_.deadline(), work).get();
   }
 
-  // No offset passes an order whose verdict is not committed.
+  // No offset passes an order whose decision is not committed.
   void store_offsets() {
     Consumer::Offsets offsets = next_;
     for (const auto& [number, order] : open_) {
@@ -250,7 +257,8 @@ class Intake {
     store_offsets();
     next_.erase(partition);
     for (auto order = open_.begin(); order != open_.end();) {
-      order->second.position().partition == partition ? forget(order++) : void(++order);
+      const auto current = order++;
+      if (current->second.position().partition == partition) forget(current);
     }
   }
 
@@ -269,7 +277,7 @@ class Intake {
   const std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
 
   std::uint64_t count_ = 0;
-  std::map<std::uint64_t, Inbound> open_;  // orders without a verdict, numbered as they came
+  std::map<std::uint64_t, Inbound> open_;  // orders without a decision, numbered as they came
   std::set<std::uint64_t> waiting_;        // those of them that are still to be submitted
   std::set<std::uint64_t> failed_;         // those of them that have met an error
   Error failure_{Code::unavailable, {}};   // the latest of those errors

@@ -40,6 +40,7 @@ Call<std::string> Dispatcher::incarnation(std::string key, Deadline deadline) {
 
 // This one bound covers every queue on the way to a server.
 Call<Reply> Dispatcher::deliver(Request& request) {
+  scope_.loop().assert_current();
   if (scope_.is_closing()) co_return closed_error();
   if (commands_ >= most_commands || bytes_ >= most_command_bytes) {
     co_return Error(Code::overloaded, "too many commands are waiting for Redis");
@@ -47,14 +48,15 @@ Call<Reply> Dispatcher::deliver(Request& request) {
   scope_.begin();
   ++commands_;
   bytes_ += request.command.bytes();
-  Result<Reply> reply = co_await attempt_until_settled(request);
+  Result<Reply> reply = co_await send_with_retries(request);
   bytes_ -= request.command.bytes();
   --commands_;
+  HOTROW_ASSERT(commands_ > 0 || bytes_ == 0);
   scope_.end();
   co_return reply;
 }
 
-Call<Reply> Dispatcher::attempt_until_settled(Request& request) {
+Call<Reply> Dispatcher::send_with_retries(Request& request) {
   Backoff backoff(longest_retry_pause);
   for (;;) {
     auto linking = request.redirect ? topology_.link(*request.redirect, request.deadline)
@@ -95,10 +97,10 @@ bool Dispatcher::prepare_retry(Request& request, const std::string& error) {
       return request.redirect.has_value();
     case Refusal::demoted:
     case Refusal::reincarnated: request.link->retire(error); return true;
-    case Refusal::passing: return true;
+    case Refusal::transient: return true;
     case Refusal::none:
     case Refusal::no_script:
-    case Refusal::standing: return false;
+    case Refusal::persistent: return false;
   }
   return false;
 }

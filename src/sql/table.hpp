@@ -60,4 +60,15 @@ void require_writable(const Setting& setting, const Column& column);
 std::string require_condition(Connection& connection, const Setting& setting, const Table& table,
                               const std::string& condition);
 
+// Gives the columns of an SQLite table the form of the times that they store, since SQLite's types tell none.
+// A column that has none gets the form of most columns of its declared type in the database. It looks at
+// the first rows only, which seldom change their form. Throws Failure.
+void sample_time_forms(Connection& connection, Table& table);
+
+enum class Access { read, remove };
+
+// For PostgreSQL: the condition that row-level security may hide some of the table's rows from this role. It
+// is false where a policy plainly shows the role every row.
+std::string may_hide_rows(const Dialect& dialect, const Table& table, Access access);
+
 }  // namespace hotrow::sql
