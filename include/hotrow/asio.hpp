@@ -31,6 +31,7 @@ void deliver(Call<T> call, Handler handler) {
   });
 }
 
+// What Call::operator() starts its operation through. Cancelling the operation cancels the Call.
 template <class Token>
 struct AsioBridge {
   template <class T, class Given>

@@ -20,6 +20,7 @@ struct Event {
   std::string data;  // JSON text
 };
 
+// In the order of their ids.
 using Events = std::vector<Event>;
 
 // Which events to read: `{.after = last_seen, .wait = 30s}`.

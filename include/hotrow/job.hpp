@@ -17,7 +17,7 @@ namespace job {
 class Runner;
 }
 
-// What a JobHandler is asked to do.
+// What a JobHandler is asked to do. It is valid until the handler returns.
 struct JobContext {
   std::string job;
   Time tick;                           // the scheduled time, which is the same in every attempt
@@ -27,6 +27,7 @@ struct JobContext {
   std::stop_token stop;                // at the timeout, or before another instance can take over
 };
 
+// The state of one attempt.
 enum class RunState {
   running,
   succeeded,
@@ -34,6 +35,7 @@ enum class RunState {
   abandoned,  // its instance died or lost its lease
 };
 
+// The state's name, as HTTP shows it.
 std::string_view to_string(RunState state);
 
 // One attempt at a tick.
@@ -51,6 +53,7 @@ struct JobRun {
   std::optional<std::string> error;
 };
 
+// A job as the database has it, and so as all instances see it.
 struct JobStatus {
   std::string name;
   bool paused = false;
@@ -59,22 +62,26 @@ struct JobStatus {
   std::optional<JobRun> last_run;  // the latest that has ended
 };
 
-// A scheduled job, as all instances share it. A Job is cheap to copy and safe to use from any thread.
+// A scheduled job, as all instances share it. A Job is cheap to copy and safe to use from any thread, and no
+// method blocks. client.hpp names the errors that every call can have.
 class Job {
  public:
+  // Client::job() makes one.
   explicit Job(std::shared_ptr<job::Runner> runner) : runner_(std::move(runner)) {}
 
+  // Reads the job's status from the database.
   Call<JobStatus> status() const;
-  // Newest first.
+  // Reads the runs that are kept, newest first.
   Call<std::vector<JobRun>> runs() const;
 
-  // An `id` makes each of these safe to send again.
+  // Each of the next three gives the status after the change. An `id` makes it idempotent, and is `id_reused`
+  // if another command has used it. It is `busy` if the job's row stays locked.
 
   // Asks for one run, as soon as none is under way, and does not wait for it. It works while paused too.
   Call<JobStatus> run(std::optional<std::string> id = {}) const;
-  // A run that is under way goes on.
+  // Starts no more scheduled runs, on any instance. A run that is under way goes on.
   Call<JobStatus> pause(std::optional<std::string> id = {}) const;
-  // The ticks of the pause are skipped.
+  // Ends a pause. The ticks that fell in the pause are skipped.
   Call<JobStatus> resume(std::optional<std::string> id = {}) const;
 
  private:

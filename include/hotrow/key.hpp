@@ -14,8 +14,11 @@ namespace hotrow {
 // The column's type decides what it means, so `1`, `"1"` and `"01"` are the same integer key.
 class Key {
  public:
+  // The value of one key column. It is unsigned only if it is too large for a signed integer.
   using Part = std::variant<std::int64_t, std::uint64_t, std::string>;
 
+  // Takes an integer or a string for each key column. A key that does not fit the columns is refused by the
+  // call that gets it, as `invalid_request`.
   template <class... Parts>
     requires(sizeof...(Parts) > 0 &&
              ((std::integral<Parts> || std::convertible_to<const Parts&, std::string_view>) && ...))
@@ -23,9 +26,12 @@ class Key {
     parts_.reserve(sizeof...(parts));
     (parts_.push_back(to_part(parts)), ...);
   }
+  // For a number of columns that is known only at run time.
   explicit Key(std::vector<Part> parts) : parts_(std::move(parts)) {}
 
+  // The values as they were given.
   const std::vector<Part>& parts() const { return parts_; }
+  // Compares the values as they were given, so `1` and `"1"` differ here.
   bool operator==(const Key&) const = default;
 
  private:
