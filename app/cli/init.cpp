@@ -10,9 +10,9 @@
 
 #include "app/cli/command.hpp"
 #include "app/cli/starter/render.hpp"
-#include "client/guard.hpp"
 #include "config/environment.hpp"
 #include "hotrow/client.hpp"
+#include "sql/check.hpp"
 #include "sql/driver/driver.hpp"
 
 namespace hotrow::cli {
@@ -92,7 +92,7 @@ Action init_command(CLI::App& command) {
           ->type_name("URL")
           ->required();
   return [url, file = config_flag(command)] {
-    if (const auto bad = guard([&] { init(url->as<std::string>(), file()); })) {
+    if (const auto bad = sql::catch_bad_setting([&] { init(url->as<std::string>(), file()); })) {
       throw Exception(Code::invalid_config, fmt::format("--database: {}; {}", bad->what(), bad->mend));
     }
     return 0;

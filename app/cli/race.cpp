@@ -6,8 +6,8 @@
 #include "app/cli/command.hpp"
 #include "app/monitor/logs.hpp"
 #include "base/text.hpp"
-#include "client/guard.hpp"
 #include "config/environment.hpp"
+#include "sql/check.hpp"
 
 namespace hotrow::cli {
 namespace {
@@ -96,7 +96,7 @@ Action race_command(CLI::App& command) {
   command.callback([plan, &command] { complete(*plan, command); });
   return [plan] {
     int status = 0;
-    if (const auto bad = guard([&] { status = run_race(*plan); })) {
+    if (const auto bad = sql::catch_bad_setting([&] { status = run_race(*plan); })) {
       const std::string flag = bad->setting.substr(0, bad->setting.find('.'));
       throw Exception(Code::invalid_config, fmt::format("--{}: {}; {}", flag, bad->what(), bad->mend));
     }

@@ -6,14 +6,10 @@
 
 #include "app/http/query.hpp"
 #include "app/monitor/monitor.hpp"
-#include "client/engine.hpp"
 #include "job/json.hpp"
-#include "stock/service.hpp"
 
 namespace hotrow::dashboard {
 namespace {
-
-using monitor::Survey;
 
 constexpr std::size_t hot_keys_shown = 8;
 
@@ -21,8 +17,12 @@ json::Value rounded(std::optional<double> figure) {
   return figure ? json::raw(fmt::format("{:.2f}", *figure)) : json::Value();
 }
 
+json::Value number_or_null(std::optional<std::int64_t> figure) {
+  return figure ? json::Value(*figure) : json::Value();
+}
+
 template <class T>
-const T* find_figure(const Survey::ByName<T>& figures, const std::string& name) {
+const T* find_figure(const std::map<std::string, T>& figures, const std::string& name) {
   const auto found = figures.find(name);
   return found == figures.end() ? nullptr : &found->second;
 }
@@ -63,17 +63,17 @@ json::Array hot_keys_of(const monitor::Sources& sources, const std::optional<std
   return keys;
 }
 
-json::Array stores_of(const Survey& survey) {
+json::Array stores_of(const monitor::StatsSnapshot& snapshot) {
   json::Array stores;
-  for (const auto& [name, is_up] : survey.stores)
+  for (const auto& [name, is_up] : snapshot.stores())
     stores.push_back(json::Object{{"name", name}, {"up", is_up}});
   return stores;
 }
 
 // Keys and levels go as text, since a browser's numbers do not hold 64 bits.
-json::Array rows_of(const stock::PoolStats& census) {
+json::Array rows_of(const Stats::PoolSummary& summary) {
   json::Array rows;
-  for (const auto& [key, available, included] : census.rows) {
+  for (const auto& [key, available, included] : summary.rows) {
     rows.push_back(json::Object{{"key", key},
                                 {"available", available ? json::from(to_string(*available)) : json::Value()},
                                 {"row", included.empty() ? json::Value() : json::raw(included)}});
@@ -81,34 +81,34 @@ json::Array rows_of(const stock::PoolStats& census) {
   return rows;
 }
 
-json::Array pools_of(const Config& config, const Survey& survey) {
+json::Array pools_of(const Config& config, const Stats& stats) {
   json::Array pools;
   for (const auto& [name, settings] : config.stock) {
-    const stock::PoolStats* census = find_figure(survey.pools, name);
+    const Stats::PoolSummary* summary = find_figure(stats.pools, name);
     pools.push_back(json::Object{{"name", name},
-                                 {"holds", census ? json::Value(census->holds) : json::Value()},
-                                 {"rows", census ? rows_of(*census) : json::Array()}});
+                                 {"holds", summary ? json::Value(summary->holds) : json::Value()},
+                                 {"rows", summary ? rows_of(*summary) : json::Array()}});
   }
   return pools;
 }
 
-json::Array counters_of(const Config& config, const Survey& survey) {
+json::Array counters_of(const Config& config, const Stats& stats) {
   json::Array counters;
   for (const auto& [name, settings] : config.counters) {
-    const std::int64_t* pending = find_figure(survey.pending, name);
-    const counter::CounterBacklog* arrears = find_figure(survey.arrears, name);
+    const Stats::CounterSummary* found = find_figure(stats.counters, name);
+    const Stats::CounterSummary summary = found ? *found : Stats::CounterSummary();
     counters.push_back(json::Object{{"name", name},
-                                    {"pending", pending ? json::Value(*pending) : json::Value()},
-                                    {"deferred", arrears ? json::Value(arrears->deferred) : json::Value()},
-                                    {"dropped", arrears ? json::Value(arrears->dropped) : json::Value()}});
+                                    {"pending", number_or_null(summary.pending)},
+                                    {"deferred", number_or_null(summary.deferred)},
+                                    {"dropped", number_or_null(summary.dropped)}});
   }
   return counters;
 }
 
-json::Value locks_of(const Config& config, const Survey& survey) {
+json::Value locks_of(const Config& config, const Stats& stats) {
   if (!config.redis) return nullptr;
   json::Array locks;
-  for (const auto& [name, status] : survey.locks) {
+  for (const auto& [name, status] : stats.locks) {
     if (status.holders + status.waiters == 0) continue;
     locks.push_back(json::Object{
         {"name", name},
@@ -120,15 +120,15 @@ json::Value locks_of(const Config& config, const Survey& survey) {
   return locks;
 }
 
-json::Value jobs_of(const Config& config, const Survey& survey) {
+json::Value jobs_of(const Config& config, const Stats& stats) {
   if (config.jobs.empty()) return nullptr;
   json::Array jobs;
-  for (const JobStatus& status : survey.jobs) jobs.push_back(job::to_json(status));
+  for (const JobStatus& status : stats.jobs) jobs.push_back(job::to_json(status));
   return jobs;
 }
 
-json::Value topics_of(const Engine& engine, const Survey& survey) {
-  if (!engine.config.kafka) return nullptr;
+json::Value topics_of(const Config& config, const Stats& stats, const Activity& activity) {
+  if (!config.kafka) return nullptr;
   json::Array topics;
   const auto add = [&](std::string_view way, const std::string& source, const Backlog& backlog) {
     topics.push_back(json::Object{{"way", way},
@@ -137,32 +137,31 @@ json::Value topics_of(const Engine& engine, const Survey& survey) {
                                   {"waiting", backlog.waiting},
                                   {"since", json::from(backlog.since)}});
   };
-  for (const auto& [source, backlogs] : survey.backlogs) {
+  for (const auto& [source, backlogs] : stats.backlogs) {
     for (const Backlog& backlog : backlogs) add("out", source, backlog);
   }
-  for (const auto& [name, pool] : engine.pools) {
-    if (const auto& intake = pool->binding().config.intake)
-      add("in", pool->binding().source, {.topic = intake->topic, .waiting = pool->intake_lag});
+  for (const auto& [id, source] : activity.sources) {
+    if (source.intake) add("in", id, {.topic = source.intake->topic, .waiting = source.intake->lag});
   }
   return topics;
 }
 
-json::Object overview_of(const monitor::Monitor& monitor, const Engine& engine, Shop shop,
-                         const std::optional<std::string>& source) {
-  const Survey& survey = monitor.surveyor.latest();
+json::Object overview_of(const monitor::Monitor& monitor, const Config& config, const Activity& activity,
+                         Shop shop, const std::optional<std::string>& source) {
+  const monitor::StatsSnapshot& snapshot = monitor.stats.latest();
   return {{"version", HOTROW_VERSION},
           {"demo", shop == Shop::demo},
           {"time", json::from(monitor::wall_time())},
-          {"surveyed_at", json::from(survey.time)},
+          {"surveyed_at", json::from(snapshot.time)},
           {"sources", names_of(monitor.sources)},
           {"points", points_of(source ? monitor.sources.at(*source).timeline : monitor.timeline)},
           {"hot_keys", hot_keys_of(monitor.sources, source)},
-          {"stores", stores_of(survey)},
-          {"pools", pools_of(engine.config, survey)},
-          {"counters", counters_of(engine.config, survey)},
-          {"locks", locks_of(engine.config, survey)},
-          {"jobs", jobs_of(engine.config, survey)},
-          {"topics", topics_of(engine, survey)}};
+          {"stores", stores_of(snapshot)},
+          {"pools", pools_of(config, snapshot.stats)},
+          {"counters", counters_of(config, snapshot.stats)},
+          {"locks", locks_of(config, snapshot.stats)},
+          {"jobs", jobs_of(config, snapshot.stats)},
+          {"topics", topics_of(config, snapshot.stats, activity)}};
 }
 
 Call<http::Response> overview(monitor::Monitor& monitor, Shop shop, const Client& client,
@@ -170,8 +169,9 @@ Call<http::Response> overview(monitor::Monitor& monitor, Shop shop, const Client
   const std::optional<std::string> source = http::Query(request, {"source"}).text("source");
   if (source && !monitor.sources.contains(*source))
     co_return Error(Code::not_found, "there is no such source");
-  co_await monitor.surveyor.refresh();
-  co_return http::ok(overview_of(monitor, client.engine(), shop, source));
+  (co_await monitor.stats.refresh()).value();
+  const Result<Activity> activity = co_await client.activity();
+  co_return http::ok(overview_of(monitor, client.config(), activity.value(), shop, source));
 }
 
 }  // namespace

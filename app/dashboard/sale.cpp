@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "app/http/fields.hpp"
+#include "base/loop.hpp"
 #include "base/text.hpp"
-#include "client/engine.hpp"
 
 namespace hotrow::dashboard {
 namespace {
@@ -61,10 +61,10 @@ Call<void> Sale::let_buyers_in(std::stop_token stop) {
       verdicts_ += waiting;
       buying.push_back(buy(buying.size(), id));
     }
-    const Result<void> slept = co_await client_.engine().loop.sleep(between_waves, stop);
+    const Result<void> slept = co_await client_.loop().sleep(between_waves, stop);
     if (!slept) break;
   }
-  for (Call<void>& purchase : buying) co_await std::move(purchase);
+  for (Call<void>& purchase : buying) std::ignore = co_await std::move(purchase);
   co_return done;
 }
 
@@ -85,7 +85,7 @@ Call<void> Sale::buy(std::size_t buyer, std::string id) {
                        fmt::format(R"({{"id":"{}-{}","items":[{{"key":{}}}]}})", id, buyer + 1, product));
   const Result<http::Response> answer = co_await std::move(ordering);
   verdicts_[buyer] = verdict_of(answer);
-  co_await std::move(viewing);
+  std::ignore = co_await std::move(viewing);  // a lost view does not change the buyer's verdict
   co_return done;
 }
 

@@ -1,18 +1,9 @@
 #include "app/http/query.hpp"
 #include "app/http/route.hpp"
-#include "client/engine.hpp"
-#include "lock/service.hpp"
+#include "base/loop.hpp"
 
 namespace hotrow::http {
 namespace {
-
-constexpr Duration default_lease{30'000};
-
-lock::Service& locks_of(const Client& client) {
-  if (!client.engine().locks)
-    throw Exception(Code::not_found, "there are no locks, since the config has no [redis]");
-  return *client.engine().locks;
-}
 
 LockMode lock_mode(const Field& field) {
   const std::string mode = field.text();
@@ -21,38 +12,42 @@ LockMode lock_mode(const Field& field) {
 }
 
 // `waited_ms` is rounded down, so that it and `expires_in_ms` together never reach past the lease.
-Response granted(const lock::Grant& grant, Clock::time_point arrival) {
-  return ok(json::Object{{"handle", lock::to_text(grant.handle)},
-                         {"token", grant.handle.token},
+Response granted(const LockGrant& grant, Clock::time_point arrival) {
+  return ok(json::Object{{"handle", grant.handle},
+                         {"token", grant.token},
                          {"expires_in_ms", grant.left.count()},
                          {"waited_ms", std::chrono::floor<Duration>(grant.since - arrival).count()}});
 }
 
 Call<Response> acquire_lock(const Client& client, const Request& request) {
   const auto arrival = Clock::now();
-  lock::Service& locks = locks_of(client);
+  const LockGrants locks = client.lock_grants().value();
   const Body body(request, {"name", "mode", "wait_ms", "lease_ms", "id"});
-  lock::Request wanted{.name = body["name"].text(), .lease = default_lease};
-  if (const auto mode = body.find("mode")) wanted.mode = lock_mode(*mode);
-  if (const auto wait = body.find("wait_ms")) wanted.wait = wait->milliseconds();
-  if (const auto lease = body.find("lease_ms")) wanted.lease = lease->milliseconds();
-  if (const auto id = body.find("id")) wanted.id = id->id();
-  return transform(locks.acquire(std::move(wanted)), [&locks, arrival](const lock::Grant& grant) {
+  std::string name = body["name"].text();
+  GrantOptions options;
+  if (const auto mode = body.find("mode")) options.mode = lock_mode(*mode);
+  if (const auto wait = body.find("wait_ms")) options.wait = wait->milliseconds();
+  if (const auto lease = body.find("lease_ms")) options.lease = lease->milliseconds();
+  const auto id = body.find("id");
+  auto acquiring = locks.acquire(std::move(name), options, id ? std::optional(id->id()) : std::nullopt);
+  return transform(std::move(acquiring), [&client, arrival](const LockGrant& grant) {
     Response response = granted(grant, arrival);
-    response.on_undelivered = [&locks, ticket = grant.handle.ticket] { detach(locks.withdraw(ticket)); };
+    response.on_undelivered = [&client, handle = grant.handle] {
+      detach(client.lock_grants()->withdraw(handle));
+    };
     return response;
   });
 }
 
 Call<Response> renew_lock(const Client& client, const Request& request) {
   const auto arrival = Clock::now();
-  lock::Service& locks = locks_of(client);
+  const LockGrants locks = client.lock_grants().value();
   const Body body(request, {"handle", "lease_ms"});
   const auto lease = body.find("lease_ms");
-  auto renewing = locks.renew(lock::parse_handle(body["handle"].text()).value(),
-                              lease ? std::optional(lease->milliseconds()) : std::nullopt);
+  auto renewing =
+      locks.renew(body["handle"].text(), lease ? std::optional(lease->milliseconds()) : std::nullopt);
   return transform(std::move(renewing),
-                   [arrival](const lock::Grant& grant) { return granted(grant, arrival); });
+                   [arrival](const LockGrant& grant) { return granted(grant, arrival); });
 }
 
 Call<Response> answer_released(Call<void> releasing) {
@@ -62,14 +57,14 @@ Call<Response> answer_released(Call<void> releasing) {
 }
 
 Call<Response> release_lock(const Client& client, const Request& request) {
-  lock::Service& locks = locks_of(client);
+  const LockGrants locks = client.lock_grants().value();
   const Body body(request, {"handle"});
-  return answer_released(locks.release(lock::parse_handle(body["handle"].text()).value()));
+  return answer_released(locks.release(body["handle"].text()));
 }
 
 Call<Response> lock_status(const Client& client, const Request& request) {
-  lock::Service& locks = locks_of(client);
-  return transform(locks.status(Query(request, {"name"}).one("name")), [](const LockStatus& status) {
+  if (const auto locks = client.lock_grants(); !locks) return locks.error();
+  return transform(client.lock_status(Query(request, {"name"}).one("name")), [](const LockStatus& status) {
     json::Object body{{"mode", nullptr},
                       {"holders", status.holders},
                       {"waiters", status.waiters},

@@ -1,8 +1,6 @@
 #include "app/http/query.hpp"
 #include "app/http/route.hpp"
-#include "client/engine.hpp"
 #include "stock/json.hpp"
-#include "stock/service.hpp"
 
 namespace hotrow::http {
 namespace {
@@ -12,7 +10,7 @@ Pool pool_of(const Client& client, const Request& request) { return client.pool(
 // For requests with lines. Parsing those of a crowd only to refuse them would take the time of the accepted.
 Pool pool_with_room(const Client& client, const Request& request) {
   Pool pool = pool_of(client, request);
-  if (client.engine().pools.at(request.name)->is_full()) throw Exception(queue_is_full());
+  pool.check_capacity().value();
   return pool;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,10 +9,12 @@
 #include <prometheus/metric_family.h>
 
 #include "base/histogram.hpp"
+#include "hotrow/stats.hpp"
 
 namespace hotrow::monitor {
 
-struct Metric {
+// Both strings must outlive the Exposition.
+struct Family {
   std::string_view name;
   std::string_view help;
 };
@@ -22,17 +25,22 @@ using Labels = std::vector<prometheus::ClientMetric::Label>;
 class Exposition {
  public:
   // A counter if the name ends in _total, and otherwise a gauge.
-  void add(const Metric& metric, Labels labels, auto value) {
-    prometheus::ClientMetric& added = sample(metric, std::move(labels), number_type(metric));
+  void add(const Family& family, Labels labels, auto value) {
+    prometheus::ClientMetric& added = sample(family, std::move(labels), number_type(family));
     added.counter.value = added.gauge.value = static_cast<double>(value);
   }
-  void add(const Metric& metric, Labels labels, const Histogram& histogram);
+  void add(const Family& family, Labels labels, const Histogram& histogram);
+  void add(const Family& family, Labels labels, const Distribution& distribution);
+  // `metric` must outlive the Exposition.
+  void add(const Metric& metric);
 
   std::string text() &&;
 
  private:
-  static prometheus::MetricType number_type(const Metric& metric);
-  prometheus::ClientMetric& sample(const Metric& metric, Labels labels, prometheus::MetricType type);
+  void add_histogram(const Family& family, Labels labels, std::span<const double> bounds,
+                     std::span<const std::uint64_t> counts, double sum);
+  static prometheus::MetricType number_type(const Family& family);
+  prometheus::ClientMetric& sample(const Family& family, Labels labels, prometheus::MetricType type);
 
   std::map<std::string_view, prometheus::MetricFamily> families_;
 };

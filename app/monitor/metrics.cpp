@@ -7,8 +7,6 @@
 
 #include "app/monitor/exposition.hpp"
 #include "app/monitor/monitor.hpp"
-#include "client/engine.hpp"
-#include "stock/service.hpp"
 
 namespace hotrow::monitor {
 namespace {
@@ -51,65 +49,37 @@ void add_traffic(Exposition& out, const Traffic& traffic) {
   }
 }
 
-void add_batches(Exposition& out, const Sources& sources) {
-  for (const auto& [id, source] : sources) {
-    if (!source.batching) continue;
+void add_source(Exposition& out, const std::string& id, const Activity::Source& source) {
+  if (source.batches) {
     const Labels labels{{"source", id}};
-    const auto& [sizes, seconds, queued] = source.batching();
+    const auto& [sizes, seconds, queued] = *source.batches;
     out.add({"hotrow_batch_size", "Requests that shared one transaction or round trip."}, labels, sizes);
     out.add({"hotrow_batch_duration_seconds", "The time that a batch took."}, labels, seconds);
     out.add({"hotrow_queued_requests", "Requests that wait for the next batch."}, labels, queued);
   }
-}
-
-void add_intake(Exposition& out, const Engine& engine) {
-  for (const auto& [name, pool] : engine.pools) {
-    const auto& intake = pool->binding().config.intake;
-    if (!intake) continue;
-    const Labels labels{{"source", pool->binding().source}, {"topic", intake->topic}};
-    out.add({"hotrow_intake_messages_total", "Orders read from Kafka."}, labels, pool->intake_orders.load());
+  if (source.intake) {
+    const Labels labels{{"source", id}, {"topic", source.intake->topic}};
+    out.add({"hotrow_intake_messages_total", "Orders read from Kafka."}, labels, source.intake->orders);
     out.add({"hotrow_intake_lag_messages", "Orders without a verdict, in this instance's partitions."},
-            labels, pool->intake_lag.load());
+            labels, source.intake->lag);
   }
 }
 
-void add_background(Exposition& out, const Background& background) {
-  for (const auto& [task, status] : background.statuses()) {
+void add_activity(Exposition& out, const Activity& activity) {
+  for (const auto& [id, source] : activity.sources) add_source(out, id, source);
+  for (const Activity::Task& task : activity.tasks) {
     const Labels labels{{"source", task.source}, {"task", task.name}};
     out.add({"hotrow_background_failing", "1 while the last run of a background task has failed."}, labels,
-            status.is_failing);
+            task.is_failing);
     out.add({"hotrow_background_failures_total", "Runs of a background task that have failed."}, labels,
-            status.failures);
+            task.failures);
   }
 }
 
-void add_holds(Exposition& out, const Survey& survey) {
-  for (const auto& [name, stats] : survey.pools) {
-    const Labels labels{{"name", name}};
-    out.add({"hotrow_stock_holds", "Reservations that are held."}, labels, stats.holds);
-    out.add({"hotrow_stock_overdue_holds", "Holds past their deadline whose units are not back yet."}, labels,
-            stats.overdue_holds);
-  }
-}
-
-void add_counters(Exposition& out, const Survey& survey) {
-  for (const auto& [name, keys] : survey.pending)
-    out.add({"hotrow_flush_pending_keys", "Keys whose count waits in Redis for a flush."}, {{"name", name}},
-            keys);
-  for (const auto& [name, arrears] : survey.arrears) {
-    const Labels labels{{"name", name}};
-    out.add({"hotrow_flush_deferred_rows", "Rows that were locked, or rejected their count."}, labels,
-            arrears.deferred);
-    out.add({"hotrow_flush_dropped_total", "Counts that a floor, a missing row or an overflow has dropped."},
-            labels, arrears.dropped);
-    out.add({"hotrow_search_backlog_rows", "Rows whose count the search index has yet to get."}, labels,
-            arrears.unindexed);
-  }
-}
-
-void add_backlogs(Exposition& out, const Survey& survey) {
+// An age is worked out at each scrape, so that it goes on rising while the database is stuck.
+void add_backlogs(Exposition& out, const Stats& stats) {
   const double now = epoch_seconds(wall_time());
-  for (const auto& [source, topics] : survey.backlogs) {
+  for (const auto& [source, topics] : stats.backlogs) {
     for (const auto& [topic, waiting, since] : topics) {
       const Labels labels{{"source", source}, {"topic", topic}};
       out.add({"hotrow_relay_backlog_events", "Events that Kafka has yet to acknowledge."}, labels, waiting);
@@ -119,43 +89,24 @@ void add_backlogs(Exposition& out, const Survey& survey) {
   }
 }
 
-void add_job(Exposition& out, const JobStatus& job) {
-  const Labels labels{{"name", job.name}};
-  out.add({"hotrow_job_paused", "1 while the job is paused."}, labels, job.paused);
-  out.add({"hotrow_job_running", "1 while a run is under way."}, labels, job.running.has_value());
-  if (job.next_tick) {
-    out.add(
-        {"hotrow_job_next_tick_timestamp_seconds", "The next tick; in the past while one waits to be run."},
-        labels, epoch_seconds(*job.next_tick));
-  }
-  if (!job.last_run) return;
-  out.add({"hotrow_job_last_run_succeeded", "1 if the latest run that has ended was a success."}, labels,
-          job.last_run->state == RunState::succeeded);
-  out.add({"hotrow_job_last_run_timestamp_seconds", "When that run started."}, labels,
-          epoch_seconds(job.last_run->started_at));
-}
-
-void add_survey(Exposition& out, const Survey& survey) {
-  for (const auto& [store, is_up] : survey.stores)
+void add_snapshot(Exposition& out, const StatsSnapshot& snapshot) {
+  for (const auto& [store, is_up] : snapshot.stores())
     out.add({"hotrow_store_up", "1 if the store answers this instance."}, {{"store", store}}, is_up);
-  if (!survey.time) return;
+  if (!snapshot.time) return;
   out.add({"hotrow_survey_timestamp_seconds", "When the figures from the stores were read."}, {},
-          epoch_seconds(*survey.time));
-  add_holds(out, survey);
-  add_counters(out, survey);
-  add_backlogs(out, survey);
-  for (const JobStatus& job : survey.jobs) add_job(out, job);
+          epoch_seconds(*snapshot.time));
+  for (const Metric& metric : snapshot.stats.metrics) out.add(metric);
+  add_backlogs(out, snapshot.stats);
 }
 
 Call<http::Response> scrape(Monitor& monitor, const Client& client, const http::Request& /*request*/) {
-  co_await monitor.surveyor.refresh();
+  (co_await monitor.stats.refresh()).value();
+  const Result<Activity> activity = co_await client.activity();
   Exposition out;
   add_process(out, monitor.started_at);
   add_traffic(out, monitor.traffic);
-  add_batches(out, monitor.sources);
-  add_intake(out, client.engine());
-  add_background(out, client.engine().background);
-  add_survey(out, monitor.surveyor.latest());
+  add_activity(out, activity.value());
+  add_snapshot(out, monitor.stats.latest());
   co_return http::Response{.content_type = "text/plain; version=0.0.4; charset=utf-8",
                            .body = std::move(out).text()};
 }

@@ -1,7 +1,7 @@
 // What /metrics and the dashboard show. The library only counts; history and names for it all are kept here.
 #pragma once
 
-#include "app/monitor/survey.hpp"
+#include "app/monitor/snapshot.hpp"
 #include "app/monitor/traffic.hpp"
 
 namespace hotrow::monitor {
@@ -17,13 +17,13 @@ class Monitor {
   Sources sources;
   Timeline timeline;  // of all sources together
   Traffic traffic;
-  Surveyor surveyor;
+  StatsCache stats;
 
  private:
   Call<void> end_second();
   Call<void> close();
 
-  Loop& loop_;
+  const Client& client_;
   Clock::time_point second_began_ = Clock::now();
   Ticker ticker_;
 };

@@ -8,10 +8,10 @@
 namespace hotrow::monitor {
 namespace {
 
-using Hits = std::vector<HotKeys::Hit>;
+using Hits = std::vector<HotKey>;
 
 Hits top_of(Hits hits) {
-  std::ranges::sort(hits, [](const HotKeys::Hit& a, const HotKeys::Hit& b) {
+  std::ranges::sort(hits, [](const HotKey& a, const HotKey& b) {
     return std::tie(b.requests, a.key) < std::tie(a.requests, b.key);
   });
   hits.resize(std::min(hits.size(), Ranking::depth));
@@ -22,7 +22,7 @@ Hits top_of(Hits hits) {
 std::vector<std::string> keys_of(const Hits& first, const std::vector<std::string>& others) {
   std::vector<std::string> keys;
   keys.reserve(Ranking::depth);
-  for (const HotKeys::Hit& hit : first) keys.push_back(hit.key);
+  for (const HotKey& hit : first) keys.push_back(hit.key);
   for (const std::string& key : others) {
     if (keys.size() < Ranking::depth && std::ranges::count(keys, key) == 0) keys.push_back(key);
   }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/hot_keys.hpp"
+#include "hotrow/stats.hpp"
 
 namespace hotrow::monitor {
 
@@ -14,15 +14,15 @@ class Ranking {
   static constexpr std::size_t depth = 32;    // keys kept of each second
   static constexpr std::size_t seconds = 60;  // for which they are kept
 
-  void add_second(std::vector<HotKeys::Hit> hits);
+  void add_second(std::vector<HotKey> hits);
 
   // Over the seconds that are kept, the hottest first.
-  std::vector<HotKeys::Hit> hottest() const;
+  std::vector<HotKey> hottest() const;
   // The hottest, and then the latest of those that have cooled, however long ago that was.
   std::vector<std::string> notable() const;
 
  private:
-  std::deque<std::vector<HotKeys::Hit>> seconds_;
+  std::deque<std::vector<HotKey>> seconds_;
   std::vector<std::string> latest_;
 };
 

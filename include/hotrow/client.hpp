@@ -5,10 +5,13 @@
 #include <string_view>
 #include <vector>
 
+#include "hotrow/check.hpp"
 #include "hotrow/config.hpp"
 #include "hotrow/counter.hpp"
 #include "hotrow/job.hpp"
+#include "hotrow/lock_grant.hpp"
 #include "hotrow/mutex.hpp"
+#include "hotrow/stats.hpp"
 #include "hotrow/stock.hpp"
 #include "hotrow/transaction.hpp"
 #include "hotrow/workflow.hpp"
@@ -16,46 +19,71 @@
 namespace hotrow {
 
 class Engine;
+class Loop;
 
 // One instance of hotrow: its connections, its threads, and its background work such as flushes and expiry.
 // A Client is cheap to copy and safe to use from any thread. It closes when the last copy, and the last Pool
 // or other handle from it, is gone.
+//
+// A method that returns a Call does not block. The Call ends within `server.deadline`, beyond any wait that
+// it asked for. Besides the errors named at each method, it is `unavailable` when a store does not answer or
+// the client has closed, and `overloaded` when too many calls wait. Neither has changed anything. A write
+// can also end as `outcome_unknown`: then retry it with the same id. The same holds for every handle.
+//
+// A function that blocks must not be called on a client's own thread, where Call::then() runs its callback.
 class Client {
  public:
-  // Connects, holds the config against the live tables, and migrates unless told not to. It blocks.
-  // An error is `invalid_config`, with the cause and the mend.
+  // Connects, validates the config against the live tables, and migrates unless told not to. It blocks.
+  // An error is `invalid_config`, with the cause and a suggested fix.
   static Result<Client> open(Config config);
 
-  // `not_found` unless the config has that name.
+  // Each gives the handle for a name in the config, or `not_found`. They ask no store.
   Result<Pool> pool(std::string_view name) const;
   Result<Workflow> workflow(std::string_view name) const;
   Result<Counter> counter(std::string_view name) const;
   Result<Job> job(std::string_view name) const;
 
-  // Every job in the config, by name.
+  // Reads the status of every job in the config, in the order of their names.
   Call<std::vector<JobStatus>> jobs() const;
 
-  // Fails as `busy` when the wait runs out, `unavailable` without Redis, or `cancelled`.
+  // Acquires a lock, which the Lease keeps. It is `busy` when the wait runs out, `cancelled` if the wait is
+  // cancelled, and `invalid_config` if the config has no Redis.
   Call<Lease> lock(std::string_view name, LockOptions options = {}) const;
   // Locks, runs `body(Transaction&)` on another thread, commits, and only then unlocks. The body returns void
-  // or a Result; an Error or an exception rolls back. It is `fenced` if the lease was lost or its token is
-  // stale.
+  // or a Result; an Error or an exception rolls back. It fails as lock() does, and is `fenced` if the lease
+  // was lost or its token is stale. It needs a database.
   template <class Body>
   auto with_lock(std::string_view name, LockOptions options, Body body) const {
     return detail::with_body(std::move(body),
                              [&](detail::AnyBody any) { return run_fenced(name, options, std::move(any)); });
   }
-  // Throws Exception if the config has no Redis.
+  // Makes a Mutex for the name, without locking it. Throws Exception if the config has no Redis.
   Mutex mutex(std::string_view name, Duration watchdog = LockOptions().watchdog) const;
+  // Reads how many have the lock and how many wait for it. It is `invalid_config` if the config has no Redis.
   Call<LockStatus> lock_status(std::string_view name) const;
+  // Gives the locks that another process can keep by a handle. It is `not_found` if the config has no Redis.
+  Result<LockGrants> lock_grants() const;
 
-  const Config& config() const;
-  // Succeeds if every configured store answers.
+  // Succeeds if every configured store answers, and is `unavailable` otherwise. Callers share one probe.
   Call<void> ready() const;
-  // Blocks until what is in flight has ended. Later calls are `unavailable`.
+  // Asks each configured store for a sign of life, and waits two seconds at most.
+  Call<StoreStatus> ping() const;
+  // Reports what this instance has done. It asks no store, and on the client's thread it ends at once.
+  Call<Activity> activity(ActivityQuery query = {}) const;
+  // Reads the figures that the stores hold, with one database connection at a time and without locks. A
+  // figure that cannot be read is left out, and is no error. With a store that is stuck, it can take up to
+  // three times `server.deadline`.
+  Call<Stats> stats(StatsQuery query = {}) const;
+
+  // The config that the client was opened with. It lives as long as the client.
+  const Config& config() const;
+  // Blocks until what is in flight has ended. Later calls are `unavailable`. Closing again does nothing.
   void close() const;
 
-  // For the hotrow program; not part of the API.
+  // The client's own thread, so that a server in front of it can answer without changing threads. Loop is
+  // defined in hotrow's sources, and not in the installed headers.
+  Loop& loop() const;
+  // The inside of the client, for hotrow's own tests and benchmarks. It is not part of the API.
   Engine& engine() const { return *engine_; }
 
  private:
@@ -65,32 +93,23 @@ class Client {
   std::shared_ptr<Engine> engine_;
 };
 
-struct Finding {
-  enum class Level { ok, warning, error };
-
-  Level level = Level::ok;
-  std::string subject;  // a setting, after its file and line where they are known
-  std::string text;
-  std::string mend;  // empty when ok
-};
-
-// Holds the config against the live tables and Redis, changing nothing. It blocks.
-std::vector<Finding> check(const Config& config);
-
-// Creates or upgrades hotrow's own tables. It blocks.
+// Creates or upgrades hotrow's own tables. Several instances may do so at once. It blocks, and an error is
+// `invalid_config`.
 Result<void> migrate(const Config& config);
-// The statements that create or upgrade them, for the configured kind of database. It connects to nothing.
+// Gives the statements that migrate() would run, for the configured kind of database. It connects to nothing.
+// It is `invalid_config` if the config has no valid database URL.
 Result<std::string> migration_script(const Config& config);
 
-// These settle what the database has stored under a name such as "stock.products", once `open` has refused a
-// config for it. They block, and an error is `invalid_config`.
+// The next three change what the database has stored under a name such as "stock.products", after open() has
+// refused a config because of it. They block, and an error is `invalid_config`.
 
-// Gives all that is stored under `from` the name `to`, which must be new. Instances that still use `from`
-// fail.
+// Moves all that is stored under `from` to the name `to`, which must be new. Instances that still use `from`
+// fail from then on.
 Result<void> rename_source(const Config& config, std::string_view from, std::string_view to);
-// Says that no config has the name any more, so that another may take its table. It deletes nothing.
+// Records that no config has the name any more, so that another may take its table. It deletes nothing, and
+// refuses a pool that has open holds.
 Result<void> retire_source(const Config& config, std::string_view name);
-// Says that what is stored is right under this config's settings for the name.
+// Records that the stored state is right under this config's settings for the name.
 Result<void> accept_source(const Config& config, std::string_view name);
 
 }  // namespace hotrow

@@ -1,35 +1,27 @@
 #pragma once
 
-#include <functional>
-#include <vector>
+#include <string>
 
 #include "base/context.hpp"
-#include "sql/connection.hpp"
+#include "client/features.hpp"
 
 namespace hotrow {
 
-class Engine;
-
-// Binds a pool, a workflow or a counter again when the catalog says something new of one of its tables. While
-// the settings do not fit the tables, its writes are `unavailable`.
+// Every two seconds, has each source bound again if one of its tables has been altered.
 class CatalogWatcher {
  public:
-  // The engine's services must outlive it.
-  explicit CatalogWatcher(Engine& engine);
+  // The features must have started, and must close after it.
+  CatalogWatcher(Context context, const Features& features);
 
+  // From any thread.
   Call<void> close() { return ticker_.close(); }
 
  private:
-  struct Watch {
-    Background::Task task;
-    std::function<Result<void>(sql::Connection&)> refresh;
-  };
-
-  static std::vector<Watch> watches_of(Engine& engine);
-  Call<void> refresh_all();
+  Call<void> rebind_all();
+  Call<void> rebind(SourceFeature& feature, const std::string& name) const;
 
   const Context context_;
-  const std::vector<Watch> watches_;
+  const Features& features_;
   Ticker ticker_;
 };
 

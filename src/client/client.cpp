@@ -7,11 +7,17 @@
 
 #include "base/text.hpp"
 #include "client/engine.hpp"
-#include "client/guard.hpp"
 #include "client/readiness.hpp"
+#include "client/stats_reader.hpp"
 #include "config/validate.hpp"
-#include "job/scheduler.hpp"
+#include "counter/feature.hpp"
+#include "job/feature.hpp"
 #include "job/thread.hpp"
+#include "lock/feature.hpp"
+#include "lock/fence.hpp"
+#include "sql/check.hpp"
+#include "stock/feature.hpp"
+#include "workflow/feature.hpp"
 
 namespace hotrow {
 namespace {
@@ -25,49 +31,99 @@ void destroy(Engine* engine) {
 // A handle keeps the whole engine alive.
 template <class Handle, class Service>
 Result<Handle> find_handle(const std::shared_ptr<Engine>& engine, const Services<Service>& services,
-                           std::string_view kind, std::string_view name) {
+                           std::string_view noun, std::string_view name) {
   const auto found = services.find(name);
   if (found != services.end()) return Handle(std::shared_ptr<Service>(engine, found->second.get()));
   const auto names = std::views::keys(services);
   const auto meant = nearest(name, std::vector(names.begin(), names.end()));
-  return Error(Code::not_found, fmt::format("there is no {} named \"{}\"{}", kind, name,
+  return Error(Code::not_found, fmt::format("there is no {} named \"{}\"{}", noun, name,
                                             meant ? fmt::format("; did you mean \"{}\"?", *meant) : ""));
+}
+
+template <class Handle, class Sources>
+Result<Handle> find_source(const std::shared_ptr<Engine>& engine, std::string_view name) {
+  const auto& feature = engine->features.get<Sources>();
+  return find_handle<Handle>(engine, feature.services(), feature.noun, name);
+}
+
+// The pointer keeps the whole engine alive.
+Result<std::shared_ptr<lock::Service>> locks_of(const std::shared_ptr<Engine>& engine) {
+  lock::Service* const locks = engine->features.get<lock::Feature>().service();
+  if (!locks) return Error(Code::invalid_config, "locks need Redis; add [redis] with its url");
+  return std::shared_ptr<lock::Service>(engine, locks);
 }
 
 }  // namespace
 
 Result<Client> Client::open(Config config) {
   const std::shared_ptr<Engine> engine(new Engine(std::move(config)), destroy);
-  if (const auto bad = guard([&] { engine->open(); })) return config::to_error(engine->config, *bad);
+  if (const auto bad = sql::catch_bad_setting([&] { engine->open(); }))
+    return config::to_error(engine->config, *bad);
   return Client(engine);
 }
 
 Result<Pool> Client::pool(std::string_view name) const {
-  return find_handle<Pool>(engine_, engine_->pools, "pool", name);
+  return find_source<Pool, stock::Feature>(engine_, name);
 }
 
 Result<Workflow> Client::workflow(std::string_view name) const {
-  return find_handle<Workflow>(engine_, engine_->workflows, "workflow", name);
+  return find_source<Workflow, workflow::Feature>(engine_, name);
 }
 
 Result<Counter> Client::counter(std::string_view name) const {
-  return find_handle<Counter>(engine_, engine_->counters, "counter", name);
+  return find_source<Counter, counter::Feature>(engine_, name);
 }
 
 Result<Job> Client::job(std::string_view name) const {
-  static const Services<job::Runner> none;
-  return find_handle<Job>(engine_, engine_->scheduler ? engine_->scheduler->runners() : none, "job", name);
+  return find_handle<Job>(engine_, engine_->features.get<job::Feature>().runners(), "job", name);
 }
 
-Call<std::vector<JobStatus>> Client::jobs() const {
-  if (!engine_->scheduler) return Result<std::vector<JobStatus>>();
-  return engine_->scheduler->statuses();
+Call<std::vector<JobStatus>> Client::jobs() const { return engine_->features.get<job::Feature>().statuses(); }
+
+Call<Lease> Client::lock(std::string_view name, LockOptions options) const {
+  const auto locks = locks_of(engine_);
+  if (!locks) return locks.error();
+  return lock::Service::lock(*locks, std::string(name), options);
 }
 
-const Config& Client::config() const { return engine_->config; }
+Call<LockStatus> Client::lock_status(std::string_view name) const {
+  const auto locks = locks_of(engine_);
+  if (!locks) return locks.error();
+  return (*locks)->status(std::string(name));
+}
+
+Mutex Client::mutex(std::string_view name, Duration watchdog) const {
+  return {locks_of(engine_).value(), std::string(name), watchdog};
+}
+
+Result<LockGrants> Client::lock_grants() const {
+  auto locks = locks_of(engine_);
+  if (!locks) return Error(Code::not_found, "there are no locks, since the config has no [redis]");
+  return LockGrants(*std::move(locks));
+}
+
+Call<void> Client::run_fenced(std::string_view name, LockOptions options, detail::AnyBody body) const {
+  const auto locks = locks_of(engine_);
+  if (!locks) return locks.error();
+  Context context = engine_->context();
+  context.database = engine_->features.get<lock::Feature>().fenced_database();
+  if (!context.database)
+    return Error(Code::invalid_config, "with_lock needs a database; add [database] with its url");
+  return lock::with_lock(*locks, context, std::string(name), options, std::move(body));
+}
 
 Call<void> Client::ready() const { return engine_->readiness->ask(); }
 
+Call<StoreStatus> Client::ping() const { return engine_->stats_reader->ping(); }
+
+Call<Activity> Client::activity(ActivityQuery query) const { return engine_->stats_reader->activity(query); }
+
+Call<Stats> Client::stats(StatsQuery query) const { return engine_->stats_reader->stats(std::move(query)); }
+
+const Config& Client::config() const { return engine_->config; }
+
 void Client::close() const { engine_->close(); }
+
+Loop& Client::loop() const { return engine_->loop; }
 
 }  // namespace hotrow

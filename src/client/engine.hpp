@@ -1,45 +1,26 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <mutex>
-#include <string>
-#include <thread>
-#include <vector>
 
 #include "base/context.hpp"
+#include "client/features.hpp"
 #include "hotrow/config.hpp"
 
 namespace hotrow {
 
 class CatalogWatcher;
 class Readiness;
-namespace workflow {
-class Service;
-}
-namespace counter {
-class Service;
-}
-namespace job {
-class Scheduler;
-}
-namespace lock {
-class Service;
-}
-namespace stock {
-class Service;
-}
+class StatsReader;
 
-template <class Service>
-using Services = std::map<std::string, std::unique_ptr<Service>, std::less<>>;
-
-// What a Client is a handle to: the stores, and a service for each configured name.
+// What a Client is a handle to: the loop, the stores and the features. Outside src/client only white-box
+// tests and benchmarks use it, through Client::engine().
 class Engine {
  public:
   explicit Engine(Config settings);
   ~Engine();
 
-  // Both block. open() throws BadSetting and Exception.
+  // Both block, so they are not for the loop. open() throws BadSetting, sql::Failure and Exception.
   void open();
   void close();
 
@@ -48,22 +29,16 @@ class Engine {
   const Config config;
   Background background;
   Loop loop;
-  std::unique_ptr<sql::Database> database;
-  std::unique_ptr<sql::Database> fenced_database;  // with_lock's own threads, since a body may take long
-  std::unique_ptr<redis::Client> redis;
+  std::unique_ptr<sql::Database> database;  // null when not configured
+  std::unique_ptr<redis::Client> redis;     // null when not configured
   std::unique_ptr<Readiness> readiness;
-  std::unique_ptr<lock::Service> locks;
-  Services<stock::Service> pools;
-  Services<workflow::Service> workflows;
-  Services<counter::Service> counters;
-  std::unique_ptr<job::Scheduler> scheduler;  // null without jobs
+  Features features;
+  std::unique_ptr<StatsReader> stats_reader;
 
  private:
-  void open_tables();
-  void start_kafka();
+  void prepare_database(sql::Connection& connection);
 
   std::unique_ptr<CatalogWatcher> catalog_watcher_;
-  std::vector<std::jthread> kafka_threads_;
   std::once_flag closed_;
 };
 

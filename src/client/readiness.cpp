@@ -1,6 +1,5 @@
 #include "client/readiness.hpp"
 
-#include "base/log.hpp"
 #include "redis/client.hpp"
 #include "sql/database.hpp"
 
@@ -21,26 +20,26 @@ Call<void> Readiness::ask() {
 }
 
 Call<void> Readiness::ping() {
+  context_.loop.assert_current();
   const Deadline deadline = std::min(context_.deadline(), Clock::now() + longest_ping);
   if (context_.database) {
     const auto answer = co_await context_.database->run(deadline, [](sql::Connection& connection) {
       connection.run("SELECT version FROM " + connection.dialect().own("schema"));
       return done;
     });
-    if (!answer) co_return not_ready("the database", answer.error());
+    const Result<void> ready = report("the database", answer);
+    if (!ready) co_return ready;
   }
-  if (context_.redis) {
-    const auto answer = co_await context_.redis->send(redis::Command("PING"), deadline);
-    if (!answer) co_return not_ready("Redis", answer.error());
-  }
-  if (!std::exchange(failing_, {}).empty()) log::info("ready again");
-  co_return done;
+  if (!context_.redis) co_return done;
+  const auto answer = co_await context_.redis->send(redis::Command("PING"), deadline);
+  co_return report("Redis", answer ? Result<void>() : Result<void>(answer.error()));
 }
 
 // The driver's words name hosts and users, so they go only to the log.
-Error Readiness::not_ready(std::string_view store, const Error& cause) {
-  if (std::exchange(failing_, store) != store) log::warn("not ready: {}: {}", store, cause.detail);
-  return Error(Code::unavailable, fmt::format("{} does not answer", store));
+Result<void> Readiness::report(const std::string& store, const Result<void>& answer) {
+  log_.report({"readiness", store}, answer);
+  if (answer) return done;
+  return Error(Code::unavailable, store + " does not answer");
 }
 
 }  // namespace hotrow

@@ -19,12 +19,12 @@ class Readiness {
 
  private:
   Call<void> ping();
-  Error not_ready(std::string_view store, const Error& cause);
+  Result<void> report(const std::string& store, const Result<void>& answer);
 
   const Context context_;
   Scope scope_;
   SingleFlight<void> pings_;
-  std::string_view failing_;  // the store that the log last complained of
+  Background log_;  // not the client's, since a probe is no background task and has no metric
 };
 
 }  // namespace hotrow

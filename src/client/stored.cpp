@@ -1,65 +1,50 @@
 // The commands that change what hotrow has stored, and serve nothing: migrate, rename, retire and accept.
 #include <algorithm>
-#include <array>
+#include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/log.hpp"
-#include "client/bindings.hpp"
-#include "client/guard.hpp"
+#include "client/features.hpp"
 #include "config/rules.hpp"
 #include "config/validate.hpp"
+#include "hotrow/client.hpp"
+#include "sql/check.hpp"
 #include "sql/driver/driver.hpp"
 #include "sql/schema/schema.hpp"
 #include "sql/zone.hpp"
-#include "stock/store.hpp"
 
 namespace hotrow {
 namespace {
 
-// A column of ours that names a source: "products", or with its kind, "stock/products".
-struct NameColumn {
-  std::string_view kind;
-  std::string_view table;
-  std::string_view column;
-  bool has_kind = false;
-};
-
-constexpr auto name_columns = std::to_array<NameColumn>({
-    {"stock", "reservation", "pool"},
-    {"stock", "allowance", "pool"},
-    {"stock", "user_total", "pool"},
-    {"stock", "intake_id", "pool"},
-    {"stock", "intake_partition", "pool"},
-    {"stock", "event", "source", true},
-    {"stock", "relay", "source", true},
-    {"workflows", "transition", "workflow"},
-    {"workflows", "event", "source", true},
-    {"workflows", "relay", "source", true},
-    {"counters", "counter", "counter"},
-    {"counters", "counter_epoch", "counter"},
-    {"counters", "counter_deferred", "counter"},
-    {"counters", "counter_mark", "counter"},
-    {"counters", "counter_add", "counter"},
-    {"counters", "search_backlog", "counter"},
-});
+// "stock.NAME, workflows.NAME or counters.NAME"
+std::string source_name_forms(const Features& features) {
+  std::vector<std::string> forms;
+  for (const SourceFeature* feature : features.with_sources()) forms.push_back(feature->kind + ".NAME");
+  return fmt::format("{} or {}", fmt::join(forms.begin(), forms.end() - 1, ", "), forms.back());
+}
 
 // A name such as "stock.products", taken apart.
 struct SourceName {
-  explicit SourceName(std::string_view dotted)
+  // Throws BadSetting.
+  SourceName(const Features& features, std::string_view dotted)
       : setting(std::string(dotted)),
         kind(dotted.substr(0, dotted.find('.'))),
         name(dotted.substr(std::min(kind.size() + 1, dotted.size()))) {
-    if (std::ranges::count(name_columns, kind, &NameColumn::kind) == 0 || name.empty())
-      setting.refuse("this names nothing", "write stock.NAME, workflows.NAME or counters.NAME");
+    const auto candidates = features.with_sources();
+    const auto found = std::ranges::find(candidates, kind, &SourceFeature::kind);
+    if (found == candidates.end() || name.empty())
+      setting.refuse("this names nothing", "write " + source_name_forms(features));
     config::require_name(setting, name);
+    feature = *found;
   }
 
-  std::string source() const { return kind + '/' + name; }
+  std::string source() const { return feature->source_name(name); }
 
   Setting setting;
   std::string kind;
   std::string name;
+  SourceFeature* feature = nullptr;
 };
 
 sql::Address database_address(const Config& config) {
@@ -67,13 +52,18 @@ sql::Address database_address(const Config& config) {
   return sql::address_of(*config.database, config.file.parent_path());
 }
 
-// Runs `command` on tables of the present format.
+// Runs `command(features, connection)` on tables of the present format.
 template <class Command>
 Result<void> run_on_tables(const Config& config, const Command& command) {
-  const auto bad = guard([&] {
+  const auto bad = sql::catch_bad_setting([&] {
     const auto connection = sql::reach(database_address(config));
-    config.database->migrate ? sql::migrate(*connection) : sql::require_migrated(*connection);
-    command(*connection);
+    const Features features(config);
+    if (config.database->migrate) {
+      sql::migrate(*connection, features.schema());
+    } else {
+      sql::require_migrated(*connection);
+    }
+    command(features, *connection);
   });
   if (bad) return config::to_error(config, *bad);
   return {};
@@ -91,91 +81,75 @@ void require_stored(sql::Connection& connection, const SourceName& source) {
 }
 
 // The source's own row comes first, which keeps its batches out.
-void rename_rows(sql::Connection& connection, const SourceName& from, const SourceName& to) {
+void rename_rows(sql::Connection& connection, const sql::Schema& schema, const SourceName& from,
+                 const SourceName& to) {
   const sql::Dialect& dialect = connection.dialect();
-  const auto rename = [&](const NameColumn& place) {
+  const auto rename = [&](const sql::Schema::NameColumn& place) {
     const auto literal = [&](const SourceName& one) {
-      return dialect.text(place.has_kind ? one.source() : one.name);
+      return dialect.text(place.kind.empty() ? one.source() : one.name);
     };
     log::info("renaming {} in {}", from.setting.name(), dialect.own(place.table));
     connection.run(fmt::format("UPDATE {0} SET {1} = {2} WHERE {1} = {3}", dialect.own(place.table),
                                place.column, literal(to), literal(from)));
   };
   connection.begin(sql::definition_patience);
-  rename({from.kind, "source", "name", true});
-  for (const NameColumn& place : name_columns) {
-    if (place.kind == from.kind) rename(place);
+  rename({.table = "source", .column = "name"});
+  for (const sql::Schema::NameColumn& place : schema.name_columns) {
+    if (place.kind.empty() || place.kind == from.kind) rename(place);
   }
   connection.commit();
-}
-
-template <class Binding>
-void accept_binding(sql::Connection& connection, const Binding& binding) {
-  sql::accept_definition(connection, declaration_of(binding));
 }
 
 }  // namespace
 
 Result<void> migrate(const Config& config) {
-  const auto bad = guard([&] { sql::migrate(*sql::reach(database_address(config))); });
+  const auto bad = sql::catch_bad_setting(
+      [&] { sql::migrate(*sql::reach(database_address(config)), Features(config).schema()); });
   if (bad) return config::to_error(config, *bad);
   return {};
 }
 
 Result<std::string> migration_script(const Config& config) {
   std::string script;
-  const auto bad = guard([&] {
+  const auto bad = sql::catch_bad_setting([&] {
     const sql::Address address = database_address(config);
     if (!address.search_path.empty()) script = "SET " + sql::search_path_setting(address) + ";\n\n";
-    script += sql::migration_script(address.dialect());
+    script += sql::migration_script(address.dialect(), Features(config).schema());
   });
   if (bad) return config::to_error(config, *bad);
   return script;
 }
 
 Result<void> rename_source(const Config& config, std::string_view from, std::string_view to) {
-  return run_on_tables(config, [&](sql::Connection& connection) {
-    const SourceName old_name(from);
-    const SourceName new_name(to);
+  return run_on_tables(config, [&](const Features& features, sql::Connection& connection) {
+    const SourceName old_name(features, from);
+    const SourceName new_name(features, to);
     if (new_name.kind != old_name.kind)
       new_name.setting.refuse("it is of another kind", fmt::format("write {}.NAME", old_name.kind));
     require_stored(connection, old_name);
     if (sql::read_definitions(connection).contains(new_name.source()))
       new_name.setting.refuse("the database has this name already", "choose one that has never been served");
-    rename_rows(connection, old_name, new_name);
+    rename_rows(connection, features.schema(), old_name, new_name);
   });
 }
 
 Result<void> retire_source(const Config& config, std::string_view name) {
-  return run_on_tables(config, [&](sql::Connection& connection) {
-    const SourceName source(name);
+  return run_on_tables(config, [&](const Features& features, sql::Connection& connection) {
+    const SourceName source(features, name);
     require_stored(connection, source);
     connection.begin(sql::definition_patience);
     sql::retire_definition(connection, source.source());
-    if (source.kind == "stock" &&
-        stock::ReservationStore(connection.dialect(), source.name).has_open_holds(connection)) {
-      source.setting.refuse("it has open holds, whose units would never come back",
-                            "serve it until they have ended, or rename it");
-    }
+    source.feature->require_retirable(connection, source.setting, source.name);
     connection.commit();
   });
 }
 
 Result<void> accept_source(const Config& config, std::string_view name) {
-  return run_on_tables(config, [&](sql::Connection& connection) {
-    const SourceName source(name);
+  return run_on_tables(config, [&](const Features& features, sql::Connection& connection) {
+    const SourceName source(features, name);
     const sql::Codec codec = sql::read_codec(connection, database_address(config), config.database->zone);
-    const Binder binder{config, codec};
-    if (source.kind == "stock") {
-      config::require_known(source.setting, source.name, config.stock, "pool");
-      accept_binding(connection, binder.pool(connection, source.name));
-    } else if (source.kind == "workflows") {
-      config::require_known(source.setting, source.name, config.workflows, "workflow");
-      accept_binding(connection, binder.workflow(connection, source.name));
-    } else {
-      config::require_known(source.setting, source.name, config.counters, "counter");
-      accept_binding(connection, binder.counter(connection, source.name));
-    }
+    config::require_known(source.setting, source.name, source.feature->names(), source.feature->noun);
+    sql::accept_definition(connection, source.feature->bind_source({connection, codec}, source.name));
   });
 }
 

@@ -67,4 +67,11 @@ std::string suggest(std::string_view typed, const std::vector<std::string>& know
   return fmt::format("use one of {}", fmt::join(known, ", "));
 }
 
+void require_known(const Setting& setting, const std::string& name, const std::vector<std::string>& known,
+                   const std::string& kind) {
+  if (std::ranges::find(known, name) != known.end()) return;
+  setting.refuse("there is no " + kind + " \"" + name + "\"",
+                 known.empty() ? "add that " + kind : suggest(name, known));
+}
+
 }  // namespace hotrow::config

@@ -1,6 +1,7 @@
-// Rules that settings of several sections share. Each refuses its setting, with the mend.
+// Rules that settings of several sections share. Each refuses its setting, with a suggested fix.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,8 +25,12 @@ void require_positive_or_forever(const Setting& setting, Duration time);
 void require_database(const Setting& setting, const Config& config);
 void require_redis(const Setting& setting, const Config& config);
 
-// The mend for a name that is none of `known`.
+// The suggested fix for a name that is none of `known`.
 std::string suggest(std::string_view typed, const std::vector<std::string>& known);
+
+// Refuses `setting` unless `name` is among `known`. `kind` is a word such as "pool".
+void require_known(const Setting& setting, const std::string& name, const std::vector<std::string>& known,
+                   const std::string& kind);
 
 template <class T>
 void require_known(const Setting& setting, const std::string& name, const std::map<std::string, T>& known,
@@ -34,8 +39,7 @@ void require_known(const Setting& setting, const std::string& name, const std::m
   std::vector<std::string> names;
   names.reserve(known.size());
   for (const auto& entry : known) names.push_back(entry.first);
-  setting.refuse("there is no " + kind + " \"" + name + "\"",
-                 names.empty() ? "add that " + kind : suggest(name, names));
+  require_known(setting, name, names, kind);
 }
 
 }  // namespace hotrow::config

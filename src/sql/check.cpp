@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <set>
 
 #include <fmt/format.h>
 
-#include "sql/grants.hpp"
 #include "sql/schema/schema.hpp"
 
 namespace hotrow::sql {
@@ -93,11 +93,64 @@ bool may_create_tables(Connection& connection) {
   return may;
 }
 
+// Each query takes the schema as {0}, which is NULL for the default one, and the table as {1}.
+
+// The second half is for a table that does not exist yet, and would get this user's default privileges.
+constexpr auto postgres_roles = R"(
+  WITH own AS (
+    SELECT n.oid AS place, c.oid, c.relowner
+    FROM (SELECT COALESCE({0}, current_schema()) AS name) wanted
+      LEFT JOIN pg_namespace n ON n.nspname = wanted.name
+      LEFT JOIN pg_class c ON c.oid = to_regclass(concat_ws('.', quote_ident({0}), quote_ident({1}))))
+  SELECT r.rolname FROM pg_roles r, own
+  WHERE NOT r.rolsuper AND r.rolname <> current_user AND r.rolname !~ '^pg_'
+    AND r.oid IS DISTINCT FROM own.relowner AND has_schema_privilege(r.oid, own.place, 'USAGE')
+    AND CASE WHEN own.oid IS NOT NULL
+      THEN has_any_column_privilege(r.oid, own.oid, 'SELECT, INSERT, UPDATE')
+        OR has_table_privilege(r.oid, own.oid, 'DELETE, TRUNCATE')
+      ELSE EXISTS (
+        SELECT FROM pg_default_acl d, aclexplode(d.defaclacl) granted
+        WHERE pg_get_userbyid(d.defaclrole) = current_user AND d.defaclobjtype = 'r'
+          AND d.defaclnamespace IN (0, own.place)
+          AND CASE granted.grantee WHEN 0 THEN true ELSE pg_has_role(r.oid, granted.grantee, 'USAGE') END)
+    END)";
+
+// A grant on a database names it by a pattern.
+constexpr auto mysql_roles = R"(
+  SELECT grantee FROM (
+    SELECT grantee, privilege_type FROM information_schema.schema_privileges
+    WHERE COALESCE({0}, DATABASE()) LIKE table_schema
+    UNION SELECT grantee, privilege_type FROM information_schema.table_privileges
+    WHERE table_schema = COALESCE({0}, DATABASE()) AND table_name = {1}
+    UNION SELECT grantee, privilege_type FROM information_schema.column_privileges
+    WHERE table_schema = COALESCE({0}, DATABASE()) AND table_name = {1}) AS granted
+  WHERE privilege_type IN ('SELECT', 'INSERT', 'UPDATE', 'DELETE', 'DROP')
+    AND REPLACE(grantee, '''', '') <> CURRENT_USER())";
+
+// For each role, the own tables that it can read or write, or could once this user has created them.
+// It leaves out this user, the tables' owner and administrators. MySQL shows others' grants only to a user
+// who may read the database `mysql`.
+std::map<std::string, std::set<std::string>> other_roles(Connection& connection, const Schema& own) {
+  const Dialect& dialect = connection.dialect();
+  std::map<std::string, std::set<std::string>> roles;
+  if (dialect.engine() == Engine::sqlite) return roles;
+  const std::string schema = dialect.own_schema().empty() ? "NULL" : dialect.text(dialect.own_schema());
+  Pipeline pipeline;
+  for (const std::string& table : own_tables(dialect, own)) {
+    const std::string name = table.substr(table.find('.') + 1);
+    pipeline.add(fmt::format(fmt::runtime(dialect.engine() == Engine::mysql ? mysql_roles : postgres_roles),
+                             schema, dialect.text(name)),
+                 [&roles, table](Row row) { roles[row.text(0)].insert(table); });
+  }
+  connection.run(std::move(pipeline));
+  return roles;
+}
+
 }  // namespace
 
-std::vector<Writes> own_writes(Connection& connection) {
+std::vector<Writes> own_writes(Connection& connection, const Schema& schema) {
   std::vector<Writes> writes;
-  for (const std::string& name : own_tables(connection.dialect())) {
+  for (const std::string& name : own_tables(connection.dialect(), schema)) {
     if (name == connection.dialect().own("schema")) continue;
     std::vector<std::string> columns;
     if (const auto table = describe(connection, name))
@@ -169,25 +222,26 @@ std::vector<Warning> check_durability(Connection& connection, const std::vector<
   return warnings;
 }
 
-std::vector<Warning> check_own_rights(Connection& connection) {
+std::vector<Warning> check_own_rights(Connection& connection, const Schema& schema) {
   if (!has_rights_to_check(connection)) return {};
   if (stored_schema_version(connection) < schema_version) {
     if (may_create_tables(connection)) return {};
     return {{"this user cannot create hotrow's own tables",
              "let it create tables, or have the output of `hotrow migrate --print` run by one who can"}};
   }
-  std::vector<Warning> warnings = check_rights(connection, own_writes(connection));
+  std::vector<Warning> warnings = check_rights(connection, own_writes(connection, schema));
   if (warnings.empty()) return {};
-  // One grant mends them all.
+  // One grant fixes them all.
   return {{std::move(warnings.front().text),
            "grant it SELECT, INSERT, UPDATE and DELETE on every hotrow_ table"}};
 }
 
-RoleFindings check_roles(Connection& connection) {
+RoleFindings check_roles(Connection& connection, const Schema& schema) {
   const Dialect& dialect = connection.dialect();
-  const std::set<std::string> for_applications{dialect.own("fence"), dialect.own("reservation")};
+  std::set<std::string> for_applications;
+  for (const std::string_view table : schema.application_tables) for_applications.insert(dialect.own(table));
   RoleFindings found;
-  for (const auto& [role, tables] : other_roles(connection)) {
+  for (const auto& [role, tables] : other_roles(connection, schema)) {
     if (std::ranges::includes(for_applications, tables)) {
       found.expected.push_back(fmt::format("the role {} can use {}", role, fmt::join(tables, " and ")));
       continue;

@@ -32,6 +32,11 @@ Call<Restocked> Pool::restock(Delivery delivery) const {
       stock::to_restocked);
 }
 
+Result<void> Pool::check_capacity() const {
+  if (service_->is_full()) return queue_is_full();
+  return done;
+}
+
 Call<Reservation> Pool::reservation(std::string id) const { return service_->reservation(std::move(id)); }
 
 Call<std::vector<Level>> Pool::levels(std::vector<Key> keys) const {

@@ -8,9 +8,9 @@
 #include "app/cli/starter/names.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "client/guard.hpp"
 #include "config/sections.hpp"
 #include "counter/binding.hpp"
+#include "sql/check.hpp"
 #include "stock/binding.hpp"
 
 namespace hotrow::starter {
@@ -29,7 +29,7 @@ void add_named(std::map<std::string, T>& named, std::string_view wanted, T value
 
 template <class Binding, class Settings>
 Proposal<Settings> propose(sql::Connection& connection, const Settings& settings) {
-  const auto bad = guard([&] {
+  const auto bad = sql::catch_bad_setting([&] {
     config::validate({.database = DatabaseConfig(), .redis = RedisConfig()}, Setting("guess"), settings);
     const Binding binding(connection, sql::Codec(connection.dialect(), {}), "guess", settings);
   });
@@ -47,7 +47,7 @@ WorkflowSketch sketch(sql::Connection& connection, const sql::Table& table, cons
     if (!workflow.is_numbered && !value.empty() && is_writable(value)) workflow.seen.push_back(value);
   };
   // A user who may not read the rows still gets the example.
-  guard([&] {
+  sql::catch_bad_setting([&] {
     connection.run(fmt::format("SELECT DISTINCT {0} FROM (SELECT {0} FROM {1} LIMIT 1000) AS sampled "
                                "ORDER BY {0} LIMIT 12",
                                column.quoted, table.quoted),

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "app/cli/starter/names.hpp"
-#include "client/guard.hpp"
+#include "sql/check.hpp"
 #include "sql/time_form.hpp"
 #include "sql/zone.hpp"
 
@@ -42,7 +42,7 @@ void read_newest(sql::Connection& connection, const sql::Table& table, const sql
   const sql::Codec as_utc(connection.dialect(), {});
   const std::string key = connection.dialect().name(table.unique_keys.front().columns.front());
   // A user who may not read the rows still gets a guess.
-  guard([&] {
+  sql::catch_bad_setting([&] {
     connection.run(fmt::format("SELECT {} FROM {} ORDER BY {} DESC LIMIT 100", as_utc.selected(column),
                                table.quoted, key),
                    [&](sql::Row row) {

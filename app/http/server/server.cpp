@@ -9,7 +9,7 @@
 #include "app/http/server/connection.hpp"
 #include "app/http/server/listener.hpp"
 #include "base/log.hpp"
-#include "client/engine.hpp"
+#include "base/loop.hpp"
 
 namespace hotrow::http {
 namespace {
@@ -39,7 +39,7 @@ class Server::Impl {
  public:
   Impl(Client client, const Routes& routes, Observer observer)
       : client_(std::move(client)),
-        site_{.loop = client_.engine().loop,
+        site_{.loop = client_.loop(),
               .router = Router(client_, routes),
               .observer = std::move(observer),
               .idle_timeout = client_.config().server.idle_timeout,

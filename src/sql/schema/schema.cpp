@@ -4,6 +4,7 @@
 
 #include "base/crash.hpp"
 #include "base/log.hpp"
+#include "sql/schema/embedded.hpp"
 #include "sql/table.hpp"
 
 namespace hotrow::sql {
@@ -54,8 +55,8 @@ void run_unless_done(Connection& connection, const StepStatement& statement) try
   if (connection.dialect().engine() != Engine::mysql || !is_true(connection, statement.is_done)) throw;
 }
 
-void run_step(Connection& connection, int number, bool shows_progress) {
-  const std::vector<StepStatement> statements = migration_step(connection.dialect(), number);
+void run_step(Connection& connection, const Schema& schema, int number, bool shows_progress) {
+  const std::vector<StepStatement> statements = migration_step(connection.dialect(), schema, number);
   for (std::size_t place = 1; const StepStatement& statement : statements) {
     if (shows_progress) {
       log::info("upgrading hotrow's tables to format {}, statement {} of {}: {}", number, place++,
@@ -66,12 +67,13 @@ void run_step(Connection& connection, int number, bool shows_progress) {
   }
 }
 
-void run_steps_after(Connection& connection, int stored) {
+void run_steps_after(Connection& connection, const Schema& schema, int stored) {
   if (stored == 0) {
     log::info("creating the {} tables, which this database does not have", connection.dialect().own(""));
     create_own_schema(connection);
   }
-  for (int number = stored + 1; number <= schema_version; ++number) run_step(connection, number, stored > 0);
+  for (int number = stored + 1; number <= schema_version; ++number)
+    run_step(connection, schema, number, stored > 0);
   connection.run(record_version(connection.dialect()));
   crash_point("migration.after_statement");
 }
@@ -135,17 +137,19 @@ int read_version(Connection& connection) {
 
 }  // namespace
 
+Schema base_schema() { return {.files = migration_files(schema::embedded::names, schema::embedded::all)}; }
+
 int stored_schema_version(Connection& connection) {
   const int version = read_version(connection);
   if (version == 0) require_none_left_behind(connection);
   return version;
 }
 
-void migrate(Connection& connection) try {
+void migrate(Connection& connection, const Schema& schema) try {
   if (stored_schema_version(connection) == schema_version) return;
   exclude_other_migrations(connection);
   if (const int stored = read_version(connection); stored < schema_version)
-    run_steps_after(connection, stored);
+    run_steps_after(connection, schema, stored);
   connection.commit();
   if (connection.dialect().engine() == Engine::mysql) connection.run("DO RELEASE_ALL_LOCKS()");
 } catch (const Failure& failure) {
@@ -161,13 +165,13 @@ void require_migrated(Connection& connection) {
       .refuse("hotrow's own tables are missing or out of date", "run `hotrow migrate`");
 }
 
-std::string migration_script(const Dialect& dialect) {
+std::string migration_script(const Dialect& dialect, const Schema& schema) {
   std::string script;
   if (!dialect.own_schema().empty())
     script += "CREATE SCHEMA IF NOT EXISTS " + dialect.own_schema() + ";\n\n";
   for (int number = 1; number <= schema_version; ++number) {
     script += fmt::format("-- Step {0}, which makes format {0}.\n\n", number);
-    for (const StepStatement& statement : migration_step(dialect, number))
+    for (const StepStatement& statement : migration_step(dialect, schema, number))
       script += statement.comment + with_guard(dialect, statement) + ";\n\n";
   }
   script += record_version(dialect) + ";\n";

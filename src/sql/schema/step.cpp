@@ -5,7 +5,7 @@
 #include <boost/algorithm/string/split.hpp>
 #include <fmt/core.h>
 
-#include "sql/schema/embedded.hpp"
+#include "base/assert.hpp"
 
 // The files hold statements of these forms, each ended by a semicolon and a line break:
 //
@@ -83,10 +83,11 @@ std::string done_condition(const Dialect& dialect, std::string_view statement) {
 }
 
 // The statements as they are written, of the files whose names start with `prefix`.
-std::vector<StepStatement> read_files(std::string_view prefix) {
+std::vector<StepStatement> read_files(const Schema& schema, std::string_view prefix) {
   std::vector<StepStatement> statements;
-  for (std::size_t i = 0; i < schema::embedded::all.size(); ++i) {
-    std::string_view rest = schema::embedded::names[i].starts_with(prefix) ? schema::embedded::all[i] : "";
+  for (const auto& [name, text] : schema.files) {
+    if (!name.starts_with(prefix)) continue;
+    std::string_view rest = text;
     StepStatement next;
     while (!rest.empty()) {
       const std::string_view line = rest.substr(0, rest.find('\n'));
@@ -100,14 +101,34 @@ std::vector<StepStatement> read_files(std::string_view prefix) {
         next.text.append(line) += '\n';
       }
     }
+    HOTROW_ASSERT(next.text.empty());  // or the last statement lacks its semicolon
   }
   return statements;
 }
 
 }  // namespace
 
-std::vector<StepStatement> migration_step(const Dialect& dialect, int number) {
-  std::vector<StepStatement> statements = read_files(fmt::format("format{}_", number));
+void Schema::add(const Schema& other) {
+  for (const auto& file : other.files) {
+    const bool is_new = files.insert(file).second;
+    HOTROW_ASSERT(is_new);
+  }
+  name_columns.insert(name_columns.end(), other.name_columns.begin(), other.name_columns.end());
+  application_tables.insert(other.application_tables.begin(), other.application_tables.end());
+}
+
+Schema::Files migration_files(std::span<const std::string_view> names,
+                              std::span<const std::string_view> texts) {
+  HOTROW_ASSERT(names.size() == texts.size());
+  Schema::Files files;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (names[i].starts_with("format") && names[i].ends_with(".sql")) files.emplace(names[i], texts[i]);
+  }
+  return files;
+}
+
+std::vector<StepStatement> migration_step(const Dialect& dialect, const Schema& schema, int number) {
+  std::vector<StepStatement> statements = read_files(schema, fmt::format("format{}_", number));
   for (StepStatement& statement : statements) {
     statement.is_done = done_condition(dialect, statement.text);
     statement.text = translate(std::move(statement.text), dialect);
@@ -123,9 +144,9 @@ std::string with_guard(const Dialect& dialect, const StepStatement& statement) {
                      statement.is_done, dialect.text(statement.text));
 }
 
-std::vector<std::string> own_tables(const Dialect& dialect) {
+std::vector<std::string> own_tables(const Dialect& dialect, const Schema& schema) {
   std::vector<std::string> names;
-  for (const StepStatement& statement : read_files("")) {
+  for (const StepStatement& statement : read_files(schema, "")) {
     if (statement.text.starts_with("CREATE TABLE"))
       names.push_back(translate(words_in(statement.text).at(2), dialect));
   }

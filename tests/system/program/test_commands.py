@@ -128,7 +128,7 @@ def test_readyz_follows_the_stores_and_healthz_does_not(hotrow, redis, proxy, db
     link.go_down()
     for _ in range(2):
         instance.get("/readyz").problem(503, "unavailable")
-    assert instance.log.count("not ready: Redis") == 1
+    assert instance.log.count("readiness: Redis fails") == 1
     instance.get("/healthz").ok()
     link.heal()
     eventually(lambda: instance.get("/readyz").ok())

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "app/monitor/source.hpp"
+#include "base/single_flight.hpp"
+#include "hotrow/client.hpp"
+
+namespace hotrow::monitor {
+
+// One reading of the stores.
+struct StatsSnapshot {
+  // "database" and "redis", as far as they are configured, and whether each answers.
+  std::vector<std::pair<std::string, bool>> stores() const;
+
+  std::optional<Time> time;  // none until the first reading has ended
+  StoreStatus status;
+  Stats stats;
+};
+
+// Reads the stores only when somebody looks, once for all who do, and for no more than a tenth of the time.
+// For the loop's thread.
+class StatsCache {
+ public:
+  // Both must outlive it.
+  StatsCache(const Client& client, const Sources& sources);
+
+  // Ends once latest() is fresh, or after three seconds: monitoring matters most while a store is stuck. It
+  // never fails.
+  Call<void> refresh();
+  const StatsSnapshot& latest() const { return latest_; }
+
+  // Ends once a reading that is under way has.
+  Call<void> close() { return scope_.close(); }
+
+ private:
+  Call<void> read_if_stale();
+  StatsQuery next_query() const;
+
+  const Client& client_;
+  const Sources& sources_;
+  StatsSnapshot latest_;
+  Deadline fresh_until_;
+  Scope scope_;
+  SingleFlight<void> readings_;
+};
+
+}  // namespace hotrow::monitor

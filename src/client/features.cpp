@@ -1,0 +1,56 @@
+#include "client/features.hpp"
+
+#include <concepts>
+
+#include "counter/feature.hpp"
+#include "event/feature.hpp"
+#include "job/feature.hpp"
+#include "kafka/feature/feature.hpp"
+#include "lock/feature.hpp"
+#include "search/feature.hpp"
+#include "sql/schema/schema.hpp"
+#include "stock/feature.hpp"
+#include "workflow/feature.hpp"
+
+namespace hotrow {
+
+template <class T, class... Arguments>
+T& Features::add(Closes stage, const Arguments&... arguments) {
+  T& added = static_cast<T&>(*all_.emplace_back(std::make_unique<T>(arguments...)));
+  if constexpr (std::derived_from<T, SourceFeature>) with_sources_.push_back(&added);
+  const auto place = std::ranges::lower_bound(closing_order_, stage, {}, &std::pair<Closes, Feature*>::first);
+  closing_order_.emplace(place, stage, &added);
+  return added;
+}
+
+// Features start, and are checked, in this order. Each comes after those that it uses.
+//
+// A feature closes first if it runs the user's code or sends requests to another feature. Counters close
+// last, so that no request waits while they flush.
+Features::Features(const Config& config) {
+  add<lock::Feature>(Closes::first, config);
+  const auto& pools = add<stock::Feature>(Closes::second, config);
+  const auto& workflows = add<workflow::Feature>(Closes::second, config, pools);
+  add<counter::Feature>(Closes::last, config);
+  add<search::Feature>(Closes::last, config);
+  add<kafka::Feature>(Closes::first, config, pools, workflows);
+  add<event::Feature>(Closes::last, config);
+  add<job::Feature>(Closes::first, config);
+}
+
+// A feature may refer to those before it, and a vector may destroy its elements in any order.
+Features::~Features() {
+  while (!all_.empty()) all_.pop_back();
+}
+
+sql::Schema Features::schema() const {
+  sql::Schema whole = sql::base_schema();
+  for (const auto& feature : all_) whole.add(feature->schema());
+  return whole;
+}
+
+void Features::close() {
+  for (const auto& [stage, feature] : closing_order_) feature->close();
+}
+
+}  // namespace hotrow

@@ -1,0 +1,74 @@
+#include "job/feature.hpp"
+
+#include <chrono>
+#include <utility>
+
+#include "job/embedded.hpp"
+
+namespace hotrow::job {
+namespace {
+
+void add_job_metrics(StatsRequest& request, const JobStatus& job) {
+  const auto seconds = [](Time time) {
+    return std::chrono::duration<double>(time.time_since_epoch()).count();
+  };
+  request.add_metric("hotrow_job_paused", "1 while the job is paused.", job.name, job.paused);
+  request.add_metric("hotrow_job_running", "1 while a run is under way.", job.name, job.running.has_value());
+  if (job.next_tick) {
+    request.add_metric("hotrow_job_next_tick_timestamp_seconds",
+                       "The next tick; in the past while one waits to be run.", job.name,
+                       seconds(*job.next_tick));
+  }
+  if (!job.last_run) return;
+  request.add_metric("hotrow_job_last_run_succeeded", "1 if the latest run that has ended was a success.",
+                     job.name, job.last_run->state == RunState::succeeded);
+  request.add_metric("hotrow_job_last_run_timestamp_seconds", "When that run started.", job.name,
+                     seconds(job.last_run->started_at));
+}
+
+}  // namespace
+
+const Scheduler::Runners& Feature::runners() const {
+  static const Scheduler::Runners none;
+  return scheduler_ ? scheduler_->runners() : none;
+}
+
+Call<std::vector<JobStatus>> Feature::statuses() const {
+  if (!scheduler_) return Result<std::vector<JobStatus>>();
+  return scheduler_->statuses();
+}
+
+sql::Schema Feature::schema() const {
+  return {.files = sql::migration_files(embedded::names, embedded::all)};
+}
+
+std::vector<sql::Declaration> Feature::bind(const BindContext& /*tables*/) {
+  bindings_ = bind_jobs(config());
+  return {};
+}
+
+void Feature::start(const Context& context, sql::Connection* connection) {
+  if (!bindings_.empty()) scheduler_ = Scheduler::open(context, *connection, std::exchange(bindings_, {}));
+}
+
+void Feature::check(Findings& findings) const {
+  const Time now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+  for (const auto& entry : config().jobs) {
+    findings.expect("jobs." + entry.first,
+                    [&] { return Binding(config(), entry.first).describe_next_ticks(now); });
+  }
+}
+
+void Feature::stats(const Context& /*context*/, StatsRequest& request) {
+  const auto keep = [&request](std::vector<JobStatus> jobs) {
+    for (const JobStatus& job : jobs) add_job_metrics(request, job);
+    request.stats.jobs = std::move(jobs);
+  };
+  request.database_reads.push_back(StatsRequest::read([this] { return statuses(); }, keep));
+}
+
+void Feature::close() {
+  if (scheduler_) std::ignore = scheduler_->close().get();
+}
+
+}  // namespace hotrow::job

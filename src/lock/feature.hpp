@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+
+#include "feature/feature.hpp"
+#include "lock/service.hpp"
+#include "sql/database.hpp"
+
+namespace hotrow::lock {
+
+// The locks, which every config with Redis has.
+class Feature final : public hotrow::Feature {
+ public:
+  using hotrow::Feature::Feature;
+
+  // Null without Redis.
+  Service* service() const { return service_.get(); }
+  // Runs the bodies of with_lock, which may take long. Null without Redis or a database.
+  sql::Database* fenced_database() const { return fenced_database_.get(); }
+
+  sql::Schema schema() const override;
+  void start(const Context& context, sql::Connection* connection) override;
+  void activity(const ActivityQuery& query, Activity& activity) override;
+  void stats(const Context& context, StatsRequest& request) override;
+  void close() override;
+
+ private:
+  std::unique_ptr<sql::Database> fenced_database_;
+  std::unique_ptr<Service> service_;
+};
+
+}  // namespace hotrow::lock

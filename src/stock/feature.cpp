@@ -1,0 +1,80 @@
+#include "stock/feature.hpp"
+
+#include <span>
+
+#include "event/cursor.hpp"
+#include "stock/embedded.hpp"
+#include "stock/store.hpp"
+
+namespace hotrow::stock {
+namespace {
+
+// The keys come from a caller and go into SQL, so each is validated as a request's key is.
+std::vector<RowKey> valid_row_keys(const KeyShape& shape, std::span<const std::string> keys) {
+  std::vector<RowKey> valid;
+  for (const std::string& text : keys) {
+    const std::vector<std::string> parts = shape.split(text);
+    if (auto key = shape.canonical(Key(std::vector<Key::Part>(parts.begin(), parts.end()))))
+      valid.push_back(*std::move(key));
+  }
+  return valid;
+}
+
+void add_pool_stats(StatsRequest& request, const std::string& name, const PoolStats& pool) {
+  Stats::PoolSummary& summary = request.stats.pools[name];
+  summary.holds = pool.holds;
+  for (const PoolStats::Row& row : pool.rows) summary.rows.push_back({row.key, row.available, row.included});
+  request.add_metric("hotrow_stock_holds", "Reservations that are held.", name, pool.holds);
+  request.add_metric("hotrow_stock_overdue_holds", "Holds past their deadline whose units are not back yet.",
+                     name, pool.overdue_holds);
+}
+
+}  // namespace
+
+sql::Schema Feature::schema() const {
+  return {.files = sql::migration_files(embedded::names, embedded::all),
+          .name_columns = {{"stock", "reservation", "pool"},
+                           {"stock", "allowance", "pool"},
+                           {"stock", "user_total", "pool"}},
+          .application_tables = {"reservation"}};
+}
+
+std::vector<sql::Writes> Feature::writes(const std::string& name) const {
+  const StockConfig& pool = config().stock.at(name);
+  sql::Writes counts{.table = pool.table,
+                     .updated = {pool.remaining, pool.on_hand, pool.held, pool.used, pool.capacity, pool.sold,
+                                 pool.touch, pool.version}};
+  if (pool.status) counts.updated.push_back(pool.status->column);
+  if (!pool.record) return {counts};
+  sql::Writes records{.table = pool.record->table, .deletes = !pool.record->keep_on_release};
+  for (const auto& [column, value] : pool.record->values) records.inserted.push_back(column);
+  return {counts, records};
+}
+
+void Feature::require_retirable(sql::Connection& connection, const Setting& setting,
+                                const std::string& name) const {
+  if (!ReservationStore(connection.dialect(), name).has_open_holds(connection)) return;
+  setting.refuse("it has open holds, whose units would never come back",
+                 "serve it until they have ended, or rename it");
+}
+
+void Feature::stats(const Context& /*context*/, StatsRequest& request) {
+  for (const auto& [name, service] : services()) {
+    const auto keys = valid_row_keys(service->binding().table().shape(), request.keys_of(source_name(name)));
+    request.database_reads.push_back(
+        StatsRequest::read(std::bind_front(&Service::stats, service.get(), keys, request.query.rows),
+                           std::bind_front(add_pool_stats, std::ref(request), name)));
+  }
+}
+
+Binding Feature::make_binding(const BindContext& tables, const std::string& name) const {
+  return {tables.connection, tables.codec, name, config().stock.at(name), config().stock};
+}
+
+std::unique_ptr<Service> Feature::make_service(const Context& context, sql::Connection& connection,
+                                               Binding binding) {
+  event::register_cursors(connection, binding.source, binding.config);
+  return std::make_unique<Service>(context, std::move(binding));
+}
+
+}  // namespace hotrow::stock
