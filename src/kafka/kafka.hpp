@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "base/context.hpp"
-#include "hotrow/client.hpp"
+#include "hotrow/check.hpp"
+#include "hotrow/stock.hpp"
 
 namespace hotrow {
 namespace event {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/loop.hpp"
-#include "hotrow/client.hpp"
+#include "hotrow/check.hpp"
 #include "redis/reply.hpp"
 
 namespace hotrow::redis {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/setting.hpp"
-#include "hotrow/client.hpp"
+#include "hotrow/check.hpp"
 
 namespace hotrow::search {
 
