@@ -8,8 +8,8 @@
 
 #include "client/engine.hpp"
 #include "hotrow/client.hpp"
+#include "stock/feature.hpp"
 #include "stock/json.hpp"
-#include "stock/service.hpp"
 #include "tests/cpp/support/each_database.hpp"
 #include "tests/cpp/support/property.hpp"
 
@@ -230,7 +230,12 @@ TEST_P(SharedTransaction, GivesWhatItsRequestsWouldGetOneByOne) {
   }
   const Promise<double> batch_size;
   client.engine().loop.post([&, batch_size] {
-    batch_size.settle(client.engine().pools.at("batched0")->batching().sizes.quantile(0.5));
+    batch_size.settle(client.engine()
+                          .features.get<stock::Feature>()
+                          .services()
+                          .at("batched0")
+                          ->batching()
+                          .sizes.quantile(0.5));
   });
   EXPECT_GT(batch_size.call().get().value(), 1);
 }
