@@ -3,7 +3,6 @@
 #include <cctype>
 #include <set>
 
-#include "config/publish.hpp"
 #include "config/rules.hpp"
 #include "config/sections.hpp"
 

@@ -74,4 +74,9 @@ void require_known(const Setting& setting, const std::string& name, const std::v
                  known.empty() ? "add that " + kind : suggest(name, known));
 }
 
+bool sends(const PublishConfig& target, std::string_view type) {
+  if (!target.types.empty()) return std::ranges::find(target.types, type) != target.types.end();
+  return target.per_line.empty() || type == "reservation.confirmed" || type == "workflow.applied";
+}
+
 }  // namespace hotrow::config

@@ -42,4 +42,8 @@ void require_known(const Setting& setting, const std::string& name, const std::m
   require_known(setting, name, names, kind);
 }
 
+// Whether a target gets events of this type. A consumer of lines cannot tell a hold, a release or a refusal
+// from a sale, so it gets those only by asking.
+bool sends(const PublishConfig& target, std::string_view type);
+
 }  // namespace hotrow::config

@@ -1,4 +1,5 @@
-// Each section of the file has a source file of its own, which says how to read it and what must hold.
+// For each section of the file, read() fills in its struct and validate() checks it. Both throw BadSetting. A
+// long section has a source file of its own.
 #pragma once
 
 #include "config/section.hpp"

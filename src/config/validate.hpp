@@ -14,7 +14,7 @@ void validate(const Config& config);
 std::string place_of(const Config& config, std::string setting);
 // The subject is `file:line: setting`.
 Finding to_finding(const Config& config, const BadSetting& bad);
-// An `invalid_config` that reads `file:line: setting: problem; mend`.
+// An `invalid_config` that reads `file:line: setting: problem; fix`.
 Error to_error(const Config& config, const BadSetting& bad);
 
 }  // namespace hotrow::config

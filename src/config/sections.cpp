@@ -1,0 +1,76 @@
+// The short sections, and the settings that pools and workflows share.
+#include "config/sections.hpp"
+
+#include <algorithm>
+
+#include "config/rules.hpp"
+
+namespace hotrow::config {
+
+void read(Section& section, ServerConfig::Tls& tls) {
+  section.field("certificate", tls.certificate);
+  section.field("key", tls.key);
+}
+
+void read(Section& section, ServerConfig& server) {
+  section.field("listen", server.listen);
+  if (const auto entry = section.find("api_key")) {
+    server.api_key = entry->text();
+    // An empty variable must not switch the key off unnoticed.
+    if (server.api_key.empty()) entry->setting.refuse("it is empty", "give it a value, or remove it");
+  }
+  section.field("deadline", server.deadline);
+  section.field("idle_timeout", server.idle_timeout);
+  section.field("transfer_timeout", server.transfer_timeout);
+  section.field("tls", server.tls);
+}
+
+void validate(const Setting& setting, const ServerConfig& server) {
+  if (!std::ranges::all_of(server.api_key, [](char c) { return c > ' ' && c <= '~'; })) {
+    (setting / "api_key")
+        .refuse("it cannot be sent as a bearer token", "use printable ASCII, without spaces or line ends");
+  }
+  require_positive(setting / "deadline", server.deadline);
+  require_positive(setting / "idle_timeout", server.idle_timeout);
+  require_positive(setting / "transfer_timeout", server.transfer_timeout);
+  if (!server.tls) return;
+  require_set(setting / "tls" / "certificate", server.tls->certificate, "a PEM file with the certificate");
+  require_set(setting / "tls" / "key", server.tls->key, "a PEM file with the private key");
+}
+
+void read(Section& section, RedisConfig& redis) {
+  if (const auto entry = section.find("url")) redis.url = entry->url();
+  section.field("prefix", redis.prefix);
+  section.field("replicas", redis.replicas);
+}
+
+void validate(const Setting& setting, const RedisConfig& redis) {
+  require_set(setting / "url", redis.url, "redis://HOST:PORT or \"embedded\"");
+  if (redis.replicas < 0) (setting / "replicas").refuse("it is negative", "use 0 or more");
+}
+
+void read(Section& section, LocksConfig& locks) { section.field("redisson", locks.redisson); }
+
+void validate(const Config& config, const Setting& setting, const LocksConfig& locks) {
+  if (locks.redisson) require_redis(setting / "redisson", config);
+}
+
+void read_source(Section& section, SourceConfig& source) {
+  section.field("table", source.table);
+  section.field("key", source.key);
+  section.field("where", source.where);
+  section.field("touch", source.touch);
+  section.field("version", source.version);
+  section.field("include", source.include);
+  if (const auto entry = section.find("retain_events")) source.retain_events = entry->duration_or_forever();
+  if (const auto entry = section.find("publish")) read(*entry, source.publish);
+}
+
+void validate_source(const Config& config, const Setting& setting, const SourceConfig& source) {
+  require_database(setting, config);
+  require_keyed_table(setting, source.table, source.key);
+  require_distinct(setting / "include", source.include);
+  require_positive_or_forever(setting / "retain_events", source.retain_events);
+}
+
+}  // namespace hotrow::config
