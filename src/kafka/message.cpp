@@ -3,7 +3,7 @@
 #include <span>
 
 #include "base/json.hpp"
-#include "config/publish.hpp"
+#include "config/rules.hpp"
 #include "event/cloud_event.hpp"
 
 namespace hotrow::kafka {
