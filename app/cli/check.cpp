@@ -46,7 +46,7 @@ int report(const std::vector<Finding>& findings) {
 }  // namespace
 
 Action check_command(CLI::App& command) {
-  command.description("Hold the config against the live tables and Redis, changing nothing");
+  command.description("Validate the config against the live tables and Redis, changing nothing");
   return [file = config_flag(command)] { return report(findings_of(load_config(file()).value())); };
 }
 

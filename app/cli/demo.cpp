@@ -42,7 +42,7 @@ void create_shop(const fs::path& file) {
   fs::rename(draft, file);
 }
 
-void furnish(const fs::path& folder) {
+void create_missing_files(const fs::path& folder) {
   try {
     fs::create_directories(folder);
     if (access(folder.c_str(), W_OK) != 0) throw_errno();
@@ -75,7 +75,7 @@ Action demo_command(CLI::App& command) {
                                ->default_str("hotrow-demo");
   return [dir, listen = listen_flag(command)] {
     const fs::path folder = fs::current_path() / dir->as<std::string>();
-    furnish(folder);
+    create_missing_files(folder);
     // Each start has ids and orders of its own, since an earlier start's are expired or cancelled.
     const std::string run = random_hex(3);
     run_script(folder / "shop.db", with_run(embedded::orders_sql, run));

@@ -46,36 +46,36 @@ std::string url_for_file(const std::string& url, const sql::Address& address, co
 }
 
 // Counters start on an embedded Redis, so they are left out where that cannot run.
-void hold_against_redis(starter::Survey& survey, const fs::path& file) {
+void check_embedded_redis(starter::SchemaScan& scan, const fs::path& file) {
   for (const Finding& finding : check({.redis = RedisConfig{.url = "embedded"}, .file = file})) {
     if (finding.level != Finding::Level::error) continue;
-    for (auto& [name, counter] : survey.counters) counter.obstacle = finding.text + "; " + finding.mend;
+    for (auto& [name, counter] : scan.counters) counter.refusal = finding.text + "; " + finding.mend;
   }
 }
 
-void summarize(const starter::Survey& survey) {
+void summarize(const starter::SchemaScan& scan) {
   const auto list = [](std::string_view kind, const auto& proposals) {
     for (const auto& [name, proposal] : proposals) {
-      fmt::print("{:9} {}.{}\n", proposal.obstacle.empty() ? "proposed" : "left out", kind, name);
+      fmt::print("{:9} {}.{}\n", proposal.refusal.empty() ? "proposed" : "left out", kind, name);
     }
   };
-  fmt::print("{:9} database.zone = {} ({})\n", "proposed", survey.zone.name, survey.zone.reason);
-  list("stock", survey.pools);
-  list("counters", survey.counters);
-  for (const auto& [name, sketch] : survey.workflows) fmt::print("{:9} workflows.{}\n", "example", name);
+  fmt::print("{:9} database.zone = {} ({})\n", "proposed", scan.zone.name, scan.zone.reason);
+  list("stock", scan.pools);
+  list("counters", scan.counters);
+  for (const auto& [name, example] : scan.workflows) fmt::print("{:9} workflows.{}\n", "example", name);
 }
 
 void init(const std::string& url, const fs::path& file) {
   if (fs::exists(file)) refuse_file(file, EEXIST);
   const sql::Address address = sql::parse_address(config::expand_url(Setting("database.url"), url), {});
-  starter::Survey survey = starter::survey(*sql::reach(address), address);
-  hold_against_redis(survey, file);
+  starter::SchemaScan scan = starter::scan_schema(*sql::reach(address), address);
+  check_embedded_redis(scan, file);
   // Also a parameter that hotrow ignores may hold one.
   const bool has_password = !address.password.empty() || address.parameters.contains("sslpassword") ||
                             boost::icontains(url, "password=");
-  create_file(file, starter::render(url_for_file(url, address, file), survey), has_password);
+  create_file(file, starter::render(url_for_file(url, address, file), scan), has_password);
 
-  summarize(survey);
+  summarize(scan);
   fmt::print("Wrote {0}. Read it, and then run `hotrow check{1}` and `hotrow serve{1}`.\n", file.string(),
              file == "hotrow.toml" ? "" : " --config " + file.string());
   if (has_password && url.find("${") == std::string::npos) {

@@ -40,7 +40,7 @@ void raise_descriptor_limit() {
 
 void serve_until_stopped(const Client& client, dashboard::Shop shop, const Greeting& greeting) {
   const StopSignals stop;
-  const dashboard::WatchedServer server(client, shop);
+  const dashboard::MonitoredServer server(client, shop);
   std::cout << "hotrow is listening on " << server.url() << '\n'
             << (greeting ? greeting(server.url()) : "") << std::flush;
   stop.wait();

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "app/dashboard/watched_server.hpp"
+#include "app/dashboard/monitored_server.hpp"
 
 namespace hotrow::cli {
 

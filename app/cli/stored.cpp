@@ -1,4 +1,4 @@
-// The commands that settle what is stored for a pool, a workflow or a counter whose config has changed.
+// The commands that change what is stored for a pool, a workflow or a counter whose config has changed.
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 

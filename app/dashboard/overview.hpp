@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/dashboard/watched_server.hpp"
+#include "app/dashboard/monitored_server.hpp"
 #include "app/http/route.hpp"
 
 namespace hotrow::monitor {

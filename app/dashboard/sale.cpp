@@ -54,7 +54,7 @@ http::Response Sale::progress() const {
 Call<void> Sale::let_buyers_in(std::stop_token stop) {
   const std::string id = "sale-" + random_hex(3);
   verdicts_.clear();
-  (co_await fill_shelf(id)).value();
+  (co_await restock(id)).value();
   std::vector<Call<void>> buying;
   for (const int wave : waves) {
     for (int i = 0; i < wave; ++i) {
@@ -68,7 +68,7 @@ Call<void> Sale::let_buyers_in(std::stop_token stop) {
   co_return done;
 }
 
-Call<void> Sale::fill_shelf(std::string id) {
+Call<void> Sale::restock(std::string id) {
   const Pool pool = client_.pool("products").value();
   auto reading = pool.levels({Key(product)});
   const std::vector<Level> levels = (co_await std::move(reading)).value();

@@ -20,7 +20,7 @@ class Sale {
 
  private:
   Call<void> let_buyers_in(std::stop_token stop);
-  Call<void> fill_shelf(std::string id);
+  Call<void> restock(std::string id);
   Call<void> buy(std::size_t buyer, std::string id);
   Call<http::Response> post(std::string path, std::string body);
 

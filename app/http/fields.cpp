@@ -47,9 +47,9 @@ std::vector<Field> Field::elements() const {
 }
 
 std::string Field::text() const {
-  const auto held = json::if_text(*value_);
-  if (!held) refuse("must be a string");
-  return std::string(*held);
+  const auto found = json::if_text(*value_);
+  if (!found) refuse("must be a string");
+  return std::string(*found);
 }
 
 std::string Field::id() const {

@@ -10,9 +10,9 @@ Call<Response> alive(const Client& /*client*/, const Request& /*request*/) {
 }
 
 Call<Response> ready(const Client& client, const Request& /*request*/) {
-  const Result<void> context = co_await client.ready();
+  const Result<void> answer = co_await client.ready();
   // Whatever went wrong, a probe is owed a 503.
-  if (!context) co_return Error(Code::unavailable, context.error().detail);
+  if (!answer) co_return Error(Code::unavailable, answer.error().detail);
   co_return healthy();
 }
 

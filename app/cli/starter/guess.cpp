@@ -71,7 +71,7 @@ std::string find(const sql::Table& table, const Meaning& meaning, bool (*fits)(c
   return found == table.columns.end() ? "" : found->name;
 }
 
-// Without a unique key, the first column, so that the proposal is refused with the mend.
+// Without a unique key, the first column, so that the proposal is refused with a suggested fix.
 std::vector<std::string> guess_key(const sql::Table& table) {
   const auto can_be_key = [&](const std::string& name) {
     using enum sql::Column::Type;

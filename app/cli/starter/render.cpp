@@ -69,12 +69,12 @@ Lines counter_section(const std::string& name, const CounterConfig& counter) {
 }
 
 // Its states are those seen, or made up if that leaves nowhere to go.
-Lines workflow_section(const std::string& name, const WorkflowSketch& sketch) {
-  std::vector<std::string> states = sketch.seen;
+Lines workflow_section(const std::string& name, const WorkflowExample& example) {
+  std::vector<std::string> states = example.seen;
   if (states.size() < 2)
-    states = {sketch.is_numbered ? "0" : "placed", sketch.is_numbered ? "1" : "cancelled"};
-  Lines lines = section_start("workflows", name, sketch.settings).set("column", sketch.settings.column);
-  if (sketch.is_numbered) {
+    states = {example.is_numbered ? "0" : "placed", example.is_numbered ? "1" : "cancelled"};
+  Lines lines = section_start("workflows", name, example.settings).set("column", example.settings.column);
+  if (example.is_numbered) {
     std::vector<std::string> stored;
     for (std::string& state : states) {
       stored.push_back(fmt::format("state_{0} = {0}", state));
@@ -82,23 +82,23 @@ Lines workflow_section(const std::string& name, const WorkflowSketch& sketch) {
     }
     lines.line(fmt::format("states = {{ {} }}", fmt::join(stored, ", ")), "give each its real name");
   }
-  return lines.append(source_settings(sketch.settings))
+  return lines.append(source_settings(example.settings))
       .line(fmt::format("[workflows.{}.actions.example]", name), "one like this for each action")
       .line(fmt::format("from = [{}]", toml_string(states[0])))
       .set("to", states[1]);
 }
 
-Lines proposal(const std::string& title, const std::string& obstacle, const Lines& section) {
+Lines proposal(const std::string& title, const std::string& refusal, const Lines& section) {
   Lines lines = Lines().comment(title);
-  if (obstacle.empty()) return lines.append(section);
-  return lines.comment("Left out: " + obstacle).append(section.commented_out());
+  if (refusal.empty()) return lines.append(section);
+  return lines.comment("Left out: " + refusal).append(section.commented_out());
 }
 
-Lines example(const std::string& name, const WorkflowSketch& sketch) {
+Lines example(const std::string& name, const WorkflowExample& example) {
   Lines lines = Lines().comment(fmt::format(
       "A workflow, for /v1/workflows/{}/. No schema tells its actions, so write them first.", name));
-  if (!sketch.seen.empty()) lines.comment("Values seen in the column: " + toml_strings(sketch.seen));
-  return lines.append(workflow_section(name, sketch).commented_out());
+  if (!example.seen.empty()) lines.comment("Values seen in the column: " + toml_strings(example.seen));
+  return lines.append(workflow_section(name, example).commented_out());
 }
 
 Lines stock_example() {
@@ -112,20 +112,20 @@ Lines stock_example() {
 
 }  // namespace
 
-std::string render(const std::string& url, const Survey& survey) {
-  const auto is_active = [](const auto& entry) { return entry.second.obstacle.empty(); };
+std::string render(const std::string& url, const SchemaScan& scan) {
+  const auto is_active = [](const auto& entry) { return entry.second.refusal.empty(); };
   Lines lines =
-      opening(url, survey.zone).paragraph(redis_section(std::ranges::any_of(survey.counters, is_active)));
-  if (survey.pools.empty()) lines.paragraph(stock_example());
-  for (const auto& [name, pool] : survey.pools) {
-    lines.paragraph(proposal(fmt::format("Stock, at /v1/stock/{}/", name), pool.obstacle,
+      opening(url, scan.zone).paragraph(redis_section(std::ranges::any_of(scan.counters, is_active)));
+  if (scan.pools.empty()) lines.paragraph(stock_example());
+  for (const auto& [name, pool] : scan.pools) {
+    lines.paragraph(proposal(fmt::format("Stock, at /v1/stock/{}/", name), pool.refusal,
                              pool_section(name, pool.settings)));
   }
-  for (const auto& [name, counter] : survey.counters) {
-    lines.paragraph(proposal(fmt::format("A counter, at /v1/counters/{}/", name), counter.obstacle,
+  for (const auto& [name, counter] : scan.counters) {
+    lines.paragraph(proposal(fmt::format("A counter, at /v1/counters/{}/", name), counter.refusal,
                              counter_section(name, counter.settings)));
   }
-  for (const auto& [name, sketch] : survey.workflows) lines.paragraph(example(name, sketch));
+  for (const auto& [name, example] : scan.workflows) lines.paragraph(example(name, example));
   return lines.text();
 }
 

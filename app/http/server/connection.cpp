@@ -38,7 +38,7 @@ Call<void> Connection::run() {
     if (input_.size() == 0) break;
     const Result<Next> exchanged = co_await exchange();
     next = exchanged ? *exchanged : Next::close;
-    hold(0);
+    count_bytes(0);
   }
   stream_.cancel();
   if (watching_) co_await end_watch();
@@ -48,7 +48,7 @@ Call<void> Connection::run() {
 
 void Connection::check(Clock::time_point now) {
   if (is_late(now)) stream_.cancel();
-  if (site_.closing && cancel_route_) std::exchange(cancel_route_, nullptr)();
+  if (server_.closing && cancel_route_) std::exchange(cancel_route_, nullptr)();
 }
 
 Call<Connection::Next> Connection::exchange() {
@@ -61,7 +61,7 @@ Call<Connection::Next> Connection::exchange() {
   const auto* route = std::get_if<const Route*>(&*admission);
   if (route) {
     Result<Response> answer = co_await start(**route, parser.request());
-    co_await site_.loop.yield();  // lets whoever settled a batch start the next before we write
+    co_await server_.loop.yield();  // lets whoever settled a batch start the next before we write
     cancel_route_ = nullptr;
     response = answer ? *std::move(answer) : problem(answer.error());
   } else {
@@ -69,21 +69,21 @@ Call<Connection::Next> Connection::exchange() {
   }
 
   // The answer to a write must go out whatever its size, since the write has happened.
-  if (!hold(response.body.size()) && parser.request().method == "GET") {
+  if (!count_bytes(response.body.size()) && parser.request().method == "GET") {
     response = no_room();
-    hold(0);
+    count_bytes(0);
   }
 
   const auto arrival = since_;
   enter(Phase::transferring);
-  if (site_.observer)
-    site_.observer({route ? *route : nullptr, parser.request(), response, since_ - arrival});
-  const bool keep_alive = parser.allows_another_request() && !site_.closing;
-  const std::string bytes = serialize(parser.request(), response, site_.date, keep_alive);
+  if (server_.observer)
+    server_.observer({route ? *route : nullptr, parser.request(), response, since_ - arrival});
+  const bool keep_alive = parser.allows_another_request() && !server_.closing;
+  const std::string bytes = serialize(parser.request(), response, server_.date, keep_alive);
   // The caller may be slow to read.
   for (std::string* body : {&parser.request().body, &response.body}) std::string().swap(*body);
   if (!hung_up_) hung_up_ = co_await stream_.write(bytes) == 0;
-  if (!hung_up_ && keep_alive && response.status == 503) co_await rest();
+  if (!hung_up_ && keep_alive && response.status == 503) co_await back_off();
   if (!hung_up_) co_return keep_alive ? Next::keep_alive : Next::linger;
   if (response.on_undelivered) response.on_undelivered();
   co_return Next::close;
@@ -95,10 +95,10 @@ Call<Router::Admission> Connection::receive(RequestParser& parser) {
   std::optional<Router::Admission> admission;
   for (bool invited = false;;) {
     if (const auto error = parser.consume(input_)) co_return problem(*error);
-    if (!admission && parser.is_header_done()) admission = site_.router.admit(request);
+    if (!admission && parser.is_header_done()) admission = server_.router.admit(request);
     if (parser.is_done() || (admission && std::holds_alternative<Response>(*admission))) break;
     if (is_late(Clock::now())) co_return Error(Code::cancelled, "the request took too long");
-    if (!hold(input_.capacity() + size_of(request))) co_return no_room();
+    if (!count_bytes(input_.capacity() + size_of(request))) co_return no_room();
     if (admission && parser.expects_continue() && !std::exchange(invited, true)) {
       co_await stream_.write("HTTP/1.1 100 Continue\r\n\r\n");
     }
@@ -110,7 +110,7 @@ Call<Router::Admission> Connection::receive(RequestParser& parser) {
 }
 
 Call<Response> Connection::start(const Route& route, const Request& request) {
-  Call<Response> call = site_.router.answer(route, request);
+  Call<Response> call = server_.router.answer(route, request);
   if (route.waits) {
     cancel_route_ = call.canceller();
     if (!skip_empty_lines(input_)) watching_ = watch();
@@ -133,10 +133,11 @@ Call<void> Connection::end_watch() { return *std::exchange(watching_, std::nullo
 
 // A crowd that asks again at once would keep the loop from the requests that it has accepted. So the more
 // have just been refused, the later each is heard again, though never later than Retry-After said.
-Call<void> Connection::rest() {
+Call<void> Connection::back_off() {
   constexpr std::chrono::microseconds each(500);
-  co_await site_.loop.sleep(std::min<Clock::duration>(++site_.resting * each, std::chrono::seconds(1)));
-  --site_.resting;
+  co_await server_.loop.sleep(
+      std::min<Clock::duration>(++server_.backing_off * each, std::chrono::seconds(1)));
+  --server_.backing_off;
   co_return done;
 }
 
@@ -156,17 +157,17 @@ bool Connection::keep(std::size_t bytes_read) {
   return bytes_read > 0;
 }
 
-bool Connection::hold(std::size_t bytes) {
+bool Connection::count_bytes(std::size_t bytes) {
   if (bytes <= small_bytes) bytes = 0;
-  site_.held_bytes = site_.held_bytes - held_bytes_ + bytes;
-  held_bytes_ = bytes;
-  return bytes == 0 || site_.held_bytes <= shared_bytes;
+  server_.buffered_bytes = server_.buffered_bytes - buffered_bytes_ + bytes;
+  buffered_bytes_ = bytes;
+  return bytes == 0 || server_.buffered_bytes <= shared_bytes;
 }
 
 // Loops that read ask this too, since a caller that never pauses leaves check() no read to cancel.
 bool Connection::is_late(Clock::time_point now) const {
   if (phase_ == Phase::handling) return false;
-  return now - since_ > (phase_ == Phase::idle ? site_.idle_timeout : site_.transfer_timeout);
+  return now - since_ > (phase_ == Phase::idle ? server_.idle_timeout : server_.transfer_timeout);
 }
 
 void Connection::enter(Phase phase) {

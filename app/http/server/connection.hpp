@@ -13,7 +13,7 @@
 namespace hotrow::http {
 
 // What a server's connections share.
-struct Site {
+struct ServerState {
   Loop& loop;
   Router router;
   Observer observer;
@@ -21,15 +21,15 @@ struct Site {
   Duration transfer_timeout;
   std::optional<asio::ssl::context> tls;
   std::string date = http_date();
-  std::size_t held_bytes = 0;  // of large requests and answers
-  int resting = 0;             // connections whose callers have just been told to come back later
+  std::size_t buffered_bytes = 0;  // of large requests and answers
+  int backing_off = 0;             // connections whose callers have just been told to come back later
   bool closing = false;
 };
 
 // One caller's requests, answered one at a time. It has no timer: the server calls check() now and then.
 class Connection {
  public:
-  Connection(Site& site, Socket socket) : site_(site), stream_(std::move(socket), site.tls) {}
+  Connection(ServerState& server, Socket socket) : server_(server), stream_(std::move(socket), server.tls) {}
 
   // Ends when the caller has gone, timed out or been sent away.
   Call<void> run();
@@ -46,21 +46,21 @@ class Connection {
   Call<Response> start(const Route& route, const Request& request);
   Call<void> watch();
   Call<void> end_watch();
-  Call<void> rest();
+  Call<void> back_off();
   Call<void> linger();
 
   auto read_some();
   // Adds what was read to the input. False if that is nothing, so the caller has gone.
   bool keep(std::size_t bytes_read);
   // Declares the size of the request so far, or of its answer. False if the server has no room for it.
-  bool hold(std::size_t bytes);
+  bool count_bytes(std::size_t bytes);
   bool is_late(Clock::time_point now) const;
   void enter(Phase phase);
 
-  Site& site_;
+  ServerState& server_;
   Stream stream_;
   beast::flat_buffer input_;
-  std::size_t held_bytes_ = 0;
+  std::size_t buffered_bytes_ = 0;
   Phase phase_ = Phase::idle;
   Clock::time_point since_;
 

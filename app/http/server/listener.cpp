@@ -58,12 +58,12 @@ std::string mend_for(const boost::system::error_code& error) {
 
 // `load(file, error)` gives the file to OpenSSL.
 template <class Load>
-void load_pem(std::string_view name, const std::filesystem::path& file, const char* mend, const Load& load) {
+void load_pem(std::string_view name, const std::filesystem::path& file, const char* fix, const Load& load) {
   const Setting setting = Setting("server") / "tls" / name;
-  if (!std::ifstream(file)) setting.refuse(fmt::format("cannot read {}", file.string()), mend);
+  if (!std::ifstream(file)) setting.refuse(fmt::format("cannot read {}", file.string()), fix);
   boost::system::error_code error;
   load(file.string(), error);
-  if (error) setting.refuse(fmt::format("cannot use {}: {}", file.string(), error.message()), mend);
+  if (error) setting.refuse(fmt::format("cannot use {}: {}", file.string(), error.message()), fix);
 }
 
 }  // namespace
@@ -83,13 +83,13 @@ std::optional<asio::ssl::context> load_listener_tls(const Config& config) {
   load_pem("certificate", folder / config.server.tls->certificate,
            "name a PEM file with the certificate, and then its chain",
            [&](const std::string& file, auto& error) { return tls.use_certificate_chain_file(file, error); });
-  constexpr auto key_mend = "name a PEM file with the certificate's private key, without a passphrase";
-  load_pem("key", folder / config.server.tls->key, key_mend, [&](const std::string& file, auto& error) {
+  constexpr auto key_fix = "name a PEM file with the certificate's private key, without a passphrase";
+  load_pem("key", folder / config.server.tls->key, key_fix, [&](const std::string& file, auto& error) {
     return tls.use_private_key_file(file, asio::ssl::context::pem, error);
   });
   // Loading compares the two only if they are of one algorithm.
   if (SSL_CTX_check_private_key(tls.native_handle()) != 1)
-    Setting("server.tls.key").refuse("it is not the certificate's key", key_mend);
+    Setting("server.tls.key").refuse("it is not the certificate's key", key_fix);
   return tls;
 }
 

@@ -39,46 +39,46 @@ class Server::Impl {
  public:
   Impl(Client client, const Routes& routes, Observer observer)
       : client_(std::move(client)),
-        site_{.loop = client_.loop(),
-              .router = Router(client_, routes),
-              .observer = std::move(observer),
-              .idle_timeout = client_.config().server.idle_timeout,
-              .transfer_timeout = client_.config().server.transfer_timeout,
-              .tls = load_listener_tls(client_.config())},
-        acceptor_(open_listener(site_.loop.context(), client_.config().server)),
-        url_(url_of(site_.tls ? "https" : "http", acceptor_.local_endpoint())),
-        sweeper_(site_.loop, sweep_every, [this] { return sweep(); }),
+        state_{.loop = client_.loop(),
+               .router = Router(client_, routes),
+               .observer = std::move(observer),
+               .idle_timeout = client_.config().server.idle_timeout,
+               .transfer_timeout = client_.config().server.transfer_timeout,
+               .tls = load_listener_tls(client_.config())},
+        acceptor_(open_listener(state_.loop.context(), client_.config().server)),
+        url_(url_of(state_.tls ? "https" : "http", acceptor_.local_endpoint())),
+        sweeper_(state_.loop, sweep_every, [this] { return sweep(); }),
         accepting_(accept_all()) {}
 
   const std::string& url() const { return url_; }
 
   Call<void> close() {
-    co_await site_.loop.enter();
-    site_.closing = true;
-    site_.idle_timeout = std::min(site_.idle_timeout, closing_idle_timeout);
-    site_.transfer_timeout = std::min(site_.transfer_timeout, closing_transfer_timeout);
+    co_await state_.loop.enter();
+    state_.closing = true;
+    state_.idle_timeout = std::min(state_.idle_timeout, closing_idle_timeout);
+    state_.transfer_timeout = std::min(state_.transfer_timeout, closing_transfer_timeout);
     acceptor_.close();
-    departed_.notify();
+    connection_ended_.notify();
     co_await std::move(accepting_);
-    while (!connections_.empty()) co_await departed_.wait();
+    while (!connections_.empty()) co_await connection_ended_.wait();
     co_await sweeper_.close();
-    co_await site_.loop.yield();  // whatever woke us must be off the stack before we are destroyed
+    co_await state_.loop.yield();  // whatever woke us must be off the stack before we are destroyed
     co_return done;
   }
 
  private:
   Call<void> accept_all() {
-    co_await site_.loop.yield();
-    while (!site_.closing) {
+    co_await state_.loop.yield();
+    while (!state_.closing) {
       if (connections_.size() >= most_connections()) {
-        complain(fmt::format("{} are open, which is all that ulimit -n allows", connections_.size()));
-        co_await departed_.wait();
+        warn_of_waiting(fmt::format("{} are open, which is all that ulimit -n allows", connections_.size()));
+        co_await connection_ended_.wait();
         continue;
       }
       const Result<void> accepted = co_await accept_one();
-      if (!accepted && !site_.closing) {
-        complain(accepted.error().detail);
-        co_await site_.loop.sleep(sweep_every);
+      if (!accepted && !state_.closing) {
+        warn_of_waiting(accepted.error().detail);
+        co_await state_.loop.sleep(sweep_every);
       }
     }
     co_return done;
@@ -95,32 +95,32 @@ class Server::Impl {
   }
 
   Call<void> serve(Socket socket) {
-    const auto connection = connections_.emplace(connections_.end(), site_, std::move(socket));
+    const auto connection = connections_.emplace(connections_.end(), state_, std::move(socket));
     co_await connection->run();
     connections_.erase(connection);
-    departed_.notify();
+    connection_ended_.notify();
     co_return done;
   }
 
   Call<void> sweep() {
-    site_.date = http_date();
+    state_.date = http_date();
     const auto now = Clock::now();
     for (Connection& connection : connections_) connection.check(now);
     return done;
   }
 
-  void complain(std::string_view cause) {
+  void warn_of_waiting(std::string_view cause) {
     if (Clock::now() < quiet_until_) return;
     quiet_until_ = Clock::now() + std::chrono::minutes(1);
     log::warn("new connections have to wait: {}", cause);
   }
 
   const Client client_;
-  Site site_;
+  ServerState state_;
   Acceptor acceptor_;
   const std::string url_;
   std::list<Connection> connections_;
-  Signal departed_;
+  Signal connection_ended_;
   Clock::time_point quiet_until_;
   Ticker sweeper_;
   Call<void> accepting_;

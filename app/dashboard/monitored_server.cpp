@@ -1,4 +1,4 @@
-#include "app/dashboard/watched_server.hpp"
+#include "app/dashboard/monitored_server.hpp"
 
 #include "app/dashboard/overview.hpp"
 #include "app/dashboard/page.hpp"
@@ -9,7 +9,7 @@
 
 namespace hotrow::dashboard {
 
-struct WatchedServer::Impl {
+struct MonitoredServer::Impl {
   Impl(Client opened, Shop shop)
       : client(std::move(opened)),
         routes(gather_routes(shop)),
@@ -38,11 +38,11 @@ struct WatchedServer::Impl {
   const http::Server server;
 };
 
-WatchedServer::WatchedServer(Client client, Shop shop)
+MonitoredServer::MonitoredServer(Client client, Shop shop)
     : impl_(std::make_unique<Impl>(std::move(client), shop)) {}
 
-WatchedServer::~WatchedServer() = default;
+MonitoredServer::~MonitoredServer() = default;
 
-const std::string& WatchedServer::url() const { return impl_->server.url(); }
+const std::string& MonitoredServer::url() const { return impl_->server.url(); }
 
 }  // namespace hotrow::dashboard

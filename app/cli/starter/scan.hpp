@@ -12,24 +12,24 @@ namespace hotrow::starter {
 template <class Settings>
 struct Proposal {
   Settings settings;
-  std::string obstacle;  // why `check` would reject it, with the mend; empty if it would not
+  std::string refusal;  // why `check` would reject it, and the fix; empty if it would not
 };
 
-struct WorkflowSketch {
+struct WorkflowExample {
   WorkflowConfig settings;
   bool is_numbered = false;       // whether the states are stored as integers
   std::vector<std::string> seen;  // some of the values that the column has now
 };
 
 // By the name for its section.
-struct Survey {
+struct SchemaScan {
   ZoneGuess zone;
   std::map<std::string, Proposal<StockConfig>> pools;
   std::map<std::string, Proposal<CounterConfig>> counters;
-  std::map<std::string, WorkflowSketch> workflows;
+  std::map<std::string, WorkflowExample> workflows;
 };
 
-// Guesses at every table but hotrow's own, and holds each guess to the rules of start-up. It only reads.
-Survey survey(sql::Connection& connection, const sql::Address& address);
+// Guesses at every table but hotrow's own, and validates each guess as start-up would. It only reads.
+SchemaScan scan_schema(sql::Connection& connection, const sql::Address& address);
 
 }  // namespace hotrow::starter

@@ -10,12 +10,12 @@ namespace hotrow::dashboard {
 enum class Shop { real, demo };
 
 // An http::Server with every route of the API, its metrics and its dashboard. The demo's also has a sale.
-class WatchedServer {
+class MonitoredServer {
  public:
   // Throws BadSetting.
-  WatchedServer(Client client, Shop shop);
+  MonitoredServer(Client client, Shop shop);
   // Blocks until every request that has arrived is answered.
-  ~WatchedServer();
+  ~MonitoredServer();
 
   const std::string& url() const;
 

@@ -1,4 +1,4 @@
-#include "app/cli/starter/survey.hpp"
+#include "app/cli/starter/scan.hpp"
 
 #include <algorithm>
 
@@ -33,13 +33,14 @@ Proposal<Settings> propose(sql::Connection& connection, const Settings& settings
     config::validate({.database = DatabaseConfig(), .redis = RedisConfig()}, Setting("guess"), settings);
     const Binding binding(connection, sql::Codec(connection.dialect(), {}), "guess", settings);
   });
-  return {.settings = settings, .obstacle = bad ? fmt::format("{}; {}", bad->what(), bad->mend) : ""};
+  return {.settings = settings, .refusal = bad ? fmt::format("{}; {}", bad->what(), bad->mend) : ""};
 }
 
 // Of the first rows only, since the table may be large and the column without an index.
-WorkflowSketch sketch(sql::Connection& connection, const sql::Table& table, const WorkflowConfig& settings) {
+WorkflowExample make_example(sql::Connection& connection, const sql::Table& table,
+                             const WorkflowConfig& settings) {
   const sql::Column& column = *table.find(settings.column);
-  WorkflowSketch workflow{.settings = settings, .is_numbered = column.type == sql::Column::Type::integer};
+  WorkflowExample workflow{.settings = settings, .is_numbered = column.type == sql::Column::Type::integer};
   const auto on_row = [&](sql::Row row) {
     const std::string value = row.text(0);
     const auto number = parse_integer<std::int64_t>(value);
@@ -56,7 +57,7 @@ WorkflowSketch sketch(sql::Connection& connection, const sql::Table& table, cons
   return workflow;
 }
 
-void survey_table(sql::Connection& connection, const sql::Table& table, Survey& found) {
+void scan_table(sql::Connection& connection, const sql::Table& table, SchemaScan& found) {
   if (const auto pool = guess_stock(table)) {
     add_named(found.pools, table.name, propose<stock::Binding>(connection, *pool));
   }
@@ -65,19 +66,19 @@ void survey_table(sql::Connection& connection, const sql::Table& table, Survey& 
               propose<counter::Binding>(connection, counter));
   }
   if (const auto workflow = guess_workflow(table)) {
-    add_named(found.workflows, table.name, sketch(connection, table, *workflow));
+    add_named(found.workflows, table.name, make_example(connection, table, *workflow));
   }
 }
 
 }  // namespace
 
-Survey survey(sql::Connection& connection, const sql::Address& address) {
-  Survey found{.zone = guess_zone(connection, address)};
+SchemaScan scan_schema(sql::Connection& connection, const sql::Address& address) {
+  SchemaScan found{.zone = guess_zone(connection, address)};
   for (const std::string& name : sql::list_tables(connection)) {
     if (name.starts_with("hotrow_") || !is_writable(name)) continue;
     const auto table = sql::describe(connection, name);
     if (table && std::ranges::all_of(table->columns, is_writable, &sql::Column::name)) {
-      survey_table(connection, *table, found);
+      scan_table(connection, *table, found);
     }
   }
   return found;
