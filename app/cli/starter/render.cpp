@@ -94,7 +94,7 @@ Lines proposal(const std::string& title, const std::string& refusal, const Lines
   return lines.comment("Left out: " + refusal).append(section.commented_out());
 }
 
-Lines example(const std::string& name, const WorkflowExample& example) {
+Lines render_example(const std::string& name, const WorkflowExample& example) {
   Lines lines = Lines().comment(fmt::format(
       "A workflow, for /v1/workflows/{}/. No schema tells its actions, so write them first.", name));
   if (!example.seen.empty()) lines.comment("Values seen in the column: " + toml_strings(example.seen));
@@ -125,7 +125,7 @@ std::string render(const std::string& url, const SchemaScan& scan) {
     lines.paragraph(proposal(fmt::format("A counter, at /v1/counters/{}/", name), counter.refusal,
                              counter_section(name, counter.settings)));
   }
-  for (const auto& [name, example] : scan.workflows) lines.paragraph(example(name, example));
+  for (const auto& [name, example] : scan.workflows) lines.paragraph(render_example(name, example));
   return lines.text();
 }
 
