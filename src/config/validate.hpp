@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/setting.hpp"
-#include "hotrow/client.hpp"
+#include "hotrow/check.hpp"
 
 namespace hotrow::config {
 
@@ -14,7 +14,7 @@ void validate(const Config& config);
 std::string place_of(const Config& config, std::string setting);
 // The subject is `file:line: setting`.
 Finding to_finding(const Config& config, const BadSetting& bad);
-// An `invalid_config` that reads `file:line: setting: problem; mend`.
+// An `invalid_config` that reads `file:line: setting: problem; fix`.
 Error to_error(const Config& config, const BadSetting& bad);
 
 }  // namespace hotrow::config

@@ -10,7 +10,8 @@
 
 #include "base/background.hpp"
 #include "base/context.hpp"
-#include "hotrow/client.hpp"
+#include "hotrow/check.hpp"
+#include "hotrow/stock.hpp"
 
 namespace hotrow {
 namespace event {

@@ -1,3 +1,4 @@
+#include "base/combiner.hpp"
 #include "stock/service.hpp"
 
 namespace hotrow {
@@ -30,6 +31,11 @@ Call<Restocked> Pool::restock(Delivery delivery) const {
   return transform(
       service_->change({.kind = Kind::restock, .id = std::move(delivery.id_)}, std::move(delivery.items_)),
       stock::to_restocked);
+}
+
+Result<void> Pool::check_capacity(std::size_t request_bytes) const {
+  if (service_->is_full(request_bytes)) return queue_is_full();
+  return done;
 }
 
 Call<Reservation> Pool::reservation(std::string id) const { return service_->reservation(std::move(id)); }
