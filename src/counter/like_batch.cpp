@@ -1,6 +1,7 @@
 #include "counter/like_batch.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "counter/store.hpp"
@@ -27,33 +28,29 @@ LikeBatch::LikeBatch(sql::Connection& connection, const Binding& binding)
 void LikeBatch::load(std::span<const Like* const> likes) {
   std::vector<RowKey> keys;
   for (const Like* like : likes) keys.push_back(like->increment.key);
-  keys = state_.rows.unmatched(std::move(keys));
+  commit::RowLoader<LikedRow> rows(state_.rows, std::bind_front(&LikeBatch::select_rows, this));
   sql::SourceLock lock(connection_.dialect(), binding_.defined());
   sql::Pipeline pipeline;
   lock.lock(pipeline);
-  select_rows(pipeline, keys, sql::Lock::skip);
+  rows.lock(pipeline, keys);
   select_marks(pipeline, likes);
   select_ids(pipeline, likes);
   connection_.run(std::exchange(pipeline, {}));
   now_ = lock.now();
 
-  // A row that SKIP LOCKED left out and a plain read finds is locked by someone else.
-  keys = state_.rows.unmatched(std::move(keys));
-  select_rows(pipeline, keys, sql::Lock::none);
+  rows.read_unlocked(pipeline);
   select_marks(pipeline, likes);
   connection_.run(std::move(pipeline));
-  for (const RowKey& key : state_.rows.unmatched(std::move(keys))) {
-    if (binding_.can_create(key)) state_.rows.add(key, key, {.state = LikedRow::State::missing});
+  for (const RowKey& key : rows.missing()) {
+    if (binding_.can_create(key)) state_.rows.add(key, key, {.is_missing = true});
   }
   state_.deferred = deferred_before_;
 }
 
-void LikeBatch::select_rows(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock) {
-  using enum LikedRow::State;
-  binding_.select(pipeline, keys, lock, [this, keys, lock](std::size_t index, const Due::Row& row) {
-    state_.rows.add(
-        keys[index], row.key,
-        {.state = lock == sql::Lock::skip ? locked_by_us : locked_elsewhere, .stored = row.stored});
+void LikeBatch::select_rows(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock,
+                            commit::RowLoader<LikedRow>::OnRow on_row) const {
+  binding_.select(pipeline, keys, lock, [on_row = std::move(on_row)](std::size_t index, const Due::Row& row) {
+    on_row(index, row.key, {.stored = row.stored});
   });
 }
 
@@ -122,7 +119,7 @@ void LikeBatch::save_drops(sql::Pipeline& pipeline) const {
 LikeBatch::Created LikeBatch::create_rows() {
   std::vector<Plan::Write> inserts;
   for (const auto& [key, row] : state_.rows.all()) {
-    if (row.state == LikedRow::State::missing && !row.values.empty()) inserts.push_back({key, row.values[0]});
+    if (row.is_missing && !row.values.empty()) inserts.push_back({key, row.values[0]});
   }
   Created created = binding_.create(connection_, inserts, now_);
   if (created.size() < inserts.size()) throw sql::Failure(sql::Failure::Kind::rejected, created_otherwise);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/weight.hpp"
+#include "commit/row_loader.hpp"
 #include "commit/verdict.hpp"
 #include "counter/binding.hpp"
 #include "counter/mark_store.hpp"
@@ -34,7 +35,8 @@ class LikeBatch {
   // The rows that this batch has created, as they spell their keys, by the keys that were asked for.
   using Created = std::map<RowKey, RowKey>;
 
-  void select_rows(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock);
+  void select_rows(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock,
+                   commit::RowLoader<LikedRow>::OnRow on_row) const;
   void select_marks(sql::Pipeline& pipeline, std::span<const Like* const> likes);
   void select_ids(sql::Pipeline& pipeline, std::span<const Like* const> likes);
   Created create_rows();

@@ -31,7 +31,7 @@ LikeVerdict count_like(LikeState& state, const RowKey& key, LikedRow& row, std::
   const std::int64_t before = row.values.empty() ? row.stored : row.values.back();
   Sum value = after_adding(before, amount, state.floor);
   const Sum past_floor = amount < 0 ? amount - (value - before) : 0;
-  if (row.state == LikedRow::State::missing && state.floor) value = std::max<Sum>(value, *state.floor);
+  if (row.is_missing && state.floor) value = std::max<Sum>(value, *state.floor);
   if (!fits_64_bits(value) || !fits_64_bits(value - before)) return LikeVerdict::overflow;
   if (!is_in_reach(row, value)) return LikeVerdict::next_batch;
   if (past_floor != 0) take_past_floor(state, key, past_floor);
@@ -42,7 +42,7 @@ LikeVerdict count_like(LikeState& state, const RowKey& key, LikedRow& row, std::
 LikeVerdict decide_new_like(LikeState& state, const Increment& like) {
   LikedRow* row = state.rows.find(like.key);
   if (!row) return LikeVerdict::no_row;
-  if (row->state == LikedRow::State::locked_elsewhere) return LikeVerdict::row_is_locked;
+  if (row->locked_elsewhere) return LikeVerdict::row_is_locked;
   const RowKey& key = state.rows.own_key(like.key);
   bool& is_marked = state.marks[{like.user, key}].now;
   if (is_marked == (like.amount >= 0)) return LikeVerdict::repeat;

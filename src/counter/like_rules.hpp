@@ -26,9 +26,8 @@ struct Mark {
 
 // A row of the user's table, in one batch.
 struct LikedRow {
-  enum class State { locked_by_us, locked_elsewhere, missing };  // a missing one can be created
-
-  State state = State::locked_by_us;
+  bool is_missing = false;  // and can be created
+  bool locked_elsewhere = false;
   std::int64_t stored = 0;
   std::vector<std::int64_t> values;  // of the column, after each like that has counted
 };

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <ranges>
 #include <tuple>
 
 #include "base/log.hpp"
 #include "base/time.hpp"
+#include "commit/row_loader.hpp"
 #include "stock/rules.hpp"
 
 namespace hotrow::stock {
@@ -57,13 +59,13 @@ Batch::Batch(sql::Connection& connection, const Binding& binding, Ids ids)
       state_(binding.empty_state()) {}
 
 void Batch::load(std::span<const Request* const> requests) {
-  std::vector<RowKey> keys = state_.items.unmatched(keys_of(requests));
+  commit::RowLoader<Item> items(state_.items, std::bind_front(&Binding::select, &binding_));
   std::map<std::string, std::size_t> sizes;
   sql::Pipeline pipeline;
   outbox_.lock(pipeline);
   if (ids_ == Ids::looked_up) select_entries(pipeline, ids_of(requests, false), sql::Lock::none);
   store_.select_sizes(pipeline, ids_of(requests, true), sizes);
-  select_items(pipeline, keys, sql::Lock::skip);
+  items.lock(pipeline, keys_of(requests));
   select_user_keys(pipeline, requests);
   connection_.run(std::exchange(pipeline, {}));
   state_.now = outbox_.now();
@@ -74,18 +76,16 @@ void Batch::load(std::span<const Request* const> requests) {
   }
 
   // Only the amended reservations say which rows they have.
+  std::vector<RowKey> keys;
   for (const Entry* entry : lock_entries(sizes)) {
     for (const Entry::Item& item : entry->items) keys.push_back(item.row_key);
   }
-  keys = state_.items.unmatched(std::move(keys));
-  select_items(pipeline, keys, sql::Lock::skip);
+  items.lock(pipeline, keys);
   select_user_keys(pipeline, {});
   connection_.run(std::exchange(pipeline, {}));
 
-  // A row that SKIP LOCKED left out and a plain read finds is locked by someone else.
-  keys = state_.items.unmatched(std::move(keys));
-  select_items(pipeline, keys, sql::Lock::none);
-  if (!keys.empty() && !sizes.empty()) binding_.table().select_hides_rows(pipeline, state_.may_hide_rows);
+  if (items.read_unlocked(pipeline) && !sizes.empty())
+    binding_.table().select_hides_rows(pipeline, state_.may_hide_rows);
   select_allowances(pipeline, requests);
   connection_.run(std::exchange(pipeline, {}));
   stepwise_until_ = Clock::now() + commit::longest_stepwise_batch;
@@ -98,7 +98,9 @@ BatchState Batch::peek(std::span<const Request* const> requests) && {
   sql::Pipeline pipeline;
   pipeline.add("SELECT " + std::string(connection_.dialect().now_ms()),
                [this](sql::Row row) { state_.now = from_ms(row.integer(0)); });
-  select_items(pipeline, keys, sql::Lock::none);
+  binding_.select(pipeline, keys, sql::Lock::none, [&](std::size_t index, const RowKey& row_key, Item item) {
+    state_.items.add(keys[index], row_key, std::move(item));
+  });
   select_user_keys(pipeline, requests);
   if (state_.limits_users) connection_.run(std::exchange(pipeline, {}));
   select_allowances(pipeline, requests);
@@ -134,14 +136,6 @@ void Batch::select_entries(sql::Pipeline& pipeline, const std::vector<std::strin
     BatchState::Slot& slot = state_.slots[entry.id];
     slot.entry = std::move(entry);
   });
-}
-
-void Batch::select_items(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock) {
-  binding_.select(pipeline, keys, lock,
-                  [this, keys, lock](std::size_t index, const RowKey& row_key, Item item) {
-                    item.locked_elsewhere = lock == sql::Lock::none;
-                    state_.items.add(keys[index], row_key, std::move(item));
-                  });
 }
 
 // For the users of these requests, and of the reservations that have been loaded.

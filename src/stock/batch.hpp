@@ -44,7 +44,6 @@ class Batch {
  private:
   std::vector<const Entry*> lock_entries(const std::map<std::string, std::size_t>& sizes);
   void select_entries(sql::Pipeline& pipeline, const std::vector<std::string>& ids, sql::Lock lock);
-  void select_items(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock);
   void select_user_keys(sql::Pipeline& pipeline, std::span<const Request* const> requests);
   void select_allowances(sql::Pipeline& pipeline, std::span<const Request* const> requests);
   void select_records(sql::Pipeline& pipeline, std::span<const Request* const> requests);

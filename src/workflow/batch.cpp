@@ -1,5 +1,8 @@
 #include "workflow/batch.hpp"
 
+#include <functional>
+
+#include "commit/row_loader.hpp"
 #include "stock/answers.hpp"
 
 namespace hotrow::workflow {
@@ -19,7 +22,7 @@ Batch::Batch(sql::Connection& connection, const Binding& binding, const Pools& p
       pools_(pools),
       store_(connection.dialect(), binding.name),
       outbox_(connection.dialect(), binding.defined()),
-      state_{.has_where = !binding.config.where.empty()} {}
+      state_{.source = binding.source, .has_where = !binding.config.where.empty()} {}
 
 void Batch::load(std::span<const Request* const> requests) {
   std::vector<RowKey> keys;
@@ -28,17 +31,15 @@ void Batch::load(std::span<const Request* const> requests) {
     keys.push_back(request->canonical);
     if (request->id) ids.push_back(*request->id);
   }
-  keys = state_.subjects.unmatched(std::move(keys));
+  commit::RowLoader<Subject> subjects(state_.subjects, std::bind_front(&Binding::select, &binding_));
   sql::Pipeline pipeline;
   outbox_.lock(pipeline);
   store_.select_by_id(pipeline, ids, [this](const Step& step) { state_.steps.emplace(*step.id, step); });
-  select_subjects(pipeline, keys, sql::Lock::skip);
+  subjects.lock(pipeline, keys);
   connection_.run(std::exchange(pipeline, {}));
   state_.now = outbox_.now();
 
-  // A row that SKIP LOCKED left out and a plain read finds is locked by someone else.
-  keys = state_.subjects.unmatched(std::move(keys));
-  select_subjects(pipeline, keys, sql::Lock::none);
+  subjects.read_unlocked(pipeline);
   // Only losers are told who came before them.
   std::vector<RowKey> lost;
   for (const Request* request : requests) {
@@ -53,15 +54,6 @@ void Batch::load(std::span<const Request* const> requests) {
   connection_.run(std::move(pipeline));
   load_pools(requests);
   stepwise_until_ = Clock::now() + commit::longest_stepwise_batch;
-}
-
-void Batch::select_subjects(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock) {
-  binding_.select(pipeline, keys, lock,
-                  [this, keys, lock](std::size_t index, const RowKey& row_key, Subject subject) {
-                    if (lock == sql::Lock::none)
-                      subject.locked_elsewhere = commit::Postponed::for_row(binding_.source, row_key);
-                    state_.subjects.add(keys[index], row_key, std::move(subject));
-                  });
 }
 
 // Sequence rows are taken in one order everywhere: the workflow's, and then the pools' by name.

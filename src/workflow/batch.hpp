@@ -26,7 +26,6 @@ class Batch {
   void save(sql::Pipeline& pipeline);
 
  private:
-  void select_subjects(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock);
   void load_pools(std::span<const Request* const> requests);
   bool may_apply(const Subject& subject, const Request& request) const;
   void refresh(Subject& subject, const RowKey& row_key);

@@ -70,7 +70,8 @@ commit::Verdict<Applied> decide(BatchState& batch, const Request& request,
   }
   Subject* subject = batch.subjects.find(request.canonical);
   if (!subject || !subject->listed) return unknown_keys({request.key});
-  if (subject->locked_elsewhere) return *subject->locked_elsewhere;
+  if (subject->locked_elsewhere)
+    return commit::Postponed::for_row(batch.source, batch.subjects.own_key(request.canonical));
   // The first change may have set columns that a condition reads, and only the database can judge those.
   if (subject->changed && (batch.has_where || state_permits(*subject, request))) return commit::Postponed();
   if (!permits(*subject, request)) return wrong_state(*subject, request);

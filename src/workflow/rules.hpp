@@ -32,7 +32,7 @@ struct Subject {
   std::set<std::string> failed_guards;  // actions whose `where` it does not meet
   RowKey key;                           // as the row spells it
   std::string included;
-  std::optional<commit::Postponed> locked_elsewhere;
+  bool locked_elsewhere = false;
 
   std::optional<Applied> last;
   bool changed = false;
@@ -41,6 +41,7 @@ struct Subject {
 
 // All that a batch has loaded, and what it has decided since.
 struct BatchState {
+  std::string source;
   bool has_where = false;  // the workflow's own
   Time now;
   MatchedRows<Subject> subjects;
