@@ -10,7 +10,7 @@ find_library(CCTZ_LIBRARY cctz REQUIRED)
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87)
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
 pkg_check_modules(mariadb REQUIRED IMPORTED_TARGET libmariadb)
-pkg_check_modules(pq REQUIRED IMPORTED_TARGET libpq)
+pkg_check_modules(pq REQUIRED IMPORTED_TARGET libpq>=14)
 
 set(HOTROW_DEPENDENCIES
     Boost::json

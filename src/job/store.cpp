@@ -6,6 +6,8 @@
 namespace hotrow::job {
 namespace {
 
+constexpr auto jobs_source = "jobs";
+
 Result<std::vector<JobStatus>> read_statuses(sql::Connection& connection,
                                              const std::vector<const Plan*>& plans) {
   std::vector<std::string> names;
@@ -27,7 +29,7 @@ Result<std::vector<JobStatus>> read_statuses(sql::Connection& connection,
 Store::Store(Context context)
     : context_(context),
       changes_(context, {.name = "job",
-                         .source = "jobs",
+                         .source = jobs_source,
                          .decide = decltype(changes_)::in_batches([](sql::Connection& connection) {
                            return Batch(connection, sql::Lock::skip);
                          })}) {}
@@ -47,25 +49,30 @@ Call<Changed> Store::change(Change change) {
 }
 
 Call<std::vector<JobStatus>> Store::statuses(std::vector<const Plan*> plans) {
-  return context_.database->run(context_.deadline(), [plans = std::move(plans)](sql::Connection& connection) {
-    return read_statuses(connection, plans);
-  });
+  return context_.database->run(
+      context_.deadline(),
+      [plans = std::move(plans)](sql::Connection& connection) { return read_statuses(connection, plans); },
+      {.source = jobs_source});
 }
 
 Call<std::vector<JobRun>> Store::runs(const Plan& plan) {
-  return context_.database->run(context_.deadline(), [&plan](sql::Connection& connection) {
-    return Result<std::vector<JobRun>>(read_runs(connection, plan));
-  });
+  return context_.database->run(context_.deadline(),
+                                [&plan](sql::Connection& connection) {
+                                  return Result<std::vector<JobRun>>(read_runs(connection, plan));
+                                },
+                                {.source = jobs_source});
 }
 
 Call<std::map<std::string, Deadline>> Store::due_within(Duration horizon) {
-  return context_.database->run(context_.deadline(), [horizon](sql::Connection& connection) {
-    const auto waits = read_due(connection, horizon);
-    const Deadline answered = Clock::now();
-    std::map<std::string, Deadline> times;
-    for (const auto& [name, wait] : waits) times[name] = answered + wait;
-    return Result<decltype(times)>(std::move(times));
-  });
+  return context_.database->run(context_.deadline(),
+                                [horizon](sql::Connection& connection) {
+                                  const auto waits = read_due(connection, horizon);
+                                  const Deadline answered = Clock::now();
+                                  std::map<std::string, Deadline> times;
+                                  for (const auto& [name, wait] : waits) times[name] = answered + wait;
+                                  return Result<decltype(times)>(std::move(times));
+                                },
+                                {.source = jobs_source});
 }
 
 }  // namespace hotrow::job

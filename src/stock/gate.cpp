@@ -98,9 +98,11 @@ Call<void> Gate::turn_away(std::vector<Buyer> buyers, Places granted) {
   std::vector<const Request*> requests;
   requests.reserve(buyers.size());
   for (const Buyer& buyer : buyers) requests.push_back(&buyer.request);
-  auto batch = co_await context_.database->run(buyers.back().deadline, [&](sql::Connection& connection) {
+  const auto peek = [&](sql::Connection& connection) {
     return Result<BatchState>(Batch(connection, binding_.valid()).peek(requests));
-  });
+  };
+  const sql::Workload workload{.source = binding_->source};
+  auto batch = co_await context_.database->run(buyers.back().deadline, peek, workload);
   std::vector<Buyer> hopeful;
   Places uncounted;
   for (Buyer& buyer : buyers) {
