@@ -5,6 +5,7 @@
 #include <future>
 #include <sstream>
 #include <thread>
+#include <tuple>
 
 #include <fmt/core.h>
 #include <sys/prctl.h>
@@ -27,7 +28,7 @@ Call<std::string> contend_as_coroutine(const Client& client, Deadline end, Durat
   for (auto asked = Clock::now(); asked < end; asked = Clock::now()) {
     const Lease lease = (co_await client.lock("hot", {.wait = forever})).value();
     note_wait(waits, asked);
-    if (hold > Duration::zero()) co_await client.engine().loop.sleep(hold);
+    if (hold > Duration::zero()) std::ignore = co_await client.engine().loop.sleep(hold);
     (co_await lease.release()).value();
   }
   co_return waits;

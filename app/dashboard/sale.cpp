@@ -2,6 +2,7 @@
 
 #include <array>
 #include <numeric>
+#include <tuple>
 
 #include <fmt/core.h>
 

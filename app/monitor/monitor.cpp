@@ -1,5 +1,7 @@
 #include "app/monitor/monitor.hpp"
 
+#include <tuple>
+
 namespace hotrow::monitor {
 namespace {
 

@@ -1,6 +1,7 @@
 #include "app/monitor/snapshot.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace hotrow::monitor {
 namespace {

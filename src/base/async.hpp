@@ -50,7 +50,7 @@ class CallAwaiter {
     const auto state = state_;  // another thread may resume, and so destroy us, before wait() returns
     return state->wait(resume);
   }
-  Result<T> await_resume() { return result_ ? std::move(*result_) : state_->take(); }
+  [[nodiscard]] Result<T> await_resume() { return result_ ? std::move(*result_) : state_->take(); }
 
  private:
   std::shared_ptr<detail::SharedState<T>> state_;

@@ -6,9 +6,11 @@
 #include <cstddef>
 #include <deque>
 #include <mutex>
+#include <tuple>
 #include <vector>
 
 #include "base/histogram.hpp"
+#include "base/log.hpp"
 #include "base/loop.hpp"
 #include "base/weight.hpp"
 
@@ -105,7 +107,7 @@ class Combiner {
   // Refuses new requests, and ends once the queue is empty and no batch is under way.
   Call<void> close() {
     co_await loop_.enter();
-    while (close_and_see_if_running()) co_await idle_.wait();
+    while (close_and_see_if_running()) std::ignore = co_await idle_.wait();
     co_return co_await reaper_.close();
   }
 
@@ -138,7 +140,8 @@ class Combiner {
     for (auto batch = next_batch(); !batch.empty(); batch = next_batch()) {
       const auto start = Clock::now();
       batching_.sizes.observe(static_cast<double>(batch.size()));
-      co_await run_(std::move(batch));
+      const Result<void> ran = co_await run_(std::move(batch));
+      if (!ran) log::error("a batch ended without answering its requests: {}", ran.error().detail);
       batching_.seconds.observe(Clock::now() - start);
     }
     idle_.notify();

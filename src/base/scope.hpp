@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stop_token>
+#include <tuple>
 
 #include "base/loop.hpp"
 
@@ -32,7 +33,7 @@ class Scope {
   Call<void> close() {
     co_await loop_.enter();
     stop_.request_stop();
-    if (running_ > 0) co_await idle_.wait();
+    if (running_ > 0) std::ignore = co_await idle_.wait();
     co_await loop_.yield();  // out of the stack of whatever ended last
     co_return done;
   }

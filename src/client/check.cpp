@@ -1,5 +1,7 @@
 #include "hotrow/check.hpp"
 
+#include <tuple>
+
 #include <fmt/core.h>
 
 #include "client/features.hpp"

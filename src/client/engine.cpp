@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <tuple>
 
 #include "client/catalog_watcher.hpp"
 #include "client/readiness.hpp"

@@ -1,6 +1,7 @@
 #include "counter/likes.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "sql/database.hpp"
 
@@ -59,7 +60,7 @@ Call<void> Likes::forget_ids() {
 }
 
 Call<void> Likes::close() {
-  co_await forgetter_.close();
+  std::ignore = co_await forgetter_.close();
   co_return co_await commits_.close();
 }
 

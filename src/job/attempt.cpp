@@ -1,5 +1,7 @@
 #include "job/attempt.hpp"
 
+#include <tuple>
+
 #include <boost/locale/encoding_utf.hpp>
 #include <fmt/core.h>
 
@@ -29,8 +31,8 @@ Call<Changed> Attempt::perform() {
   auto watching = watch();
   auto recorded = co_await handle();
   ended_.request_stop();
-  co_await std::move(renewing);
-  co_await std::move(watching);
+  std::ignore = co_await std::move(renewing);
+  std::ignore = co_await std::move(watching);
   co_return recorded;
 }
 
@@ -59,7 +61,7 @@ Call<Changed> Attempt::record(Outcome outcome) {
     auto recorded = co_await context_.store.change(end);
     context_.report(plan_, recorded);
     if (recorded || context_.scope.is_closing()) co_return recorded;
-    co_await context_.scope.sleep(Duration(250));
+    std::ignore = co_await context_.scope.sleep(Duration(250));
   }
 }
 

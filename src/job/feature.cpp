@@ -1,6 +1,7 @@
 #include "job/feature.hpp"
 
 #include <chrono>
+#include <tuple>
 #include <utility>
 
 #include "job/embedded.hpp"

@@ -1,6 +1,7 @@
 #include "job/scheduler.hpp"
 
 #include <array>
+#include <tuple>
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -50,7 +51,7 @@ Call<std::vector<JobStatus>> Scheduler::statuses() {
 Call<void> Scheduler::close() {
   co_await context_.loop.enter();
   for (const auto& [name, runner] : runners_) runner->stop_waking();
-  co_await context_.scope.close();
+  std::ignore = co_await context_.scope.close();
   co_return co_await context_.store.close();
 }
 
@@ -65,7 +66,7 @@ Call<void> Scheduler::poll() {
       }
     }
     context_.background.report({"jobs", "poll"}, soon ? Result<void>(done) : soon.error());
-    co_await context_.scope.sleep(poll_every);
+    std::ignore = co_await context_.scope.sleep(poll_every);
   }
   co_return done;
 }

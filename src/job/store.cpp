@@ -1,5 +1,7 @@
 #include "job/store.hpp"
 
+#include <tuple>
+
 #include "base/scope.hpp"
 #include "sql/database.hpp"
 
@@ -44,7 +46,7 @@ Call<Changed> Store::change(Change change) {
     if (changed || changed.error().code != Code::busy) co_return changed;
     const Duration pause = Duration(10) + backoff.next();
     if (Clock::now() + pause >= deadline) co_return Error(Code::unavailable, changed.error().detail);
-    co_await context_.loop.sleep(pause);
+    std::ignore = co_await context_.loop.sleep(pause);
   }
 }
 

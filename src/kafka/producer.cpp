@@ -1,5 +1,7 @@
 #include "kafka/producer.hpp"
 
+#include <tuple>
+
 namespace hotrow::kafka {
 namespace {
 

@@ -2,6 +2,8 @@
 //
 // The lease only saves duplicates. Order needs none: every relay starts from what Kafka has acknowledged and
 // skips nothing, so whichever copy of an event is stored first comes after the subject's earlier events.
+#include <tuple>
+
 #include <fmt/core.h>
 
 #include "base/crash.hpp"

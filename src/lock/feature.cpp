@@ -1,5 +1,7 @@
 #include "lock/feature.hpp"
 
+#include <tuple>
+
 #include "lock/embedded.hpp"
 
 namespace hotrow::lock {

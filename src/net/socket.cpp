@@ -1,6 +1,7 @@
 #include "net/socket.hpp"
 
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include <boost/asio/connect.hpp>

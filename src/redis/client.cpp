@@ -1,5 +1,7 @@
 #include "redis/client.hpp"
 
+#include <tuple>
+
 #include "base/log.hpp"
 #include "base/setting.hpp"
 #include "redis/check.hpp"
@@ -32,7 +34,8 @@ Call<SubscribeResult> listen_once(Scope& scope, Topology& topology, std::shared_
   const bool established = reply && !reply->is_error();
   if (established) {
     subscriber->tell({.kind = Notice::Kind::established});
-    if (feed.is_open() && !subscriber->ending.stop_requested()) co_await subscriber->interrupted.wait();
+    if (feed.is_open() && !subscriber->ending.stop_requested())
+      std::ignore = co_await subscriber->interrupted.wait();
   }
   scope.spawn(feed.remove(subscriber, Clock::now() + time_to_subscribe));
   if (established) co_return SubscribeResult::established;
@@ -57,7 +60,7 @@ Call<void> keep_subscribed(Scope& scope, Topology& topology, std::shared_ptr<Sub
       subscriber->tell({.kind = Notice::Kind::lost});
       backoff.reset();
     }
-    if (wanted()) co_await scope.sleep(backoff.next());
+    if (wanted()) std::ignore = co_await scope.sleep(backoff.next());
   }
   co_return done;
 }
@@ -121,7 +124,7 @@ class Client::Impl {
         scope.spawn(child->supervise(scope));
         co_return done;
       }
-      co_await scope.sleep(child_start_pause);
+      std::ignore = co_await scope.sleep(child_start_pause);
     }
     co_return Error(Code::unavailable, "the embedded Redis ended as it started");
   }
@@ -134,8 +137,8 @@ class Client::Impl {
 
   Call<void> close() {
     co_await scope.loop().enter();
-    co_await scope.close();
-    if (child) co_await child->stop(scope.loop());
+    std::ignore = co_await scope.close();
+    if (child) std::ignore = co_await child->stop(scope.loop());
     co_return done;
   }
 

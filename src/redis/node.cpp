@@ -1,5 +1,7 @@
 #include "redis/node.hpp"
 
+#include <tuple>
+
 namespace hotrow::redis {
 
 Node::Node(Scope& scope, Address address, Access access)
@@ -17,7 +19,7 @@ Call<std::shared_ptr<Link>> Node::link(Deadline deadline) {
 Call<std::shared_ptr<Link>> Node::connect() {
   if (is_linked()) co_return link_;
   if (link_) link_->retire("another connection to it broke");
-  if (Clock::now() < next_attempt_) co_await scope_.sleep(next_attempt_ - Clock::now());
+  if (Clock::now() < next_attempt_) std::ignore = co_await scope_.sleep(next_attempt_ - Clock::now());
   if (scope_.is_closing()) co_return closed_error();
   if (retired_) co_return Error(Code::unavailable, describe(address_, access_) + " is no longer a primary");
   link_ = std::make_shared<Link>(scope_, address_, access_);

@@ -1,6 +1,7 @@
 #include "redis/topology.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include <fmt/core.h>
 
@@ -98,8 +99,8 @@ Call<void> Topology::update_layout() {
 
 Call<void> Topology::watch() {
   while (!scope_.is_closing()) {
-    co_await scope_.sleep(discovery_interval);
-    co_await refresh(Deadline::max());
+    std::ignore = co_await scope_.sleep(discovery_interval);
+    std::ignore = co_await refresh(Deadline::max());
   }
   co_return done;
 }

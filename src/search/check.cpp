@@ -1,5 +1,7 @@
 #include "search/check.hpp"
 
+#include <tuple>
+
 #include <fmt/core.h>
 
 #include "search/index.hpp"

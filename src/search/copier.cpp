@@ -1,6 +1,7 @@
 #include "search/copier.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/crash.hpp"
 #include "base/log.hpp"
@@ -40,7 +41,7 @@ Call<void> Copier::close() {
   co_await context_.loop.enter();
   closing_ = Clock::now() + time_to_close;
   index_.abandon();
-  co_await timer_.close();
+  std::ignore = co_await timer_.close();
   co_return co_await tick();
 }
 

@@ -1,6 +1,7 @@
 #include "stock/gate.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/log.hpp"
 #include "commit/scheduler/policy.hpp"
@@ -123,7 +124,7 @@ Call<void> Gate::turn_away(std::vector<Buyer> buyers, Places granted) {
     if (!hopeful.empty()) scope_.spawn(try_again(std::move(hopeful)));
     co_return done;
   }
-  co_await start_counts(std::move(uncounted));
+  std::ignore = co_await start_counts(std::move(uncounted));
   arrivals_.resubmit(std::move(hopeful));
   co_return done;
 }
@@ -144,7 +145,7 @@ Call<void> Gate::start_counts(Places available) {
 }
 
 Call<void> Gate::try_again(std::vector<Buyer> buyers) {
-  co_await context_.loop.sleep(wait_step);
+  std::ignore = co_await context_.loop.sleep(wait_step);
   arrivals_.resubmit(std::move(buyers));
   co_return done;
 }
@@ -181,8 +182,8 @@ std::string Gate::count_key(const RowKey& key) const {
 Call<void> Gate::close() {
   co_await context_.loop.enter();
   do {
-    co_await arrivals_.close();
-    co_await scope_.close();
+    std::ignore = co_await arrivals_.close();
+    std::ignore = co_await scope_.close();
   } while (!arrivals_.is_idle());
   co_return done;
 }

@@ -1,5 +1,7 @@
 #include "stock/service.hpp"
 
+#include <tuple>
+
 #include "base/text.hpp"
 #include "sql/database.hpp"
 #include "stock/answers.hpp"
@@ -122,10 +124,10 @@ Call<void> Service::forget_finished() {
 }
 
 Call<void> Service::close() {
-  co_await feed_.close();
-  co_await expiry_.close();
-  co_await forgetter_.close();
-  if (gate_) co_await gate_->close();
+  std::ignore = co_await feed_.close();
+  std::ignore = co_await expiry_.close();
+  std::ignore = co_await forgetter_.close();
+  if (gate_) std::ignore = co_await gate_->close();
   co_return co_await changes_.close();
 }
 

@@ -1,5 +1,7 @@
 #include "workflow/service.hpp"
 
+#include <tuple>
+
 #include <fmt/core.h>
 
 #include "base/text.hpp"
@@ -96,7 +98,7 @@ Call<History> Service::history(Key key) {
 }
 
 Call<void> Service::close() {
-  co_await feed_.close();
+  std::ignore = co_await feed_.close();
   co_return co_await transitions_.close();
 }
 

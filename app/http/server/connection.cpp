@@ -1,6 +1,7 @@
 #include "app/http/server/connection.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace hotrow::http {
@@ -27,11 +28,11 @@ auto Connection::read_some() { return stream_.read_some(input_.prepare(read_byte
 
 Call<void> Connection::run() {
   enter(Phase::transferring);
-  co_await stream_.begin();
+  std::ignore = co_await stream_.begin();
   Next next = Next::keep_alive;
   while (next == Next::keep_alive) {
     enter(Phase::idle);
-    if (watching_) co_await end_watch();
+    if (watching_) std::ignore = co_await end_watch();
     for (bool is_open = true; !skip_empty_lines(input_) && is_open && !is_late(Clock::now());) {
       is_open = keep(co_await read_some());
     }
@@ -41,8 +42,8 @@ Call<void> Connection::run() {
     count_bytes(0);
   }
   stream_.cancel();
-  if (watching_) co_await end_watch();
-  if (next == Next::linger) co_await linger();
+  if (watching_) std::ignore = co_await end_watch();
+  if (next == Next::linger) std::ignore = co_await linger();
   co_return done;
 }
 
@@ -83,7 +84,7 @@ Call<Connection::Next> Connection::exchange() {
   // The caller may be slow to read.
   for (std::string* body : {&parser.request().body, &response.body}) std::string().swap(*body);
   if (!hung_up_) hung_up_ = co_await stream_.write(bytes) == 0;
-  if (!hung_up_ && keep_alive && response.status == 503) co_await back_off();
+  if (!hung_up_ && keep_alive && response.status == 503) std::ignore = co_await back_off();
   if (!hung_up_) co_return keep_alive ? Next::keep_alive : Next::linger;
   if (response.on_undelivered) response.on_undelivered();
   co_return Next::close;
@@ -100,7 +101,7 @@ Call<Router::Admission> Connection::receive(RequestParser& parser) {
     if (is_late(Clock::now())) co_return Error(Code::cancelled, "the request took too long");
     if (!count_bytes(input_.capacity() + size_of(request))) co_return no_room();
     if (admission && parser.expects_continue() && !std::exchange(invited, true)) {
-      co_await stream_.write("HTTP/1.1 100 Continue\r\n\r\n");
+      std::ignore = co_await stream_.write("HTTP/1.1 100 Continue\r\n\r\n");
     }
     const bool got_more = keep(co_await read_some());
     if (!got_more) co_return Error(Code::cancelled, "the request was cut short");
@@ -135,7 +136,7 @@ Call<void> Connection::end_watch() { return *std::exchange(watching_, std::nullo
 // have just been refused, the later each is heard again, though never later than Retry-After said.
 Call<void> Connection::back_off() {
   constexpr std::chrono::microseconds each(500);
-  co_await server_.loop.sleep(
+  std::ignore = co_await server_.loop.sleep(
       std::min<Clock::duration>(++server_.backing_off * each, std::chrono::seconds(1)));
   --server_.backing_off;
   co_return done;
@@ -143,7 +144,7 @@ Call<void> Connection::back_off() {
 
 // Closing with input unread would reset the connection, and the caller could lose the answer.
 Call<void> Connection::linger() {
-  co_await stream_.end_writing();
+  std::ignore = co_await stream_.end_writing();
   input_.clear();
   while (!is_late(Clock::now())) {
     const std::size_t discarded = co_await read_some();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <list>
+#include <tuple>
 
 #include <fmt/core.h>
 #include <sys/resource.h>
@@ -59,9 +60,9 @@ class Server::Impl {
     state_.transfer_timeout = std::min(state_.transfer_timeout, closing_transfer_timeout);
     acceptor_.close();
     connection_ended_.notify();
-    co_await std::move(accepting_);
-    while (!connections_.empty()) co_await connection_ended_.wait();
-    co_await sweeper_.close();
+    std::ignore = co_await std::move(accepting_);
+    while (!connections_.empty()) std::ignore = co_await connection_ended_.wait();
+    std::ignore = co_await sweeper_.close();
     co_await state_.loop.yield();  // whatever woke us must be off the stack before we are destroyed
     co_return done;
   }
@@ -72,13 +73,13 @@ class Server::Impl {
     while (!state_.closing) {
       if (connections_.size() >= most_connections()) {
         warn_of_waiting(fmt::format("{} are open, which is all that ulimit -n allows", connections_.size()));
-        co_await connection_ended_.wait();
+        std::ignore = co_await connection_ended_.wait();
         continue;
       }
       const Result<void> accepted = co_await accept_one();
       if (!accepted && !state_.closing) {
         warn_of_waiting(accepted.error().detail);
-        co_await state_.loop.sleep(sweep_every);
+        std::ignore = co_await state_.loop.sleep(sweep_every);
       }
     }
     co_return done;
@@ -96,7 +97,7 @@ class Server::Impl {
 
   Call<void> serve(Socket socket) {
     const auto connection = connections_.emplace(connections_.end(), state_, std::move(socket));
-    co_await connection->run();
+    std::ignore = co_await connection->run();
     connections_.erase(connection);
     connection_ended_.notify();
     co_return done;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 #include <boost/asio/io_context.hpp>
@@ -80,7 +81,7 @@ class Stream {
   // What is read after this is only fit to be discarded.
   Call<void> end_writing() {
     if (tls_) {
-      co_await say_goodbye();
+      std::ignore = co_await say_goodbye();
       tls_.reset();
     }
     socket_.shutdown(Socket::shutdown_send, ignored_);

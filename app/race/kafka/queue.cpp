@@ -1,6 +1,7 @@
 // Orders go through one partition to one consumer, which needs no lock since it has no rival.
 #include <future>
 #include <thread>
+#include <tuple>
 
 #include "app/race/kafka/topic.hpp"
 #include "app/race/strategy.hpp"
