@@ -26,12 +26,12 @@ HttpLoad::Request large_orders() {
   };
 }
 
-struct Strain {
+struct LoadResult {
   double per_second = 0;
   double peak_megabytes = 0;
 };
 
-Strain strain(int in_flight, Seconds time) {
+LoadResult run_load(int in_flight, Seconds time) {
   const Shop shop(sql::Engine::mysql, "[server]\ndeadline = \"1m\"\n");  // a full queue is no failure
   const Service service(shop);
   HttpLoad load(service.port(), in_flight);
@@ -45,9 +45,9 @@ Strain strain(int in_flight, Seconds time) {
 void run_overload(const Options& options) {
   print_heading(
       fmt::format("Orders of {} lines, of which the queue holds {}", lines_per_order, orders_that_fit));
-  const double peak = std::max(strain(orders_that_fit / 10, options.time).per_second,
-                               strain(orders_that_fit, options.time).per_second);
-  const Strain overloaded = strain(orders_that_fit * 10, options.time);
+  const double peak = std::max(run_load(orders_that_fit / 10, options.time).per_second,
+                               run_load(orders_that_fit, options.time).per_second);
+  const LoadResult overloaded = run_load(orders_that_fit * 10, options.time);
   print_figure(overloaded.per_second / peak, "times the best rate", at_least(0.8));
   print_figure(overloaded.peak_megabytes, "MB at the peak", at_most(200));
 }

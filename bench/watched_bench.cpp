@@ -42,7 +42,7 @@ T median_of(std::vector<T> runs, Figure figure = {}) {
   return runs[runs.size() / 2];
 }
 
-// The two take turns, so that a slow spell of the machine falls on both.
+// The two take turns, so that a slow moment of the machine falls on both.
 void report_watched_rate(Seconds time) {
   constexpr int rounds = 5;
   print_heading(fmt::format("One hot row on MariaDB over HTTP, median of {}", rounds));

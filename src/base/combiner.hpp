@@ -56,9 +56,9 @@ void refuse_late(std::vector<Request>& requests,
 // When to give a batch up: at its first deadline, except that a request that is nearly late must not cut the
 // others' attempt short.
 template <Combinable Request>
-Deadline cutoff_of(const std::vector<Request>& batch, Duration patience) {
+Deadline cutoff_of(const std::vector<Request>& batch, Duration timeout) {
   const Deadline first = std::ranges::min_element(batch, {}, &Request::deadline)->deadline;
-  return std::max(first, Clock::now() + std::min(patience, Duration(2000)));
+  return std::max(first, Clock::now() + std::min(timeout, Duration(2000)));
 }
 
 inline Error queue_is_full() { return {Code::overloaded, "too many requests are waiting"}; }
@@ -72,14 +72,14 @@ class Combiner {
     Weight batch;  // a request that is heavier goes alone
     Weight queue;  // past it, requests are `overloaded`
   };
-  // Runs on the loop, one batch at a time. It must see to it that every request is settled.
+  // Runs on the loop, one batch at a time. It must see to it that every request is answered.
   using Run = std::function<Call<void>(std::vector<Request>)>;
 
   Combiner(Loop& loop, Limits limits, Run run)
       : loop_(loop),
         limits_(limits),
         run_(std::move(run)),
-        reaper_(loop, reap_every, [this] { return reap(); }) {}
+        deadline_timer_(loop, deadline_check_interval, [this] { return refuse_queued_late(); }) {}
 
   // From any thread.
   void submit(Request request) {
@@ -108,7 +108,7 @@ class Combiner {
   Call<void> close() {
     co_await loop_.enter();
     while (close_and_see_if_running()) std::ignore = co_await idle_.wait();
-    co_return co_await reaper_.close();
+    co_return co_await deadline_timer_.close();
   }
 
   bool is_idle() {
@@ -127,7 +127,7 @@ class Combiner {
   }
 
  private:
-  static constexpr auto reap_every = std::chrono::milliseconds(100);
+  static constexpr auto deadline_check_interval = std::chrono::milliseconds(100);
 
   void start(std::unique_lock<std::mutex>& lock) {
     if (std::exchange(running_, true)) return;
@@ -158,7 +158,7 @@ class Combiner {
   }
 
   // A stuck batch must not keep the requests behind it past their deadlines.
-  Call<void> reap() {
+  Call<void> refuse_queued_late() {
     std::vector<Request> late;
     std::unique_lock lock(mutex_);
     for (const auto now = Clock::now(); !queue_.empty() && queue_.front().deadline <= now;
@@ -191,7 +191,7 @@ class Combiner {
   bool closed_ = false;
   std::atomic<bool> is_full_ = false;
 
-  Ticker reaper_;
+  Ticker deadline_timer_;
 };
 
 }  // namespace hotrow

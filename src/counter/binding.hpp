@@ -22,7 +22,7 @@ using FindRedis = std::function<redis::Client*()>;
 
 inline constexpr const char* created_otherwise = "the database does not store a new row under that key";
 
-// A counter's settings held against the user's table, and the statements on that table.
+// A counter's settings, validated against the user's table, and the statements on that table.
 class Binding {
  public:
   // `index` is the key's place among those asked for.

@@ -28,7 +28,7 @@ Likes::Likes(Context context, const Current<Binding>& binding)
     : context_(context),
       binding_(binding),
       commits_(context, feature_for_likes(binding)),
-      forgetter_(context.loop, forget_ids_every(binding->config()),
+      retention_(context.loop, forget_ids_every(binding->config()),
                  context.background.reported({binding->defined().name, "retention"},
                                              [this] { return forget_ids(); })) {}
 
@@ -52,7 +52,7 @@ Call<void> Likes::forget_ids() {
     return MarkStore(connection.dialect(), binding_->name()).forget_ids(connection, sql::longest_list);
   };
   const sql::Workload workload{.source = binding_->defined().name};
-  for (bool more = true; more && !forgetter_.is_closing();) {
+  for (bool more = true; more && !retention_.is_closing();) {
     more =
         (co_await context_.database->run(context_.deadline(), forget, workload)).value() == sql::longest_list;
   }
@@ -60,7 +60,7 @@ Call<void> Likes::forget_ids() {
 }
 
 Call<void> Likes::close() {
-  std::ignore = co_await forgetter_.close();
+  std::ignore = co_await retention_.close();
   co_return co_await commits_.close();
 }
 

@@ -23,7 +23,7 @@ class Likes {
   const Context context_;
   const Current<Binding>& binding_;
   commit::GroupCommit<Like, Added> commits_;
-  Ticker forgetter_;
+  Ticker retention_;
 };
 
 }  // namespace hotrow::counter

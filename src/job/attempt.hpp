@@ -22,7 +22,7 @@ struct SchedulerContext {
   Loop& loop;
   Background& background;
   std::string instance;
-  Store store;
+  JobStore store;
   Handlers handlers;
   Scope scope;
 };

@@ -8,7 +8,7 @@
 #include "base/loop.hpp"
 #include "base/weight.hpp"
 #include "commit/verdict.hpp"
-#include "job/ledger.hpp"
+#include "job/tables.hpp"
 
 namespace hotrow::job {
 

@@ -30,8 +30,8 @@ std::unique_ptr<Scheduler> Scheduler::open(Context context, sql::Connection& con
 }
 
 Scheduler::Scheduler(Context context, std::vector<Binding> jobs)
-    : context_{context.loop,   context.background, instance_name(),
-               Store(context), Handlers(context),  Scope(context.loop)} {
+    : context_{context.loop,      context.background, instance_name(),
+               JobStore(context), Handlers(context),  Scope(context.loop)} {
   for (Binding& job : jobs) {
     auto& runner = runners_[job.plan.name];
     runner = std::make_unique<Runner>(context_, std::move(job));

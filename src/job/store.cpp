@@ -28,7 +28,7 @@ Result<std::vector<JobStatus>> read_statuses(sql::Connection& connection,
 
 }  // namespace
 
-Store::Store(Context context)
+JobStore::JobStore(Context context)
     : context_(context),
       changes_(context, {.name = "job",
                          .source = jobs_source,
@@ -38,7 +38,7 @@ Store::Store(Context context)
 
 // A locked row is mostly another instance making the same claim. Asking again shortly costs less than a
 // waiter for each of a thousand such rows.
-Call<Changed> Store::change(Change change) {
+Call<Changed> JobStore::change(Change change) {
   const Deadline deadline = context_.deadline();
   Backoff backoff(Duration(100));
   while (true) {
@@ -50,14 +50,14 @@ Call<Changed> Store::change(Change change) {
   }
 }
 
-Call<std::vector<JobStatus>> Store::statuses(std::vector<const Plan*> plans) {
+Call<std::vector<JobStatus>> JobStore::statuses(std::vector<const Plan*> plans) {
   return context_.database->run(
       context_.deadline(),
       [plans = std::move(plans)](sql::Connection& connection) { return read_statuses(connection, plans); },
       {.source = jobs_source});
 }
 
-Call<std::vector<JobRun>> Store::runs(const Plan& plan) {
+Call<std::vector<JobRun>> JobStore::runs(const Plan& plan) {
   return context_.database->run(context_.deadline(),
                                 [&plan](sql::Connection& connection) {
                                   return Result<std::vector<JobRun>>(read_runs(connection, plan));
@@ -65,7 +65,7 @@ Call<std::vector<JobRun>> Store::runs(const Plan& plan) {
                                 {.source = jobs_source});
 }
 
-Call<std::map<std::string, Deadline>> Store::due_within(Duration horizon) {
+Call<std::map<std::string, Deadline>> JobStore::due_within(Duration horizon) {
   return context_.database->run(context_.deadline(),
                                 [horizon](sql::Connection& connection) {
                                   const auto waits = read_due(connection, horizon);

@@ -10,9 +10,9 @@
 namespace hotrow::job {
 
 // The jobs' shared state. Changes that fall due together share a transaction. Any thread may call it.
-class Store {
+class JobStore {
  public:
-  explicit Store(Context context);
+  explicit JobStore(Context context);
 
   Call<Changed> change(Change change);
   // The plans must outlive the call.

@@ -109,8 +109,8 @@ BatchState Batch::peek(std::span<const Request* const> requests) && {
   return std::move(state_);
 }
 
-// The sequence row keeps other instances off our entries, but a caller may be claiming one. A confirm weighs
-// one row in the queue whatever its reservation holds, so the bytes are limited here.
+// The source row keeps other instances off our entries, but a caller may be claiming one. A confirm weighs
+// one row in the queue whatever its reservation contains, so the bytes are limited here.
 std::vector<const Entry*> Batch::lock_entries(const std::map<std::string, std::size_t>& sizes) {
   constexpr std::size_t most_bytes = 256U << 10;
   std::vector<std::string> ids;
@@ -170,7 +170,7 @@ void Batch::select_allowances(sql::Pipeline& pipeline, std::span<const Request* 
 // Counts the `record` rows that the users of new orders have.
 void Batch::select_records(sql::Pipeline& pipeline, std::span<const Request* const> requests) {
   if (!state_.compares_users) return;
-  std::map<BatchState::Total*, Record::Holding> holdings;
+  std::map<BatchState::Total*, Record::UserUnits> counts;
   for (const Request* request : requests) {
     if (!request->user || state_.slots.contains(request->id)) continue;
     binding_.record()->users()->require_fit(*request->user);
@@ -180,10 +180,10 @@ void Batch::select_records(sql::Pipeline& pipeline, std::span<const Request* con
       BatchState::Total* total = state_.total_of(*request->user, row_key);
       total->is_stale = false;
       total->recorded = 0;
-      holdings[total] = {*request->user, key_within(row_key), &total->recorded};
+      counts[total] = {*request->user, key_within(row_key), &total->recorded};
     }
   }
-  const auto wanted = std::views::values(holdings);
+  const auto wanted = std::views::values(counts);
   binding_.record()->select_units(pipeline, {wanted.begin(), wanted.end()});
 }
 
@@ -264,7 +264,7 @@ void Batch::write_rows(sql::Pipeline& pipeline) {
 }
 
 // If the writes have changed what the orders read after all, the batch is rejected, and so split until each
-// order sees the ones before it. `keys` must outlive the trip.
+// order sees the ones before it. `keys` must outlive the pipeline.
 void Batch::select_to_verify(sql::Pipeline& pipeline, std::vector<RowKey>& keys) {
   for (const auto& [row_key, item] : state_.items.all()) {
     if (!item.locked_elsewhere) keys.push_back(row_key);

@@ -30,11 +30,11 @@ class Batch {
 
   Batch(sql::Connection& connection, const Binding& binding, Ids ids = Ids::looked_up);
 
-  // Locks the sequence row, and then whatever the requests need that nobody else has locked.
+  // Locks the source row, and then whatever the requests need that nobody else has locked.
   void load(std::span<const Request* const> requests);
   bool has_reservation(const std::string& id) const;
   commit::Verdict<Reservation> decide(const Request& request);
-  // Adds the writes to the user's tables that have been decided so far. The trip must run before save().
+  // Adds the writes to the user's tables that have been decided so far. The pipeline must run before save().
   void write_rows(sql::Pipeline& pipeline);
   void save(sql::Pipeline& pipeline);
 

@@ -87,11 +87,11 @@ sql::Definition Binding::definition() const {
 
 std::string Binding::affected_by_change(sql::Connection& connection, const sql::Definition& before) const {
   const Affected affected = affected_between(before, defined_->definition);
-  const ReservationStore ledger(connection.dialect(), name);
-  if (affected.holds && ledger.has_open_holds(connection)) return "open holds";
-  if (affected.sales && ledger.has_sales(connection))
+  const ReservationStore store(connection.dialect(), name);
+  if (affected.holds && store.has_open_holds(connection)) return "open holds";
+  if (affected.sales && store.has_sales(connection))
     return "confirmed reservations, which can still be released,";
-  if (affected.allowances && ledger.has_allowances(connection)) return "counts for per_user";
+  if (affected.allowances && store.has_allowances(connection)) return "counts for per_user";
   return {};
 }
 
@@ -100,10 +100,10 @@ std::string Binding::affected_by_change(sql::Connection& connection, const sql::
 void Binding::adopt(sql::Connection& connection, const sql::Definition& before) const {
   if (!empty_state().compares_users || sql::entry_of(before, "equality of users") == record_->users()->rule())
     return;
-  const ReservationStore ledger(connection.dialect(), name);
-  ledger.clear_totals(connection);
+  const ReservationStore store(connection.dialect(), name);
+  store.clear_totals(connection);
   std::size_t counted = 0;
-  ledger.for_open_holds(connection, [&](std::span<const Entry> holds) {
+  store.for_open_holds(connection, [&](std::span<const Entry> holds) {
     count_holds(connection, holds);
     constexpr std::size_t log_every = 100'000;
     counted += holds.size();
@@ -113,7 +113,7 @@ void Binding::adopt(sql::Connection& connection, const sql::Definition& before) 
 }
 
 void Binding::count_holds(sql::Connection& connection, std::span<const Entry> holds) const {
-  const ReservationStore ledger(connection.dialect(), name);
+  const ReservationStore store(connection.dialect(), name);
   BatchState batch = empty_state();
   std::vector<Entry> owned;
   std::ranges::copy_if(holds, std::back_inserter(owned),
@@ -127,13 +127,13 @@ void Binding::count_holds(sql::Connection& connection, std::span<const Entry> ho
   for (const Entry& hold : owned) {
     for (const Entry::Item& line : hold.items) batch.total_of(*hold.user, line.row_key);
   }
-  ledger.select_allowances(pipeline, batch);
+  store.select_allowances(pipeline, batch);
   connection.run(std::exchange(pipeline, {}));
   for (Entry& hold : owned) {
     hold.counted = false;  // its allowance has it already
     batch.count_for_user(hold, {.held = 1});
   }
-  ledger.save(pipeline, batch);
+  store.save(pipeline, batch);
   connection.run(std::move(pipeline));
 }
 

@@ -13,7 +13,7 @@
 
 namespace hotrow::stock {
 
-// A pool's settings, held against the user's live table: how its rows become Items, and Movements its
+// A pool's settings, validated against the user's live table: how its rows become Items, and Movements its
 // columns.
 class Binding {
  public:

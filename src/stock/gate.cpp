@@ -17,14 +17,14 @@ namespace {
 constexpr Duration count_lasts{1000};
 constexpr Duration longest_wait{250};
 constexpr Duration wait_step{10};
-constexpr Duration redis_patience{1000};
+constexpr Duration redis_timeout{1000};
 constexpr Duration open_after_failure{5000};
 constexpr std::int64_t most_places = std::int64_t{1} << 40;  // exact in Lua
 
 const redis::Script gate_script(embedded::gate_lua);
 
 // Moves an order's places out of `granted`, if they are all there.
-bool seat(const Request& request, std::map<RowKey, std::int64_t>& granted) {
+bool use_places(const Request& request, std::map<RowKey, std::int64_t>& granted) {
   const auto fits = [&](const OrderLine& line) {
     const auto places = granted.find(line.canonical);
     return places != granted.end() && places->second >= line.quantity;
@@ -49,7 +49,7 @@ Gate::Gate(Context context, const Current<Binding>& binding, Commit commit)
       commit_(std::move(commit)),
       scope_(context.loop),
       arrivals_(context.loop, {.batch = commit::batch_limit, .queue = commit::queue_limit},
-                [this](std::vector<Buyer> buyers) { return screen(std::move(buyers)); }) {}
+                [this](std::vector<PendingOrder> orders) { return admit_batch(std::move(orders)); }) {}
 
 Call<Reservation> Gate::submit(Request request) {
   const Promise<Reservation> promise;
@@ -58,20 +58,20 @@ Call<Reservation> Gate::submit(Request request) {
   return promise.call();
 }
 
-Call<void> Gate::screen(std::vector<Buyer> buyers) {
+Call<void> Gate::admit_batch(std::vector<PendingOrder> orders) {
   Places wanted;
-  for (const Buyer& buyer : buyers) add_lines(wanted, buyer.request);
+  for (const PendingOrder& order : orders) add_lines(wanted, order.request);
   Result<Places> granted = Error(Code::unavailable, {});
   if (Clock::now() >= open_until_) granted = co_await take_places(std::move(wanted));
-  std::vector<Buyer> others;
-  for (Buyer& buyer : buyers) {
-    const bool has_place = granted && seat(buyer.request, *granted);
-    has_place || !granted ? scope_.spawn(pass(std::move(buyer), has_place))
-                          : others.push_back(std::move(buyer));
+  std::vector<PendingOrder> others;
+  for (PendingOrder& order : orders) {
+    const bool has_place = granted && use_places(order.request, *granted);
+    has_place || !granted ? scope_.spawn(send_to_database(std::move(order), has_place))
+                          : others.push_back(std::move(order));
   }
   if (others.empty()) co_return done;
   give_back(*granted);
-  co_return co_await turn_away(std::move(others), *std::move(granted));
+  co_return co_await check_in_database(std::move(others), *std::move(granted));
 }
 
 // A key that has no count is left out.
@@ -95,37 +95,37 @@ Call<Gate::Places> Gate::take_places(Places wanted) {
   co_return granted;
 }
 
-Call<void> Gate::turn_away(std::vector<Buyer> buyers, Places granted) {
+Call<void> Gate::check_in_database(std::vector<PendingOrder> orders, Places granted) {
   std::vector<const Request*> requests;
-  requests.reserve(buyers.size());
-  for (const Buyer& buyer : buyers) requests.push_back(&buyer.request);
+  requests.reserve(orders.size());
+  for (const PendingOrder& order : orders) requests.push_back(&order.request);
   const auto peek = [&](sql::Connection& connection) {
     return Result<BatchState>(Batch(connection, binding_.valid()).peek(requests));
   };
   const sql::Workload workload{.source = binding_->source};
-  auto batch = co_await context_.database->run(buyers.back().deadline, peek, workload);
-  std::vector<Buyer> hopeful;
+  auto batch = co_await context_.database->run(orders.back().deadline, peek, workload);
+  std::vector<PendingOrder> undecided;
   Places uncounted;
-  for (Buyer& buyer : buyers) {
-    if (auto answer = batch ? precheck(*batch, buyer.request) : std::nullopt) {
-      buyer.promise.settle(std::move(*answer));
-    } else if (!batch || Clock::now() >= buyer.waits_until) {
-      scope_.spawn(pass(std::move(buyer), false));
+  for (PendingOrder& order : orders) {
+    if (auto answer = batch ? precheck(*batch, order.request) : std::nullopt) {
+      order.promise.settle(std::move(*answer));
+    } else if (!batch || Clock::now() >= order.waits_until) {
+      scope_.spawn(send_to_database(std::move(order), false));
     } else {
-      for (const OrderLine& line : buyer.request.lines) {
+      for (const OrderLine& line : order.request.lines) {
         const auto& available = batch->items.find(line.canonical)->available;
         if (!granted.contains(line.canonical))
           uncounted[line.canonical] = available.value_or(most_places).whole;
       }
-      hopeful.push_back(std::move(buyer));
+      undecided.push_back(std::move(order));
     }
   }
   if (uncounted.empty()) {
-    if (!hopeful.empty()) scope_.spawn(try_again(std::move(hopeful)));
+    if (!undecided.empty()) scope_.spawn(try_again(std::move(undecided)));
     co_return done;
   }
   std::ignore = co_await start_counts(std::move(uncounted));
-  arrivals_.resubmit(std::move(hopeful));
+  arrivals_.resubmit(std::move(undecided));
   co_return done;
 }
 
@@ -144,19 +144,19 @@ Call<void> Gate::start_counts(Places available) {
   co_return done;
 }
 
-Call<void> Gate::try_again(std::vector<Buyer> buyers) {
+Call<void> Gate::try_again(std::vector<PendingOrder> orders) {
   std::ignore = co_await context_.loop.sleep(wait_step);
-  arrivals_.resubmit(std::move(buyers));
+  arrivals_.resubmit(std::move(orders));
   co_return done;
 }
 
-Call<void> Gate::pass(Buyer buyer, bool has_place) {
+Call<void> Gate::send_to_database(PendingOrder order, bool has_place) {
   Places places;
-  if (has_place) add_lines(places, buyer.request);
-  auto answer = co_await commit_(std::move(buyer.request), buyer.deadline);
+  if (has_place) add_lines(places, order.request);
+  auto answer = co_await commit_(std::move(order.request), order.deadline);
   // Sold out means that the count was too high, and its place would only admit the next loser.
   const bool unused = answer ? answer->replayed : answer.error().code != Code::sold_out;
-  buyer.promise.settle(std::move(answer));
+  order.promise.settle(std::move(answer));
   if (unused) give_back(places);
   co_return done;
 }
@@ -171,9 +171,7 @@ void Gate::give_back(const Places& places) const {
 }
 
 // Early enough to leave time for SQL.
-Deadline Gate::redis_deadline() const {
-  return Clock::now() + std::min(redis_patience, context_.timeout / 2);
-}
+Deadline Gate::redis_deadline() const { return Clock::now() + std::min(redis_timeout, context_.timeout / 2); }
 
 std::string Gate::count_key(const RowKey& key) const {
   return context_.redis->prefix() + "gate:" + binding_->name + ":" + key;

@@ -30,7 +30,7 @@ class Gate {
   Call<void> close();
 
  private:
-  struct Buyer {
+  struct PendingOrder {
     Weight weight() const { return request.weight(); }
 
     Request request;
@@ -40,12 +40,12 @@ class Gate {
   };
   using Places = std::map<RowKey, std::int64_t>;
 
-  Call<void> screen(std::vector<Buyer> buyers);
+  Call<void> admit_batch(std::vector<PendingOrder> orders);
   Call<Places> take_places(Places wanted);
-  Call<void> turn_away(std::vector<Buyer> buyers, Places granted);
+  Call<void> check_in_database(std::vector<PendingOrder> orders, Places granted);
   Call<void> start_counts(Places available);
-  Call<void> try_again(std::vector<Buyer> buyers);
-  Call<void> pass(Buyer buyer, bool has_place);
+  Call<void> try_again(std::vector<PendingOrder> orders);
+  Call<void> send_to_database(PendingOrder order, bool has_place);
   void give_back(const Places& places) const;
   Deadline redis_deadline() const;
   std::string count_key(const RowKey& key) const;
@@ -55,7 +55,7 @@ class Gate {
   const Commit commit_;
   Deadline open_until_;  // after Redis has failed, every order passes
   Scope scope_;
-  Combiner<Buyer> arrivals_;
+  Combiner<PendingOrder> arrivals_;
 };
 
 }  // namespace hotrow::stock

@@ -247,8 +247,8 @@ std::string Record::delete_likeliest(std::string condition, Time confirmed_at) c
                      condition, row_address(dialect_, table_), first);
 }
 
-void Record::select_units(sql::Pipeline& pipeline, std::vector<Holding> holdings) const {
-  if (holdings.empty()) return;
+void Record::select_units(sql::Pipeline& pipeline, std::vector<UserUnits> counts) const {
+  if (counts.empty()) return;
   std::vector<const sql::Template::Entry*> matched;
   std::vector<std::string> names{"hotrow_place"};
   std::string condition = "1 = 1";
@@ -259,8 +259,8 @@ void Record::select_units(sql::Pipeline& pipeline, std::vector<Holding> holdings
     condition += " AND " + sql::column_equals(dialect_, value.column, names.back());
   }
   sql::ValuesTable given(dialect_, names);
-  for (std::size_t place = 0; const Holding& holding : holdings) {
-    const auto values = fill(holding.key, holding.user);
+  for (std::size_t place = 0; const UserUnits& count : counts) {
+    const auto values = fill(count.key, count.user);
     std::vector<std::string> literals{std::to_string(place++)};
     for (const auto* value : matched) literals.push_back(values_.literal(*value, {}, values));
     given.add(literals);
@@ -275,8 +275,8 @@ void Record::select_units(sql::Pipeline& pipeline, std::vector<Holding> holdings
   given.prefer_lookups(pipeline);
   pipeline.add(given.select(names.front(), quantity ? quantity->column.quoted : "1", table_.quoted,
                             condition + is_this_pools_),
-               [holdings = std::move(holdings)](sql::Row row) {
-                 *holdings.at(row.integer(0)).units += parse_units(row[1].value_or("1")).value_or(1).whole;
+               [counts = std::move(counts)](sql::Row row) {
+                 *counts.at(row.integer(0)).units += parse_units(row[1].value_or("1")).value_or(1).whole;
                });
 }
 

@@ -16,7 +16,7 @@ namespace hotrow::stock {
 class Record {
  public:
   // A user and a key of the pool, and where to add the units that the table has for them.
-  struct Holding {
+  struct UserUnits {
     std::string user;
     RowKey key;
     std::int64_t* units = nullptr;
@@ -34,14 +34,14 @@ class Record {
   bool has_key() const;
   // How the column that gets ":user" compares, if there is one.
   const std::optional<sql::TextEquality>& users() const { return users_; }
-  // Whether insert() gives each line its `record_key`, which it does when its trip runs.
+  // Whether insert() gives each line its `record_key`, which it does when its pipeline runs.
   bool reads_keys() const { return primary_key_.has_value(); }
 
   void insert(sql::Pipeline& pipeline, std::span<BatchState::Slot* const> slots, Time now) const;
   // Deletes at most one row for each line.
   void erase(sql::Pipeline& pipeline, std::span<const BatchState::Unrecorded> sales) const;
   // Counts rows by their ":quantity", whoever wrote them. It needs has_key() and users().
-  void select_units(sql::Pipeline& pipeline, std::vector<Holding> holdings) const;
+  void select_units(sql::Pipeline& pipeline, std::vector<UserUnits> counts) const;
 
  private:
   const sql::Template::Entry* find(std::string_view placeholder) const;

@@ -53,7 +53,7 @@ Service::Service(Context context, Binding binding)
       store_(context.database->dialect(), binding_->name),
       changes_(context, feature_of(binding_)),
       expiry_(context, *binding_, changes_),
-      forgetter_(context.loop, std::clamp<Duration>(binding_->config.retain / 2, 500ms, 1min),
+      retention_(context.loop, std::clamp<Duration>(binding_->config.retain / 2, 500ms, 1min),
                  context.background.reported({binding_->source, "retention"},
                                              [this] { return forget_finished(); })) {
   if (!binding_->config.gate) return;
@@ -117,7 +117,7 @@ Call<void> Service::forget_finished() {
   const auto forget = [&](sql::Connection& connection) {
     return Result<std::size_t>(store_.forget(connection, binding_->config.retain, limit));
   };
-  for (bool more = binding_->config.retain != forever; more && !forgetter_.is_closing();) {
+  for (bool more = binding_->config.retain != forever; more && !retention_.is_closing();) {
     more = (co_await context_.database->run(context_.deadline(), forget, reads())).value() == limit;
   }
   co_return done;
@@ -126,7 +126,7 @@ Call<void> Service::forget_finished() {
 Call<void> Service::close() {
   std::ignore = co_await feed_.close();
   std::ignore = co_await expiry_.close();
-  std::ignore = co_await forgetter_.close();
+  std::ignore = co_await retention_.close();
   if (gate_) std::ignore = co_await gate_->close();
   co_return co_await changes_.close();
 }

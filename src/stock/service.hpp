@@ -18,7 +18,7 @@
 
 namespace hotrow::stock {
 
-// One pool at work: its queue of changes, its reads, and the chores of expiry and retention.
+// One pool at work: its queue of changes, its reads, and its expiry and its retention.
 class Service {
  public:
   Service(Context context, Binding binding);
@@ -57,7 +57,7 @@ class Service {
   commit::GroupCommit<Request, Reservation> changes_;
   Expiry expiry_;
   std::optional<Gate> gate_;
-  Ticker forgetter_;
+  Ticker retention_;
 };
 
 }  // namespace hotrow::stock

@@ -56,7 +56,7 @@ void Batch::load(std::span<const Request* const> requests) {
   stepwise_until_ = Clock::now() + commit::longest_stepwise_batch;
 }
 
-// Sequence rows are taken in one order everywhere: the workflow's, and then the pools' by name.
+// Source rows are taken in one order everywhere: the workflow's, and then the pools' by name.
 void Batch::load_pools(std::span<const Request* const> requests) {
   std::map<std::string, std::vector<stock::Request>> by_pool;
   for (const Request* request : requests) {

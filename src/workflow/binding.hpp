@@ -12,7 +12,8 @@
 
 namespace hotrow::workflow {
 
-// A workflow's settings, held against the user's live table: how its rows become Subjects, and Steps updates.
+// A workflow's settings, validated against the user's live table: how its rows become Subjects, and Steps
+// updates.
 class Binding {
  public:
   using OnSubject = std::function<void(std::size_t index, RowKey row_key, Subject subject)>;

@@ -26,7 +26,7 @@ struct Request : TransitionRequest {
 
 // A row of the user's table.
 struct Subject {
-  std::optional<std::string> state;  // its name, or else what the column holds
+  std::optional<std::string> state;  // its name, or else what the column contains
   bool state_is_named = false;
   bool listed = true;                   // it meets the workflow's `where`
   std::set<std::string> failed_guards;  // actions whose `where` it does not meet

@@ -1,4 +1,4 @@
-#include "job/ledger.hpp"
+#include "job/tables.hpp"
 
 #include <algorithm>
 
