@@ -94,7 +94,7 @@ def test_a_like_needs_sql_and_an_add_without_a_user_does_not(site, proxy):
 
 
 @over_the_network
-def test_a_locked_row_holds_up_only_its_own_likes(site):
+def test_a_locked_row_delays_only_its_own_likes(site):
     views, admin = site.serve(deadline="60s", **FOREVER), site.db.transaction()
     admin.execute("UPDATE post SET views = 100 WHERE id = 1")
     waiting = in_background(lambda: views.add(1, user="kim"))
@@ -105,7 +105,7 @@ def test_a_locked_row_holds_up_only_its_own_likes(site):
 
 
 @over_the_network
-def test_a_locked_parent_holds_up_only_the_like_that_creates_its_row(site):
+def test_a_locked_parent_delays_only_the_like_that_creates_its_row(site):
     site.db.execute("CREATE TABLE stats (id BIGINT PRIMARY KEY, views INT, FOREIGN KEY (id) REFERENCES post (id))")
     views, admin = site.serve(table='"stats"', create="{}", deadline="60s", **FOREVER), site.db.transaction()
     admin.query("SELECT * FROM post WHERE id = 1 FOR UPDATE")

@@ -62,7 +62,7 @@ def test_a_row_that_breaks_a_constraint_waits_until_its_count_fits(bare_site):
 
 
 @pytest.mark.databases("mysql")
-def test_a_trigger_that_is_broken_for_one_row_holds_up_no_other(site):
+def test_a_trigger_that_is_broken_for_one_row_delays_no_other(site):
     broken = "IF NEW.id = 2 THEN DELETE FROM nowhere; END IF"
     site.db.execute(f"CREATE TRIGGER broken BEFORE UPDATE ON post FOR EACH ROW {broken}")
     views = site.serve()
@@ -138,7 +138,7 @@ def test_a_row_that_cannot_be_created_is_set_aside_even_if_only_commit_says_so(s
 
 
 @row_locks
-def test_a_locked_parent_holds_up_only_its_own_new_row(site):
+def test_a_locked_parent_delays_only_its_own_new_row(site):
     views, admin = serve_side_table(site), site.db.transaction()
     admin.query("SELECT * FROM post WHERE id = 2 FOR UPDATE")
     for key in (1, 2, 3):

@@ -117,7 +117,7 @@ def test_a_callers_claim_races_expiry_and_one_of_them_wins(two, db):
 
 @pytest.mark.databases("mysql", "postgres")
 @pytest.mark.parametrize("commits, state, left", [(True, "confirmed", 7), (False, "expired", 8)])
-def test_an_open_claim_holds_off_expiry_and_nothing_else(pool, db, commits, state, left):
+def test_an_open_claim_delays_expiry_and_nothing_else(pool, db, commits, state, left):
     pool.reserve({1: 1}, id="claimed", hold_ms=600_000).ok()
     db.execute("UPDATE hotrow_reservation SET time_ms = time_ms - 598000")
     caller = db.transaction()

@@ -103,7 +103,7 @@ def test_a_table_that_cannot_be_read_costs_only_its_own_figures(shop, db):
 
 
 @pytest.mark.databases("postgres")
-def test_a_locked_table_does_not_hold_up_a_scrape(hotrow, db, redis, features):
+def test_a_locked_table_does_not_delay_a_scrape(hotrow, db, redis, features):
     shop = hotrow.serve('[server]\ndeadline = "1h"\n' + db.config + redis.config + features)
     reaches(shop, 0, "hotrow_stock_holds")
     with db.transaction() as admin:

@@ -153,7 +153,7 @@ def test_a_guard_sees_what_the_transition_before_it_set(hotrow, db):
 
 @pytest.mark.databases("mysql", "postgres")
 @pytest.mark.parametrize("lock", ["UPDATE orders SET fee = 1 WHERE id = 0", "UPDATE product SET stock = stock + 0"])
-def test_a_locked_row_holds_up_only_the_transitions_that_need_it(shop, db, lock):
+def test_a_locked_row_delays_only_the_transitions_that_need_it(shop, db, lock):
     orders = shop(20)
     admin = db.transaction()
     admin.execute(lock)

@@ -1,4 +1,4 @@
-"""Promise S3: what someone else holds, or a frozen instance, keeps only the orders that need it."""
+"""Promise S3: what someone else has locked, or a frozen instance, keeps only the orders that need it."""
 
 import signal
 import threading
@@ -17,34 +17,34 @@ def slow_down(postgres, writes, seconds):
 
 
 @pytest.mark.databases("mysql", "postgres")
-def test_locked_rows_hold_up_only_the_orders_that_need_them(hotrow, db):
-    held = range(1, 41)  # more rows than hotrow has connections
-    create_products(db, dict.fromkeys([0, *held], 100))
+def test_locked_rows_delay_only_the_orders_that_need_them(hotrow, db):
+    locked = range(1, 41)  # more rows than hotrow has connections
+    create_products(db, dict.fromkeys([0, *locked], 100))
     pool = Pool(hotrow.serve(PATIENT + db.config + PRODUCTS))
     admin = db.transaction()
-    for key in held:
+    for key in locked:
         admin.execute("UPDATE product SET stock = 50 WHERE id = ?", key)
-    waiting = [in_background(lambda key=key: pool.reserve({0: 1, key: 1, key % 40 + 1: 1})) for key in held]
+    waiting = [in_background(lambda key=key: pool.reserve({0: 1, key: 1, key % 40 + 1: 1})) for key in locked]
     for _ in range(50):
         pool.reserve({0: 1}).ok()
     assert not any(order.done() for order in waiting)
     admin.commit()
     assert codes(order.result() for order in waiting) == {"ok": 40}
-    assert stock_levels(db) == {0: 10} | dict.fromkeys(held, 48)
+    assert stock_levels(db) == {0: 10} | dict.fromkeys(locked, 48)
 
 
 @pytest.mark.databases("mysql", "postgres")
 def test_locked_rows_leave_the_others_a_connection_though_the_server_gives_few(hotrow, private_db):
-    db, held = private_db, range(1, 9)
-    create_products(db, dict.fromkeys([0, *held], 100))
+    db, locked = private_db, range(1, 9)
+    create_products(db, dict.fromkeys([0, *locked], 100))
     user, url = db.new_user()
     db.execute(f"GRANT ALL ON hotrow.* TO {user}" if db.kind == "mysql" else f"GRANT hotrow TO {user}")
     pool = Pool(shop := hotrow.serve(PATIENT + db.config_for(url) + PRODUCTS))
     db.execute(f"ALTER USER {user} WITH {'MAX_USER_CONNECTIONS' if db.kind == 'mysql' else 'CONNECTION LIMIT'} 3")
     admin = db.transaction()
-    for key in held:
+    for key in locked:
         admin.execute("UPDATE product SET stock = 50 WHERE id = ?", key)
-    waiting = [in_background(lambda key=key: pool.reserve({key: 1})) for key in held]
+    waiting = [in_background(lambda key=key: pool.reserve({key: 1})) for key in locked]
     for _ in range(50):
         pool.reserve({0: 1}).ok()
     shop.wait_for_log("the database refuses another connection")
@@ -80,8 +80,8 @@ def test_busy_pools_let_reads_have_their_turn_at_a_single_connection(hotrow, pri
 
 
 @pytest.fixture
-def parked(hotrow, db):
-    """An instance, the transaction that holds its one product, and an order that waits for that."""
+def blocked(hotrow, db):
+    """An instance, the transaction that has locked its one product, and an order that waits for that."""
     create_products(db, {1: 10})
     shop = hotrow.serve(PATIENT + db.config + PRODUCTS)
     admin = db.transaction()
@@ -92,16 +92,16 @@ def parked(hotrow, db):
 
 
 @pytest.mark.databases("postgres")
-def test_an_order_for_a_locked_row_that_is_then_deleted_is_told(parked):
-    _, admin, order = parked
+def test_an_order_for_a_locked_row_that_is_then_deleted_is_told(blocked):
+    _, admin, order = blocked
     admin.execute("DELETE FROM product")
     admin.commit()
     order.result().problem(404, "unknown_key")
 
 
 @pytest.mark.databases("postgres")
-def test_shutting_down_finishes_an_order_for_a_locked_row(parked):
-    shop, admin, order = parked
+def test_shutting_down_finishes_an_order_for_a_locked_row(blocked):
+    shop, admin, order = blocked
     shop.send_signal(signal.SIGTERM)
     shop.wait_for_log("finishing what is in flight")
     admin.commit()
@@ -110,8 +110,8 @@ def test_shutting_down_finishes_an_order_for_a_locked_row(parked):
 
 
 @pytest.mark.databases("postgres")
-def test_an_order_that_has_waited_for_a_row_keeps_its_whole_deadline(parked):
-    _, admin, order = parked
+def test_an_order_that_has_waited_for_a_row_keeps_its_whole_deadline(blocked):
+    _, admin, order = blocked
     slow_down(admin, "INSERT ON hotrow_event", 4)
     admin.commit()
     order.result().ok()
@@ -180,7 +180,7 @@ def members_only(hotrow, db):
 
 
 @pytest.mark.databases("mysql", "postgres")
-def test_a_lock_behind_a_foreign_key_holds_up_only_the_order_that_meets_it(members_only, db):
+def test_a_lock_behind_a_foreign_key_delays_only_the_order_that_meets_it(members_only, db):
     admin = db.transaction()
     admin.query("SELECT id FROM member WHERE id = 1 FOR UPDATE")
     waiting = in_background(lambda: members_only.reserve({1: 1}, user=1))
