@@ -23,7 +23,7 @@ if(HOTROW_PROGRAM)
   install(FILES packaging/hotrow.service DESTINATION lib/systemd/system)
   install(FILES packaging/sysusers.conf DESTINATION lib/sysusers.d RENAME hotrow.conf)
   install(FILES packaging/tmpfiles.conf DESTINATION lib/tmpfiles.d RENAME hotrow.conf)
-  install(FILES README.md README.ko.md TYPE DOC)
+  install(FILES README.md README.ko.md CHANGELOG.md TYPE DOC)
   install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS REGEX "/(target|build|__pycache__)$" EXCLUDE)
 endif()
 

@@ -1,4 +1,4 @@
--- What the scripts of one lock share. docs/locks.md describes the keys.
+-- What the scripts of one lock share. docs/internals.md describes the keys.
 -- KEYS: the lock, its grants, readers, queue and waiting clients, and the last token. In Redisson mode also
 --       the mark that we have yielded, and the caller's key as a reader.
 -- ARGV: the caller's owner and mode (read or write), the prefix, and the name as Redisson's channels have it,
