@@ -118,10 +118,7 @@ void Driver::perform(const Deliver& action) {
 }
 
 void Driver::perform(Refuse& action) {
-  const std::shared_ptr<Ticket> ticket = std::move(tickets_.extract(action.request).mapped());
-  if (!ticket->withdraw() && action.error.code != Code::outcome_unknown)
-    action.error = Error(Code::outcome_unknown, "the deadline passed while the request was being committed");
-  ticket->refuse(std::move(action.error));
+  tickets_.extract(action.request).mapped()->refuse(std::move(action.error));
 }
 
 void Driver::perform(const Warn& action) const { log::warn("{}: {}", runner_.source(), action.text); }

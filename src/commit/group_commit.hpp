@@ -51,7 +51,7 @@ class GroupCommit : public Driver {
     TypedTicket(const Arrival& how, Request what) : Ticket(how), request(std::move(what)) {}
 
     void deliver() override { promise.settle(std::move(answer).value()); }
-    void refuse(Error error) override { promise.settle(std::move(error)); }
+    void fail(Error error) override { promise.settle(std::move(error)); }
 
     const Request request;
     const Promise<Answer> promise;

@@ -20,7 +20,7 @@ Failed::Cause cause_of(sql::Failure::Kind kind, bool was_writing) {
   using Kind = sql::Failure::Kind;
   switch (kind) {
     case Kind::conflict: return was_writing ? write_conflict : read_conflict;
-    case Kind::invalid: return was_writing ? bad_request : fatal;  // a trigger may run it for one row only
+    case Kind::invalid: return was_writing ? invalid_write : fatal;
     case Kind::rejected: return bad_request;
     case Kind::lost: return lost;
     case Kind::in_doubt: break;
@@ -53,13 +53,14 @@ std::optional<Event> TransactionRunner::try_shortcut(sql::Connection& connection
     return decisions;
   });
   const auto* failed = std::get_if<Failed>(&outcome);
-  if (!failed || failed->cause == Failed::Cause::fatal || !connection.is_usable()) return outcome;
+  if (!failed || failed->cause == Failed::Cause::fatal || failed->cause == Failed::Cause::lost)
+    return outcome;
   no_shortcut_before_ = Clock::now() + shortcut_pause;
   return std::nullopt;
 }
 
 Event TransactionRunner::attempt(sql::Connection& connection, TransactionId id, const Tickets& tickets,
-                                 const Decide& decide) const {
+                                 const Decide& decide) {
   Failed failed{.transaction = id};
   std::optional<Deadline> committing_since;
   try {
@@ -79,8 +80,7 @@ Event TransactionRunner::attempt(sql::Connection& connection, TransactionId id, 
     failed.error = failure.error();
     if (writing_since && !connection.can_write_without_waiting())
       failed.lock_wait = Clock::now() - *writing_since;
-    if (failure.kind() == sql::Failure::Kind::invalid && (!writing_since || tickets.size() == 1))
-      log::error("the database refuses a statement: {}", failure.what());
+    if (failure.kind() == sql::Failure::Kind::invalid) log_invalid(failure);
   } catch (...) {
     failed.error = current_error();
     if (committing_since) failed.error.code = Code::outcome_unknown;
@@ -95,6 +95,14 @@ Event TransactionRunner::attempt(sql::Connection& connection, TransactionId id, 
   return failed;
 }
 
+// A search for the request at fault meets the same error many times over.
+void TransactionRunner::log_invalid(const sql::Failure& failure) {
+  const Deadline now = Clock::now();
+  if (now < no_log_before_.load()) return;
+  no_log_before_ = now + std::chrono::seconds(1);
+  log::error("the database refuses a statement: {}", failure.what());
+}
+
 // Each row takes a round trip, since a statement for several would not say on which of them it timed out.
 std::optional<WaitFailed> TransactionRunner::lock(sql::Connection& connection, const WaitForRows& wait,
                                                   std::atomic<std::int64_t>& session) const {
@@ -106,17 +114,20 @@ std::optional<WaitFailed> TransactionRunner::lock(sql::Connection& connection, c
       connection.begin();
       session = sql::session_id(connection);
     }
+    Deadline until = wait.until;
     for (const RowKey& key : wait.rows.keys) {
-      if (Clock::now() >= wait.until) return failed;
-      const auto time_left = std::chrono::ceil<std::chrono::seconds>(wait.until - Clock::now());
-      const auto limit = std::min(awaited ? wait.later_limit : wait.first_limit, time_left);
+      if (Clock::now() >= until) return failed;
+      const bool is_first = awaited == nullptr;
+      const auto time_left = std::chrono::ceil<std::chrono::seconds>(until - Clock::now());
+      const auto limit = std::min(is_first ? wait.first_limit : wait.later_limit, time_left);
       const sql::QueryTimeout timeout(loop_, connection, limit + reply_margin);
       awaited = &key;
       if (!sql::wait_for_row(connection, feature_.wait_statement(wait.rows.table, key), limit)) return failed;
+      if (is_first) until = std::min(until, Clock::now() + longest_partial_lock);
     }
     return std::nullopt;
-  } catch (const sql::Failure&) {
-    if (awaited) failed.timed_out_on = *awaited;
+  } catch (const sql::Failure& failure) {
+    if (awaited && failure.kind() == sql::Failure::Kind::conflict) failed.timed_out_on = *awaited;
     return failed;
   }
 }

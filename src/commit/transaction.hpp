@@ -3,43 +3,14 @@
 
 #include <atomic>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "commit/scheduler/protocol.hpp"
+#include "commit/ticket.hpp"
 #include "sql/connection.hpp"
 
 namespace hotrow::commit {
-
-// A request with its caller, without their types. The loop and the request's batch share it.
-class Ticket {
- public:
-  explicit Ticket(const Arrival& how) : arrival(how) {}
-  virtual ~Ticket() = default;
-
-  // On the loop, once. deliver() gives the answer that the last batch has recorded.
-  virtual void deliver() = 0;
-  virtual void refuse(Error error) = 0;
-
-  // The batch and the deadline race for the request. A batch decides it only if claim() succeeds, and calls
-  // unclaim() when nothing of that decision can commit. withdraw() fails if the request is claimed.
-  bool claim() { return change(Phase::undecided, Phase::claimed); }
-  void unclaim() { change(Phase::claimed, Phase::undecided); }
-  bool withdraw() { return phase_.exchange(Phase::withdrawn) == Phase::undecided; }
-
-  Arrival arrival;
-
- private:
-  enum class Phase { undecided, claimed, withdrawn };
-
-  bool change(Phase from, Phase to) { return phase_.compare_exchange_strong(from, to); }
-
-  std::atomic<Phase> phase_ = Phase::undecided;
-};
-
-using Tickets = std::vector<std::shared_ptr<Ticket>>;
 
 // What a feature has made of a batch. The answers are in the tickets.
 struct Decisions {
@@ -75,13 +46,14 @@ class TransactionRunner {
                                  std::atomic<std::int64_t>& session) const;
 
  private:
-  Event attempt(sql::Connection& connection, TransactionId id, const Tickets& tickets,
-                const Decide& decide) const;
+  Event attempt(sql::Connection& connection, TransactionId id, const Tickets& tickets, const Decide& decide);
+  void log_invalid(const sql::Failure& failure);
   std::optional<Event> try_shortcut(sql::Connection& connection, TransactionId id, const Tickets& tickets);
 
   Loop& loop_;
   const Feature feature_;
   Deadline no_shortcut_before_;
+  std::atomic<Deadline> no_log_before_;
 };
 
 }  // namespace hotrow::commit

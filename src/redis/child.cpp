@@ -70,7 +70,7 @@ bool lock_folder(int folder_fd) {
 }
 
 // Leaves the child for waitpid() to collect.
-void wait_for_exit(pid_t child, std::stop_source exited) {
+void wait_for_exit(pid_t child, const std::stop_source& exited) {
   siginfo_t status{};
   while (waitid(P_PID, child, &status, WEXITED | WNOWAIT) != 0 && errno == EINTR) continue;
   exited.request_stop();

@@ -1,5 +1,6 @@
 #include "stock/expiry.hpp"
 
+#include <algorithm>
 #include <tuple>
 
 #include "base/log.hpp"
@@ -29,11 +30,7 @@ Expiry::Expiry(Context context, const Binding& binding, Changes& changes)
 // It does not wait for the answers, since a hold's row may be locked for long. It fails for as long as a hold
 // that could not be finished is still due.
 Call<void> Expiry::finish_due_holds() {
-  // Each stuck hold costs its batch a search, so they come back one at a time.
-  if (!stuck_.empty() && stuck_.front().first <= Clock::now()) {
-    submitted_.erase(stuck_.front().second);
-    stuck_.pop_front();
-  }
+  release_stuck_holds();
   std::map<std::string, Error> no_longer_due = std::exchange(failures_, {});
   bool needs_lease = false;
   for (std::optional<DueHolds::Position> next{std::in_place}; next && !ticker_.is_closing();) {
@@ -53,6 +50,16 @@ Call<void> Expiry::finish_due_holds() {
   }
   if (!failures_.empty()) co_return failures_.begin()->second;
   co_return done;
+}
+
+// Each stuck hold costs its batch a search, so they come back one at a time, and faster while none fails.
+void Expiry::release_stuck_holds() {
+  std::size_t released = 0;
+  for (; released < stuck_at_once_ && !stuck_.empty() && stuck_.front().first <= Clock::now(); ++released) {
+    submitted_.erase(stuck_.front().second);
+    stuck_.pop_front();
+  }
+  stuck_at_once_ = std::clamp<std::size_t>(2 * released, 1, commit::batch_limit.rows);
 }
 
 Call<DueHolds> Expiry::read_next(DueHolds::Position after) {
@@ -82,6 +89,7 @@ void Expiry::finish(const std::string& id) {
       .then([this, id](const Result<Reservation>& result) {
         if (!result) failures_[id] = result.error();
         if (result || is_transient(result.error().code)) return void(submitted_.erase(id));
+        stuck_at_once_ = 1;
         stuck_.emplace_back(Clock::now() + stuck_hold_pause, id);
         log::warn("{}: cannot finish the hold \"{}\": {}", source_, id, result.error().detail);
       });

@@ -28,6 +28,7 @@ class Expiry {
 
  private:
   Call<void> finish_due_holds();
+  void release_stuck_holds();
   Call<DueHolds> read_next(DueHolds::Position after);
   Call<bool> keep_lease();
   void finish(const std::string& id);
@@ -42,7 +43,8 @@ class Expiry {
   Deadline renew_lease_at_;
   std::unordered_set<std::string> submitted_;           // and not yet answered, or among the stuck
   std::deque<std::pair<Deadline, std::string>> stuck_;  // those that failed alone, and when to try again
-  std::map<std::string, Error> failures_;               // of the last try, for holds that are still due
+  std::size_t stuck_at_once_ = 1;
+  std::map<std::string, Error> failures_;  // of the last try, for holds that are still due
   Ticker ticker_;
 };
 

@@ -42,8 +42,7 @@ void Checker::answered(const Order& order, Code answer, Deadline now) {
 // An order with no trouble of its own must get its final answer. Unless it must queue behind other writers or
 // MySQL's waits, it must get it soon.
 void Checker::check_progress(const Order& order, Code answer, Clock::duration time) const {
-  const bool needs_long_locked_row =
-      scenario_.has_long_transaction && order.rows.back() == scenario_.long_locked_row();
+  const bool needs_long_locked_row = order.rows.back() >= scenario_.first_long_locked_row();
   if (scenario_.loss_one_in > 0 || needs_long_locked_row || order.kind == Order::Kind::meets_lock ||
       order.arrival.deadline - order.arrived < usual_deadline)
     return;

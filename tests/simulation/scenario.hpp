@@ -39,7 +39,7 @@ struct Scenario {
         short_writers(random.one_in(2) ? 0 : random.between(1, 24)),
         writers_share(random.one_in(2)),
         has_other_instance(random.one_in(2)),
-        has_long_transaction(random.one_in(3)),
+        long_locked_rows(random.one_in(3) ? random.between(1, static_cast<int>(rows) - 1) : 0),
         orders_that_break_constraint(random.one_in(3) ? few_or_many(random) : 0),
         orders_that_meet_lock(random.one_in(4) ? (is_mysql ? random.between(1, 2) : few_or_many(random)) : 0),
         loss_one_in(random.one_in(5) ? random.between(3, 300) : 0),
@@ -51,17 +51,17 @@ struct Scenario {
 
   std::string describe() const {
     return fmt::format(
-        "mysql={} rows={} lines={} burst={} writers={} shared={} other_instance={} long_transaction={} "
+        "mysql={} rows={} lines={} burst={} writers={} shared={} other_instance={} long_locked={} "
         "constraint={} meet_lock={} loss=1/{} short_deadline=1/{} large=1/{} background=1/{}",
         is_mysql, rows, max_lines, max_burst, short_writers, writers_share, has_other_instance,
-        has_long_transaction, orders_that_break_constraint, orders_that_meet_lock, loss_one_in,
+        long_locked_rows, orders_that_break_constraint, orders_that_meet_lock, loss_one_in,
         short_deadline_one_in, large_one_in, background_one_in);
   }
 
   int bad_orders() const { return orders_that_break_constraint + orders_that_meet_lock; }
 
-  // The row that the long transaction keeps from some moment to the end. Carts have others before it.
-  std::size_t long_locked_row() const { return rows - 1; }
+  // A long transaction keeps each row from this one on, from some moment to the end.
+  std::size_t first_long_locked_row() const { return rows - long_locked_rows; }
 
   bool is_mysql;  // a write that meets a lock waits a second for it
   std::size_t rows;
@@ -71,7 +71,7 @@ struct Scenario {
   int short_writers;   // each keeps one row after another for up to 50 ms
   bool writers_share;  // their locks, as those of a foreign key's check
   bool has_other_instance;
-  bool has_long_transaction;
+  std::size_t long_locked_rows;
   int orders_that_break_constraint;
   int orders_that_meet_lock;
   int loss_one_in;  // of transactions

@@ -31,10 +31,9 @@ void World::run() {
   for (int writer = 0; writer < scenario_.short_writers; ++writer)
     keep_locking(writer % scenario_.rows, mode, 50ms);
   if (scenario_.has_other_instance) keep_locking(source_row(), RowLocks::Mode::exclusive, 2ms);
-  if (scenario_.has_long_transaction) {
-    timeline_.after(random_.time_up_to(arrivals_last / 2), [this] {
-      locks_.lock(scenario_.long_locked_row(), ++last_writer_, RowLocks::Mode::exclusive, for_ever,
-                  [](bool) {});
+  for (std::size_t row = scenario_.first_long_locked_row(); row < scenario_.rows; ++row) {
+    timeline_.after(random_.time_up_to(arrivals_last / 2), [this, row] {
+      locks_.lock(row, ++last_writer_, RowLocks::Mode::exclusive, for_ever, [](bool) {});
     });
   }
   arrive();
@@ -47,9 +46,10 @@ void World::run() {
 
 void World::arrive() {
   commit::Arrived arrived;
-  for (int count = random_.between(1, scenario_.max_burst); count > 0; --count)
+  for (int count = random_.between(1, scenario_.max_burst); count > 0; --count) {
     arrived.requests.push_back(orders_.emplace_back(new_order()).arrival);
-  tickets_.resize(orders_.size());
+    callers_.emplace_back(*this, arrived.requests.back());
+  }
   step(std::move(arrived));
   if (timeline_.now() < start_ + arrivals_last)
     timeline_.after(random_.time_up_to(40ms), [this] { arrive(); });
@@ -136,25 +136,24 @@ void World::perform(const commit::WaitForRows& action) {
 }
 
 void World::perform(const commit::Deliver& action) {
-  for (const commit::RequestId id : action.requests)
-    checker_.answered(orders_.at(id), tickets_.at(id).answer, timeline_.now());
+  for (const commit::RequestId id : action.requests) callers_.at(id).deliver();
 }
 
-void World::perform(const commit::Refuse& action) {
-  const auto phase = std::exchange(tickets_.at(action.request).phase, Ticket::Phase::withdrawn);
-  const Code answer = phase == Ticket::Phase::claimed ? Code::outcome_unknown : action.error.code;
-  checker_.answered(orders_.at(action.request), answer, timeline_.now());
-}
+void World::perform(const commit::Refuse& action) { callers_.at(action.request).refuse(action.error); }
 
 // The database.
 
-void World::lock_next(const std::shared_ptr<const commit::WaitForRows>& wait, std::size_t index) {
+void World::lock_next(const std::shared_ptr<commit::WaitForRows>& wait, std::size_t index) {
   const commit::TransactionId id = wait->transaction;
   if (index == wait->rows.keys.size()) return step(commit::RowsLocked{id});
   if (timeline_.now() >= wait->until) return end(id, commit::WaitFailed{id});
+  const auto time_left = std::chrono::ceil<std::chrono::seconds>(wait->until - timeline_.now());
   locks_.lock(row_of(wait->rows.keys[index]), id, RowLocks::Mode::exclusive,
-              index == 0 ? wait->first_limit : wait->later_limit, [=, this](bool is_granted) {
+              std::min(index == 0 ? wait->first_limit : wait->later_limit, time_left),
+              [=, this](bool is_granted) {
                 if (!is_granted) return end(id, commit::WaitFailed{id, wait->rows.keys[index]});
+                if (index == 0)
+                  wait->until = std::min(wait->until, timeline_.now() + commit::longest_partial_lock);
                 timeline_.after(round_trip(), [=, this] { lock_next(wait, index + 1); });
               });
 }
@@ -163,22 +162,23 @@ void World::decide(Batch& batch) {
   batch.taken.assign(scenario_.rows, 0);
   for (const commit::RequestId id : batch.requests) {
     const Order& order = orders_.at(id);
-    Ticket& ticket = tickets_.at(id);
+    Caller& caller = callers_.at(id);
     commit::Postponed postponed;
     for (const std::size_t row : order.rows) {
       if (!locks_.try_lock(row, batch.transaction)) postponed.locked.push_back(key_of(row));
     }
-    if (ticket.phase == Ticket::Phase::withdrawn) continue;
+    if (!caller.claim()) continue;
     // Now and then a request must wait for the next batch, as when it must see another one's write.
     if (!postponed.locked.empty() || random_.one_in(500)) {
       for (const std::size_t row : order.rows) postponed.needed.keys.push_back(key_of(row));
+      caller.unclaim();
       batch.outcome.postponed.emplace_back(id, std::move(postponed));
       continue;
     }
     const bool is_sold =
         std::ranges::all_of(order.rows, [&](std::size_t row) { return stock_[row] > batch.taken[row]; });
     for (const std::size_t row : order.rows) batch.taken[row] += is_sold ? 1 : 0;
-    ticket = {.phase = Ticket::Phase::claimed, .answer = is_sold ? Code::none : Code::sold_out};
+    caller.answer = is_sold ? Code::none : Code::sold_out;
     batch.decided.push_back(id);
   }
 }
@@ -207,8 +207,7 @@ void World::apply(const Batch& batch) {
 void World::fail(const BatchPointer& batch, Clock::duration after, Cause cause, Code code) {
   timeline_.after(after, [=, this] {
     for (const commit::RequestId id : batch->decided) {
-      Ticket::Phase& phase = tickets_[id].phase;
-      if (code != Code::outcome_unknown && phase == Ticket::Phase::claimed) phase = Ticket::Phase::undecided;
+      if (code != Code::outcome_unknown) callers_[id].unclaim();
     }
     const bool has_waited = cause == Cause::write_conflict && scenario_.is_mysql;
     end(batch->transaction,

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <map>
+#include <deque>
 #include <memory>
 #include <vector>
 
 #include "commit/scheduler/scheduler.hpp"
+#include "commit/ticket.hpp"
 #include "tests/simulation/checker.hpp"
 #include "tests/simulation/row_locks.hpp"
 
@@ -23,11 +24,16 @@ class World {
   std::uint64_t fingerprint() const { return checker_.fingerprint(); }
 
  private:
-  // As commit::Ticket.
-  struct Ticket {
-    enum class Phase { undecided, claimed, withdrawn };
+  struct Caller final : commit::Ticket {
+    Caller(World& its_world, const commit::Arrival& how) : Ticket(how), world(its_world) {}
 
-    Phase phase = Phase::undecided;
+    void deliver() override { tell(answer); }
+    void fail(Error error) override { tell(error.code); }
+    void tell(Code code) {
+      world.checker_.answered(world.orders_.at(arrival.id), code, world.timeline_.now());
+    }
+
+    World& world;
     Code answer = Code::unavailable;
   };
 
@@ -52,7 +58,7 @@ class World {
   void perform(const commit::Warn& /*action*/) {}
 
   // The database.
-  void lock_next(const std::shared_ptr<const commit::WaitForRows>& wait, std::size_t index);
+  void lock_next(const std::shared_ptr<commit::WaitForRows>& wait, std::size_t index);
   void decide(Batch& batch);
   void write(const BatchPointer& batch);
   void apply(const Batch& batch);
@@ -73,7 +79,7 @@ class World {
   commit::Scheduler scheduler_;
   Deadline timer_ = Deadline::max();
   std::vector<Order> orders_;  // by id
-  std::vector<Ticket> tickets_;
+  std::deque<Caller> callers_;
   int yet_to_break_constraint_;
   int yet_to_meet_lock_;
   Checker checker_;

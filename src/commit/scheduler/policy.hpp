@@ -32,6 +32,12 @@ inline constexpr std::size_t max_long_waits = 2;
 inline constexpr std::chrono::seconds short_wait{1};
 inline constexpr std::chrono::seconds long_wait{3};
 
+// How long a wait for several rows may keep the first of them while it waits for the others.
+inline constexpr std::chrono::seconds longest_partial_lock{3};
+
+// How long a failed write may hold up its lane, in a search for a poison request that may not exist.
+inline constexpr Duration longest_search{250};
+
 // What a request has been through, and so how it is tried next.
 struct Retry {
   enum class Next { refuse, requeue, isolate };
@@ -48,10 +54,14 @@ struct Retry {
       case lost: return was_lost_before ? Next::refuse : Next::requeue;
       case fatal: return Next::refuse;
       case bad_request: max_batch = batch_size / 2; return batch_size == 1 ? Next::refuse : Next::requeue;
+      case invalid_write:
       case write_conflict: break;
     }
-    const bool was_slow = failure.lock_wait >= Duration(250);
+    const bool was_slow = failure.lock_wait >= longest_search;
     max_batch = was_slow ? 1 : std::max<std::size_t>(batch_size / 2, 1);
+    search_ends = std::min(search_ends, now + longest_search);
+    if (batch_size > 1 && !was_slow && now < search_ends) return Next::requeue;  // which keeps their order
+    if (failure.cause == invalid_write) return Next::refuse;
     // A request that may be innocent goes before every poison request that is due for a retry.
     not_before = batch_size == 1 ? back_off(failure.lock_wait, deadline, now) : Deadline();
     return Next::isolate;
@@ -59,6 +69,7 @@ struct Retry {
 
   std::size_t max_batch = std::numeric_limits<std::size_t>::max();  // in requests
   Deadline not_before;                                              // while it is isolated
+  Deadline search_ends = Deadline::max();
   Duration pause{10};
   bool was_lost = false;
 

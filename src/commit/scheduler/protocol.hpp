@@ -52,6 +52,7 @@ struct Failed {
     read_conflict,   // a lock or a deadlock before any write, so no one request is at fault
     write_conflict,  // a write met a lock, as through a foreign key or a trigger
     bad_request,     // an error that one request may have caused, such as a broken constraint
+    invalid_write,   // a write cannot work, for all requests or, as in a trigger, for one
     lost,            // no connection, or it broke before COMMIT
     fatal,           // an error that a retry cannot fix, or must not: COMMIT may have happened
   };
@@ -103,7 +104,7 @@ struct WaitForRows {
   RowSet rows;
   std::chrono::seconds first_limit{};  // for the first row, while the transaction keeps nobody waiting
   std::chrono::seconds later_limit{};  // for each of the others
-  Deadline until;                      // for all of them together
+  Deadline until;                      // for all together, as is longest_partial_lock after the first
 };
 
 // Give each of these requests the answer that its committed batch had for it.

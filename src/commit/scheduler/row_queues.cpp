@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "base/assert.hpp"
-#include "commit/scheduler/policy.hpp"
 
 namespace hotrow::commit {
 
@@ -21,10 +20,11 @@ RowQueues::Handle RowQueues::choose(Postponed verdict, bool needs_all_rows, Dead
   return queue;
 }
 
-RowQueues::Handle RowQueues::behind_long_transaction(RowSet row, Deadline now) {
-  const auto queue = find_or_add(std::move(row), now);
-  queue->second.locked_since = std::min(queue->second.locked_since, now - short_wait);
-  return queue;
+void RowQueues::note_free_before(const RowSet& rows, const RowKey& key, Deadline now) {
+  for (auto earlier = rows.keys.begin(); earlier != rows.keys.end() && *earlier != key; ++earlier) {
+    const auto queue = queues_.find({rows.table, {*earlier}});
+    if (queue != queues_.end()) queue->second.note_free(now);
+  }
 }
 
 void RowQueues::erase_if_unused(Handle queue) {
@@ -32,19 +32,26 @@ void RowQueues::erase_if_unused(Handle queue) {
 }
 
 // A wait for several rows may be slow with only short transactions about, so only a single row can tell.
-bool RowQueues::is_behind_long_transaction(Handle queue, Deadline now) const {
-  return first_in_long_transaction(queue->first.table, queue->first.keys, now).has_value();
-}
-
 std::optional<RowQueues::Handle> RowQueues::next_to_wait(bool may_wait_long, Deadline now) {
+  const auto is_older = [](Handle a, Handle b) {
+    return *a->second.requests.begin() < *b->second.requests.begin();
+  };
+  const auto is_likelier = [](const Queue& a, const Queue& b) {
+    return a.timeouts == b.timeouts ? a.locked_since > b.locked_since : a.timeouts < b.timeouts;
+  };
   std::optional<Handle> oldest;
+  std::optional<Handle> likeliest;
   for (auto next = queues_.begin(); next != queues_.end(); ++next) {
     const auto& [rows, queue] = *next;
     if (queue.has_wait || queue.needs_poll) continue;
-    if (oldest && *(*oldest)->second.requests.begin() < *queue.requests.begin()) continue;
-    if ((may_wait_long && rows.keys.size() == 1) || !is_behind_long_transaction(next, now)) oldest = next;
+    if (rows.keys.size() == 1 && queue.is_in_long_transaction(now)) {
+      if (may_wait_long && (!likeliest || is_likelier(queue, (*likeliest)->second))) likeliest = next;
+    } else if ((!oldest || is_older(next, *oldest)) &&
+               !first_in_long_transaction(rows.table, rows.keys, now)) {
+      oldest = next;
+    }
   }
-  return oldest;
+  return likeliest && (!oldest || is_older(*likeliest, *oldest)) ? likeliest : oldest;
 }
 
 std::vector<RowQueues::Handle> RowQueues::covered_by(Handle queue) {
@@ -87,7 +94,7 @@ std::optional<RowKey> RowQueues::first_in_long_transaction(const std::string& ta
   for (const RowKey& key : keys) {
     row.keys.front() = key;
     const auto queue = queues_.find(row);
-    if (queue != queues_.end() && now - queue->second.locked_since >= short_wait) return key;
+    if (queue != queues_.end() && queue->second.is_in_long_transaction(now)) return key;
   }
   return std::nullopt;
 }

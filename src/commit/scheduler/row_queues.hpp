@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "commit/scheduler/protocol.hpp"
+#include "commit/scheduler/policy.hpp"
 
 namespace hotrow::commit {
 
@@ -19,8 +19,18 @@ namespace hotrow::commit {
 class RowQueues {
  public:
   struct Queue {
+    void note_free(Deadline now) {
+      locked_since = now;
+      timeouts = 0;
+      holder.clear();
+    }
+    bool is_in_long_transaction(Deadline now) const {
+      return timeouts > 0 || now - locked_since >= short_wait;
+    }
+
     std::set<RequestId> requests;  // also while they are in flight
     Deadline locked_since;         // when its rows were last known to be free
+    int timeouts = 0;              // of waits, since then
     bool has_wait = false;
     // After a wait that failed, a batch looks first: the row may be gone, or a policy may bar us from it.
     bool needs_poll = false;
@@ -30,13 +40,14 @@ class RowQueues {
 
   // The queue for a request with this verdict. It is made if need be, and the caller must add the request.
   Handle choose(Postponed verdict, bool needs_all_rows, Deadline now);
-  // The same for one row, which a wait has just found to be in a long transaction.
-  Handle behind_long_transaction(RowSet row, Deadline now);
+  Handle find_or_add(RowSet rows, Deadline now);
+  // A wait has locked these rows up to `key`, so it was no long transaction that kept their queues waiting.
+  void note_free_before(const RowSet& rows, const RowKey& key, Deadline now);
   // Invalidates the handle if the queue has neither requests nor a wait.
   void erase_if_unused(Handle queue);
 
-  bool is_behind_long_transaction(Handle queue, Deadline now) const;
-  // Of the queues that may begin a wait, the one with the oldest request.
+  // Of the queues that may begin a wait, the one with the oldest request. Of the rows that are in long
+  // transactions, only the one that is most likely to come free takes part, and only in a long wait.
   std::optional<Handle> next_to_wait(bool may_wait_long, Deadline now);
   // The other queues whose rows are all among this queue's.
   std::vector<Handle> covered_by(Handle queue);
@@ -47,7 +58,6 @@ class RowQueues {
   std::size_t size() const { return queues_.size(); }
 
  private:
-  Handle find_or_add(RowSet rows, Deadline now);
   std::optional<RowKey> first_in_long_transaction(const std::string& table, const std::vector<RowKey>& keys,
                                                   Deadline now) const;
 

@@ -91,7 +91,7 @@ void Scheduler::on(Committed& committed) {
     if (!request) continue;
     request->retry.was_lost = false;
     if (!verdict) {
-      if (request->row_queue) (*request->row_queue)->second.locked_since = now_;
+      if (request->row_queue) (*request->row_queue)->second.note_free(now_);
       answered.requests.push_back(id);
       forget(*request);
     } else if (verdict->locked.empty()) {
@@ -130,8 +130,7 @@ void Scheduler::on(const RowsLocked& locked) {
   queues.insert(queues.begin(), own);
   BatchBuilder batch;
   for (const auto queue : queues) {
-    queue->second.locked_since = now_;
-    queue->second.holder.clear();
+    queue->second.note_free(now_);
     fill(batch, queue->second.requests);
   }
   run(locked.transaction, transaction, std::move(batch.ids));
@@ -142,8 +141,11 @@ void Scheduler::on(const RowsLocked& locked) {
 void Scheduler::on(const WaitFailed& failed) {
   const RowQueues::Handle queue = end(failed.transaction).waits_for.value();
   if (!failed.had_connection) no_waits_before_ = now_ + poll_interval;
+  if (failed.timed_out_on) ++queue->second.timeouts;
   if (failed.timed_out_on && queue->first.keys.size() > 1) {
-    const auto row = row_queues_.behind_long_transaction({queue->first.table, {*failed.timed_out_on}}, now_);
+    const auto row = row_queues_.find_or_add({queue->first.table, {*failed.timed_out_on}}, now_);
+    ++row->second.timeouts;
+    row_queues_.note_free_before(queue->first, *failed.timed_out_on, now_);
     for (const RequestId id : std::set(queue->second.requests)) {
       Request& request = requests_.at(id);
       request.later_limit = std::min(2 * request.later_limit, long_wait);

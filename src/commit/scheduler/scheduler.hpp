@@ -38,12 +38,13 @@ class Scheduler {
  private:
   // A request that is done has no state: the scheduler forgets it.
   enum class State {
-    queued,     // in its lane, for the next batches
-    in_flight,  // in a transaction
-    blocked,    // in a row queue, since another transaction has locked a row that it needs
-    isolated,   // apart from new requests, since a write of its batch met a lock
+    queued,     // in its lane, for the next batches, which are smaller if its last one has failed
+    in_flight,  // in a batch, which has decided it if it has claimed its Ticket
+    blocked,   // in a row queue, with or without a wait, since another transaction has locked one of its rows
+    isolated,  // apart from new requests, since a write of its batch met a lock
   };
 
+  // Its `lane` is always the one in which it arrived.
   struct Request : Arrival {
     State state = State::queued;
     Retry retry;
@@ -56,7 +57,7 @@ class Scheduler {
   struct Transaction {
     std::optional<RowQueues::Handle> waits_for;  // none for the one batch that began without a wait
     bool waits_long = false;
-    Lane lane = Lane::blocked;
+    Lane lane = Lane::blocked;  // from which it has its requests
     Deadline started;
     std::vector<RequestId> requests;
   };

@@ -92,6 +92,21 @@ TEST_F(Scheduling, GoesOneByOneAndBacksOffWhereEachLockCostsASecond) {
   EXPECT_EQ(scheduler.next_timer(), now + 2750ms);  // the last try, which ends before the deadline
 }
 
+TEST_F(Scheduling, SearchesInPlaceForAMomentAndThenGivesAnInvalidWriteUp) {
+  arrive(8);
+  EXPECT_EQ(fail(1, Cause::invalid_write), "run 2: 1 2 3 4");
+  now += longest_search;
+  EXPECT_EQ(fail(2, Cause::invalid_write),
+            "unavailable 1, unavailable 2, unavailable 3, unavailable 4, run 3: 5 6 7 8");
+}
+
+TEST_F(Scheduling, KeepsTheOrderOfArrivalThroughAPassingConflict) {
+  arrive(2);
+  arrive(1);
+  EXPECT_EQ(fail(1, Cause::write_conflict), "run 2: 1");
+  EXPECT_EQ(step(Committed{2}, 1ms), "answer 1, run 3: 2");
+}
+
 TEST_F(Scheduling, RefusesARequestAtItsDeadlineEvenInFlight) {
   arrive(1, 1, 1s);
   arrive(1, 1, 2s);

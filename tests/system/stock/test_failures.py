@@ -50,6 +50,17 @@ def test_a_lost_commit_is_unknown_until_the_id_is_sent_again(pool, hotrow, db, p
     assert stock_levels(db)[1] == 9
 
 
+@pytest.mark.databases("postgres")
+def test_a_retry_is_replayed_though_its_first_look_loses_the_connection(hotrow, db, proxy):
+    create_products(db, {1: 10})
+    network = proxy(db)
+    pool = Pool(hotrow.serve(network.config + PRODUCTS))
+    pool.reserve({1: 1}, id="a").ok()
+    lost = network.drop_request(rb"ROLLBACK")
+    assert pool.reserve({1: 1}, id="a").ok()["replayed"]
+    lost.wait()
+
+
 @pytest.mark.databases("mysql", "postgres")
 def test_a_database_that_is_down_or_silent_is_unavailable_until_it_is_back(hotrow, db, proxy):
     create_products(db, {1: 10})

@@ -190,3 +190,14 @@ def test_due_holds_of_a_locked_row_do_not_hide_the_others(hotrow, db):
     eventually(lambda: stock_levels(db) == {1: 0, 2: 10})
     admin.commit()
     eventually(lambda: stock_levels(db) == {1: 2500, 2: 10})
+
+
+@pytest.mark.databases("postgres")
+def test_holds_that_could_not_expire_come_back_quickly_once_they_can(hotrow, db):
+    create_products(db, {1: 0})
+    db.execute("ALTER TABLE product ADD CONSTRAINT is_empty CHECK (stock = 0)")
+    shop = hotrow.serve(db.config + PRODUCTS)
+    add_due_holds(db, 100, key=1)
+    eventually(lambda: shop.log.count("cannot finish") >= 100)
+    db.execute("ALTER TABLE product DROP CONSTRAINT is_empty")
+    eventually(lambda: stock_levels(db) == {1: 100})

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "commit/scheduler/protocol.hpp"
+
+namespace hotrow::commit {
+
+// A request with its caller, without their types. The loop and the request's batch share it.
+class Ticket {
+ public:
+  explicit Ticket(const Arrival& how) : arrival(how) {}
+  virtual ~Ticket() = default;
+
+  // One of these two is called, once. deliver() gives the answer that the last batch has recorded.
+  virtual void deliver() = 0;
+  // Withdraws the request from its batch, if it has one. It is too late for that if the batch has claimed it.
+  void refuse(Error error) {
+    if (phase_.exchange(Phase::withdrawn) == Phase::claimed && error.code != Code::outcome_unknown)
+      error = Error(Code::outcome_unknown, "the deadline passed while the request was being committed");
+    fail(std::move(error));
+  }
+
+  // The batch and the deadline race for the request. A batch decides it only if claim() succeeds, and calls
+  // unclaim() when nothing of that decision can commit.
+  bool claim() { return change(Phase::undecided, Phase::claimed); }
+  void unclaim() { change(Phase::claimed, Phase::undecided); }
+
+  Arrival arrival;
+
+ private:
+  enum class Phase { undecided, claimed, withdrawn };
+
+  virtual void fail(Error error) = 0;
+  bool change(Phase from, Phase to) { return phase_.compare_exchange_strong(from, to); }
+
+  std::atomic<Phase> phase_ = Phase::undecided;
+};
+
+using Tickets = std::vector<std::shared_ptr<Ticket>>;
+
+}  // namespace hotrow::commit
