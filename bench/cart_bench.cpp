@@ -17,6 +17,7 @@ constexpr sql::Timeouts patient_writer{.lock_wait = std::chrono::seconds(50)};
 // Six writers for each product. Each takes the shared lock that InnoDB takes for a foreign key's check.
 std::vector<std::jthread> start_writers(const Shop& shop) {
   std::vector<std::jthread> writers;
+  writers.reserve(6 * cart_products);
   for (std::int64_t writer = 0; writer < 6 * cart_products; ++writer) {
     writers.emplace_back([&shop, key = 1 + writer % cart_products](const std::stop_token& stop) {
       const auto connection = shop.database().connect();

@@ -78,7 +78,8 @@ Call<Reader::Reading> Reader::read(std::span<const RowKey> keys, Deadline deadli
   const auto query = [&](sql::Connection& connection) -> Result<Reading> {
     return add_stored(connection, keys, entries);
   };
-  co_return co_await context_.database->run(deadline, query, {.source = binding_->defined().name});
+  const sql::Workload workload{.source = binding_->tables().front()->identity};
+  co_return co_await context_.database->run(deadline, query, workload);
 }
 
 Reader::Reading Reader::add_stored(sql::Connection& connection, std::span<const RowKey> keys,

@@ -83,7 +83,9 @@ std::int64_t Session::run(std::string_view sql, std::span<const Parameter> param
 
 void Session::ping() try {
   if (failure_) return;
-  connection_.run("SELECT 1");
+  // On PostgreSQL a SELECT takes a snapshot, after which the body could not choose its isolation level.
+  const bool is_postgres = connection_.dialect().engine() == sql::Engine::postgres;
+  connection_.run(is_postgres ? "SHOW server_version" : "SELECT 1");
   has_begun_ = true;
 } catch (const sql::Failure& failure) {
   failure_ = failure.error();

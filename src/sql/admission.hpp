@@ -26,7 +26,9 @@ enum class WorkKind {
 
 struct Workload {
   WorkKind kind = WorkKind::read;
-  std::string_view source;  // such as "stock/products"; no one source gets a kind's whole share
+  // No one source gets a kind's whole share. It is a name such as "stock/products", but for a caller's read
+  // it is the user's table, which may block the readers of several pools at once.
+  std::string_view source;
 };
 
 // How freely the server gives connections.

@@ -35,7 +35,8 @@ ConnectionPool::Checkout ConnectionPool::check_out(const Workload& workload) {
     checkout.connection = std::move(idle->connection);
     idle_.erase(idle);
     note_connected(checkout);
-  } else if (checked_out_ + idle_.size() > max_connections_) {
+  } else if (checked_out_ + idle_.size() > max_connections_ ||
+             (!checkout.feature.empty() && was_refused_within(refusal_memory) && has_spare())) {
     checkout.evicted = std::move(idle_.back().connection);
     idle_.pop_back();
   }
@@ -88,6 +89,8 @@ std::vector<std::unique_ptr<Connection>> ConnectionPool::take_stale() {
   }
   return stale;
 }
+
+bool ConnectionPool::has_spare() const { return idle_.size() > (busy_shared_ > 0 ? 0U : 1U); }
 
 bool ConnectionPool::has_idle_shared() const {
   return std::ranges::any_of(idle_, [](const Idle& idle) { return idle.feature.empty(); });

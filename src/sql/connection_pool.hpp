@@ -44,7 +44,10 @@ class ConnectionPool {
   // After connect() has failed, and the check-in. A server at its limit still serves the connections that it
   // has given. Returns whether there are any, for which the task can wait.
   bool note_refusal(const Error& refusal);
+  // How freely the server gives connections.
   Supply supply() const;
+  // Whether an idle connection may be closed to make room for long work, which leaves one for the rest.
+  bool has_spare() const;
 
   // The connections that have been idle for too long, for the caller to close.
   std::vector<std::unique_ptr<Connection>> take_stale();

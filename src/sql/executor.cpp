@@ -150,12 +150,13 @@ bool Executor::begin_work(Task& task) {
 }
 
 // A task that the server has refused a connection goes back to its queue, to wait for one that we have. Long
-// work cannot use those, and a task with no deadline might wait for ever.
+// work cannot use those, but can replace a spare one. A task with no deadline might wait for ever.
 void Executor::end(Task& task, std::optional<Error> error, bool was_refused) {
   --running_;
   admission_.finish(task.workload());
   pool_.check_in(std::exchange(task.checkout, {}));
-  const bool may_wait = task.on_end && task.kind != WorkKind::long_work && task.deadline != Deadline::max();
+  const bool may_wait = task.on_end && (task.kind == WorkKind::long_work ? pool_.has_spare()
+                                                                         : task.deadline != Deadline::max());
   if (was_refused && may_wait && pool_.note_refusal(*error)) {
     error = admission_.refusal(task.workload(), pool_.supply());
     if (task.kind != WorkKind::row_wait) {

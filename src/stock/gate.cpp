@@ -102,7 +102,7 @@ Call<void> Gate::check_in_database(std::vector<PendingOrder> orders, Places gran
   const auto peek = [&](sql::Connection& connection) {
     return Result<BatchState>(Batch(connection, binding_.valid()).peek(requests));
   };
-  const sql::Workload workload{.source = binding_->source};
+  const sql::Workload workload{.source = binding_->table().table().identity};
   auto batch = co_await context_.database->run(orders.back().deadline, peek, workload);
   std::vector<PendingOrder> undecided;
   Places uncounted;

@@ -47,7 +47,7 @@ class Service {
   std::atomic<std::int64_t> intake_lag = 0;      // messages without a verdict, in this instance's partitions
 
  private:
-  sql::Workload reads() const { return {.source = binding_->source}; }
+  sql::Workload reads() const { return {.source = binding_->table().table().identity}; }
   Call<void> forget_finished();
 
   const Context context_;

@@ -94,7 +94,7 @@ Call<History> Service::history(Key key) {
       [this, key = std::move(key), canonical = *std::move(canonical)](sql::Connection& connection) {
         return read_history(connection, *binding_, key, canonical);
       },
-      {.source = binding_->source});
+      {.source = binding_->table().table().identity});
 }
 
 Call<void> Service::close() {

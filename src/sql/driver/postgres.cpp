@@ -196,7 +196,7 @@ class PostgresConnection final : public Connection {
       const PGresult* answer = answers.emplace_back(PQgetResult(postgres), PQclear).get();
       const ExecStatusType status = PQresultStatus(answer);
       if (!answer ||
-          !(is_complete(answer) || status == PGRES_FATAL_ERROR || status == PGRES_PIPELINE_ABORTED))
+          (!is_complete(answer) && status != PGRES_FATAL_ERROR && status != PGRES_PIPELINE_ABORTED))
         throw lost();  // COPY never ends
       if (Answer(PQgetResult(postgres), PQclear)) throw lost();
     }

@@ -68,6 +68,7 @@ TEST(AdmissionRule, EachSourceThatIsStuckLeavesRoomForTheNext) {
   for (const Case& expected : cases) {
     AdmissionDriver driver(expected.max_connections);
     std::vector<std::size_t> started;
+    started.reserve(expected.floods.size());
     for (const Workload& workload : expected.floods) started.push_back(driver.flood(workload));
     EXPECT_EQ(started, expected.started);
   }

@@ -269,6 +269,7 @@ std::vector<std::optional<Code>> from_bodies(const Client& client, int count,
   std::latch all_inside(count);
   std::latch all_answered(count);
   std::vector<Call<void>> bodies;
+  bodies.reserve(count);
   for (int i = 0; i < count; ++i) {
     bodies.push_back(client.with_lock("outer", {.mode = LockMode::shared}, [&, i](Transaction&) {
       all_inside.arrive_and_wait();
@@ -278,6 +279,7 @@ std::vector<std::optional<Code>> from_bodies(const Client& client, int count,
     }));
   }
   std::vector<std::optional<Code>> codes;
+  codes.reserve(count);
   for (Call<void>& body : bodies) codes.push_back(code_of(body.get()));
   return codes;
 }

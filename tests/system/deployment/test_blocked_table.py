@@ -95,3 +95,36 @@ def test_a_wait_for_events_ends_one_deadline_after_its_wait(hotrow, db):
         answer, seconds = reader.result()
     answer.problem(503, "unavailable")
     assert seconds < 1 + DEADLINE + 1
+
+
+def test_many_pools_on_one_locked_table_leave_the_other_tables_their_reads(hotrow, db):
+    names = "abcdef"
+    db.execute(f"CREATE TABLE product (id BIGINT PRIMARY KEY, {', '.join(f'{name} INT' for name in names)})")
+    db.execute("CREATE TABLE coupon (id BIGINT PRIMARY KEY, stock INT)")
+    db.insert("product", [(1,) * 7])
+    db.insert("coupon", [(1, 10)])
+    pools = "".join(f'[stock.{name}]\ntable = "product"\nkey = "id"\nremaining = "{name}"\n' for name in names)
+    shop = hotrow.serve('[server]\ndeadline = "60s"\n' + db.config + pools + COUPONS)
+    with lock_table(db, "product"):
+        readers = in_background(lambda: concurrently(lambda name: Pool(shop, name).levels(1), names * 18, workers=108))
+        eventually(lambda: db.sessions_that_wait() >= 16)
+        for _ in range(50):
+            assert Pool(shop, "coupons").available(1) == 10
+    assert codes(readers.result()) == {"ok": 108}
+
+
+@pytest.mark.databases("postgres")
+def test_a_job_takes_the_place_of_an_idle_connection_when_the_server_gives_no_more(hotrow, private_db):
+    db = private_db
+    create_products(db, {1: 10})
+    user, url = db.new_user()
+    db.execute(f"GRANT hotrow TO {user}")
+    job = '[jobs.refill]\ncron = "@yearly"\nsql = "UPDATE product SET stock = 11"\n'
+    shop = hotrow.serve('[server]\ndeadline = "60s"\n' + db.config_for(url) + PRODUCTS + job)
+    db.execute(f"ALTER USER {user} CONNECTION LIMIT 8")
+    with lock_table(db, "product"):
+        readers = in_background(lambda: concurrently(lambda _: Pool(shop).levels(1), range(16)))
+        shop.wait_for_log("the database refuses another connection")
+    assert codes(readers.result()) == {"ok": 16}
+    shop.post("/v1/jobs/refill/run").ok()
+    eventually(lambda: db.value("SELECT stock FROM product") == 11)
