@@ -36,7 +36,7 @@ std::vector<Finding> findings_of(const Config& config) {
 int report(const std::vector<Finding>& findings) {
   for (const Finding& finding : findings) {
     fmt::print("{:8} {}: {}\n", label_of(finding.level), finding.subject, finding.text);
-    if (!finding.mend.empty()) fmt::print("{:8} {}\n", "", finding.mend);
+    if (!finding.fix.empty()) fmt::print("{:8} {}\n", "", finding.fix);
   }
   const auto errors = std::ranges::count(findings, Finding::Level::error, &Finding::level);
   fmt::print("{} {}\n", errors, errors == 1 ? "error" : "errors");

@@ -49,7 +49,7 @@ std::string url_for_file(const std::string& url, const sql::Address& address, co
 void check_embedded_redis(starter::SchemaScan& scan, const fs::path& file) {
   for (const Finding& finding : check({.redis = RedisConfig{.url = "embedded"}, .file = file})) {
     if (finding.level != Finding::Level::error) continue;
-    for (auto& [name, counter] : scan.counters) counter.refusal = finding.text + "; " + finding.mend;
+    for (auto& [name, counter] : scan.counters) counter.refusal = finding.text + "; " + finding.fix;
   }
 }
 
@@ -93,7 +93,7 @@ Action init_command(CLI::App& command) {
           ->required();
   return [url, file = config_flag(command)] {
     if (const auto bad = sql::catch_bad_setting([&] { init(url->as<std::string>(), file()); })) {
-      throw Exception(Code::invalid_config, fmt::format("--database: {}; {}", bad->what(), bad->mend));
+      throw Exception(Code::invalid_config, fmt::format("--database: {}; {}", bad->what(), bad->fix));
     }
     return 0;
   };

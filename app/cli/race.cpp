@@ -98,7 +98,7 @@ Action race_command(CLI::App& command) {
     int status = 0;
     if (const auto bad = sql::catch_bad_setting([&] { status = run_race(*plan); })) {
       const std::string flag = bad->setting.substr(0, bad->setting.find('.'));
-      throw Exception(Code::invalid_config, fmt::format("--{}: {}; {}", flag, bad->what(), bad->mend));
+      throw Exception(Code::invalid_config, fmt::format("--{}: {}; {}", flag, bad->what(), bad->fix));
     }
     return status;
   };

@@ -61,7 +61,7 @@ void run_service(const std::string& config_file, const std::optional<std::string
     client.close();
   } catch (const BadSetting& bad) {
     if (listen && bad.setting == "server.listen")
-      throw Exception(config::to_error({}, BadSetting("--listen", bad.what(), bad.mend)));
+      throw Exception(config::to_error({}, BadSetting("--listen", bad.what(), bad.fix)));
     throw Exception(config::to_error(config, bad));
   }
 }

@@ -57,7 +57,7 @@ std::string describe_exception() {
   try {
     throw;
   } catch (const BadSetting& bad) {
-    return fmt::format("{}; {}", bad.what(), bad.mend);
+    return fmt::format("{}; {}", bad.what(), bad.fix);
   } catch (const std::exception& failure) {
     return failure.what();
   }

@@ -37,7 +37,7 @@ class WorkerProcesses {
   Shared<ChildError> first_error_;
 };
 
-// The message of the exception that is being handled, with its mend if it has one.
+// The message of the exception that is being handled, with its fix if it has one.
 std::string describe_exception();
 
 }  // namespace hotrow::race

@@ -18,7 +18,7 @@ struct Finding {
   Level level = Level::ok;
   std::string subject;  // a setting, after its file and line where they are known
   std::string text;
-  std::string mend;  // the suggested fix; empty when ok
+  std::string fix;  // the suggested fix; empty when ok
 };
 
 // Validates the config against the live tables, Redis, Kafka and the search indexes, and changes nothing.

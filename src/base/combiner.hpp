@@ -56,7 +56,7 @@ void refuse_late(std::vector<Request>& requests,
 // When to give a batch up: at its first deadline, except that a request that is nearly late must not cut the
 // others' attempt short.
 template <Combinable Request>
-Deadline cutoff_of(const std::vector<Request>& batch, Duration timeout) {
+Deadline batch_deadline_of(const std::vector<Request>& batch, Duration timeout) {
   const Deadline first = std::ranges::min_element(batch, {}, &Request::deadline)->deadline;
   return std::max(first, Clock::now() + std::min(timeout, Duration(2000)));
 }

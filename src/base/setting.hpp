@@ -10,10 +10,10 @@ namespace hotrow {
 // A setting that cannot work. Whoever has the Config adds the file and the line.
 struct BadSetting : std::runtime_error {
   BadSetting(std::string dotted_name, const std::string& problem, std::string how_to_mend)
-      : std::runtime_error(problem), setting(std::move(dotted_name)), mend(std::move(how_to_mend)) {}
+      : std::runtime_error(problem), setting(std::move(dotted_name)), fix(std::move(how_to_mend)) {}
 
   std::string setting;
-  std::string mend;
+  std::string fix;
 };
 
 // A setting's dotted name: `Setting("stock") / "products" / "key"`.
@@ -24,9 +24,9 @@ class Setting {
   Setting operator/(std::string_view child) const { return Setting(name_ + "." + std::string(child)); }
   const std::string& name() const { return name_; }
 
-  // `problem` is a clause in lower case and `mend` an order, neither with a full stop.
-  [[noreturn]] void refuse(const std::string& problem, std::string mend) const {
-    throw BadSetting(name_, problem, std::move(mend));
+  // `problem` is a clause in lower case and `fix` an order, neither with a full stop.
+  [[noreturn]] void refuse(const std::string& problem, std::string fix) const {
+    throw BadSetting(name_, problem, std::move(fix));
   }
 
  private:

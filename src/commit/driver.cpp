@@ -131,7 +131,7 @@ Call<void> Driver::run_batch(Batch batch) {
     return done;
   };
   const sql::Workload workload{.kind = sql::WorkKind::batch, .source = runner_.source()};
-  const Result<void> ran = co_await context_.database->run(batch.action.cutoff, work, workload);
+  const Result<void> ran = co_await context_.database->run(batch.action.batch_deadline, work, workload);
   if (!outcome) outcome = Failed{batch.action.transaction, Failed::Cause::lost, ran.error()};
   batching_.seconds.observe(Clock::now() - start);
   handle(*std::move(outcome));
@@ -149,7 +149,7 @@ Call<void> Driver::wait_for_rows(WaitForRows wait) {
       return done;
     }
     const Batch batch = batch_for_rows(wait.transaction);
-    const sql::QueryTimeout timeout(context_.loop, connection, batch.action.cutoff - Clock::now());
+    const sql::QueryTimeout timeout(context_.loop, connection, batch.action.batch_deadline - Clock::now());
     outcome = runner_.run(connection, batch.action, batch.tickets);
     return done;
   };

@@ -57,12 +57,12 @@ Finding to_finding(const Config& config, const BadSetting& bad) {
   return {.level = Finding::Level::error,
           .subject = place_of(config, bad.setting) + bad.setting,
           .text = bad.what(),
-          .mend = bad.mend};
+          .fix = bad.fix};
 }
 
 Error to_error(const Config& config, const BadSetting& bad) {
   const Finding finding = to_finding(config, bad);
-  return Error(Code::invalid_config, fmt::format("{}: {}; {}", finding.subject, finding.text, finding.mend));
+  return Error(Code::invalid_config, fmt::format("{}: {}; {}", finding.subject, finding.text, finding.fix));
 }
 
 }  // namespace hotrow::config

@@ -32,10 +32,10 @@ Call<void> Reader::run(std::vector<Request> requests) {
   context_.loop.assert_current();
   refuse_late(requests);
   if (requests.empty()) co_return done;
-  const Deadline cutoff = cutoff_of(requests, context_.timeout);
+  const Deadline batch_deadline = batch_deadline_of(requests, context_.timeout);
   const DeadlineGuard guard(context_.loop, requests,
                             Error(Code::unavailable, "a store did not answer in time"));
-  const auto together = co_await find(requests, cutoff);
+  const auto together = co_await find(requests, batch_deadline);
   // A key that the database rejects, such as a value that is not in an enum, fails only its own request.
   const bool apart = !together && together.error().code == Code::rejected && requests.size() > 1;
   for (const Request& request : requests) {
@@ -43,7 +43,7 @@ Call<void> Reader::run(std::vector<Request> requests) {
       request.promise.settle(found ? request.answer(*found) : found.error());
     };
     if (apart) {
-      answer(co_await find(std::span(&request, 1), std::max(cutoff, request.deadline)));
+      answer(co_await find(std::span(&request, 1), std::max(batch_deadline, request.deadline)));
     } else {
       answer(together);
     }

@@ -49,7 +49,7 @@ Call<void> Writer::run(std::vector<Request> requests) {
   if (binding_->needs_key_lookup()) std::ignore = co_await use_own_keys(requests);
   refuse_late(requests);
   if (requests.empty()) co_return done;
-  const Deadline cutoff = cutoff_of(requests, context_.timeout);
+  const Deadline batch_deadline = batch_deadline_of(requests, context_.timeout);
   const DeadlineGuard guard(context_.loop, requests,
                             Error(Code::outcome_unknown, "Redis did not answer in time"));
   Merger merger;
@@ -61,7 +61,7 @@ Call<void> Writer::run(std::vector<Request> requests) {
   std::vector<Result<std::string>> by_script;
   for (std::span<const Increment> rest = merger.merged(); !rest.empty();) {
     const auto some = rest.first(std::min(rest.size(), Buffer::keys_per_script));
-    by_script.push_back(co_await send(*buffer, some, cutoff));
+    by_script.push_back(co_await send(*buffer, some, batch_deadline));
     rest = rest.subspan(some.size());
   }
   for (const Request& request : requests) {

@@ -41,7 +41,7 @@ class Findings {
         add({.level = Finding::Level::warning,
              .subject = config::place_of(config_, subject) + subject,
              .text = std::move(warning.text),
-             .mend = std::move(warning.mend)});
+             .fix = std::move(warning.fix)});
       }
     });
   }

@@ -107,7 +107,7 @@ class SourceServices : public SourceFeature {
       log::info("{}: its table has been altered, and the settings still fit it", source_name(name));
       return done;
     } catch (const BadSetting& bad) {
-      Error reason(Code::unavailable, fmt::format("{}: {}; {}", bad.setting, bad.what(), bad.mend));
+      Error reason(Code::unavailable, fmt::format("{}: {}; {}", bad.setting, bad.what(), bad.fix));
       current.set_invalid(reason);
       return reason;
     }

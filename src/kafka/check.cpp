@@ -64,7 +64,7 @@ std::vector<Finding> check(const Config& config) {
     findings.push_back({.level = Finding::Level::warning,
                         .subject = "kafka",
                         .text = fmt::format("there is no topic \"{}\" that this user may see", topic),
-                        .mend = "create it, unless the brokers create topics by themselves"});
+                        .fix = "create it, unless the brokers create topics by themselves"});
   }
   return findings;
 }

@@ -123,7 +123,7 @@ Properties sampling_properties(const KafkaConfig& kafka) {
 Handle open(rd_kafka_type_t type, Properties properties) {
   Reason reason{};
   Handle handle(rd_kafka_new(type, properties.get(), reason.data(), reason.size()));
-  if (!handle) properties_setting().refuse(reason.data(), "mend the property that this names");
+  if (!handle) properties_setting().refuse(reason.data(), "fix the property that this names");
   std::ignore = properties.release();  // the handle has them now
   return handle;
 }

@@ -22,11 +22,11 @@ struct Answers {
   Reply subscribe;
 };
 
-Finding url_warning(std::string text, std::string mend) {
+Finding url_warning(std::string text, std::string fix) {
   return {.level = Finding::Level::warning,
           .subject = "redis.url",
           .text = std::move(text),
-          .mend = std::move(mend)};
+          .fix = std::move(fix)};
 }
 
 std::optional<Finding> check_persistence(const Answers& server) {
@@ -48,16 +48,16 @@ std::optional<Finding> check_info(const Answers& server) {
 bool is_publish(const Reply& command) { return command.text == "PUBLISH"; }
 
 std::optional<Finding> check_scripts(const Answers& server, const RedisConfig& config) {
-  const std::string mend = fmt::format("grant the user +@scripting +@read +@write +time ~{}*", config.prefix);
+  const std::string fix = fmt::format("grant the user +@scripting +@read +@write +time ~{}*", config.prefix);
   if (server.rights.is_error()) {
-    return url_warning(fmt::format("{} does not run our scripts: {}", server.name, server.rights.text), mend);
+    return url_warning(fmt::format("{} does not run our scripts: {}", server.name, server.rights.text), fix);
   }
   std::vector<std::string_view> denied;
   for (const Reply& command : server.rights.elements) {
     if (!is_publish(command)) denied.push_back(command.text);
   }
   if (denied.empty()) return std::nullopt;
-  return url_warning(fmt::format("{} denies our scripts {}", server.name, fmt::join(denied, ", ")), mend);
+  return url_warning(fmt::format("{} denies our scripts {}", server.name, fmt::join(denied, ", ")), fix);
 }
 
 std::optional<Finding> check_pubsub(const Answers& server, const RedisConfig& config) {
@@ -76,11 +76,11 @@ std::optional<Finding> check_redisson(const Answers& server) {
 
 std::optional<Finding> check_replicas(const Answers& server, const RedisConfig& config) {
   if (config.replicas == 0) return std::nullopt;
-  const auto warning = [&](const std::string& cause, std::string mend) {
+  const auto warning = [&](const std::string& cause, std::string fix) {
     return Finding{.level = Finding::Level::warning,
                    .subject = "redis.replicas",
                    .text = fmt::format("{} {}, so no grant or add can be confirmed", server.name, cause),
-                   .mend = std::move(mend)};
+                   .fix = std::move(fix)};
   };
   if (server.wait.is_error()) return warning("denies WAIT", "grant the user +wait");
   const auto connected = parse_integer<int>(server.info.info("connected_slaves"));
@@ -148,7 +148,7 @@ std::optional<Finding> check_eviction(const std::string& name, const Reply& info
       .subject = "redis.url",
       .text = fmt::format(
           "{} has the eviction policy {}, so it may evict held locks, marks or unflushed adds", name, policy),
-      .mend = "set maxmemory-policy noeviction, or give hotrow a Redis that is not also a cache"};
+      .fix = "set maxmemory-policy noeviction, or give hotrow a Redis that is not also a cache"};
 }
 
 std::vector<Finding> check(Loop& loop, const RedisConfig& config, const LocksConfig& locks,

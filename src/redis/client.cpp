@@ -109,8 +109,8 @@ class Client::Impl {
     const auto findings = reach().get();
     if (!findings) refuse_unreachable(findings.error());
     for (const Finding& finding : *findings) {
-      if (finding.level == Finding::Level::error) refuse_url(finding.text, finding.mend);
-      log::warn("{}; {}", finding.text, finding.mend);
+      if (finding.level == Finding::Level::error) refuse_url(finding.text, finding.fix);
+      log::warn("{}; {}", finding.text, finding.fix);
     }
   }
 

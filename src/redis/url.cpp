@@ -152,8 +152,8 @@ Url parse_url(std::string_view text, const std::filesystem::path& folder) {
              "\"embedded\"");
 }
 
-void refuse_url(const std::string& problem, std::string mend) {
-  Setting("redis.url").refuse(problem, std::move(mend));
+void refuse_url(const std::string& problem, std::string fix) {
+  Setting("redis.url").refuse(problem, std::move(fix));
 }
 
 void refuse_unreachable(const Error& cause) { refuse_url(cause.detail, "start Redis, or correct the URL"); }

@@ -34,7 +34,7 @@ struct Url {
 // wrong, any part may be a piece of the password.
 Url parse_url(std::string_view text, const std::filesystem::path& folder);
 
-[[noreturn]] void refuse_url(const std::string& problem, std::string mend);
+[[noreturn]] void refuse_url(const std::string& problem, std::string fix);
 [[noreturn]] void refuse_unreachable(const Error& cause);
 
 }  // namespace hotrow::redis

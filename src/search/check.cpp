@@ -63,7 +63,7 @@ Finding check(const Setting& setting, const CounterConfig::Search& config, Durat
       .level = Finding::Level::warning,
       .subject = subject,
       .text = probed.error().detail,
-      .mend =
+      .fix =
           "start the server, create the index, or correct the URL and credentials; until then counts wait"};
 }
 

@@ -26,7 +26,7 @@ struct RowResult {
     missing,   // there is no document
     outdated,  // someone else wrote the document first
     busy,      // the index cannot take it now
-    rejected,  // the index will not take it until someone mends something
+    rejected,  // the index will not take it until someone fixes something
   };
 
   Kind kind = Kind::copied;

@@ -29,7 +29,7 @@ std::optional<BadSetting> catch_bad_setting(const Step& step) {
 
 struct Warning {
   std::string text;
-  std::string mend;
+  std::string fix;
 };
 
 // What a feature does to one table.

@@ -88,8 +88,8 @@ void Connection::send_in_transaction(Pipeline pipeline) {
   if (lost_) throw Failure(Failure::Kind::lost, "the connection to the database is lost");
   ++traffic.sql_trips;
   traffic.sql_statements += std::ssize(statements) + (beginning_ ? 1 : 0);
-  if (const auto patience = std::exchange(beginning_, std::nullopt)) {
-    const auto opening = begin_statements(*patience);
+  if (const auto timeouts = std::exchange(beginning_, std::nullopt)) {
+    const auto opening = begin_statements(*timeouts);
     statements.insert(statements.begin(), opening.begin(), opening.end());
     in_transaction_ = true;
   }

@@ -99,8 +99,8 @@ class Connection {
   virtual ~Connection() = default;
 
   // The transaction starts with the next trip, so this costs no round trip.
-  void begin(Timeouts patience = {}) {
-    beginning_ = patience;
+  void begin(Timeouts timeouts = {}) {
+    beginning_ = timeouts;
     writing_since_.reset();
   }
   void run(Pipeline pipeline);
@@ -136,7 +136,7 @@ class Connection {
   virtual void interrupt() = 0;
 
  protected:
-  virtual std::vector<Statement> begin_statements(Timeouts patience) = 0;
+  virtual std::vector<Statement> begin_statements(Timeouts timeouts) = 0;
   // Stops at the first statement that fails, and throws Failure.
   virtual void send(std::span<const Statement> statements) = 0;
   virtual bool is_closed_by_server() const = 0;

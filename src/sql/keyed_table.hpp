@@ -26,7 +26,7 @@ class KeyedTable {
     std::vector<std::optional<std::string>> texts;
   };
 
-  // Refuses `section`'s "table" or "key", with the mend, unless the key is of a usable type, and unique in
+  // Refuses `section`'s "table" or "key", with the fix, unless the key is of a usable type, and unique in
   // the table or among the rows that meet `where`. In the second case a key finds only those rows, and two
   // that match are rejected.
   KeyedTable(Connection& connection, const Setting& section, const std::string& table,

@@ -23,7 +23,7 @@ struct Table {
 
   // The exact name, or else the only one that differs in case.
   const Column* find(std::string_view column) const;
-  // These refuse `setting`, with the mend, unless there is such a column.
+  // These refuse `setting`, with the fix, unless there is such a column.
   const Column& column(const Setting& setting, std::string_view column) const;
   const Column& number_column(const Setting& setting, std::string_view column) const;
   const Column& time_column(const Setting& setting, std::string_view column) const;
@@ -49,7 +49,7 @@ std::vector<std::string> list_tables(Connection& connection);
 // `name` may start with a schema and a dot.
 std::optional<Table> describe(Connection& connection, const std::string& name);
 
-// Refuses `setting`, with the mend, unless the table exists and has transactions.
+// Refuses `setting`, with the fix, unless the table exists and has transactions.
 Table require_table(Connection& connection, const Setting& setting, const std::string& name);
 
 // Refuses `setting` unless an UPDATE can set the column, and store a count in it exactly.

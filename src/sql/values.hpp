@@ -69,7 +69,7 @@ class Template {
     std::string placeholder;  // empty for a constant
   };
 
-  // Refuses `setting`, with the mend, for an unknown column or placeholder, or a value of the wrong type.
+  // Refuses `setting`, with the fix, for an unknown column or placeholder, or a value of the wrong type.
   Template(Codec codec, const Table& table, const Setting& setting, const Values& values,
            const std::vector<std::string>& placeholders);
 

@@ -114,7 +114,7 @@ void World::perform(const commit::RunBatch& action) {
     return timeline_.after(round_trip(), [this, batch] { end(batch->transaction, batch->outcome); });
   if (random_.one_in(scenario_.loss_one_in)) {
     const bool is_silent = random_.one_in(10);
-    return fail(batch, is_silent ? action.cutoff - timeline_.now() : round_trip(), Cause::lost,
+    return fail(batch, is_silent ? action.batch_deadline - timeline_.now() : round_trip(), Cause::lost,
                 Code::unavailable);
   }
   locks_.lock(source_row(), action.transaction, RowLocks::Mode::exclusive, source_lock_wait,
@@ -193,7 +193,8 @@ void World::write(const BatchPointer& batch) {
     if (order.kind == Order::Kind::meets_lock)
       return fail(batch, scenario_.is_mysql ? 1s : time + 10ms, Cause::write_conflict, Code::unavailable);
   }
-  const bool is_in_doubt = timeline_.now() + time > batch->cutoff || random_.one_in(scenario_.loss_one_in);
+  const bool is_in_doubt =
+      timeline_.now() + time > batch->batch_deadline || random_.one_in(scenario_.loss_one_in);
   if (!is_in_doubt || random_.one_in(2)) apply(*batch);
   if (is_in_doubt) return fail(batch, time, Cause::fatal, Code::outcome_unknown);
   timeline_.after(time, [this, batch] { end(batch->transaction, std::move(batch->outcome)); });

@@ -33,7 +33,7 @@ Proposal<Settings> propose(sql::Connection& connection, const Settings& settings
     config::validate({.database = DatabaseConfig(), .redis = RedisConfig()}, Setting("guess"), settings);
     const Binding binding(connection, sql::Codec(connection.dialect(), {}), "guess", settings);
   });
-  return {.settings = settings, .refusal = bad ? fmt::format("{}; {}", bad->what(), bad->mend) : ""};
+  return {.settings = settings, .refusal = bad ? fmt::format("{}; {}", bad->what(), bad->fix) : ""};
 }
 
 // Of the first rows only, since the table may be large and the column without an index.

@@ -93,7 +93,7 @@ using Event = std::variant<Arrived, Committed, Failed, RowsLocked, WaitFailed, H
 struct RunBatch {
   TransactionId transaction = 0;
   std::vector<RequestId> requests;
-  Deadline cutoff;  // when to cut the connection
+  Deadline batch_deadline;  // when to cut the connection
   Lane lane = Lane::normal;
   bool has_rows = false;  // it follows RowsLocked
 };

@@ -262,7 +262,7 @@ void Scheduler::run(TransactionId id, Transaction& transaction, std::vector<Requ
   transaction.requests = ids;
   actions_.emplace_back(RunBatch{.transaction = id,
                                  .requests = std::move(ids),
-                                 .cutoff = std::max(first_deadline, now_ + shortest_batch_timeout),
+                                 .batch_deadline = std::max(first_deadline, now_ + shortest_batch_timeout),
                                  .lane = transaction.lane,
                                  .has_rows = transaction.waits_for.has_value()});
 }

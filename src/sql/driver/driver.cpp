@@ -19,16 +19,16 @@ std::string mend_for_unreached(const Address& address) {
         address.sqlalchemy_file);
   }
   if (address.engine == Engine::sqlite) return "give the path of an existing database file";
-  std::string mend = "start the server, or correct the address, user and password";
-  if (address.user.empty()) mend += "; the URL names no user, so add ?user=NAME&password=${VARIABLE}";
-  if (address.password.starts_with('$')) mend += "; a variable needs braces, as in ${NAME}";
-  if (!address.tls) return mend;
+  std::string fix = "start the server, or correct the address, user and password";
+  if (address.user.empty()) fix += "; the URL names no user, so add ?user=NAME&password=${VARIABLE}";
+  if (address.password.starts_with('$')) fix += "; a variable needs braces, as in ${NAME}";
+  if (!address.tls) return fix;
   for (const auto& file : {address.tls->authorities, address.tls->certificate, address.tls->key}) {
     std::error_code unreadable;
     if (!file.empty() && !std::filesystem::exists(file, unreadable))
       return "there is no file " + file.string();
   }
-  return mend + "; the server needs a certificate for this host, from an authority of the system's or in " +
+  return fix + "; the server needs a certificate for this host, from an authority of the system's or in " +
          (address.engine == Engine::mysql ? "ssl-ca" : "sslrootcert");
 }
 

@@ -155,8 +155,8 @@ void keep_own_parameters(Address& address, bool is_jdbc) {
 
 }  // namespace
 
-void refuse_url(const std::string& problem, std::string mend) {
-  Setting("database.url").refuse(problem, std::move(mend));
+void refuse_url(const std::string& problem, std::string fix) {
+  Setting("database.url").refuse(problem, std::move(fix));
 }
 
 bool is_any_of(const std::string& word, Words words) { return std::ranges::count(words, folded(word)) > 0; }

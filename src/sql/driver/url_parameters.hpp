@@ -8,7 +8,7 @@
 namespace hotrow::sql {
 
 // Never quote the URL in `problem`, since it may hold a password.
-[[noreturn]] void refuse_url(const std::string& problem, std::string mend);
+[[noreturn]] void refuse_url(const std::string& problem, std::string fix);
 
 // Each client has its own spelling, such as ssl-mode, ssl_mode and sslMode, so words are compared without
 // case, - and _. `words` are in that form.

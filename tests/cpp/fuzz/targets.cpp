@@ -29,7 +29,7 @@ bool passes(const Parse& parse) try {
   parse();
   return true;
 } catch (const BadSetting& bad) {
-  require(!bad.mend.empty(), "a refused setting has a mend");
+  require(!bad.fix.empty(), "a refused setting has a fix");
   return false;
 } catch (const Exception& refusal) {
   require(refusal.error().code == Code::invalid_request || refusal.error().code == Code::too_large,

@@ -36,8 +36,8 @@ class Caller {
                               .sin_port = htons(std::stoi(url.substr(url.rfind(':') + 1))),
                               .sin_addr = {htonl(INADDR_LOOPBACK)}};
     EXPECT_EQ(connect(socket_, reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
-    const timeval patience{.tv_sec = 20};
-    setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    const timeval reply_timeout{.tv_sec = 20};
+    setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &reply_timeout, sizeof reply_timeout);
   }
   ~Caller() { close(socket_); }
 

@@ -28,7 +28,7 @@ std::string refusal_of(std::string_view url, const Headers& headers = {}) {
   try {
     endpoint_of(url, headers);
   } catch (const BadSetting& bad) {
-    return bad.setting + ": " + bad.what() + "; " + bad.mend;
+    return bad.setting + ": " + bad.what() + "; " + bad.fix;
   }
   return "accepted";
 }

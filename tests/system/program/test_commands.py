@@ -85,8 +85,8 @@ def test_a_password_from_the_environment_may_hold_anything(hotrow, start_redis):
 
 def test_an_address_that_cannot_be_used_says_what_to_do(hotrow):
     taken = urlsplit(hotrow.serve("").url).netloc
-    for address, mend in [(taken, "stop the program that has the port"), ("7411", "write it like 127.0.0.1:7411")]:
-        assert re.search(f"--listen: .*; {mend}", failure(hotrow.run("serve", "--listen", address, config="")))
+    for address, fix in [(taken, "stop the program that has the port"), ("7411", "write it like 127.0.0.1:7411")]:
+        assert re.search(f"--listen: .*; {fix}", failure(hotrow.run("serve", "--listen", address, config="")))
     for command in ["serve", "check"]:
         message = failure(hotrow.run(command, config='[server]\nlisten = "0.0.0.0:0"'))
         assert ".toml:2: server.listen" in message and "set api_key" in message

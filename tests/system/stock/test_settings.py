@@ -1,4 +1,4 @@
-"""Settings that cannot work are refused, by `check` and at start-up, with the line and the mend."""
+"""Settings that cannot work are refused, by `check` and at start-up, with the line and the fix."""
 
 import pytest
 from harness.shop import PRODUCTS
@@ -39,9 +39,9 @@ def test_check_reports_each_mistake_and_changes_nothing(hotrow, db):
     checked = hotrow.run("check", config=db.config + "\n".join(sections))
     assert checked.returncode == 1
     report = checked.stdout + checked.stderr
-    for n, (_, setting, mend) in enumerate(MISTAKES):
+    for n, (_, setting, fix) in enumerate(MISTAKES):
         about_it = report.split(f".m{n}.", 1)[1].split(".toml:")[0]
-        assert about_it.split(":")[0].endswith(setting) and mend in about_it, about_it
+        assert about_it.split(":")[0].endswith(setting) and fix in about_it, about_it
 
     refused = hotrow.run("serve", config=db.config + MISTAKES[1][0])
     assert refused.returncode == 1 and ".toml:6: stock.products.remaining" in refused.stderr
