@@ -69,6 +69,15 @@ TEST_P(Fence, LosesNoUpdateAndUnlocksAfterCommit) {
   EXPECT_EQ(stock(), 40);
 }
 
+TEST_P(Fence, ASharedBodyMayChooseItsIsolation) {
+  const auto read = [&](Transaction& tx) -> Result<std::int64_t> {
+    if (db.connect()->dialect().engine() == sql::Engine::postgres)
+      tx.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+    return tx.query("SELECT stock FROM product").at(0).integer(0);
+  };
+  EXPECT_EQ(open().with_lock("a", {.mode = LockMode::shared}, read).get().value(), 100);
+}
+
 TEST_P(Fence, DoesNotRunTheBodyWithoutTheLock) {
   const Client client = open();
   const Lease held = client.lock("a").get().value();
