@@ -18,19 +18,19 @@ namespace {
 constexpr int held_leases = 10'000;
 constexpr Duration one_round_of_renewals{10'000};
 
-struct Contest {
+struct ContentionResult {
   Measurement waits;
   double commands_per_grant = 0;  // with those inside scripts
 };
 
 // The two workers that share a space.
-class Side {
+class WorkerPair {
  public:
-  Side(const Client& client, std::string space) : client_(client), space_(std::move(space)) {
+  WorkerPair(const Client& client, std::string space) : client_(client), space_(std::move(space)) {
     for (int worker = 0; worker < 2; ++worker) report();
   }
 
-  Contest contend(std::string_view kind, int contenders, Seconds time, int hold_ms = 0) const {
+  ContentionResult contend(std::string_view kind, int contenders, Seconds time, int hold_ms = 0) const {
     const int workers = std::min(contenders, 2);
     const double commands_before = redis_figure("total_commands_processed");
     const auto start = Clock::now();
@@ -72,7 +72,7 @@ class Side {
   std::string space_;
 };
 
-void report_contention(const Side& ours, const Side& java, Seconds time, int hold_ms) {
+void report_contention(const WorkerPair& ours, const WorkerPair& java, Seconds time, int hold_ms) {
   print_heading(fmt::format("Waits of 64 in two processes, holding {} ms", hold_ms));
   const Measurement theirs = java.contend("threads", 64, time, hold_ms).waits;
   print_row("Redisson's RLock, threads", theirs);
@@ -91,7 +91,7 @@ Call<void> ping_twice(redis::Client& redis) {
   co_return done;
 }
 
-void report_uncontended(const Client& client, const Side& ours, const Side& java, Seconds time) {
+void report_uncontended(const Client& client, const WorkerPair& ours, const WorkerPair& java, Seconds time) {
   print_heading("Lock and unlock, alone; the times are the lock's");
   const Measurement pings = load_with_calls(1, time, [&] { return ping_twice(*client.engine().redis); });
   print_row("two PINGs", pings);
@@ -102,7 +102,7 @@ void report_uncontended(const Client& client, const Side& ours, const Side& java
   print_figure(pings.per_second / measured.per_second, "times the time of two PINGs", at_most(2));
 }
 
-void report_commands(const Side& ours, const Side& java, Seconds time) {
+void report_commands(const WorkerPair& ours, const WorkerPair& java, Seconds time) {
   fmt::print("\nRedis commands per grant, with those inside scripts\n");
   for (const int waiters : {8, 512})
     print_figure(java.contend("threads", waiters, time).commands_per_grant,
@@ -114,7 +114,7 @@ void report_commands(const Side& ours, const Side& java, Seconds time) {
   print_figure(many / few, "times as many at 512 as at 8", at_most(1.05));
 }
 
-void report_renewals(const Side& ours, const Side& java) {
+void report_renewals(const WorkerPair& ours, const WorkerPair& java) {
   fmt::print("\nRenewing {} leases of 30 s\n", held_leases);
   for (const auto& [name, side] : {std::pair("hotrow", &ours), std::pair("Redisson", &java)}) {
     const auto [worker, redis] = side->keep_leases();
@@ -124,7 +124,7 @@ void report_renewals(const Side& ours, const Side& java) {
   }
 }
 
-void with_both_sides(const std::function<void(const Client&, const Side& ours, const Side& java)>& measure) {
+void with_both_sides(const std::function<void(const Client&, const WorkerPair& ours, const WorkerPair& java)>& measure) {
   const RedisConfig redis = support::scratch_redis();
   const std::string our_space = redis.prefix + "hotrow:";
   const std::string java_space = redis.prefix + "java:";
@@ -132,13 +132,13 @@ void with_both_sides(const std::function<void(const Client&, const Side& ours, c
   const std::vector<std::string> jvm{HOTROW_REDISSON_WORKER, redis.url, java_space};
   const std::array jvms{Child(jvm), Child(jvm)};
   const Client client = Client::open({.redis = redis}).value();
-  const Side ours(client, our_space);
-  const Side java(client, java_space);
+  const WorkerPair ours(client, our_space);
+  const WorkerPair java(client, java_space);
   measure(client, ours, java);
 }
 
 void run_locks(const Options& options) {
-  with_both_sides([&](const Client& client, const Side& ours, const Side& java) {
+  with_both_sides([&](const Client& client, const WorkerPair& ours, const WorkerPair& java) {
     java.contend("threads", 64, 10 * options.time);  // until the JIT is done
     ours.contend("coroutines", 64, options.time / 5);
     for (const int hold_ms : {0, 1}) report_contention(ours, java, options.time, hold_ms);
@@ -148,7 +148,7 @@ void run_locks(const Options& options) {
 }
 
 void run_leases(const Options&) {
-  with_both_sides([](const Client&, const Side& ours, const Side& java) { report_renewals(ours, java); });
+  with_both_sides([](const Client&, const WorkerPair& ours, const WorkerPair& java) { report_renewals(ours, java); });
 }
 
 const Benchmark locks_benchmark("locks", run_locks);

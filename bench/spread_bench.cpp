@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "bench/baseline.hpp"
-#include "bench/distance.hpp"
+#include "bench/delayed_database.hpp"
 #include "bench/load.hpp"
 #include "bench/report.hpp"
 #include "bench/shop.hpp"
@@ -36,8 +36,8 @@ void report_keys(sql::Engine engine, const Keys& keys, Seconds time) {
 void run_keys(const Options& options) {
   for (const auto& [engine, server] : servers) {
     for (const bool is_far : {false, true}) {
-      std::optional<Distance> distance;
-      if (is_far) distance.emplace(engine, std::chrono::microseconds(500));
+      std::optional<DelayedDatabase> delayed;
+      if (is_far) delayed.emplace(engine, std::chrono::microseconds(500));
       for (const auto& [name, keys] : {std::pair("Uniform", uniform_keys(Shop::products)),
                                        std::pair("Zipf", zipf_keys(Shop::products))}) {
         print_heading(fmt::format("{} keys on {}{}", name, server, is_far ? ", 0.5 ms away" : ""));

@@ -38,7 +38,7 @@ std::vector<char*> environment_with(std::string& variable) {
   return all;
 }
 
-[[noreturn]] void become(char* const* words, char* const* environment, const sigset_t& mask) {
+[[noreturn]] void exec_child(char* const* words, char* const* environment, const sigset_t& mask) {
   std::signal(SIGPIPE, SIG_DFL);
   sigprocmask(SIG_SETMASK, &mask, nullptr);
   execvpe(words[0], words, environment);
@@ -68,7 +68,7 @@ int Signals::next() const {
   return signal;
 }
 
-void Signals::nudge() { kill(getpid(), SIGCHLD); }
+void Signals::wake() { kill(getpid(), SIGCHLD); }
 
 void Signals::suspend() { stop_job(getpid()); }
 
@@ -87,7 +87,7 @@ ChildProcess::ChildProcess(std::vector<std::string> words, std::string variable,
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(cannot_run_status);
   if (gets_terminal) tcsetpgrp(terminal_, getpid());
-  become(arguments.data(), environment.data(), signals.original_mask());
+  exec_child(arguments.data(), environment.data(), signals.original_mask());
 }
 
 ChildProcess::~ChildProcess() {

@@ -18,7 +18,7 @@ class Signals {
   // SIGCHLD, or one to pass on.
   int next() const;
   // From any thread: makes next() give SIGCHLD.
-  static void nudge();
+  static void wake();
   // Does what SIGTSTP would have done.
   static void suspend();
 

@@ -35,11 +35,11 @@ void run_script(const fs::path& file, std::string_view script) {
 
 // Under another name until it is whole, so that an interrupted start leaves no half of a shop.
 void create_shop(const fs::path& file) {
-  const fs::path draft = fs::path(file) += ".new";
-  write_file(draft, "");
-  run_script(draft, embedded::shop_sql);
+  const fs::path temporary = fs::path(file) += ".new";
+  write_file(temporary, "");
+  run_script(temporary, embedded::shop_sql);
   fs::remove(fs::path(file) += "-wal");  // SQLite would apply a deleted shop's log to the new one
-  fs::rename(draft, file);
+  fs::rename(temporary, file);
 }
 
 void create_missing_files(const fs::path& folder) {

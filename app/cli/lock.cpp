@@ -68,7 +68,7 @@ Result<Lease> wait_for_lease(Call<Lease> locking, const Signals& signals, int& s
   auto future = promise->get_future();
   locking.then([promise](Result<Lease> lease) {
     promise->set_value(std::move(lease));
-    Signals::nudge();
+    Signals::wake();
   });
   while (future.wait_for(Duration::zero()) != std::future_status::ready) {
     const int arrived = signals.next();
@@ -82,7 +82,7 @@ Result<Lease> wait_for_lease(Call<Lease> locking, const Signals& signals, int& s
 
 // The command's status, unless the lease was lost before it ended.
 std::optional<int> supervise(const LockFlags& flags, const Lease& lease, const Signals& signals) {
-  const std::stop_callback on_loss(lease.lost(), &Signals::nudge);
+  const std::stop_callback on_loss(lease.lost(), &Signals::wake);
   if (!lease.is_held()) return std::nullopt;
   ChildProcess child(flags.words, fmt::format("HOTROW_FENCE_TOKEN={}", lease.token()), signals);
   for (;;) {

@@ -4,7 +4,7 @@ interface Overview {
   version: string;
   demo: boolean;
   time: string;
-  surveyed_at: string | null;
+  stats_read_at: string | null;
   sources: string[];
   points: Point[];
   hot_keys: HotKey[];

@@ -8,11 +8,11 @@
 
 namespace hotrow::monitor {
 
-void Exposition::add(const Family& family, Labels labels, const Histogram& histogram) {
+void Exposition::add(const MetricFamily& family, Labels labels, const Histogram& histogram) {
   add_histogram(family, std::move(labels), histogram.bounds(), histogram.counts(), histogram.sum());
 }
 
-void Exposition::add(const Family& family, Labels labels, const Distribution& distribution) {
+void Exposition::add(const MetricFamily& family, Labels labels, const Distribution& distribution) {
   add_histogram(family, std::move(labels), distribution.bounds, distribution.counts, distribution.sum);
 }
 
@@ -22,7 +22,7 @@ void Exposition::add(const Metric& metric) {
   add({metric.name, metric.help}, std::move(labels), metric.value);
 }
 
-void Exposition::add_histogram(const Family& family, Labels labels, std::span<const double> bounds,
+void Exposition::add_histogram(const MetricFamily& family, Labels labels, std::span<const double> bounds,
                                std::span<const std::uint64_t> counts, double sum) {
   HOTROW_ASSERT(counts.size() == bounds.size() + 1);
   auto& added = sample(family, std::move(labels), prometheus::MetricType::Histogram).histogram;
@@ -42,11 +42,11 @@ std::string Exposition::text() && {
   return prometheus::TextSerializer().Serialize(families);
 }
 
-prometheus::MetricType Exposition::number_type(const Family& family) {
+prometheus::MetricType Exposition::number_type(const MetricFamily& family) {
   return family.name.ends_with("_total") ? prometheus::MetricType::Counter : prometheus::MetricType::Gauge;
 }
 
-prometheus::ClientMetric& Exposition::sample(const Family& family, Labels labels,
+prometheus::ClientMetric& Exposition::sample(const MetricFamily& family, Labels labels,
                                              prometheus::MetricType type) {
   prometheus::MetricFamily& samples = families_[family.name];
   if (samples.metric.empty())

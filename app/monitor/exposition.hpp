@@ -14,7 +14,7 @@
 namespace hotrow::monitor {
 
 // Both strings must outlive the Exposition.
-struct Family {
+struct MetricFamily {
   std::string_view name;
   std::string_view help;
 };
@@ -25,22 +25,22 @@ using Labels = std::vector<prometheus::ClientMetric::Label>;
 class Exposition {
  public:
   // A counter if the name ends in _total, and otherwise a gauge.
-  void add(const Family& family, Labels labels, auto value) {
+  void add(const MetricFamily& family, Labels labels, auto value) {
     prometheus::ClientMetric& added = sample(family, std::move(labels), number_type(family));
     added.counter.value = added.gauge.value = static_cast<double>(value);
   }
-  void add(const Family& family, Labels labels, const Histogram& histogram);
-  void add(const Family& family, Labels labels, const Distribution& distribution);
+  void add(const MetricFamily& family, Labels labels, const Histogram& histogram);
+  void add(const MetricFamily& family, Labels labels, const Distribution& distribution);
   // `metric` must outlive the Exposition.
   void add(const Metric& metric);
 
   std::string text() &&;
 
  private:
-  void add_histogram(const Family& family, Labels labels, std::span<const double> bounds,
+  void add_histogram(const MetricFamily& family, Labels labels, std::span<const double> bounds,
                      std::span<const std::uint64_t> counts, double sum);
-  static prometheus::MetricType number_type(const Family& family);
-  prometheus::ClientMetric& sample(const Family& family, Labels labels, prometheus::MetricType type);
+  static prometheus::MetricType number_type(const MetricFamily& family);
+  prometheus::ClientMetric& sample(const MetricFamily& family, Labels labels, prometheus::MetricType type);
 
   std::map<std::string_view, prometheus::MetricFamily> families_;
 };

@@ -31,7 +31,7 @@ Call<void> Monitor::end_second() {
   const Time time = wall_time();
   const auto now = Clock::now();
   const auto period = now - std::exchange(second_began_, now);
-  Tally all;
+  RequestCounts all;
   for (auto& [id, source] : sources) all += source.end_second(time, period, std::move(activity.sources[id]));
   timeline.add(time, period, all);
   co_return done;

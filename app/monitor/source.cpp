@@ -10,18 +10,18 @@ double growth(double& total, double now) { return now - std::exchange(total, now
 
 }  // namespace
 
-Tally Source::end_second(Time time, std::chrono::duration<double> period, Activity::Source activity) {
+RequestCounts Source::end_second(Time time, std::chrono::duration<double> period, Activity::Source activity) {
   if (activity.batches) {
     const Distribution& sizes = activity.batches->sizes;
     const std::uint64_t batches = std::reduce(sizes.counts.begin(), sizes.counts.end());
-    tally.batches = growth(totals.batches, static_cast<double>(batches));
-    tally.batched = growth(totals.batched, sizes.sum);
+    counts.batches = growth(totals.batches, static_cast<double>(batches));
+    counts.batched = growth(totals.batched, sizes.sum);
   }
   if (activity.intake)
-    tally.from_kafka = growth(totals.from_kafka, static_cast<double>(activity.intake->orders));
-  timeline.add(time, period, tally);
+    counts.from_kafka = growth(totals.from_kafka, static_cast<double>(activity.intake->orders));
+  timeline.add(time, period, counts);
   ranking.add_second(std::move(activity.hot_keys));
-  return std::exchange(tally, {});
+  return std::exchange(counts, {});
 }
 
 }  // namespace hotrow::monitor

@@ -13,11 +13,11 @@ namespace hotrow::monitor {
 
 // A pool, a counter, a workflow or the locks, as this instance has seen it at work.
 struct Source {
-  // Ends a second: adds it to `timeline` and `ranking`, and returns its tally.
-  Tally end_second(Time time, std::chrono::duration<double> period, Activity::Source activity);
+  // Ends a second: adds it to `timeline` and `ranking`, and returns its counts.
+  RequestCounts end_second(Time time, std::chrono::duration<double> period, Activity::Source activity);
 
-  Tally tally;
-  Tally totals;  // of what the library counts, at the end of the last second
+  RequestCounts counts;
+  RequestCounts totals;  // of what the library counts, at the end of the last second
   Timeline timeline;
   Ranking ranking;
 };

@@ -4,7 +4,7 @@
 
 namespace hotrow::monitor {
 
-void Tally::count(std::optional<Code> code) {
+void RequestCounts::count(std::optional<Code> code) {
   if (!code) {
     ++done;
   } else {
@@ -12,7 +12,7 @@ void Tally::count(std::optional<Code> code) {
   }
 }
 
-Tally& Tally::operator+=(const Tally& other) {
+RequestCounts& RequestCounts::operator+=(const RequestCounts& other) {
   done += other.done;
   refused += other.refused;
   failed += other.failed;
@@ -23,17 +23,17 @@ Tally& Tally::operator+=(const Tally& other) {
   return *this;
 }
 
-void Timeline::add(Time time, std::chrono::duration<double> period, const Tally& tally) {
+void Timeline::add(Time time, std::chrono::duration<double> period, const RequestCounts& counts) {
   Point point{.time = time,
-              .done = tally.done / period.count(),
-              .refused = tally.refused / period.count(),
-              .failed = tally.failed / period.count(),
-              .from_kafka = tally.from_kafka / period.count()};
-  if (tally.seconds.count() > 0) {
-    point.p50_ms = 1000 * tally.seconds.quantile(0.5);
-    point.p99_ms = 1000 * tally.seconds.quantile(0.99);
+              .done = counts.done / period.count(),
+              .refused = counts.refused / period.count(),
+              .failed = counts.failed / period.count(),
+              .from_kafka = counts.from_kafka / period.count()};
+  if (counts.seconds.count() > 0) {
+    point.p50_ms = 1000 * counts.seconds.quantile(0.5);
+    point.p99_ms = 1000 * counts.seconds.quantile(0.99);
   }
-  if (tally.batches > 0) point.batch_size = tally.batched / tally.batches;
+  if (counts.batches > 0) point.batch_size = counts.batched / counts.batches;
   points_.push_back(point);
   if (points_.size() > length) points_.pop_front();
 }

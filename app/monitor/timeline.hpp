@@ -16,10 +16,10 @@ inline Time wall_time() { return std::chrono::floor<Duration>(std::chrono::syste
 inline constexpr std::array failures{Code::unavailable, Code::overloaded, Code::outcome_unknown};
 
 // What has happened since the last point of a Timeline.
-struct Tally {
+struct RequestCounts {
   // An answer without a code is a success.
   void count(std::optional<Code> code);
-  Tally& operator+=(const Tally& other);
+  RequestCounts& operator+=(const RequestCounts& other);
 
   double done = 0;
   double refused = 0;
@@ -48,7 +48,7 @@ class Timeline {
  public:
   static constexpr std::size_t length = 180;
 
-  void add(Time time, std::chrono::duration<double> period, const Tally& tally);
+  void add(Time time, std::chrono::duration<double> period, const RequestCounts& counts);
   const std::deque<Point>& points() const { return points_; }
 
  private:

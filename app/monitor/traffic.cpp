@@ -30,9 +30,9 @@ void Traffic::note(const http::Exchange& exchange) {
   ++(code ? series.problems[*code] : series.successes);
   series.seconds.observe(exchange.time);
   if (!series.source) return;
-  series.source->tally.count(code);
+  series.source->counts.count(code);
   // The time of a route that waits is its caller's choice.
-  if (!exchange.route->waits) series.source->tally.seconds.observe(exchange.time);
+  if (!exchange.route->waits) series.source->counts.seconds.observe(exchange.time);
 }
 
 }  // namespace hotrow::monitor

@@ -25,7 +25,7 @@ struct Answers {
 };
 
 // What the requests cost, beyond what the SQL and Redis clients count by themselves.
-struct Effort {
+struct ExtraCost {
   std::int64_t retries = 0;
   std::int64_t kafka_messages = 0;
   std::int64_t search_requests = 0;

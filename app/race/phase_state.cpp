@@ -21,10 +21,10 @@ void* map_shared(std::size_t bytes) {
 
 void unmap_shared(void* memory, std::size_t bytes) { munmap(memory, bytes); }
 
-Cost& Cost::operator+=(const Effort& more) {
-  effort.retries += more.retries;
-  effort.kafka_messages += more.kafka_messages;
-  effort.search_requests += more.search_requests;
+Cost& Cost::operator+=(const ExtraCost& more) {
+  extra.retries += more.retries;
+  extra.kafka_messages += more.kafka_messages;
+  extra.search_requests += more.search_requests;
   return *this;
 }
 
@@ -32,7 +32,7 @@ Cost& Cost::operator+=(const Cost& more) {
   sql_trips += more.sql_trips;
   sql_statements += more.sql_statements;
   redis_commands += more.redis_commands;
-  return *this += more.effort;
+  return *this += more.extra;
 }
 
 PhaseState::PhaseState(const Settings& settings, const Phase& phase, std::int64_t threads)

@@ -37,10 +37,10 @@ class Shared {
 };
 
 struct Cost {
-  Cost& operator+=(const Effort& more);
+  Cost& operator+=(const ExtraCost& more);
   Cost& operator+=(const Cost& more);
 
-  Effort effort;
+  ExtraCost extra;
   std::int64_t sql_trips = 0;
   std::int64_t sql_statements = 0;
   std::int64_t redis_commands = 0;

@@ -23,7 +23,7 @@ struct Worker {
   explicit Worker(const Settings& settings) : sql(settings) {}
 
   Session sql;
-  Effort effort;
+  ExtraCost extra_cost;
 };
 
 // Waits for up to the given time, and says whether all of the phase's requests have been answered.

@@ -73,11 +73,11 @@ class Runner {
 
   // Since the last call.
   Cost take_cost() {
-    Cost cost{.effort = std::exchange(background_.effort, {}),
+    Cost cost{.extra = std::exchange(background_.extra_cost, {}),
               .sql_trips = traffic.sql_trips.exchange(0),
               .sql_statements = traffic.sql_statements.exchange(0),
               .redis_commands = traffic.redis_commands.exchange(0)};
-    for (auto& [number, worker] : workers_) cost += std::exchange(worker.effort, {});
+    for (auto& [number, worker] : workers_) cost += std::exchange(worker.extra_cost, {});
     return cost;
   }
 

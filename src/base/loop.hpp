@@ -21,7 +21,7 @@ using Deadline = Clock::time_point;
 // Its methods may be called from any thread.
 class Loop {
  public:
-  struct Hop {
+  struct EnterAwaiter {
     bool await_ready() const { return !needed; }
     void await_suspend(std::coroutine_handle<> waiting) const { loop->post(waiting); }
     void await_resume() const {}
@@ -35,9 +35,9 @@ class Loop {
 
   void post(std::function<void()> task);
   // Every coroutine that another thread may start begins with `co_await loop.enter()`.
-  Hop enter() { return {.loop = this, .needed = !is_current()}; }
+  EnterAwaiter enter() { return {.loop = this, .needed = !is_current()}; }
   // Goes on, on the loop, after whatever is ready to run there now.
-  Hop yield() { return {.loop = this, .needed = true}; }
+  EnterAwaiter yield() { return {.loop = this, .needed = true}; }
   // Ends early, as `cancelled`, when `stop` is requested.
   Call<void> sleep(Clock::duration time, std::stop_token stop = {});
 

@@ -22,16 +22,16 @@ Driver::Driver(Context context, Feature feature)
       scope_(context.loop) {}
 
 // Whatever else arrives in this turn of the loop joins the same event, and so the same batch.
-void Driver::submit(std::shared_ptr<Ticket> ticket) {
+void Driver::submit(std::shared_ptr<PendingRequest> request) {
   std::unique_lock lock(mutex_);
   if (is_closed_ || inbox_weight_.exceeds(queue_limit)) {
     Error error = is_closed_ ? Error(Code::unavailable, "hotrow is shutting down")
                              : Error(Code::overloaded, "too many requests are waiting");
     lock.unlock();
-    return ticket->refuse(std::move(error));
+    return request->refuse(std::move(error));
   }
-  inbox_weight_ = inbox_weight_ + ticket->arrival.weight;
-  inbox_.push_back(std::move(ticket));
+  inbox_weight_ = inbox_weight_ + request->arrival.weight;
+  inbox_.push_back(std::move(request));
   if (inbox_.size() == 1) context_.loop.post([this] { read_inbox(); });
 }
 
@@ -61,15 +61,15 @@ const Batching& Driver::batching() {
 
 void Driver::read_inbox() {
   std::unique_lock lock(mutex_);
-  Tickets tickets = std::exchange(inbox_, {});
+  PendingRequests pending = std::exchange(inbox_, {});
   inbox_weight_ = {};
   lock.unlock();
   Arrived arrived;
-  arrived.requests.reserve(tickets.size());
-  for (auto& ticket : tickets) {
-    ticket->arrival.id = ++last_request_;
-    arrived.requests.push_back(ticket->arrival);
-    tickets_.emplace(last_request_, std::move(ticket));
+  arrived.requests.reserve(pending.size());
+  for (auto& request : pending) {
+    request->arrival.id = ++last_request_;
+    arrived.requests.push_back(request->arrival);
+    pending_.emplace(last_request_, std::move(request));
   }
   handle(std::move(arrived));
 }
@@ -94,9 +94,9 @@ void Driver::handle(Event event) {
 
 void Driver::perform(RunBatch& action) {
   Batch batch{.action = std::move(action)};
-  batch.tickets.reserve(batch.action.requests.size());
-  for (const RequestId id : batch.action.requests) batch.tickets.push_back(tickets_.at(id));
-  if (!batch.tickets.empty()) batching_.sizes.observe(static_cast<double>(batch.tickets.size()));
+  batch.pending.reserve(batch.action.requests.size());
+  for (const RequestId id : batch.action.requests) batch.pending.push_back(pending_.at(id));
+  if (!batch.pending.empty()) batching_.sizes.observe(static_cast<double>(batch.pending.size()));
   if (batch.action.has_rows) {
     const auto waiting = with_rows_.extract(batch.action.transaction);
     waiting.mapped()->set_value(std::move(batch));
@@ -109,16 +109,16 @@ void Driver::perform(WaitForRows& action) { scope_.spawn(wait_for_rows(std::move
 
 // It is posted, so that the next batch is on its way to the database while these are being answered.
 void Driver::perform(const Deliver& action) {
-  Tickets answered;
+  PendingRequests answered;
   answered.reserve(action.requests.size());
-  for (const RequestId id : action.requests) answered.push_back(std::move(tickets_.extract(id).mapped()));
+  for (const RequestId id : action.requests) answered.push_back(std::move(pending_.extract(id).mapped()));
   context_.loop.post([answered = std::move(answered)] {
-    for (const auto& ticket : answered) ticket->deliver();
+    for (const auto& request : answered) request->deliver();
   });
 }
 
 void Driver::perform(Refuse& action) {
-  tickets_.extract(action.request).mapped()->refuse(std::move(action.error));
+  pending_.extract(action.request).mapped()->refuse(std::move(action.error));
 }
 
 void Driver::perform(const Warn& action) const { log::warn("{}: {}", runner_.source(), action.text); }
@@ -127,7 +127,7 @@ Call<void> Driver::run_batch(Batch batch) {
   const Deadline start = Clock::now();
   std::optional<Event> outcome;
   const auto work = [&](sql::Connection& connection) {
-    outcome = runner_.run(connection, batch.action, batch.tickets);
+    outcome = runner_.run(connection, batch.action, batch.pending);
     return done;
   };
   const sql::Workload workload{.kind = sql::WorkKind::batch, .source = runner_.source()};
@@ -150,7 +150,7 @@ Call<void> Driver::wait_for_rows(WaitForRows wait) {
     }
     const Batch batch = batch_for_rows(wait.transaction);
     const sql::QueryTimeout timeout(context_.loop, connection, batch.action.batch_deadline - Clock::now());
-    outcome = runner_.run(connection, batch.action, batch.tickets);
+    outcome = runner_.run(connection, batch.action, batch.pending);
     return done;
   };
   // Each step has its own timeout. This one leaves a request that joins at the last moment its whole time.

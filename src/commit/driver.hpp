@@ -23,8 +23,8 @@ class Driver {
  public:
   Driver(Context context, Feature feature);
 
-  // From any thread. The ticket is answered once, by its deadline.
-  void submit(std::shared_ptr<Ticket> ticket);
+  // From any thread. The request is answered once, by its deadline.
+  void submit(std::shared_ptr<PendingRequest> request);
   // From any thread: whether a request has found no room in the lane, and no room has been made since.
   bool is_full(Lane lane) const { return is_full_.at(static_cast<std::size_t>(lane)); }
   // From any thread. Refuses new requests, and ends once all others are answered.
@@ -38,7 +38,7 @@ class Driver {
  private:
   struct Batch {
     RunBatch action;
-    Tickets tickets;
+    PendingRequests pending;
   };
 
   void read_inbox();
@@ -61,7 +61,7 @@ class Driver {
   TransactionRunner runner_;
 
   std::mutex mutex_;  // for the next three
-  Tickets inbox_;
+  PendingRequests inbox_;
   Weight inbox_weight_;
   bool is_closed_ = false;
   std::array<std::atomic<bool>, lane_count> is_full_{};
@@ -69,7 +69,7 @@ class Driver {
   // The rest is the loop's.
   Scheduler scheduler_;
   std::deque<Event> events_;  // an action may cause the next event at once
-  std::unordered_map<RequestId, std::shared_ptr<Ticket>> tickets_;
+  std::unordered_map<RequestId, std::shared_ptr<PendingRequest>> pending_;
   RequestId last_request_ = 0;
   std::map<TransactionId, std::shared_ptr<std::promise<Batch>>> with_rows_;  // those that await their batch
   Batching batching_;

@@ -30,8 +30,8 @@ class GroupCommit : public Driver {
   // For Feature::decide. `make_batch(connection)` returns a BatchOf these requests.
   template <class MakeBatch>
   static Decide in_batches(MakeBatch make_batch) {
-    return [make_batch](sql::Connection& connection, const Tickets& tickets) {
-      return decide(make_batch(connection), tickets);
+    return [make_batch](sql::Connection& connection, const PendingRequests& pending) {
+      return decide(make_batch(connection), pending);
     };
   }
 
@@ -40,15 +40,15 @@ class GroupCommit : public Driver {
   Call<Answer> submit(Request request, Deadline deadline, std::optional<Lane> lane = {}) {
     const Weight weight = request.weight();
     const Arrival arrival{.weight = weight, .deadline = deadline, .lane = lane.value_or(lane_for(weight))};
-    auto ticket = std::make_shared<TypedTicket>(arrival, std::move(request));
-    Call<Answer> call = ticket->promise.call();
-    Driver::submit(std::move(ticket));
+    auto typed = std::make_shared<TypedRequest>(arrival, std::move(request));
+    Call<Answer> call = typed->promise.call();
+    Driver::submit(std::move(typed));
     return call;
   }
 
  private:
-  struct TypedTicket final : Ticket {
-    TypedTicket(const Arrival& how, Request what) : Ticket(how), request(std::move(what)) {}
+  struct TypedRequest final : PendingRequest {
+    TypedRequest(const Arrival& how, Request what) : PendingRequest(how), request(std::move(what)) {}
 
     void deliver() override { promise.settle(std::move(answer).value()); }
     void fail(Error error) override { promise.settle(std::move(error)); }
@@ -58,24 +58,24 @@ class GroupCommit : public Driver {
     std::optional<Result<Answer>> answer;
   };
 
-  static Decisions decide(BatchOf<Request, Answer> auto batch, const Tickets& tickets) {
+  static Decisions decide(BatchOf<Request, Answer> auto batch, const PendingRequests& pending) {
     std::vector<const Request*> requests;
-    requests.reserve(tickets.size());
-    for (const auto& ticket : tickets) requests.push_back(&static_cast<TypedTicket&>(*ticket).request);
+    requests.reserve(pending.size());
+    for (const auto& each : pending) requests.push_back(&static_cast<TypedRequest&>(*each).request);
     batch.load(requests);
 
     Decisions decisions;
-    for (const auto& untyped : tickets) {
-      auto& ticket = static_cast<TypedTicket&>(*untyped);
-      if (!ticket.claim()) continue;
-      Verdict<Answer> verdict = batch.decide(ticket.request);
+    for (const auto& untyped : pending) {
+      auto& typed = static_cast<TypedRequest&>(*untyped);
+      if (!typed.claim()) continue;
+      Verdict<Answer> verdict = batch.decide(typed.request);
       if (auto* answer = std::get_if<Result<Answer>>(&verdict)) {
         decisions.grants_all = decisions.grants_all && answer->has_value();
-        ticket.answer = std::move(*answer);
+        typed.answer = std::move(*answer);
       } else {
-        ticket.unclaim();
+        typed.unclaim();
         decisions.grants_all = false;
-        decisions.postponed.emplace_back(ticket.arrival.id, std::get<Postponed>(std::move(verdict)));
+        decisions.postponed.emplace_back(typed.arrival.id, std::get<Postponed>(std::move(verdict)));
       }
     }
     batch.save(decisions.writes);

@@ -30,23 +30,23 @@ Failed::Cause cause_of(sql::Failure::Kind kind, bool was_writing) {
 
 }  // namespace
 
-Event TransactionRunner::run(sql::Connection& connection, const RunBatch& batch, const Tickets& tickets) {
-  if (tickets.empty()) return Committed{batch.transaction};
+Event TransactionRunner::run(sql::Connection& connection, const RunBatch& batch, const PendingRequests& pending) {
+  if (pending.empty()) return Committed{batch.transaction};
   if (batch.lane == Lane::normal || batch.lane == Lane::large) {
-    if (auto outcome = try_shortcut(connection, batch.transaction, tickets)) return *std::move(outcome);
+    if (auto outcome = try_shortcut(connection, batch.transaction, pending)) return *std::move(outcome);
   }
   if (!batch.has_rows) connection.begin();
-  return attempt(connection, batch.transaction, tickets, feature_.decide);
+  return attempt(connection, batch.transaction, pending, feature_.decide);
 }
 
 // A shortcut's writes may meet locks, so it is taken only where that costs no wait. Returns nothing if the
-// tickets are still to be decided.
+// requests are still to be decided.
 std::optional<Event> TransactionRunner::try_shortcut(sql::Connection& connection, TransactionId id,
-                                                     const Tickets& tickets) {
+                                                     const PendingRequests& pending) {
   if (!feature_.shortcut || !connection.can_write_without_waiting() || Clock::now() < no_shortcut_before_)
     return std::nullopt;
   connection.begin();
-  Event outcome = attempt(connection, id, tickets, [this](auto&... arguments) {
+  Event outcome = attempt(connection, id, pending, [this](auto&... arguments) {
     Decisions decisions = feature_.shortcut(arguments...);
     if (!decisions.grants_all)
       throw sql::Failure(sql::Failure::Kind::rejected, "the shortcut does not apply");
@@ -59,12 +59,12 @@ std::optional<Event> TransactionRunner::try_shortcut(sql::Connection& connection
   return std::nullopt;
 }
 
-Event TransactionRunner::attempt(sql::Connection& connection, TransactionId id, const Tickets& tickets,
+Event TransactionRunner::attempt(sql::Connection& connection, TransactionId id, const PendingRequests& pending,
                                  const Decide& decide) {
   Failed failed{.transaction = id};
   std::optional<Deadline> committing_since;
   try {
-    Decisions decisions = decide(connection, tickets);
+    Decisions decisions = decide(connection, pending);
     if (decisions.writes.statements.empty()) {
       connection.rollback();
     } else {
@@ -90,7 +90,7 @@ Event TransactionRunner::attempt(sql::Connection& connection, TransactionId id, 
   }
   connection.rollback();
   if (!committing_since || failed.error.code != Code::outcome_unknown) {
-    for (const auto& ticket : tickets) ticket->unclaim();
+    for (const auto& request : pending) request->unclaim();
   }
   return failed;
 }

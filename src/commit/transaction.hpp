@@ -7,20 +7,20 @@
 #include <string>
 #include <vector>
 
-#include "commit/ticket.hpp"
+#include "commit/pending_request.hpp"
 #include "sql/connection.hpp"
 
 namespace hotrow::commit {
 
-// What a feature has made of a batch. The answers are in the tickets.
+// What a feature has made of a batch. The answers are in the requests.
 struct Decisions {
   sql::Pipeline writes;
   std::vector<std::pair<RequestId, Postponed>> postponed;  // in the batch's order
   bool grants_all = true;
 };
 
-// Decides the tickets in order, in a transaction that has begun. It may throw anything.
-using Decide = std::function<Decisions(sql::Connection&, const Tickets&)>;
+// Decides the requests in order, in a transaction that has begun. It may throw anything.
+using Decide = std::function<Decisions(sql::Connection&, const PendingRequests&)>;
 
 // How one pool, workflow or counter runs its transactions.
 struct Feature {
@@ -40,15 +40,15 @@ class TransactionRunner {
   const std::string& source() const { return feature_.source; }
 
   // Ends the transaction, and returns Committed or Failed. Only one call at a time may lack `has_rows`.
-  Event run(sql::Connection& connection, const RunBatch& batch, const Tickets& tickets);
+  Event run(sql::Connection& connection, const RunBatch& batch, const PendingRequests& pending);
   // Begins a transaction, stores the id of its session, and locks the rows. Returns nothing if it has them.
   std::optional<WaitFailed> lock(sql::Connection& connection, const WaitForRows& wait,
                                  std::atomic<std::int64_t>& session) const;
 
  private:
-  Event attempt(sql::Connection& connection, TransactionId id, const Tickets& tickets, const Decide& decide);
+  Event attempt(sql::Connection& connection, TransactionId id, const PendingRequests& pending, const Decide& decide);
   void log_invalid(const sql::Failure& failure);
-  std::optional<Event> try_shortcut(sql::Connection& connection, TransactionId id, const Tickets& tickets);
+  std::optional<Event> try_shortcut(sql::Connection& connection, TransactionId id, const PendingRequests& pending);
 
   Loop& loop_;
   const Feature feature_;

@@ -38,12 +38,12 @@ Call<void> KeyResolver::resolve(std::vector<RowKey> keys) {
   context_.loop.assert_current();
   if (is_failing_) co_return done;
   if (bytes_ > most_known_bytes) {
-    known_.clear();
+    cache_.clear();
     bytes_ = 0;
   }
   std::erase_if(keys, [this, now = Clock::now()](const RowKey& key) {
-    const auto known = known_.find(key);
-    return known != known_.end() && now < known->second.fresh_until;
+    const auto known = cache_.find(key);
+    return known != cache_.end() && now < known->second.fresh_until;
   });
   if (keys.empty()) co_return done;
   std::ranges::sort(keys);
@@ -55,8 +55,8 @@ Call<void> KeyResolver::resolve(std::vector<RowKey> keys) {
 }
 
 const std::optional<RowKey>* KeyResolver::find(const RowKey& key) const {
-  const auto known = known_.find(key);
-  return known == known_.end() ? nullptr : &known->second.own;
+  const auto known = cache_.find(key);
+  return known == cache_.end() ? nullptr : &known->second.own;
 }
 
 Call<void> KeyResolver::look_up(std::span<const RowKey> keys) {
@@ -69,8 +69,8 @@ Call<void> KeyResolver::look_up(std::span<const RowKey> keys) {
   context_.background.report({binding_->defined().name, "key lookup"}, found ? done : found.error());
   if (!found) co_return found.error();
   for (auto& [key, own] : *found) {
-    if (!known_.contains(key)) bytes_ += 2 * (sizeof(Known) + key.size());
-    known_[key] = {std::move(own), Clock::now() + cache_lifetime};
+    if (!cache_.contains(key)) bytes_ += 2 * (sizeof(CacheEntry) + key.size());
+    cache_[key] = {std::move(own), Clock::now() + cache_lifetime};
   }
   co_return done;
 }

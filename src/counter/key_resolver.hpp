@@ -34,7 +34,7 @@ class KeyResolver {
   Call<void> close() { return scope_.close(); }
 
  private:
-  struct Known {
+  struct CacheEntry {
     std::optional<RowKey> own;
     Deadline fresh_until;
   };
@@ -45,8 +45,8 @@ class KeyResolver {
   const Context context_;
   const Current<Binding>& binding_;
   Scope scope_;
-  std::unordered_map<RowKey, Known> known_;
-  std::size_t bytes_ = 0;  // of known_, roughly
+  std::unordered_map<RowKey, CacheEntry> cache_;
+  std::size_t bytes_ = 0;  // of cache_, roughly
   bool is_failing_ = false;
 };
 

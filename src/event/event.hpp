@@ -10,7 +10,7 @@
 namespace hotrow::event {
 
 // What a feature has to tell. The outbox gives it its id and time.
-struct Draft {
+struct NewEvent {
   // A request is refused before it commits an event that could not be relayed.
   std::optional<Error> check_size() const {
     if (data.size() <= limits::event_bytes) return std::nullopt;

@@ -8,7 +8,7 @@
 
 namespace hotrow::event {
 
-void Outbox::append(sql::Pipeline& pipeline, std::span<const Draft> events) {
+void Outbox::append(sql::Pipeline& pipeline, std::span<const NewEvent> events) {
   constexpr std::size_t row_bytes = 128U << 10;  // a reader that wants one event loads its whole row
   if (events.empty()) return;
   sql::Insert insert(dialect_.own("event") + " (source, first_id, last_id, time_ms, events)");
@@ -17,7 +17,7 @@ void Outbox::append(sql::Pipeline& pipeline, std::span<const Draft> events) {
     const std::int64_t first_id = last_id + 1;
     std::string lines;
     for (; !events.empty() && lines.size() < row_bytes; events = events.subspan(1), ++last_id) {
-      const Draft& event = events.front();
+      const NewEvent& event = events.front();
       json::append(lines.append(R"({"type":")").append(event.type).append(R"(","subject":)"),
                    json::from(event.subject));
       lines.append(R"(,"data":)").append(event.data).append("}\n");

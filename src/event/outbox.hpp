@@ -19,7 +19,7 @@ class Outbox : public sql::SourceLock {
       : SourceLock(dialect, source), dialect_(dialect), source_(source.name) {}
 
   // Once for a transaction, which has the lock.
-  void append(sql::Pipeline& pipeline, std::span<const Draft> events);
+  void append(sql::Pipeline& pipeline, std::span<const NewEvent> events);
 
  private:
   const sql::Dialect& dialect_;

@@ -22,7 +22,7 @@ std::string fit_for_history(const std::string& error) {
 
 Attempt::Attempt(SchedulerContext& context, const Binding& job, const Changed& claimed)
     : context_(context), job_(job), plan_(job.plan), run_(*claimed.state.run) {
-  extend(claimed.moment);
+  extend(claimed.database_time);
 }
 
 Call<Changed> Attempt::perform() {
@@ -77,7 +77,7 @@ Call<void> Attempt::keep_lease() {
       interrupt(RunState::abandoned, "another instance has taken the tick over");
       break;
     }
-    extend(renewed->moment);
+    extend(renewed->database_time);
   }
   co_return done;
 }
@@ -100,7 +100,7 @@ Call<void> Attempt::watch() {
 
 // A tenth of the lease is left for the handler to stop in. A statement need not stop: it is fenced, and on
 // SQLite it is itself what keeps its lease from being renewed.
-void Attempt::extend(const Moment& granted) {
+void Attempt::extend(const DatabaseTime& granted) {
   safe_until_ = plan_.config.sql.empty() ? granted.asked + plan_.config.lease * 9 / 10 : Deadline::max();
 }
 

@@ -40,7 +40,7 @@ class Attempt {
   Call<Changed> record(Outcome outcome);
   Call<void> keep_lease();
   Call<void> watch();
-  void extend(const Moment& granted);
+  void extend(const DatabaseTime& granted);
   void interrupt(RunState state, std::string reason);
 
   SchedulerContext& context_;

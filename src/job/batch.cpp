@@ -22,10 +22,10 @@ void Batch::load(std::span<const Change* const> changes) {
   for (const Change* change : changes) {
     if (change->id) select_command(pipeline, *change);
   }
-  select_now(pipeline, dialect, moment_.now);
-  moment_.asked = Clock::now();
+  select_now(pipeline, dialect, database_time_.now);
+  database_time_.asked = Clock::now();
   connection_.run(std::move(pipeline));
-  moment_.answered = Clock::now();
+  database_time_.answered = Clock::now();
 
   for (const Change* change : changes) {
     const std::string& name = change->plan->name;
@@ -41,8 +41,8 @@ commit::Verdict<Changed> Batch::decide(const Change& change) {
   const Result<bool> replay = change.id ? is_replay(change) : false;
   if (!replay) return replay.error();
   State& state = job->second.state;
-  const bool applied = !*replay && change.rule(state, moment_.now);
-  return Changed{applied, state, moment_};
+  const bool applied = !*replay && change.rule(state, database_time_.now);
+  return Changed{applied, state, database_time_};
 }
 
 void Batch::save(sql::Pipeline& pipeline) {
@@ -55,9 +55,9 @@ void Batch::save(sql::Pipeline& pipeline) {
     const std::string job = dialect.text(change->plan->name);
     pipeline.add(fmt::format("INSERT INTO {} (job, id, command, time_ms) VALUES ({}, {}, '{}', {})",
                              dialect.own("job_command"), job, dialect.text(*change->id),
-                             to_string(change->command), to_ms(moment_.now)));
+                             to_string(change->command), to_ms(database_time_.now)));
     pipeline.add(fmt::format("DELETE FROM {} WHERE job = {} AND time_ms < {}", dialect.own("job_command"),
-                             job, to_ms(moment_.now - ids_kept)));
+                             job, to_ms(database_time_.now - ids_kept)));
   }
 }
 

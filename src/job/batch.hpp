@@ -24,7 +24,7 @@ struct Change {
 };
 
 // The database's time, which it gave between two readings of our own monotonic clock.
-struct Moment {
+struct DatabaseTime {
   // When `later` will surely have come.
   Deadline by(Time later) const { return answered + std::max(later - now, Duration(0)); }
 
@@ -36,7 +36,7 @@ struct Moment {
 struct Changed {
   bool applied = false;  // what the rule returned
   State state;
-  Moment moment;
+  DatabaseTime database_time;
 };
 
 // The changes of one transaction. A job whose row it could not lock is `busy`.
@@ -60,7 +60,7 @@ class Batch {
 
   sql::Connection& connection_;
   const sql::Lock lock_;
-  Moment moment_;
+  DatabaseTime database_time_;
   std::map<std::string, Stored> stored_;
   std::map<std::string, Locked> locked_;
   std::map<CommandKey, std::string> commands_;

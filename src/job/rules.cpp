@@ -99,7 +99,7 @@ bool finish(State& state, Time now, std::int64_t token, const Outcome& outcome) 
   return true;
 }
 
-void obey(State& state, Time now, Command command) {
+void apply_command(State& state, Time now, Command command) {
   switch (command) {
     case Command::run: state.requested = true; break;
     case Command::pause: state.paused = true; break;

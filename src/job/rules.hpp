@@ -47,7 +47,7 @@ bool claim(const Plan& plan, State& state, Time now, const std::string& instance
 bool renew(const Plan& plan, State& state, Time now, std::int64_t token);
 bool finish(State& state, Time now, std::int64_t token, const Outcome& outcome);
 
-void obey(State& state, Time now, Command command);
+void apply_command(State& state, Time now, Command command);
 
 JobStatus status_of(const Plan& plan, const State& state);
 

@@ -22,7 +22,7 @@ Call<JobStatus> Runner::status() {
 Call<JobStatus> Runner::command(Command command, std::optional<std::string> id) {
   if (const auto error = id ? check_id("id", *id) : std::nullopt) co_return *error;
   const auto rule = [command](State& state, Time now) {
-    obey(state, now, command);
+    apply_command(state, now, command);
     return true;
   };
   const Change change{&plan(), rule, std::move(id), command};
@@ -72,9 +72,9 @@ Call<void> Runner::claim_and_perform() {
 // Every instance wakes for the next tick, whoever runs this one: that instance may be gone by then, and the
 // poll is too slow for a quick schedule. A paused job may be resumed by an instance with another schedule.
 void Runner::expect(const Changed& seen) {
-  if (const auto time = due(plan(), seen.state)) wake_by(seen.moment.by(*time));
-  const Time tick = plan().schedule.next(seen.moment.now);
-  wake_by(seen.moment.by(seen.state.paused ? std::max(tick, seen.moment.now + least_pause) : tick));
+  if (const auto time = due(plan(), seen.state)) wake_by(seen.database_time.by(*time));
+  const Time tick = plan().schedule.next(seen.database_time.now);
+  wake_by(seen.database_time.by(seen.state.paused ? std::max(tick, seen.database_time.now + least_pause) : tick));
 }
 
 }  // namespace hotrow::job

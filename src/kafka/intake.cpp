@@ -19,7 +19,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // Carries the pool's answers from the loop to intake's thread.
-class Mailbox {
+class AnswerQueue {
  public:
   struct Answer {
     std::uint64_t number = 0;
@@ -162,13 +162,13 @@ class Intake {
 
   void submit(std::uint64_t number) {
     pool_.submit(open_.at(number).request())
-        .then([mailbox = mailbox_, number](const Result<Reservation>& result) {
-          mailbox->put({number, result ? std::nullopt : std::optional(result.error())});
+        .then([answer_queue = answer_queue_, number](const Result<Reservation>& result) {
+          answer_queue->put({number, result ? std::nullopt : std::optional(result.error())});
         });
   }
 
   void collect(Duration wait) {
-    for (const auto& [number, error] : mailbox_->take(wait)) {
+    for (const auto& [number, error] : answer_queue_->take(wait)) {
       const auto order = open_.find(number);
       if (order == open_.end()) continue;  // its partition has gone to another instance
       if (!error) {
@@ -274,7 +274,7 @@ class Intake {
   const IntakeStore& store_;
   const IntakeConfig config_;
   const std::string source_;
-  const std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
+  const std::shared_ptr<AnswerQueue> answer_queue_ = std::make_shared<AnswerQueue>();
 
   std::uint64_t count_ = 0;
   std::map<std::uint64_t, Inbound> open_;  // orders without a decision, numbered as they came
@@ -310,13 +310,13 @@ std::jthread start_intake(Context context, const KafkaConfig& kafka, stock::Serv
     const stock::Binding& binding = pool.binding();
     const IntakeStore store(context.database->dialect(), binding.name, binding.config.intake->topic);
     const Duration retain = binding.config.retain;
-    Ticker forgetter(context.loop, std::clamp<Duration>(retain / 2, 500ms, 1min),
+    Ticker cleanup(context.loop, std::clamp<Duration>(retain / 2, 500ms, 1min),
                      context.background.reported({binding.source, "intake retention"}, [&] {
                        return forget_claims(context, store, retain, stop);
                      }));
     retry_forever(stop, context.background, consumer_task(pool),
                   [&] { Intake(context, kafka, pool, store).run(stop); });
-    forgetter.close().get();
+    cleanup.close().get();
   });
 }
 

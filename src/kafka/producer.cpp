@@ -53,7 +53,7 @@ bool Producer::send(const Message& message, std::int64_t event_id) {
     // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the sizes go along
     rd_kafka_header_add(headers.get(), name.data(), std::ssize(name), value.data(), std::ssize(value));
   }
-  Receipt& receipt = receipts_.emplace_back(Receipt{.event_id = event_id});
+  DeliveryReport& receipt = receipts_.emplace_back(DeliveryReport{.event_id = event_id});
   const auto error = rd_kafka_producev(handle_.get(), RD_KAFKA_VTYPE_TOPIC, topic_.c_str(),
                                        RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_KEY,
                                        message.key.data(), message.key.size(), RD_KAFKA_VTYPE_VALUE,
@@ -83,7 +83,7 @@ std::optional<std::int64_t> Producer::first_open() const {
 void Producer::on_report(const rd_kafka_message_t& report) {
   if (failure_ == RD_KAFKA_RESP_ERR_NO_ERROR) failure_ = report.err;
   if (report.err != RD_KAFKA_RESP_ERR_NO_ERROR) return;
-  static_cast<Receipt*>(report._private)->acknowledged = true;
+  static_cast<DeliveryReport*>(report._private)->acknowledged = true;
   last_acknowledged_[report.partition] = Clock::now();
   while (!receipts_.empty() && receipts_.front().acknowledged) receipts_.pop_front();
 }

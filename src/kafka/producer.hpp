@@ -35,7 +35,7 @@ class Producer {
   std::optional<std::int64_t> first_open() const;
 
  private:
-  struct Receipt {
+  struct DeliveryReport {
     std::int64_t event_id = 0;
     bool acknowledged = false;
   };
@@ -45,7 +45,7 @@ class Producer {
   void on_report(const rd_kafka_message_t& report);
 
   const std::string topic_;
-  std::deque<Receipt> receipts_;  // from the first that is open
+  std::deque<DeliveryReport> receipts_;  // from the first that is open
   rd_kafka_resp_err_t failure_ = RD_KAFKA_RESP_ERR_NO_ERROR;
   bool probing_ = false;
   std::atomic<std::int32_t> partitions_ = 0;  // how many there are, once librdkafka's threads have learnt it

@@ -55,11 +55,11 @@ class Relay {
       while (!stop_.stop_requested()) relay_page(producer);
     } catch (const std::exception&) {
       const Error failure = current_error();
-      resign();
+      release_lease();
       if (failure.code == Code::cancelled) return;
       throw Exception(note_failure(failure.detail));
     }
-    resign();
+    release_lease();
   }
 
   void relay_page(Producer& producer) {
@@ -143,7 +143,7 @@ class Relay {
   }
 
   // Should this fail, the lease runs out.
-  void resign() {
+  void release_lease() {
     std::ignore = in_database([&](sql::Connection& connection) {
       cursor_.release(connection, progress_);
       return done;

@@ -101,7 +101,7 @@ std::vector<Finding> judge(const Answers& server, const RedisConfig& config) {
 }
 
 // SUBSCRIBE comes last, since the connection takes no other command after it.
-Call<Answers> interview(std::shared_ptr<Link> link, std::string prefix, LocksConfig locks,
+Call<Answers> query_server(std::shared_ptr<Link> link, std::string prefix, LocksConfig locks,
                         Deadline deadline) {
   static const Script rights(embedded::rights_lua);
   const Command list_denied = Command(rights).arg(prefix + "check");
@@ -126,7 +126,7 @@ Call<std::vector<Finding>> check_primaries(Scope& scope, Topology& topology, Red
   std::vector<Finding> findings;
   for (const Address& address : topology.primaries()) {
     const auto link = (co_await topology.link(address, deadline)).value();
-    const Answers answers = (co_await interview(link, config.prefix, locks, deadline)).value();
+    const Answers answers = (co_await query_server(link, config.prefix, locks, deadline)).value();
     std::ranges::move(judge(answers, config), std::back_inserter(findings));
   }
   co_return findings;

@@ -17,26 +17,26 @@ std::size_t share_of(WorkKind kind, std::size_t max_connections) {
   return max_connections;
 }
 
-std::optional<Error> Admission::refusal(const Workload& workload, Supply supply) const {
+std::optional<Error> Admission::refusal(const Workload& workload, Availability availability) const {
   if (workload.kind == WorkKind::batch || workload.kind == WorkKind::probe) return std::nullopt;
   const auto found = queues_.find({workload.kind, std::string(workload.source)});
   const Queue unused;
   const Queue& queue = found == queues_.end() ? unused : found->second;
   if (workload.kind == WorkKind::row_wait) {
-    if (supply == Supply::normal && queue.running < room_for(workload.kind)) return std::nullopt;
+    if (availability == Availability::normal && queue.running < room_for(workload.kind)) return std::nullopt;
     return Error(Code::overloaded, "no connection is free to wait for a row");
   }
   if (queue.waiting.size() + totals(workload.kind).waiting < max_waiting) return std::nullopt;
   return Error(Code::overloaded, "too many queries are waiting");
 }
 
-std::optional<Admission::TaskId> Admission::next(Supply supply) const {
+std::optional<Admission::TaskId> Admission::next(Availability availability) const {
   const Queue* first = nullptr;
   for (const auto& [key, queue] : queues_) {
     const WorkKind kind = key.first;
     if (queue.waiting.empty() || queue.running >= room_for(kind)) continue;
     // Long work has connections of its own, so it has no reason to wait for those of the other kinds.
-    if (supply == Supply::exhausted && kind != WorkKind::long_work) continue;
+    if (availability == Availability::exhausted && kind != WorkKind::long_work) continue;
     if (kind == WorkKind::probe) return *queue.waiting.begin();
     if (!first || queue.turn < first->turn) first = &queue;
   }

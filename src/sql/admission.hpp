@@ -32,7 +32,7 @@ struct Workload {
 };
 
 // How freely the server gives connections.
-enum class Supply {
+enum class Availability {
   normal,
   scarce,     // it has refused one lately, so none may be spent on a row wait
   exhausted,  // also, all that it has given are busy, and it is too soon to ask for another
@@ -59,9 +59,9 @@ class Admission {
   explicit Admission(std::size_t max_connections) : max_connections_(max_connections) {}
 
   // The `overloaded` with which a new task must be refused, if it must.
-  std::optional<Error> refusal(const Workload& workload, Supply supply) const;
+  std::optional<Error> refusal(const Workload& workload, Availability availability) const;
   // The waiting task that should start now, if any may.
-  std::optional<TaskId> next(Supply supply) const;
+  std::optional<TaskId> next(Availability availability) const;
 
   // A task waits from add() until remove() or start(), and runs from start() until finish(). One that is
   // added again gets its old place in its queue.

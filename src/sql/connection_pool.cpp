@@ -11,7 +11,7 @@ namespace hotrow::sql {
 namespace {
 
 constexpr auto longest_idle = Timeouts().idle - std::chrono::seconds(1);  // before MySQL closes it on us
-// Once the server has refused a connection: until we ask again, and until the supply counts as normal.
+// Once the server has refused a connection: until we ask again, and until the availability counts as normal.
 constexpr std::chrono::seconds refusal_pause(1);
 constexpr std::chrono::seconds refusal_memory(60);
 
@@ -74,10 +74,10 @@ bool ConnectionPool::note_refusal(const Error& refusal) {
   return true;
 }
 
-Supply ConnectionPool::supply() const {
-  if (!was_refused_within(refusal_memory)) return Supply::normal;
+Availability ConnectionPool::availability() const {
+  if (!was_refused_within(refusal_memory)) return Availability::normal;
   const bool are_all_busy = busy_shared_ > 0 && !has_idle_shared();
-  return are_all_busy && was_refused_within(refusal_pause) ? Supply::exhausted : Supply::scarce;
+  return are_all_busy && was_refused_within(refusal_pause) ? Availability::exhausted : Availability::scarce;
 }
 
 std::vector<std::unique_ptr<Connection>> ConnectionPool::take_stale() {

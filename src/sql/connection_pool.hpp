@@ -45,7 +45,7 @@ class ConnectionPool {
   // has given. Returns whether there are any, for which the task can wait.
   bool note_refusal(const Error& refusal);
   // How freely the server gives connections.
-  Supply supply() const;
+  Availability availability() const;
   // Whether an idle connection may be closed to make room for long work, which leaves one for the rest.
   bool has_spare() const;
 

@@ -68,7 +68,7 @@ bool Executor::refuse_new_tasks() {
 std::optional<Error> Executor::refusal(Deadline deadline, const Workload& workload) {
   if (is_closed_) return Error(Code::unavailable, "hotrow is shutting down");
   if (deadline <= Clock::now()) return too_late();
-  if (auto error = admission_.refusal(workload, pool_.supply())) return error;
+  if (auto error = admission_.refusal(workload, pool_.availability())) return error;
   // Only a row wait needs a thread at once. Other tasks can take turns on the threads that there are.
   const bool is_row_wait = workload.kind == WorkKind::row_wait;
   if ((is_row_wait || threads_.empty()) && !ensure_free_thread())
@@ -79,7 +79,7 @@ std::optional<Error> Executor::refusal(Deadline deadline, const Workload& worklo
 // Returns how many it has started. The caller wakes as many threads.
 std::size_t Executor::start_tasks() {
   std::size_t count = 0;
-  while (const auto id = admission_.next(pool_.supply())) {
+  while (const auto id = admission_.next(pool_.availability())) {
     if (!ensure_free_thread()) break;
     Task& task = tasks_.at(*id);
     HOTROW_ASSERT(task.state == Task::State::waiting);
@@ -158,7 +158,7 @@ void Executor::end(Task& task, std::optional<Error> error, bool was_refused) {
   const bool may_wait = task.on_end && (task.kind == WorkKind::long_work ? pool_.has_spare()
                                                                          : task.deadline != Deadline::max());
   if (was_refused && may_wait && pool_.note_refusal(*error)) {
-    error = admission_.refusal(task.workload(), pool_.supply());
+    error = admission_.refusal(task.workload(), pool_.availability());
     if (task.kind != WorkKind::row_wait) {
       task.state = Task::State::waiting;
       return admission_.add(task.id, task.workload());

@@ -28,7 +28,7 @@ Reservation replay_of(const Entry& entry) {
   return reservation;
 }
 
-event::Draft event_of(const Reservation& answer, Entry::State state) {
+event::NewEvent event_of(const Reservation& answer, Entry::State state) {
   constexpr std::array types{"reservation.held", "reservation.confirmed", "reservation.released",
                              "reservation.expired"};
   if (state == Entry::State::restocked)

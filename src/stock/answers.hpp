@@ -13,6 +13,6 @@ Error unknown_reservation();
 Error sold_out(std::vector<Shortage> shortages);
 
 Reservation replay_of(const Entry& entry);
-event::Draft event_of(const Reservation& answer, Entry::State state);
+event::NewEvent event_of(const Reservation& answer, Entry::State state);
 
 }  // namespace hotrow::stock

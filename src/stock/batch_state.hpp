@@ -128,7 +128,7 @@ struct BatchState {
   // Entries whose `record` rows are to be deleted, and then those whose rows are to be inserted.
   std::vector<Unrecorded> unrecorded;
   std::vector<Slot*> recorded;
-  std::vector<event::Draft> events;
+  std::vector<event::NewEvent> events;
   std::vector<Shortfall> shortfalls;
 };
 

@@ -79,7 +79,7 @@ Refusal check_available(BatchState& batch, const Entry& entry) {
 // Stores a new entry with its event.
 Result<Reservation> admit(BatchState& batch, Entry entry, Movement each) {
   Reservation answer = to_reservation(entry);
-  event::Draft event = event_of(answer, entry.state);
+  event::NewEvent event = event_of(answer, entry.state);
   if (auto refusal = event.check_size()) return *refusal;
   if (auto refusal = batch.move_units(entry, each)) return *refusal;
   batch.events.push_back(std::move(event));

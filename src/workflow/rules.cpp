@@ -77,7 +77,7 @@ commit::Verdict<Applied> decide(BatchState& batch, const Request& request,
   if (!permits(*subject, request)) return wrong_state(*subject, request);
 
   Step step = step_of(batch, *subject, request);
-  event::Draft event{"workflow.applied", subject->key, json::write(to_json(step.applied))};
+  event::NewEvent event{"workflow.applied", subject->key, json::write(to_json(step.applied))};
   if (auto refusal = event.check_size()) return *refusal;
   if (request.reservation) {
     auto taken = take_stock_step();

@@ -48,7 +48,7 @@ struct BatchState {
   std::unordered_map<std::string, Step> steps;  // by id
 
   std::vector<Step> applied;
-  std::vector<event::Draft> events;
+  std::vector<event::NewEvent> events;
 };
 
 // Whether the row's state lets the request through, whatever its guard says.

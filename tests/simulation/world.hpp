@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "commit/scheduler/scheduler.hpp"
-#include "commit/ticket.hpp"
+#include "commit/pending_request.hpp"
 #include "tests/simulation/checker.hpp"
 #include "tests/simulation/row_locks.hpp"
 
@@ -24,8 +24,8 @@ class World {
   std::uint64_t fingerprint() const { return checker_.fingerprint(); }
 
  private:
-  struct Caller final : commit::Ticket {
-    Caller(World& its_world, const commit::Arrival& how) : Ticket(how), world(its_world) {}
+  struct Caller final : commit::PendingRequest {
+    Caller(World& its_world, const commit::Arrival& how) : PendingRequest(how), world(its_world) {}
 
     void deliver() override { tell(answer); }
     void fail(Error error) override { tell(error.code); }

@@ -21,7 +21,7 @@ EMBEDDED = '[redis]\nurl = "embedded"\n'
 
 
 @pytest.fixture
-def board(db):
+def posts(db):
     """The config of a board with two posts, but for Redis. Only a request flushes it."""
     db.execute("CREATE TABLE post (id BIGINT PRIMARY KEY, views BIGINT, likes BIGINT, shares BIGINT)")
     db.insert("post", [(1, 0, 0, 0), (2, 0, 0, 0)])
@@ -100,23 +100,23 @@ class Load:
             self.acknowledged.append(1)
 
 
-def test_two_instances_count_exactly(hotrow, db, board, deployment):
-    instances = [hotrow.serve(board + deployment.config) for _ in range(2)]
+def test_two_instances_count_exactly(hotrow, db, posts, deployment):
+    instances = [hotrow.serve(posts + deployment.config) for _ in range(2)]
     adds = list(itertools.product(instances, COUNTERS, range(20)))
     concurrently(lambda each: add(each[0], each[1], id=each[2]).ok(), adds, workers=8)
     assert value(instances[0]) == 20
     assert [flushed(instances[1], db, counter) for counter in COUNTERS] == [20, 20, 20]
 
-    report = hotrow.run("check", config=board + deployment.config)
+    report = hotrow.run("check", config=posts + deployment.config)
     assert report.returncode == 0
     assert report.stdout.count("answers") >= (3 if isinstance(deployment, Cluster) else 1)
     assert not re.search("denies|evict|confirmed|hunter2", report.stdout + report.stderr)
 
 
 class TestOneServer:
-    def test_a_late_reply_reaches_no_other_request(self, hotrow, board, redis, proxy):
+    def test_a_late_reply_reaches_no_other_request(self, hotrow, posts, redis, proxy):
         network = proxy(redis)
-        instance = hotrow.serve(board + network.config + deadline("1s"))
+        instance = hotrow.serve(posts + network.config + deadline("1s"))
         add(instance, key=1, by=11).ok()
         add(instance, key=2, by=22).ok()
         assert value(instance, 1) == 11
@@ -124,9 +124,9 @@ class TestOneServer:
         instance.get("/v1/counters/views/values", key=1).problem(503, "unavailable")
         assert [value(instance, key) for key in (2, 1, 2)] == [22, 11, 22]
 
-    def test_is_unavailable_while_down_and_back_with_the_first_request(self, hotrow, db, board, start_redis):
+    def test_is_unavailable_while_down_and_back_with_the_first_request(self, hotrow, db, posts, start_redis):
         redis = start_redis("--appendonly", "yes")
-        instance = hotrow.serve(board + redis.config)
+        instance = hotrow.serve(posts + redis.config)
         add(instance).ok()
         redis.server.stop()
         eventually(lambda: instance.get("/readyz").problem(503, "unavailable"))
@@ -135,8 +135,8 @@ class TestOneServer:
         add(instance).ok()
         assert flushed(instance, db) == 2
 
-    def test_waits_while_redis_loads_its_data(self, hotrow, db, board, private_redis):
-        instance = hotrow.serve(board + private_redis.config)
+    def test_waits_while_redis_loads_its_data(self, hotrow, db, posts, private_redis):
+        instance = hotrow.serve(posts + private_redis.config)
         add(instance).ok()
         private_redis.client.mset({str(key): secrets.token_hex(600) for key in range(100)})
         private_redis.client.save()
@@ -148,18 +148,18 @@ class TestOneServer:
         assert "errorstat_LOADING" in private_redis.client.info("errorstats")
         assert flushed(instance, db) == 2
 
-    def test_a_full_redis_refuses_adds_for_certain(self, hotrow, db, board, private_redis):
-        instance = hotrow.serve(board + private_redis.config)
+    def test_a_full_redis_refuses_adds_for_certain(self, hotrow, db, posts, private_redis):
+        instance = hotrow.serve(posts + private_redis.config)
         add(instance).ok()
         private_redis.client.config_set("maxmemory", 1)
         assert "OOM" in add(instance).problem(503, "unavailable")["detail"]
         private_redis.client.config_set("maxmemory", 0)
         assert flushed(instance, db) == 1
 
-    def test_recovers_from_a_demotion_under_open_connections(self, hotrow, db, board, deploy):
+    def test_recovers_from_a_demotion_under_open_connections(self, hotrow, db, posts, deploy):
         redis = deploy(Replicated())
         primary, replica, _ = redis.nodes
-        instance = hotrow.serve(board + at(redis.url))
+        instance = hotrow.serve(posts + at(redis.url))
         add(instance).ok()
         primary.call("REPLICAOF", "127.0.0.1", replica.port)
         assert "is a replica" in add(instance).problem(503, "unavailable")["detail"]
@@ -167,9 +167,9 @@ class TestOneServer:
         add(instance).ok()
         assert flushed(instance, db) == 2
 
-    def test_an_add_is_unknown_until_a_replica_confirms_it(self, hotrow, db, board, deploy):
+    def test_an_add_is_unknown_until_a_replica_confirms_it(self, hotrow, db, posts, deploy):
         redis = deploy(Replicated())
-        instance = hotrow.serve(board + redis.config + deadline("2s"))
+        instance = hotrow.serve(posts + redis.config + deadline("2s"))
         redis.nodes[1].freeze()
         add(instance, id="a").ok()
         redis.nodes[2].freeze()
@@ -180,40 +180,40 @@ class TestOneServer:
 
 
 class TestStartUp:
-    def test_names_a_wrong_login(self, hotrow, board, start_redis):
+    def test_names_a_wrong_login(self, hotrow, posts, start_redis):
         place = start_redis("--requirepass", "right").url.removeprefix("redis://")
-        assert "needs a password" in refusal(hotrow, board + at(f"redis://{place}"))
-        assert "refused the user or the password" in refusal(hotrow, board + at(f"redis://:hunter2@{place}"))
-        assert "DB index is out of range" in refusal(hotrow, board + at(f"redis://:right@{place}/99"))
-        assert "percent-encode" in refusal(hotrow, board + at(f"redis://:x/hunter2@{place}"))
+        assert "needs a password" in refusal(hotrow, posts + at(f"redis://{place}"))
+        assert "refused the user or the password" in refusal(hotrow, posts + at(f"redis://:hunter2@{place}"))
+        assert "DB index is out of range" in refusal(hotrow, posts + at(f"redis://:right@{place}/99"))
+        assert "percent-encode" in refusal(hotrow, posts + at(f"redis://:x/hunter2@{place}"))
 
-    def test_names_a_wrong_scheme(self, hotrow, board, private_redis):
+    def test_names_a_wrong_scheme(self, hotrow, posts, private_redis):
         for scheme, path in [("redis+cluster", ""), ("redis+sentinel", "/shop")]:
             url = private_redis.url.replace("redis", scheme) + path
-            assert "runs in standalone mode" in refusal(hotrow, board + at(url))
+            assert "runs in standalone mode" in refusal(hotrow, posts + at(url))
 
-    def test_tls_trusts_only_the_right_certificate(self, hotrow, board, deploy, tmp_path):
+    def test_tls_trusts_only_the_right_certificate(self, hotrow, posts, deploy, tmp_path):
         elsewhere = Certificate(tmp_path / "elsewhere.pem", "DNS:redis.test")
-        assert "IP address mismatch" in refusal(hotrow, board + deploy(Standalone(elsewhere)).config)
+        assert "IP address mismatch" in refusal(hotrow, posts + deploy(Standalone(elsewhere)).config)
 
         redis = deploy(Standalone(Certificate(tmp_path / "redis.pem")))
         bare = redis.url.partition("?")[0]
-        assert "hostname mismatch" in refusal(hotrow, board + at(redis.url.replace("127.0.0.1", "localhost")))
-        assert "not trusted" in refusal(hotrow, board + at(bare))
-        assert "not trusted" in refusal(hotrow, board + at(bare + "?ca=elsewhere.pem"))
-        assert "cannot load" in refusal(hotrow, board + at(bare + "?ca=missing.pem"))
+        assert "hostname mismatch" in refusal(hotrow, posts + at(redis.url.replace("127.0.0.1", "localhost")))
+        assert "not trusted" in refusal(hotrow, posts + at(bare))
+        assert "not trusted" in refusal(hotrow, posts + at(bare + "?ca=elsewhere.pem"))
+        assert "cannot load" in refusal(hotrow, posts + at(bare + "?ca=missing.pem"))
 
-    def test_tls_never_falls_back(self, hotrow, board, private_redis, proxy):
+    def test_tls_never_falls_back(self, hotrow, posts, private_redis, proxy):
         network = proxy(private_redis)
-        assert "cannot use Redis" in refusal(hotrow, board + at(network.url.replace("redis://", "rediss://:hunter2@")))
+        assert "cannot use Redis" in refusal(hotrow, posts + at(network.url.replace("redis://", "rediss://:hunter2@")))
         assert network.sent.startswith(b"\x16\x03") and b"hunter2" not in network.sent
 
 
 @pytest.mark.parametrize("kind", [Sentinel, Cluster])
 class TestFailover:
-    def test_a_killed_primary_loses_and_doubles_nothing(self, hotrow, db, board, deploy, kind):
+    def test_a_killed_primary_loses_and_doubles_nothing(self, hotrow, db, posts, deploy, kind):
         redis = deploy(kind())
-        config = board.replace('"1h"', '"100ms"') + redis.config
+        config = posts.replace('"1h"', '"100ms"') + redis.config
         instances = [hotrow.serve(config) for _ in range(2)]
         old = redis.primary(hash_of(redis))
         with Load(instances) as load:
@@ -223,11 +223,11 @@ class TestFailover:
                 old.start()  # as the replica that adds wait for
         assert flushed(instances[0], db) == len(load.acknowledged)
 
-    def test_a_frozen_primary_is_left_without_waiting_for_a_deadline(self, hotrow, db, board, deploy, kind, tmp_path):
+    def test_a_frozen_primary_is_left_without_waiting_for_a_deadline(self, hotrow, db, posts, deploy, kind, tmp_path):
         redis = deploy(kind(Certificate(tmp_path / "redis.pem")))
         redis.replicas = 0
-        short_deadline = hotrow.serve(board + redis.config + deadline("1s"))
-        long_deadline = hotrow.serve(board + redis.config + deadline("10m"))
+        short_deadline = hotrow.serve(posts + redis.config + deadline("1s"))
+        long_deadline = hotrow.serve(posts + redis.config + deadline("10m"))
         for instance in (short_deadline, long_deadline):
             add(instance).ok()
         assert flushed(long_deadline, db) == 2
@@ -244,24 +244,24 @@ class TestFailover:
 
 
 class TestSentinel:
-    def test_one_sentinel_that_answers_is_enough(self, hotrow, db, board, deploy):
+    def test_one_sentinel_that_answers_is_enough(self, hotrow, db, posts, deploy):
         redis = deploy(Sentinel())
-        assert 'names no primary "other"' in refusal(hotrow, board + at(redis.url.replace("/shop", "/other")))
+        assert 'names no primary "other"' in refusal(hotrow, posts + at(redis.url.replace("/shop", "/other")))
         redis.sentinels[0].kill()
         redis.sentinels[1].freeze()
-        instance = hotrow.serve(board + redis.config)
+        instance = hotrow.serve(posts + redis.config)
         with Load([instance]) as load:
             redis.nodes[0].call("CLIENT", "KILL", "TYPE", "normal")
         assert flushed(instance, db) == len(load.acknowledged)
 
-    def test_a_sentinel_that_missed_a_failover_is_not_believed_alone(self, hotrow, board, deploy, proxy):
+    def test_a_sentinel_that_missed_a_failover_is_not_believed_alone(self, hotrow, posts, deploy, proxy):
         redis, left_behind = deploy(Sentinel()), deploy(Sentinel())
         eventually(lambda: redis.sentinels[0].call("SENTINEL", "FAILOVER", "shop"))
         eventually(lambda: any(redis.is_primary_to_all(node, "") for node in redis.nodes[1:]))
         left_behind.url = left_behind.sentinels[0].url
         stale, informed = proxy(left_behind), redis.sentinels[:2]
         places = ",".join(f"127.0.0.1:{sentinel.port}" for sentinel in [stale, *informed])
-        instance = hotrow.serve(board + at(f"redis+sentinel://{places}/shop"))
+        instance = hotrow.serve(posts + at(f"redis+sentinel://{places}/shop"))
         for sentinel in informed:
             sentinel.kill()
         discoveries = stale.sent.count(b"GET-MASTER-ADDR-BY-NAME")
@@ -269,7 +269,7 @@ class TestSentinel:
         add(instance).ok()
         assert left_behind.nodes[0].call("DBSIZE") == 0
 
-    def test_a_forced_failover_loses_nothing_if_every_replica_confirms(self, hotrow, db, board, deploy):
+    def test_a_forced_failover_loses_nothing_if_every_replica_confirms(self, hotrow, db, posts, deploy):
         redis = deploy(Sentinel())
         redis.replicas = 2
         for node in redis.nodes:
@@ -278,8 +278,8 @@ class TestSentinel:
         for sentinel in redis.sentinels:
             sentinel.call("ACL", "SETUSER", "asker", "on", ">two", *asking)
         url = redis.url.replace("//", "//shop:one@") + "/3?sentinel_user=asker&sentinel_password="
-        assert "refused the user or the password" in refusal(hotrow, board + at(url + "hunter2"))
-        instance = hotrow.serve(board + redis.config_for(url + "two"))
+        assert "refused the user or the password" in refusal(hotrow, posts + at(url + "hunter2"))
+        instance = hotrow.serve(posts + redis.config_for(url + "two"))
         with Load([instance]) as load:
             redis.sentinels[-1].call("SENTINEL", "FAILOVER", "shop")
             instance.wait_for_log("is now a primary")
@@ -289,10 +289,10 @@ class TestSentinel:
 
 
 class TestCluster:
-    def test_slots_move_under_load(self, hotrow, db, board, deploy):
+    def test_slots_move_under_load(self, hotrow, db, posts, deploy):
         redis = deploy(Cluster())
         assert len({redis.primary(hash_of(redis, counter)) for counter in COUNTERS}) == 3
-        instances = [hotrow.serve(board.replace('"1h"', '"100ms"') + redis.config) for _ in range(2)]
+        instances = [hotrow.serve(posts.replace('"1h"', '"100ms"') + redis.config) for _ in range(2)]
         with Load(instances, ids=False) as plain, Load(instances) as with_ids:
             for _ in range(3):
                 with redis.moving_slot(hash_of(redis)):
@@ -300,11 +300,11 @@ class TestCluster:
                 with_ids.wait_for_progress()
         assert flushed(instances[0], db) == len(plain.acknowledged) + len(with_ids.acknowledged)
 
-    def test_a_slot_that_is_halfway_over_still_works(self, hotrow, db, board, deploy):
+    def test_a_slot_that_is_halfway_over_still_works(self, hotrow, db, posts, deploy):
         redis = deploy(Cluster())
         for node in redis.nodes:
             node.call("ACL", "SETUSER", "shop", "on", ">one", *redis.rights, "+cluster|info", "+cluster|slots")
-        instance = hotrow.serve(board + redis.config.replace("//", "//shop:one@"))
+        instance = hotrow.serve(posts + redis.config.replace("//", "//shop:one@"))
         add(instance).ok()
         with redis.moving_slot(hash_of(redis)):
             add(instance).ok()
@@ -328,10 +328,10 @@ def has_ended(pid):
 
 
 class TestEmbedded:
-    def test_dies_with_us_and_keeps_what_it_acknowledged(self, hotrow, db, board):
+    def test_dies_with_us_and_keeps_what_it_acknowledged(self, hotrow, db, posts):
         servers = []
         for total in (1, 2, 3):
-            instance = hotrow.serve(board + EMBEDDED)
+            instance = hotrow.serve(posts + EMBEDDED)
             add(instance).ok()
             assert value(instance) == total
             servers.append(embedded_server(instance))
@@ -340,50 +340,50 @@ class TestEmbedded:
         eventually(lambda: all(map(has_ended, servers)))
         assert db.value("SELECT views FROM post WHERE id = 1") == 0
 
-    def test_outlasts_ctrl_c_until_we_have_drained(self, hotrow, db, board):
-        instance = hotrow.serve(board + EMBEDDED)
+    def test_outlasts_ctrl_c_until_we_have_drained(self, hotrow, db, posts):
+        instance = hotrow.serve(posts + EMBEDDED)
         add(instance, by=5).ok()
         server = embedded_server(instance)
         assert os.getpgid(server) != os.getpgid(instance.pid)
         os.killpg(instance.pid, signal.SIGINT)  # as a terminal does
         assert instance.wait() == 0
         assert has_ended(server)
-        assert flushed(hotrow.serve(board + EMBEDDED), db) == 5
+        assert flushed(hotrow.serve(posts + EMBEDDED), db) == 5
 
-    def test_is_started_again_if_it_dies(self, hotrow, db, board):
-        instance = hotrow.serve(board + EMBEDDED)
+    def test_is_started_again_if_it_dies(self, hotrow, db, posts):
+        instance = hotrow.serve(posts + EMBEDDED)
         with Load([instance]) as load:
             os.kill(embedded_server(instance), signal.SIGKILL)
         assert flushed(instance, db) == len(load.acknowledged)
 
-    def test_is_for_one_instance_but_can_be_checked(self, hotrow, board):
-        assert hotrow.run("check", config=board + EMBEDDED).returncode == 0
+    def test_is_for_one_instance_but_can_be_checked(self, hotrow, posts):
+        assert hotrow.run("check", config=posts + EMBEDDED).returncode == 0
         assert not (hotrow.folder / "hotrow-redis").exists()
-        instance = hotrow.serve(board + EMBEDDED)
-        assert "another instance is using the embedded Redis" in refusal(hotrow, board + EMBEDDED)
-        assert hotrow.run("check", config=board + EMBEDDED).returncode == 0
+        instance = hotrow.serve(posts + EMBEDDED)
+        assert "another instance is using the embedded Redis" in refusal(hotrow, posts + EMBEDDED)
+        assert hotrow.run("check", config=posts + EMBEDDED).returncode == 0
         add(instance).ok()
 
-    def test_works_in_a_folder_with_a_long_and_odd_path(self, hotrow, board):
+    def test_works_in_a_folder_with_a_long_and_odd_path(self, hotrow, posts):
         hotrow.folder /= "가게 'a' \"b\" " + "x" * 200
         hotrow.folder.mkdir()
-        add(hotrow.serve(board + EMBEDDED)).ok()
+        add(hotrow.serve(posts + EMBEDDED)).ok()
 
-    def test_says_what_to_install(self, hotrow, board, tmp_path):
+    def test_says_what_to_install(self, hotrow, posts, tmp_path):
         for command in (["check"], ["serve", "--listen", "127.0.0.1:0"]):
-            done = hotrow.run(*command, config=board + EMBEDDED, env={"PATH": str(tmp_path)})
+            done = hotrow.run(*command, config=posts + EMBEDDED, env={"PATH": str(tmp_path)})
             assert done.returncode == 1
             assert "apt install redis-server" in done.stdout + done.stderr
 
-    def test_points_to_its_log_if_its_data_is_broken(self, hotrow, board):
+    def test_points_to_its_log_if_its_data_is_broken(self, hotrow, posts):
         data = hotrow.folder / "hotrow-redis"
         data.mkdir()
         (data / "appendonly.aof").write_text("not a log of commands")
-        assert str(data / "redis.log") in refusal(hotrow, board + EMBEDDED)
+        assert str(data / "redis.log") in refusal(hotrow, posts + EMBEDDED)
         assert "Bad file format" in (data / "redis.log").read_text()
 
-    def test_has_no_replicas(self, hotrow, board):
-        assert "has no replicas" in refusal(hotrow, board + EMBEDDED + "replicas = 1\n")
+    def test_has_no_replicas(self, hotrow, posts):
+        assert "has no replicas" in refusal(hotrow, posts + EMBEDDED + "replicas = 1\n")
 
 
 class TestCheck:
@@ -394,24 +394,24 @@ class TestCheck:
         return done.stdout + done.stderr
 
     @pytest.mark.parametrize("policy", ["volatile-lru", "allkeys-lfu"])
-    def test_a_redis_that_evicts_is_refused(self, hotrow, board, start_redis, policy):
-        config = board + start_redis("--maxmemory", "100mb", "--maxmemory-policy", policy).config
+    def test_a_redis_that_evicts_is_refused(self, hotrow, posts, start_redis, policy):
+        config = posts + start_redis("--maxmemory", "100mb", "--maxmemory-policy", policy).config
         for command in ["check", "serve"]:
             done = hotrow.run(command, config=config + '[server]\nlisten = "127.0.0.1:0"')
             assert done.returncode == 1
             assert re.search(f"{policy}.*noeviction", done.stdout + done.stderr, re.DOTALL)
 
-    def test_warns_of_settings_and_changes_nothing(self, hotrow, board, start_redis):
+    def test_warns_of_settings_and_changes_nothing(self, hotrow, posts, start_redis):
         redis = start_redis("--maxmemory-policy", "volatile-lru")
-        report = self.report(hotrow, board + redis.config + "replicas = 2\n")
+        report = self.report(hotrow, posts + redis.config + "replicas = 2\n")
         for warning in ("volatile-lru", "noeviction", "appendonly yes", "0 of 2 replicas"):
             assert warning in report
         assert redis.client.info("persistence")["rdb_changes_since_last_save"] == 0
-        assert "volatile-lru" in hotrow.serve(board + redis.config).log
+        assert "volatile-lru" in hotrow.serve(posts + redis.config).log
 
         redis.client.config_set("maxmemory-policy", "noeviction")
         redis.client.config_set("appendonly", "yes")
-        assert not re.search("evict|appendonly|replicas", self.report(hotrow, board + redis.config))
+        assert not re.search("evict|appendonly|replicas", self.report(hotrow, posts + redis.config))
 
     @pytest.mark.parametrize(
         "rule, warning",
@@ -425,15 +425,15 @@ class TestCheck:
             ("-wait", "denies WAIT"),
         ],
     )
-    def test_warns_of_a_missing_right(self, hotrow, board, deploy, rule, warning):
+    def test_warns_of_a_missing_right(self, hotrow, posts, deploy, rule, warning):
         redis = deploy(AclUser())
         redis.nodes[0].call("ACL", "SETUSER", "shop", rule)
         redis.replicas = 1
-        assert warning in self.report(hotrow, board + redis.config)
+        assert warning in self.report(hotrow, posts + redis.config)
 
-    def test_warns_that_redisson_needs_keys_outside_the_prefix(self, hotrow, board, deploy):
+    def test_warns_that_redisson_needs_keys_outside_the_prefix(self, hotrow, posts, deploy):
         redis = deploy(AclUser())
-        config = board + redis.config + "[locks]\nredisson = true\n"
+        config = posts + redis.config + "[locks]\nredisson = true\n"
         assert "denies the keys that locks share with Redisson" in self.report(hotrow, config)
         rights = ["~redisson_lock_token:*", "&redisson_*", "~report", "~{report}:*"]
         redis.nodes[0].call("ACL", "SETUSER", "shop", *rights)
@@ -443,17 +443,17 @@ class TestCheck:
             grant = instance.post("/v1/locks/acquire", {"name": "report", "mode": mode}).ok()
             instance.post("/v1/locks/release", {"handle": grant["handle"]}).ok()
 
-    def test_an_unreachable_redis_is_an_error(self, hotrow, board, private_redis):
+    def test_an_unreachable_redis_is_an_error(self, hotrow, posts, private_redis):
         private_redis.server.stop()
-        done = hotrow.run("check", config=board + private_redis.config)
+        done = hotrow.run("check", config=posts + private_redis.config)
         assert done.returncode == 1
         assert "Connection refused" in done.stdout + done.stderr
 
 
-def test_counts_exactly_without_info(hotrow, db, board, deploy):
+def test_counts_exactly_without_info(hotrow, db, posts, deploy):
     redis = deploy(AclUser())
     redis.nodes[0].call("ACL", "SETUSER", "shop", "-info")
-    instances = [hotrow.serve(board.replace('"1h"', '"100ms"') + redis.config) for _ in range(2)]
+    instances = [hotrow.serve(posts.replace('"1h"', '"100ms"') + redis.config) for _ in range(2)]
     with Load(instances) as load:
         for _ in range(3):
             redis.nodes[0].call("CLIENT", "KILL", "USER", "shop")

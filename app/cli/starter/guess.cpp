@@ -7,42 +7,42 @@
 namespace hotrow::starter {
 namespace {
 
-namespace meaning {
+namespace patterns {
 
 constexpr std::string_view units =
     "quantity qty count cnt num number of unit current seat ticket room slot copies";
 constexpr std::string_view stock_units =
     "quantity qty count cnt num number of unit current seat ticket stock time";
 
-constexpr Meaning on_hand{"stock instock stocked stocklevel inventory onhand stockonhand", units};
-constexpr Meaning remaining{"remaining remain available left remainingstock availablestock stockleft", units};
-constexpr Meaning quantity{"quantity qty", ""};
-constexpr Meaning held{"reserved lock locked held hold onhold allocated committed frozen", stock_units};
-constexpr Meaning used{
+constexpr NamePattern on_hand{"stock instock stocked stocklevel inventory onhand stockonhand", units};
+constexpr NamePattern remaining{"remaining remain available left remainingstock availablestock stockleft", units};
+constexpr NamePattern quantity{"quantity qty", ""};
+constexpr NamePattern held{"reserved lock locked held hold onhold allocated committed frozen", stock_units};
+constexpr NamePattern used{
     "used uses usage issued issue redeemed redemptions claimed received booked reserved "
     "enrolled taken registered participants",
     stock_units};
-constexpr Meaning capacity{
+constexpr NamePattern capacity{
     "capacity total max limit quota maxuses usagelimit maxissue issuelimit "
     "maxredemptions maxcapacity maxparticipants",
     stock_units};
-constexpr Meaning sold{"sold sale sales totalsold totalsales", units};
-constexpr Meaning opens{"opens start starts issuestart salestart validfrom", "at time date"};
-constexpr Meaning closes{"closes end ends issueend saleend validuntil validto", "at time date"};
+constexpr NamePattern sold{"sold sale sales totalsold totalsales", units};
+constexpr NamePattern opens{"opens start starts issuestart salestart validfrom", "at time date"};
+constexpr NamePattern closes{"closes end ends issueend saleend validuntil validto", "at time date"};
 
-constexpr Meaning tally{
+constexpr NamePattern counter{
     "view views viewed pageviews hit hits read reads visit visits click clicks download "
     "downloads play plays share shares impression impressions like likes favorite "
     "favorites upvote upvotes",
     "count cnt counter num number of total"};
 
-constexpr Meaning flag{"available instock locked viewed view read like favorite", ""};
-constexpr Meaning status{"status state", "current"};
-constexpr Meaning touch{"updated update modified lastmodified lastupdated lastupdate", "at on time date"};
-constexpr Meaning version{"version lockversion rowversion", ""};
-constexpr Meaning deleted{"deleted", "at on time date"};
+constexpr NamePattern flag{"available instock locked viewed view read like favorite", ""};
+constexpr NamePattern status{"status state", "current"};
+constexpr NamePattern touch{"updated update modified lastmodified lastupdated lastupdate", "at on time date"};
+constexpr NamePattern version{"version lockversion rowversion", ""};
+constexpr NamePattern deleted{"deleted", "at on time date"};
 
-}  // namespace meaning
+}  // namespace patterns
 
 // Tables in which a plain "quantity" is stock, and those in which every number is a record of the past.
 constexpr std::string_view goods =
@@ -54,19 +54,19 @@ constexpr std::string_view records =
 // Flags are often integers too, as is MySQL's BOOLEAN.
 bool is_amount(const sql::Column& column) {
   return column.is_number() && !column.declared.starts_with("tinyint(1)") &&
-         !means(column.name, "", meaning::flag);
+         !matches(column.name, "", patterns::flag);
 }
 
 bool is_whole(const sql::Column& column) { return column.type == sql::Column::Type::integer; }
-bool is_moment(const sql::Column& column) { return column.is_time(); }
+bool is_time(const sql::Column& column) { return column.is_time(); }
 bool is_label(const sql::Column& column) {
   return is_whole(column) || column.type == sql::Column::Type::text;
 }
 
-// The first column of that meaning and kind, or an empty name.
-std::string find(const sql::Table& table, const Meaning& meaning, bool (*fits)(const sql::Column&)) {
+// The first column with such a name and type, or an empty name.
+std::string find(const sql::Table& table, const NamePattern& pattern, bool (*fits)(const sql::Column&)) {
   const auto found = std::ranges::find_if(table.columns, [&](const sql::Column& column) {
-    return fits(column) && means(column.name, table.name, meaning);
+    return fits(column) && matches(column.name, table.name, pattern);
   });
   return found == table.columns.end() ? "" : found->name;
 }
@@ -87,22 +87,22 @@ std::vector<std::string> guess_key(const sql::Table& table) {
 void guess_source(const sql::Table& table, SourceConfig& source) {
   source.table = table.name;
   source.key = guess_key(table);
-  source.touch = find(table, meaning::touch, is_moment);
-  source.version = find(table, meaning::version, is_whole);
-  const std::string deleted = find(table, meaning::deleted, is_moment);
+  source.touch = find(table, patterns::touch, is_time);
+  source.version = find(table, patterns::version, is_whole);
+  const std::string deleted = find(table, patterns::deleted, is_time);
   if (deleted.empty() || !table.find(deleted)->nullable) return;
   source.where = (deleted == plain_name(deleted) ? deleted : table.find(deleted)->quoted) + " IS NULL";
 }
 
 std::optional<StockConfig> guess_shape(const sql::Table& table) {
   const auto either = [](const std::string& a, const std::string& b) { return a.empty() ? b : a; };
-  const std::string quantity = mentions(table.name, goods) ? find(table, meaning::quantity, is_amount) : "";
-  const std::string on_hand = find(table, meaning::on_hand, is_amount);
-  const std::string remaining = either(find(table, meaning::remaining, is_amount), on_hand);
-  const std::string held = find(table, meaning::held, is_amount);
-  const std::string used = find(table, meaning::used, is_amount);
-  const std::string capacity = find(table, meaning::capacity, is_amount);
-  const std::string sold = find(table, meaning::sold, is_amount);
+  const std::string quantity = mentions(table.name, goods) ? find(table, patterns::quantity, is_amount) : "";
+  const std::string on_hand = find(table, patterns::on_hand, is_amount);
+  const std::string remaining = either(find(table, patterns::remaining, is_amount), on_hand);
+  const std::string held = find(table, patterns::held, is_amount);
+  const std::string used = find(table, patterns::used, is_amount);
+  const std::string capacity = find(table, patterns::capacity, is_amount);
+  const std::string sold = find(table, patterns::sold, is_amount);
 
   if (!held.empty() && !either(on_hand, quantity).empty()) {
     return StockConfig{.on_hand = either(on_hand, quantity), .held = held, .sold = sold};
@@ -118,7 +118,7 @@ std::optional<StockConfig> guess_shape(const sql::Table& table) {
 
 bool is_address(const sql::Table& table) {
   return std::ranges::any_of(table.columns, [](const sql::Column& column) {
-    return means(column.name, "", {"city country zip zipcode postcode postalcode", ""});
+    return matches(column.name, "", {"city country zip zipcode postcode postalcode", ""});
   });
 }
 
@@ -130,8 +130,8 @@ std::optional<StockConfig> guess_stock(const sql::Table& table) {
   guess_source(table, *pool);
   // Beside a product's stock, such dates are more often those of a discount.
   if (!pool->capacity.empty()) {
-    pool->opens_at = find(table, meaning::opens, is_moment);
-    pool->closes_at = find(table, meaning::closes, is_moment);
+    pool->opens_at = find(table, patterns::opens, is_time);
+    pool->closes_at = find(table, patterns::closes, is_time);
   }
   return pool;
 }
@@ -139,7 +139,7 @@ std::optional<StockConfig> guess_stock(const sql::Table& table) {
 std::vector<CounterConfig> guess_counters(const sql::Table& table) {
   std::vector<CounterConfig> counters;
   for (const sql::Column& column : table.columns) {
-    if (!is_whole(column) || !is_amount(column) || !means(column.name, table.name, meaning::tally)) continue;
+    if (!is_whole(column) || !is_amount(column) || !matches(column.name, table.name, patterns::counter)) continue;
     counters.push_back({.table = table.name, .key = guess_key(table), .column = column.name});
     if (mentions(column.name, "like favorite upvote")) counters.back().floor = 0;
   }
@@ -148,7 +148,7 @@ std::vector<CounterConfig> guess_counters(const sql::Table& table) {
 
 std::optional<WorkflowConfig> guess_workflow(const sql::Table& table) {
   WorkflowConfig workflow;
-  workflow.column = find(table, is_address(table) ? Meaning{"status", ""} : meaning::status, is_label);
+  workflow.column = find(table, is_address(table) ? NamePattern{"status", ""} : patterns::status, is_label);
   if (workflow.column.empty() || table.unique_keys.empty()) return std::nullopt;
   if (mentions(table.name, "log history audit")) return std::nullopt;
   guess_source(table, workflow);

@@ -35,10 +35,10 @@ bool mentions(std::string_view name, std::string_view list) {
   });
 }
 
-bool means(std::string_view column, std::string_view table, const Meaning& meaning) {
+bool matches(std::string_view column, std::string_view table, const NamePattern& pattern) {
   std::vector<std::string> words = words_of(column);
-  std::erase_if(words, [&](const std::string& word) { return mentions(word, meaning.fillers); });
-  const auto is_core = [&] { return is_listed(fmt::to_string(fmt::join(words, "")), meaning.cores); };
+  std::erase_if(words, [&](const std::string& word) { return mentions(word, pattern.fillers); });
+  const auto is_core = [&] { return is_listed(fmt::to_string(fmt::join(words, "")), pattern.cores); };
   if (is_core()) return true;
   if (words.empty() || !mentions(table, words.front())) return false;
   words.erase(words.begin());

@@ -8,7 +8,7 @@
 namespace hotrow::starter {
 
 // Lists of words, separated by spaces and in lower case.
-struct Meaning {
+struct NamePattern {
   std::string_view cores;    // what must remain of the name, with its words run together
   std::string_view fillers;  // words that may stand beside that
 };
@@ -20,7 +20,7 @@ std::vector<std::string> words_of(std::string_view name);
 bool mentions(std::string_view name, std::string_view list);
 
 // A column's name may also repeat its table's, as order_status does in "orders".
-bool means(std::string_view column, std::string_view table, const Meaning& meaning);
+bool matches(std::string_view column, std::string_view table, const NamePattern& pattern);
 
 // As a pool, a counter or a workflow may be called, and TOML takes without quotes.
 std::string plain_name(std::string_view name);

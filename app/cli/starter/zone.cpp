@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 constexpr Duration clock_skew = 2min;
 
 // Columns that never hold a time to come.
-constexpr Meaning written{
+constexpr NamePattern written{
     "created create updated update modified lastmodified lastupdated lastupdate inserted",
     "at on time date gmt"};
 
@@ -61,7 +61,7 @@ std::optional<Time> newest_write(sql::Connection& connection) {
     if (!table || table->unique_keys.empty()) continue;
     for (const sql::Column& column : table->columns) {
       const bool has_no_zone = column.is_time() && column.type != sql::Column::Type::instant;
-      if (has_no_zone && !column.is_date() && means(column.name, name, written))
+      if (has_no_zone && !column.is_date() && matches(column.name, name, written))
         read_newest(connection, *table, column, newest);
     }
   }

@@ -34,13 +34,13 @@ const actions = {
 
 /** @param {Overview} overview */
 function showOverview(overview) {
-  const { surveyed_at: surveyedAt, time, sources } = overview;
-  const isOld = surveyedAt && Date.parse(time) - Date.parse(surveyedAt) > 5000;
-  const age = isOld ? [", read ", relative(surveyedAt, time)] : [];
+  const { stats_read_at: readAt, time, sources } = overview;
+  const isOld = readAt && Date.parse(time) - Date.parse(readAt) > 5000;
+  const age = isOld ? [", read ", relative(readAt, time)] : [];
   byId("sign-in").hidden = true;
-  byId("board").hidden = false;
+  byId("overview").hidden = false;
   show("version", overview.version);
-  show("surveyed", "As the database and Redis have it", ...age, ".");
+  show("stats-age", "As the database and Redis have it", ...age, ".");
   show("source", ...["", ...sources].map((value) => element("option", { value }, value || "Everything")));
   for (const [id, panel] of Object.entries(panels)) show(id, ...panel(overview));
   offerLookups(sources);
@@ -51,12 +51,12 @@ function showOverview(overview) {
 function showTrouble(text) {
   show("trouble", text);
   byId("trouble").hidden = !text;
-  for (const id of ["board", "stores"]) byId(id).classList.toggle("stale", Boolean(text));
+  for (const id of ["overview", "stores"]) byId(id).classList.toggle("stale", Boolean(text));
 }
 
 function askForKey() {
   showTrouble("");
-  byId("board").hidden = true;
+  byId("overview").hidden = true;
   byId("sign-in").hidden = false;
   byId("wrong-key").hidden = !hasKey();
   control("api-key").focus();
@@ -95,7 +95,7 @@ function onSubmit(id, handle) {
   });
 }
 
-byId("board").addEventListener("click", ({ target }) => {
+byId("overview").addEventListener("click", ({ target }) => {
   const { action, name } = /** @type {HTMLElement} */ (target).dataset;
   if (!action || !name) return;
   actions[action](name).then(refresh, (failure) => notify(`${name}: ${explain(failure)}`));

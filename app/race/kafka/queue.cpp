@@ -30,14 +30,14 @@ class Queue final : public Instance {
   // The buyer hears that the broker has the order, and not yet whether it won.
   Outcome serve(Worker& worker, const Request& request) override {
     std::string order = std::to_string(request.number);
-    auto receipt = std::make_unique<Receipt>();
+    auto receipt = std::make_unique<DeliveryReport>();
     auto delivery = receipt->get_future();
     if (rd_kafka_produce(producer_.get(), partition, RD_KAFKA_MSG_F_COPY, order.data(), order.size(), nullptr,
                          0, receipt.get()) != 0) {
       kafka::require_success(rd_kafka_last_error());
     }
     std::ignore = receipt.release();  // the delivery report has it now
-    ++worker.effort.kafka_messages;
+    ++worker.extra_cost.kafka_messages;
     if (delivery.wait_for(request_timeout) == std::future_status::timeout)
       throw Exception(Code::unavailable, "Kafka did not take an order in time");
     kafka::require_success(delivery.get());
@@ -50,11 +50,11 @@ class Queue final : public Instance {
   }
 
  private:
-  using Receipt = std::promise<rd_kafka_resp_err_t>;
+  using DeliveryReport = std::promise<rd_kafka_resp_err_t>;
 
   static void report_deliveries(rd_kafka_conf_t* properties) {
     rd_kafka_conf_set_dr_msg_cb(properties, [](rd_kafka_t*, const rd_kafka_message_t* report, void*) {
-      std::unique_ptr<Receipt>(static_cast<Receipt*>(report->_private))->set_value(report->err);
+      std::unique_ptr<DeliveryReport>(static_cast<DeliveryReport*>(report->_private))->set_value(report->err);
     });
   }
 

@@ -25,12 +25,12 @@ void add_run(json::Object& result, const TrialResult::Run& run) {
       {"refused", measures.answers.refused},
       {"queued", measures.answers.queued},
       {"gave_up", measures.answers.gave_up},
-      {"retries", measures.cost.effort.retries},
+      {"retries", measures.cost.extra.retries},
       {"sql_trips", measures.cost.sql_trips},
       {"sql_statements", measures.cost.sql_statements},
       {"redis_commands", measures.cost.redis_commands},
-      {"kafka_messages", measures.cost.effort.kafka_messages},
-      {"search_requests", measures.cost.effort.search_requests},
+      {"kafka_messages", measures.cost.extra.kafka_messages},
+      {"search_requests", measures.cost.extra.search_requests},
   });
   result["seconds"] = decimal(measures.seconds, 6);
   result["per_second"] = decimal(measures.per_second);

@@ -29,7 +29,7 @@ bool SpinLock::lock(Worker& worker, const std::string& key, std::int64_t token) 
   while (cache.send(set).is_nil()) {
     if (Clock::now() > deadline) return false;
     wait_before_retry();
-    ++worker.effort.retries;
+    ++worker.extra_cost.retries;
   }
   return true;
 }

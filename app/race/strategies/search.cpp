@@ -46,7 +46,7 @@ class SearchEvents final : public Instance {
   explicit SearchEvents(const Settings& settings) : index_(settings) {}
 
   Outcome serve(Worker& worker, const Request& request) override {
-    ++worker.effort.search_requests;
+    ++worker.extra_cost.search_requests;
     index_.require("POST", "/_doc", fmt::format(R"({{"post":{}}})", request.row));
     return Outcome::done;
   }
@@ -54,7 +54,7 @@ class SearchEvents final : public Instance {
   // A document is counted only after a refresh.
   void run_background(Worker& worker, const Phase& /*phase*/, const AwaitAnswers& await_answers) override {
     while (!await_answers(request_timeout)) continue;
-    ++worker.effort.search_requests;
+    ++worker.extra_cost.search_requests;
     index_.require("POST", "/_refresh");
   }
 

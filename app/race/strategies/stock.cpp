@@ -71,7 +71,7 @@ Outcome optimistic(Worker& worker, const Request& request) {
 }
 
 Outcome optimistic_retry(Worker& worker, const Request& request) {
-  for (const Deadline deadline = Clock::now() + request_timeout;; ++worker.effort.retries) {
+  for (const Deadline deadline = Clock::now() + request_timeout;; ++worker.extra_cost.retries) {
     const Outcome outcome = optimistic(worker, request);
     if (outcome != Outcome::gave_up || Clock::now() > deadline) return outcome;
   }

@@ -39,7 +39,7 @@ class Scheduler {
   // A request that is done has no state: the scheduler forgets it.
   enum class State {
     queued,     // in its lane, for the next batches, which are smaller if its last one has failed
-    in_flight,  // in a batch, which has decided it if it has claimed its Ticket
+    in_flight,  // in a batch, which has decided it if it has claimed its PendingRequest
     blocked,   // in a row queue, with or without a wait, since another transaction has locked one of its rows
     isolated,  // apart from new requests, since a write of its batch met a lock
   };

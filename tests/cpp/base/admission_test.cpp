@@ -20,15 +20,15 @@ struct AdmissionDriver {
   explicit AdmissionDriver(std::size_t max_connections) : admission(max_connections) {}
 
   // Whether it was accepted.
-  bool submit(const Workload& workload, Supply supply = Supply::normal) {
-    if (admission.refusal(workload, supply)) return false;
+  bool submit(const Workload& workload, Availability availability = Availability::normal) {
+    if (admission.refusal(workload, availability)) return false;
     admission.add(tasks.size(), workload);
     tasks.push_back(workload);
     return true;
   }
-  std::vector<Admission::TaskId> start_all(Supply supply = Supply::normal) {
+  std::vector<Admission::TaskId> start_all(Availability availability = Availability::normal) {
     std::vector<Admission::TaskId> started;
-    while (const auto task = admission.next(supply))
+    while (const auto task = admission.next(availability))
       admission.start(started.emplace_back(*task), tasks[*task]);
     return started;
   }
@@ -91,30 +91,30 @@ TEST(AdmissionRule, ATaskThatIsAddedAgainKeepsItsPlace) {
   EXPECT_EQ(driver.start_all(), (std::vector<Admission::TaskId>{0, 1}));
 }
 
-TEST(AdmissionRule, FollowsTheServersSupply) {
+TEST(AdmissionRule, FollowsTheServersAvailability) {
   struct Case {
     Workload workload;
-    Supply supply;
+    Availability availability;
     std::string outcome;
   };
   const std::vector<Case> cases{
-      {row_wait_of("a"), Supply::normal, "starts"},     {row_wait_of("a"), Supply::scarce, "refused"},
-      {row_wait_of("a"), Supply::exhausted, "refused"}, {read_of("a"), Supply::scarce, "starts"},
-      {read_of("a"), Supply::exhausted, "waits"},       {batch_of("a"), Supply::exhausted, "waits"},
-      {probe_task, Supply::exhausted, "waits"},         {long_work_of("a"), Supply::exhausted, "starts"},
+      {row_wait_of("a"), Availability::normal, "starts"},     {row_wait_of("a"), Availability::scarce, "refused"},
+      {row_wait_of("a"), Availability::exhausted, "refused"}, {read_of("a"), Availability::scarce, "starts"},
+      {read_of("a"), Availability::exhausted, "waits"},       {batch_of("a"), Availability::exhausted, "waits"},
+      {probe_task, Availability::exhausted, "waits"},         {long_work_of("a"), Availability::exhausted, "starts"},
   };
-  for (const auto& [workload, supply, expected] : cases) {
+  for (const auto& [workload, availability, expected] : cases) {
     AdmissionDriver driver(64);
     std::string outcome = "refused";
-    if (driver.submit(workload, supply)) outcome = driver.start_all(supply).empty() ? "waits" : "starts";
-    EXPECT_EQ(outcome, expected) << static_cast<int>(workload.kind) << ' ' << static_cast<int>(supply);
+    if (driver.submit(workload, availability)) outcome = driver.start_all(availability).empty() ? "waits" : "starts";
+    EXPECT_EQ(outcome, expected) << static_cast<int>(workload.kind) << ' ' << static_cast<int>(availability);
   }
 }
 
 TEST(AdmissionRule, AFullQueueRefusesOnlyItsOwnSource) {
   AdmissionDriver driver(64);
   for (int i = 0; i < 10'000; ++i) ASSERT_TRUE(driver.submit(read_of("a")) && driver.submit(batch_of("a")));
-  EXPECT_EQ(driver.admission.refusal(read_of("a"), Supply::normal).value().code, Code::overloaded);
+  EXPECT_EQ(driver.admission.refusal(read_of("a"), Availability::normal).value().code, Code::overloaded);
   EXPECT_TRUE(driver.submit(batch_of("a")));
   driver.admission.remove(0, read_of("a"));
   EXPECT_TRUE(driver.submit(read_of("a")));

@@ -69,9 +69,9 @@ TEST(HttpServer, AcceptsAgainAfterRunningOutOfDescriptors) {
   EXPECT_EQ(accepts_to_fail, 0);
 }
 
-class Happening {
+class Latch {
  public:
-  void happen() { promise_.set_value(); }
+  void set() { promise_.set_value(); }
   bool wait() const { return future_.wait_for(std::chrono::seconds(20)) == std::future_status::ready; }
 
  private:
@@ -84,8 +84,8 @@ class WaitingRoute : public testing::Test {
   WaitingRoute() { current = this; }
 
   static Call<Response> wait(const Client& /*client*/, const Request& /*request*/) {
-    current->promise.on_cancel([] { current->cancelled.happen(); });
-    current->arrived.happen();
+    current->promise.on_cancel([] { current->cancelled.set(); });
+    current->arrived.set();
     return current->promise.call();
   }
 
@@ -100,11 +100,11 @@ class WaitingRoute : public testing::Test {
     client.engine().loop.post([this, result = std::move(result)] { promise.settle(result); });
   }
   void grant() {
-    settle(Response{.body = "granted", .on_undelivered = [this] { undelivered.happen(); }});
+    settle(Response{.body = "granted", .on_undelivered = [this] { undelivered.set(); }});
   }
 
   static inline WaitingRoute* current = nullptr;
-  Happening arrived, cancelled, undelivered;
+  Latch arrived, cancelled, undelivered;
   Promise<Response> promise;
   Client client = Client::open(any_port()).value();
   std::optional<Server> server{std::in_place, client, routes()};

@@ -38,8 +38,8 @@ TEST_F(JobRules, AClockThatStepsBackRepeatsNoTick) {
   EXPECT_EQ(claim_at(30), "30/1");
   end_at(30, RunState::succeeded);
   EXPECT_EQ(claim_at(20), "-");
-  obey(state, at(20), Command::pause);
-  obey(state, at(20), Command::resume);
+  apply_command(state, at(20), Command::pause);
+  apply_command(state, at(20), Command::resume);
   EXPECT_EQ(claim_at(30), "-");
 }
 
@@ -63,10 +63,10 @@ TEST_F(JobRules, ATickThatKillsItsInstancesIsGivenUp) {
 
 TEST_F(JobRules, APauseHoldsRetriesAndSkipsTicks) {
   EXPECT_EQ(claim_at(10), "10/1");
-  obey(state, at(10), Command::pause);
+  apply_command(state, at(10), Command::pause);
   end_at(11, RunState::failed);
   EXPECT_EQ(due(plan, state), std::nullopt);
-  obey(state, at(45), Command::resume);
+  apply_command(state, at(45), Command::resume);
   EXPECT_EQ(claim_at(45), "10/2");
   end_at(46, RunState::failed);
   EXPECT_EQ(due(plan, state), at(50));
@@ -74,11 +74,11 @@ TEST_F(JobRules, APauseHoldsRetriesAndSkipsTicks) {
 
 TEST_F(JobRules, ARequestedRunCutsABackOffShortAndIsRetriedWhilePaused) {
   EXPECT_EQ(claim_at(10), "10/1");
-  obey(state, at(11), Command::run);
+  apply_command(state, at(11), Command::run);
   EXPECT_EQ(claim_at(11), "-");
   end_at(12, RunState::failed);
   EXPECT_EQ(claim_at(12), "12/1");
-  obey(state, at(12), Command::pause);
+  apply_command(state, at(12), Command::pause);
   end_at(12, RunState::failed);
   EXPECT_EQ(claim_at(12), "-");
   EXPECT_EQ(claim_at(13), "12/2");

@@ -1,4 +1,4 @@
-"""The `plant` fixture, which runs jobs, and `endpoint`, which they can post to."""
+"""The `app` fixture, which runs jobs, and `endpoint`, which they can post to."""
 
 import json
 import ssl
@@ -55,7 +55,7 @@ class Node:
         return run["instance"].endswith(f":{self.instance.pid}")
 
 
-class Plant:
+class JobApp:
     """Each success of `statement` should leave one row in the table `effect`."""
 
     statement = "INSERT INTO effect VALUES (1)"
@@ -134,8 +134,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def plant(hotrow, db):
-    return Plant(hotrow, db)
+def app(hotrow, db):
+    return JobApp(hotrow, db)
 
 
 @pytest.fixture

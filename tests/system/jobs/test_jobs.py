@@ -13,22 +13,22 @@ sqlite = pytest.mark.databases("sqlite")
 servers = pytest.mark.databases("mysql", "postgres")
 
 
-def test_three_instances_run_each_tick_once(plant, endpoint):
-    jobs = plant.job(every="100ms", sql=plant.statement) + plant.job("post", every="100ms", post=endpoint.url)
-    nodes = [plant.serve(jobs) for _ in range(3)]
+def test_three_instances_run_each_tick_once(app, endpoint):
+    jobs = app.job(every="100ms", sql=app.statement) + app.job("post", every="100ms", post=endpoint.url)
+    nodes = [app.serve(jobs) for _ in range(3)]
     nodes[0].ended(len(nodes[0].runs()) + 10)
     runs = nodes[1].pause_and_wait()
     assert {(run["state"], run["attempt"], run["tick"] % 100) for run in runs} == {("succeeded", 1, 0)}
     assert all(a["tick"] < b["tick"] <= b["started_at"] for a, b in pairwise(runs))
-    assert plant.effects() == len(runs)
+    assert app.effects() == len(runs)
     ticks = [run["tick"] for run in nodes[2].pause_and_wait("post")]
     assert [post.body["tick"] for post in endpoint.posts] == ticks
 
 
 @sqlite
-def test_a_post_carries_the_tick_the_payload_and_the_headers(plant, endpoint):
+def test_a_post_carries_the_tick_the_payload_and_the_headers(app, endpoint):
     settings = 'payload = { days = 30, rate = 0.1, to = ["${WHO}"] }\nheaders = { X-Key = "a ${WHO}" }'
-    node = plant.serve(plant.job(cron="* * * * * *", post=endpoint.url + "/a?b=c") + settings, env={"WHO": 'k"im'})
+    node = app.serve(app.job(cron="* * * * * *", post=endpoint.url + "/a?b=c") + settings, env={"WHO": 'k"im'})
     (run,), (post,) = node.ended(1), endpoint.first(1)
     payload = {"days": 30, "rate": 0.1, "to": ['k"im']}
     assert post.body == {"job": "j", "tick": run["tick"], "attempt": 1, "token": run["token"], "payload": payload}
@@ -37,46 +37,46 @@ def test_a_post_carries_the_tick_the_payload_and_the_headers(plant, endpoint):
 
 
 @sqlite
-def test_https_needs_a_certificate_that_is_trusted(plant, start_endpoint, tmp_path):
+def test_https_needs_a_certificate_that_is_trusted(app, start_endpoint, tmp_path):
     certificate = Certificate(tmp_path / "endpoint.pem")
     endpoint = start_endpoint(certificate)
-    doubting = plant.serve(plant.job("doubting", every="100ms", post=endpoint.url))
+    doubting = app.serve(app.job("doubting", every="100ms", post=endpoint.url))
     assert "certificate" in doubting.ended(1, "doubting")[0]["error"] and not endpoint.posts
-    trusting = plant.serve(plant.job(every="100ms", post=endpoint.url), env={"SSL_CERT_FILE": str(certificate.path)})
+    trusting = app.serve(app.job(every="100ms", post=endpoint.url), env={"SSL_CERT_FILE": str(certificate.path)})
     assert trusting.ended(1)[0]["state"] == "succeeded"
 
 
 @sqlite
-def test_https_needs_a_certificate_for_its_host(plant, start_endpoint, tmp_path):
+def test_https_needs_a_certificate_for_its_host(app, start_endpoint, tmp_path):
     certificate = Certificate(tmp_path / "endpoint.pem", "DNS:other.test")
     endpoint = start_endpoint(certificate)
-    node = plant.serve(plant.job(every="100ms", post=endpoint.url), env={"SSL_CERT_FILE": str(certificate.path)})
+    node = app.serve(app.job(every="100ms", post=endpoint.url), env={"SSL_CERT_FILE": str(certificate.path)})
     assert node.ended(1)[0]["error"].endswith("its certificate is not trusted: IP address mismatch")
     assert not endpoint.posts
 
 
 @sqlite
-def test_a_post_takes_no_proxy_from_the_environment(plant, start_endpoint):
+def test_a_post_takes_no_proxy_from_the_environment(app, start_endpoint):
     endpoint, proxy = start_endpoint(), start_endpoint()
     env = {"http_proxy": proxy.url, "all_proxy": proxy.url, "no_proxy": "", "NO_PROXY": ""}
-    node = plant.serve(plant.job(every="100ms", post=endpoint.url), env=env)
+    node = app.serve(app.job(every="100ms", post=endpoint.url), env=env)
     assert node.ended(1)[0]["state"] == "succeeded"
     assert endpoint.posts and not proxy.posts
 
 
 @sqlite
-def test_no_secret_is_shown(plant, endpoint):
+def test_no_secret_is_shown(app, endpoint):
     endpoint.statuses = [500]
     url = endpoint.url.replace("//", "//app:hunter1@") + "/hunter2?key=hunter3"
-    node = plant.serve(plant.job(every=plant.never, post=url) + 'headers = { X-Key = "hunter4" }')
+    node = app.serve(app.job(every=app.never, post=url) + 'headers = { X-Key = "hunter4" }')
     node.command("run")
     assert node.ended(1)[0]["error"].endswith("answered HTTP 500")
     assert "hunter" not in f"{node.runs()} {node.status()} {node.instance.log}"
 
 
-def test_retries_back_off_and_end(plant, endpoint):
+def test_retries_back_off_and_end(app, endpoint):
     endpoint.statuses = [500, 302, 404]
-    runs = plant.serve(plant.job(every="100ms", post=endpoint.url, retries=2, backoff="100ms")).ended(4)
+    runs = app.serve(app.job(every="100ms", post=endpoint.url, retries=2, backoff="100ms")).ended(4)
     assert [run["attempt"] for run in runs] == [1, 2, 3, 1]
     assert [run["state"] for run in runs] == ["failed", "failed", "failed", "succeeded"]
     assert runs[0]["tick"] == runs[1]["tick"] == runs[2]["tick"] <= runs[3]["tick"] - 300
@@ -85,42 +85,42 @@ def test_retries_back_off_and_end(plant, endpoint):
 
 
 @sqlite
-def test_a_post_times_out(plant, endpoint):
-    (run,) = plant.serve(plant.job(every="100ms", post=endpoint.url + "/blocked", timeout="200ms")).ended(1)
+def test_a_post_times_out(app, endpoint):
+    (run,) = app.serve(app.job(every="100ms", post=endpoint.url + "/blocked", timeout="200ms")).ended(1)
     assert (run["state"], run["error"]) == ("failed", "timed out after 200 ms")
 
 
-def test_a_statement_that_times_out_is_undone_and_stops(plant, db):
+def test_a_statement_that_times_out_is_undone_and_stops(app, db):
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT COUNT(*) FROM n"
     db.insert("effect", [(1,)])
-    sql = f"DELETE FROM effect; {plant.sleep_sql(100) or endless}"
-    node = plant.serve(plant.job(every=plant.never, sql=sql, timeout="500ms"))
+    sql = f"DELETE FROM effect; {app.sleep_sql(100) or endless}"
+    node = app.serve(app.job(every=app.never, sql=sql, timeout="500ms"))
     node.command("run")
     assert node.ended(1)[0]["error"] == "timed out after 500 ms"
     assert db.execute("UPDATE effect SET n = 2") == 1  # which waits for as long as the server goes on
 
 
-def test_several_statements_commit_together_or_not_at_all(plant):
-    jobs = plant.job("good", every=plant.never, sql=f"{plant.statement}; {plant.statement}; -- twice\n")
-    node = plant.serve(jobs + plant.job("bad", every=plant.never, sql=f"{plant.statement}; DELETE FROM missing"))
+def test_several_statements_commit_together_or_not_at_all(app):
+    jobs = app.job("good", every=app.never, sql=f"{app.statement}; {app.statement}; -- twice\n")
+    node = app.serve(jobs + app.job("bad", every=app.never, sql=f"{app.statement}; DELETE FROM missing"))
     node.command("run", "good")
     node.command("run", "bad")
     assert node.ended(1, "good")[0]["state"] == "succeeded"
     assert "missing" in node.ended(1, "bad")[0]["error"]
-    assert plant.effects() == 2
+    assert app.effects() == 2
 
 
 @servers
-def test_slow_jobs_block_neither_other_jobs_nor_stock(plant, db, endpoint):
+def test_slow_jobs_block_neither_other_jobs_nor_stock(app, db, endpoint):
     db.execute("CREATE TABLE product (id BIGINT PRIMARY KEY, stock INT)")
     db.insert("product", [(1, 1), (2, 1)])
     admin = db.transaction()
     admin.execute("UPDATE product SET stock = 5 WHERE id = 2")
     slow = [f"slow{i}" for i in range(20)]  # more than the pool has connections
     config = '[stock.products]\ntable = "product"\nkey = "id"\nremaining = "stock"\n'
-    config += "".join(plant.job(name, every="100ms", sql="UPDATE product SET stock = 6 WHERE id = 2") for name in slow)
-    config += plant.job("blocked", every="100ms", post=endpoint.url + "/blocked")
-    node = plant.serve(config + plant.job(every="100ms", sql=plant.statement))
+    config += "".join(app.job(name, every="100ms", sql="UPDATE product SET stock = 6 WHERE id = 2") for name in slow)
+    config += app.job("blocked", every="100ms", post=endpoint.url + "/blocked")
+    node = app.serve(config + app.job(every="100ms", sql=app.statement))
     try:
         assert {run["state"] for run in node.ended(8)} == {"succeeded"}
         node.instance.post("/v1/stock/products/reserve", {"id": "a", "items": [{"key": 1}]}).ok()
@@ -130,31 +130,31 @@ def test_slow_jobs_block_neither_other_jobs_nor_stock(plant, db, endpoint):
 
 
 @pytest.mark.databases("postgres")
-def test_statements_that_fall_due_together_share_connections(plant, db):
+def test_statements_that_fall_due_together_share_connections(app, db):
     sql = "INSERT INTO effect VALUES (pg_backend_pid())"
-    plant.serve("".join(plant.job(f"j{i}", every=plant.never, sql=sql) for i in range(40)))
+    app.serve("".join(app.job(f"j{i}", every=app.never, sql=sql) for i in range(40)))
     db.execute("UPDATE hotrow_job SET run_requested = 1, due_ms = 0")
-    eventually(lambda: plant.effects() == 40)
+    eventually(lambda: app.effects() == 40)
     assert db.value("SELECT COUNT(DISTINCT n) FROM effect") < 40
 
 
 @pytest.mark.databases("postgres")
-def test_a_statement_may_choose_its_isolation(plant):
-    node = plant.serve(plant.job(every="100ms", sql=f"SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; {plant.statement}"))
+def test_a_statement_may_choose_its_isolation(app):
+    node = app.serve(app.job(every="100ms", sql=f"SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; {app.statement}"))
     assert node.ended(1)[0]["state"] == "succeeded"
 
 
 @pytest.mark.databases("postgres")
-def test_a_shared_connection_carries_nothing_over(plant, db):
-    sql = f"CREATE TEMPORARY TABLE scratch (n INT); {plant.statement}"
-    plant.serve("".join(plant.job(f"j{i}", every=plant.never, sql=sql) for i in range(40)))
+def test_a_shared_connection_carries_nothing_over(app, db):
+    sql = f"CREATE TEMPORARY TABLE scratch (n INT); {app.statement}"
+    app.serve("".join(app.job(f"j{i}", every=app.never, sql=sql) for i in range(40)))
     db.execute("UPDATE hotrow_job SET run_requested = 1, due_ms = 0")
-    eventually(lambda: plant.effects() == 40)
+    eventually(lambda: app.effects() == 40)
 
 
-def test_pause_and_resume_reach_every_instance(plant):
-    jobs = plant.job(every="100ms", sql=plant.statement) + plant.job("clock", every="100ms", sql="SELECT 1")
-    a, b = plant.serve(jobs), plant.serve(jobs)
+def test_pause_and_resume_reach_every_instance(app):
+    jobs = app.job(every="100ms", sql=app.statement) + app.job("clock", every="100ms", sql="SELECT 1")
+    a, b = app.serve(jobs), app.serve(jobs)
     a.ended(1)
     before = a.pause_and_wait()
     b.ended(len(b.runs("clock")) + 5, "clock")
@@ -167,8 +167,8 @@ def test_pause_and_resume_reach_every_instance(plant):
     assert b.ended(len(before) + 2)[len(before)]["tick"] > paused_at
 
 
-def test_run_now_counts_an_id_once(plant):
-    a, b = (plant.serve(plant.job(every=plant.never, sql=plant.statement)) for _ in range(2))
+def test_run_now_counts_an_id_once(app):
+    a, b = (app.serve(app.job(every=app.never, sql=app.statement)) for _ in range(2))
     next_tick = a.status()["next_tick"]
     a.command("run", id="it's \\ one")
     a.ended(1)
@@ -181,24 +181,24 @@ def test_run_now_counts_an_id_once(plant):
     status = a.command("pause", id=2)
     assert (status["paused"], status["next_tick"], status["last_run"]["token"]) == (False, next_tick, 2)
     assert [(run["manual"], run["state"]) for run in a.pause_and_wait()] == [(True, "succeeded")] * 2
-    assert plant.effects() == 2
+    assert app.effects() == 2
 
 
-def test_history_is_bounded(plant, db):
-    node = plant.serve(plant.job(every="20ms", sql=plant.statement, history=3))
-    eventually(lambda: plant.effects() > 10)
+def test_history_is_bounded(app, db):
+    node = app.serve(app.job(every="20ms", sql=app.statement, history=3))
+    eventually(lambda: app.effects() > 10)
     tokens = [run["token"] for run in node.pause_and_wait()]
-    assert tokens == [plant.effects() - 2, plant.effects() - 1, plant.effects()]
+    assert tokens == [app.effects() - 2, app.effects() - 1, app.effects()]
     assert db.value("SELECT COUNT(*) FROM hotrow_job_run") == 4
 
 
 @sqlite
-def test_missed_ticks_collapse_unless_the_schedule_has_changed(plant, db):
+def test_missed_ticks_collapse_unless_the_schedule_has_changed(app, db):
     def restart_after_a_year(cron):
         db.execute("UPDATE hotrow_job SET since_ms = since_ms - 31622400000, due_ms = 0")
-        return plant.serve(plant.job(cron=cron, sql=plant.statement))
+        return app.serve(app.job(cron=cron, sql=app.statement))
 
-    plant.serve(plant.job(cron="@monthly", sql=plant.statement)).instance.stop()
+    app.serve(app.job(cron="@monthly", sql=app.statement)).instance.stop()
     node = restart_after_a_year("@monthly")
     (run,) = node.ended(1)
     assert run["started_at"] - run["tick"] < 31 * 86_400_000
@@ -209,17 +209,17 @@ def test_missed_ticks_collapse_unless_the_schedule_has_changed(plant, db):
 
 
 @sqlite
-def test_a_new_schedule_runs_though_an_instance_with_the_old_one_wrote_last(plant, db):
+def test_a_new_schedule_runs_though_an_instance_with_the_old_one_wrote_last(app, db):
     def runs_twice_more():
-        before = plant.effects()
-        eventually(lambda: plant.effects() >= before + 2, timeout=15)
+        before = app.effects()
+        eventually(lambda: app.effects() >= before + 2, timeout=15)
 
     def wait_for_the_old_schedules_time():
         eventually(lambda: (db.value("SELECT due_ms FROM hotrow_job") or 0) > (time.time() + 86_400) * 1000)
 
-    old = plant.serve(plant.job(every=plant.never, sql=plant.statement))
-    quick = plant.job(every="200ms", sql=plant.statement)
-    new = plant.serve(quick)
+    old = app.serve(app.job(every=app.never, sql=app.statement))
+    quick = app.job(every="200ms", sql=app.statement)
+    new = app.serve(quick)
     new.pause_and_wait()
     time.sleep(0.3)  # past the tick that it was already waiting for
     old.command("resume")
@@ -228,31 +228,31 @@ def test_a_new_schedule_runs_though_an_instance_with_the_old_one_wrote_last(plan
     new.instance.stop()
     wait_for_the_old_schedules_time()
     old.instance.stop()
-    plant.serve(quick)
+    app.serve(quick)
     runs_twice_more()
 
 
 @pytest.mark.databases("postgres")
-def test_a_new_schedule_runs_on_an_instance_that_is_far_from_the_database(plant, db, proxy):
-    plant.serve(plant.job(cron="@yearly", sql=plant.statement))
+def test_a_new_schedule_runs_on_an_instance_that_is_far_from_the_database(app, db, proxy):
+    app.serve(app.job(cron="@yearly", sql=app.statement))
     wire = proxy(db)
-    plant.serve(plant.job(cron="* * * * * *", sql=plant.statement), store=wire)
+    app.serve(app.job(cron="* * * * * *", sql=app.statement), store=wire)
     wire.go_down()
     time.sleep(1.5)  # so that its next claim fails, and the other instance writes last
-    before = plant.effects()
+    before = app.effects()
     wire.heal()
     wire.delay(0.1)
-    eventually(lambda: plant.effects() >= before + 2, timeout=20)
+    eventually(lambda: app.effects() >= before + 2, timeout=20)
 
 
 @sqlite
-def test_bad_requests_are_refused(plant):
-    service = plant.serve(plant.job(every=plant.never, sql=plant.statement)).instance
+def test_bad_requests_are_refused(app):
+    service = app.serve(app.job(every=app.never, sql=app.statement)).instance
     service.post("/v1/jobs/other/run").problem(404, "not_found")
     service.get("/v1/jobs/other/runs").problem(404, "not_found")
     for body in ({"now": True}, {"id": ""}, {"id": "x" * 256}, {"id": []}):
         service.post("/v1/jobs/j/run", body).problem(400, "invalid_request")
-    assert plant.serve("").instance.get("/v1/jobs").ok() == {"jobs": []}
+    assert app.serve("").instance.get("/v1/jobs").ok() == {"jobs": []}
 
 
 @sqlite

@@ -1,4 +1,4 @@
-#include "bench/distance.hpp"
+#include "bench/delayed_database.hpp"
 
 #include <array>
 #include <cstdlib>
@@ -43,7 +43,7 @@ std::uint16_t listen_on_loopback(const Descriptor& listener) {
 
 }  // namespace
 
-Distance::Distance(sql::Engine engine, std::chrono::microseconds delay)
+DelayedDatabase::DelayedDatabase(sql::Engine engine, std::chrono::microseconds delay)
     : variable_(engine == sql::Engine::mysql ? "HOTROW_TEST_MYSQL" : "HOTROW_TEST_POSTGRES"),
       near_url_(std::getenv(variable_)),
       listener_(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")) {
@@ -56,7 +56,7 @@ Distance::Distance(sql::Engine engine, std::chrono::microseconds delay)
   });
 }
 
-Distance::~Distance() {
+DelayedDatabase::~DelayedDatabase() {
   setenv(variable_, near_url_.c_str(), 1);
   shutdown(listener_.get(), SHUT_RDWR);
 }

@@ -11,10 +11,10 @@ namespace hotrow::bench {
 
 // While it lasts, new databases on this server are reached through a relay that adds `delay` to each round
 // trip.
-class Distance {
+class DelayedDatabase {
  public:
-  Distance(sql::Engine engine, std::chrono::microseconds delay);
-  ~Distance();
+  DelayedDatabase(sql::Engine engine, std::chrono::microseconds delay);
+  ~DelayedDatabase();
 
  private:
   const char* variable_;

@@ -10,10 +10,10 @@
 namespace hotrow::commit {
 
 // A request with its caller, without their types. The loop and the request's batch share it.
-class Ticket {
+class PendingRequest {
  public:
-  explicit Ticket(const Arrival& how) : arrival(how) {}
-  virtual ~Ticket() = default;
+  explicit PendingRequest(const Arrival& how) : arrival(how) {}
+  virtual ~PendingRequest() = default;
 
   // One of these two is called, once. deliver() gives the answer that the last batch has recorded.
   virtual void deliver() = 0;
@@ -40,6 +40,6 @@ class Ticket {
   std::atomic<Phase> phase_ = Phase::undecided;
 };
 
-using Tickets = std::vector<std::shared_ptr<Ticket>>;
+using PendingRequests = std::vector<std::shared_ptr<PendingRequest>>;
 
 }  // namespace hotrow::commit
