@@ -10,7 +10,7 @@
 #include "client/engine.hpp"
 #include "hotrow/client.hpp"
 #include "redis/client.hpp"
-#include "sql/insert.hpp"
+#include "sql/values_table.hpp"
 #include "tests/cpp/support/scratch.hpp"
 
 namespace hotrow::bench {

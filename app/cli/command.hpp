@@ -14,7 +14,7 @@ namespace hotrow::cli {
 // printed, and the status is 1.
 using Action = std::function<int()>;
 
-// One source file each. They describe themselves and their flags to `command`.
+// Each describes itself and its flags to `command`, and returns what runs it.
 Action demo_command(CLI::App& command);
 Action init_command(CLI::App& command);
 Action serve_command(CLI::App& command);

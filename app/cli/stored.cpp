@@ -1,4 +1,9 @@
-// The commands that change what is stored for a pool, a workflow or a counter whose config has changed.
+// The commands that change what is stored: hotrow's tables, and the state of a pool, a workflow or a counter
+// whose config has changed.
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
@@ -14,6 +19,25 @@ std::function<std::string()> source_argument(CLI::App& command, const char* name
 }
 
 }  // namespace
+
+Action migrate_command(CLI::App& command) {
+  command.description("Create or upgrade the hotrow_ tables");
+  const auto file = config_flag(command);
+  const CLI::Option* print =
+      command.add_flag("--print")->description("Print the statements, and connect to nothing");
+  return [=] {
+    const Config config = load_config(file()).value();
+    if (*print) {
+      fmt::print("{}", migration_script(config).value());
+      if (std::fflush(stdout) != 0)
+        throw std::system_error(errno, std::generic_category(), "cannot print the script");
+    } else {
+      migrate(config).value();
+      fmt::print("hotrow's tables are up to date\n");
+    }
+    return 0;
+  };
+}
 
 Action rename_command(CLI::App& command) {
   command.description("Move what is stored for a pool, workflow or counter to its new name");

@@ -1,6 +1,6 @@
 #include "app/http/query.hpp"
 #include "app/http/route.hpp"
-#include "event/cloud_event.hpp"
+#include "event/event.hpp"
 
 namespace hotrow::http {
 namespace {

@@ -36,16 +36,15 @@ struct Exchange {
 // Runs on the loop for every request, so it must be quick.
 using Observer = std::function<void(const Exchange&)>;
 
-// One source file each.
+// The routes of each feature, which has a source file for them.
 Routes stock_routes();
 Routes workflow_routes();
 Routes event_routes();
 Routes counter_routes();
 Routes lock_routes();
 Routes job_routes();
-Routes health_routes();
-Routes openapi_routes();
 
+// The routes of every feature, the health probes and the OpenAPI document.
 Routes all_routes();
 
 }  // namespace hotrow::http

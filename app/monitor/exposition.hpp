@@ -8,7 +8,7 @@
 
 #include <prometheus/metric_family.h>
 
-#include "base/histogram.hpp"
+#include "base/metrics.hpp"
 #include "hotrow/stats.hpp"
 
 namespace hotrow::monitor {

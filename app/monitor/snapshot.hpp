@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "app/monitor/source.hpp"
+#include "app/monitor/traffic.hpp"
 #include "base/single_flight.hpp"
 #include "hotrow/client.hpp"
 

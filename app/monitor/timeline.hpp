@@ -5,7 +5,7 @@
 #include <deque>
 #include <optional>
 
-#include "base/histogram.hpp"
+#include "base/metrics.hpp"
 #include "hotrow/result.hpp"
 
 namespace hotrow::monitor {

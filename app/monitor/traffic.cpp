@@ -1,5 +1,8 @@
 #include "app/monitor/traffic.hpp"
 
+#include <numeric>
+#include <utility>
+
 namespace hotrow::monitor {
 namespace {
 
@@ -10,7 +13,23 @@ std::optional<std::string> name_in(std::string_view path, std::string_view sourc
   return std::string(slash == std::string_view::npos ? "" : source.substr(slash + 1));
 }
 
+double growth(double& total, double now) { return now - std::exchange(total, now); }
+
 }  // namespace
+
+RequestCounts Source::end_second(Time time, std::chrono::duration<double> period, Activity::Source activity) {
+  if (activity.batches) {
+    const Distribution& sizes = activity.batches->sizes;
+    const std::uint64_t batches = std::reduce(sizes.counts.begin(), sizes.counts.end());
+    counts.batches = growth(totals.batches, static_cast<double>(batches));
+    counts.batched = growth(totals.batched, sizes.sum);
+  }
+  if (activity.intake)
+    counts.from_kafka = growth(totals.from_kafka, static_cast<double>(activity.intake->orders));
+  timeline.add(time, period, counts);
+  ranking.add_second(std::move(activity.hot_keys));
+  return std::exchange(counts, {});
+}
 
 Traffic::Traffic(const http::Routes& routes, Sources& sources) {
   table_[""].by_name[""];

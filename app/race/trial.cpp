@@ -8,8 +8,8 @@
 
 #include "app/race/session.hpp"
 #include "app/race/worker_processes.hpp"
+#include "base/metrics.hpp"
 #include "base/text.hpp"
-#include "base/traffic.hpp"
 
 namespace hotrow::race {
 namespace {

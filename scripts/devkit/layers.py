@@ -20,7 +20,7 @@ STORES = BASE | {"src/config", "src/net", "src/redis", "src/sql", "src/commit"}
 FEATURE = STORES | {"src/feature"}
 APP = BASE | {CLIENT_API}
 # Pure functions that write an answer as JSON. Events and the routes share them.
-WIRE_FORMATS = {"src/event/cloud_event.hpp", "src/job/json.hpp", "src/stock/json.hpp", "src/workflow/step.hpp"}
+WIRE_FORMATS = {"src/event/event.hpp", "src/job/json.hpp", "src/stock/json.hpp", "src/workflow/step.hpp"}
 
 # Each layer, with the layers and the single files that it may include besides its own.
 LAYERS: dict[str, set[str]] = {

@@ -9,10 +9,10 @@
 #include <tuple>
 #include <vector>
 
-#include "base/histogram.hpp"
+#include "base/limits.hpp"
 #include "base/log.hpp"
 #include "base/loop.hpp"
-#include "base/weight.hpp"
+#include "base/metrics.hpp"
 
 namespace hotrow {
 

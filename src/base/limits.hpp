@@ -1,4 +1,4 @@
-// What one request may contain, from C++ as over HTTP.
+// What one request may contain, from C++ as over HTTP, and how requests are weighed against a limit.
 #pragma once
 
 #include <chrono>
@@ -17,3 +17,17 @@ inline constexpr std::size_t name_bytes = 64;   // of a pool, counter, workflow,
 inline constexpr std::chrono::days duration{36'500};
 
 }  // namespace hotrow::limits
+
+namespace hotrow {
+
+// How much of a batch or a queue a request takes up.
+struct Weight {
+  Weight operator+(Weight other) const { return {rows + other.rows, bytes + other.bytes}; }
+  Weight operator-(Weight other) const { return {rows - other.rows, bytes - other.bytes}; }
+  bool exceeds(Weight limit) const { return rows > limit.rows || bytes > limit.bytes; }
+
+  std::size_t rows = 0;
+  std::size_t bytes = 0;
+};
+
+}  // namespace hotrow

@@ -1,5 +1,8 @@
 #include "hotrow/result.hpp"
 
+#include "base/async.hpp"
+#include "base/log.hpp"
+
 namespace hotrow {
 
 std::string_view to_string(Code code) {
@@ -29,6 +32,17 @@ std::string_view to_string(Code code) {
     case Code::none: return "none";
   }
   return {};
+}
+
+Error current_error() {
+  try {
+    throw;
+  } catch (const Exception& exception) {
+    return exception.error();
+  } catch (const std::exception& exception) {
+    log::error("internal error: {}", exception.what());
+    return Error(Code::outcome_unknown, "an internal error, which is in the log, interrupted the request");
+  }
 }
 
 }  // namespace hotrow

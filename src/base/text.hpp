@@ -24,6 +24,8 @@ std::optional<T> parse_integer(std::string_view text) {
 std::optional<Error> check_text(std::string_view field, std::string_view text, std::size_t limit);
 // The same for an id, a user or an actor, which must not be empty either.
 std::optional<Error> check_id(std::string_view field, std::string_view text);
+// The refusal of a request whose id is valid, but belongs to another request.
+inline Error id_reused() { return Error(Code::id_reused, "this id was used for a different request"); }
 
 // The name that `typed` is most likely a slip for, if any is close.
 std::optional<std::string> nearest(std::string_view typed, std::span<const std::string> names);

@@ -1,5 +1,3 @@
-#include "hotrow/client.hpp"
-
 #include <ranges>
 #include <thread>
 
@@ -11,8 +9,9 @@
 #include "client/stats_reader.hpp"
 #include "config/validate.hpp"
 #include "counter/feature.hpp"
+#include "hotrow/client.hpp"
 #include "job/feature.hpp"
-#include "job/thread.hpp"
+#include "job/handlers.hpp"
 #include "lock/feature.hpp"
 #include "lock/fence.hpp"
 #include "sql/check.hpp"

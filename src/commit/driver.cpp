@@ -5,7 +5,6 @@
 #include "base/log.hpp"
 #include "sql/database.hpp"
 #include "sql/lock_waits.hpp"
-#include "sql/query_timeout.hpp"
 
 namespace hotrow::commit {
 namespace {

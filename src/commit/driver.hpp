@@ -10,7 +10,7 @@
 
 #include "base/alarm.hpp"
 #include "base/context.hpp"
-#include "base/histogram.hpp"
+#include "base/metrics.hpp"
 #include "base/scope.hpp"
 #include "commit/scheduler/scheduler.hpp"
 #include "commit/transaction.hpp"

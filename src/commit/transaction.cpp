@@ -3,9 +3,9 @@
 #include "base/crash.hpp"
 #include "base/log.hpp"
 #include "commit/scheduler/policy.hpp"
+#include "sql/database.hpp"
 #include "sql/isolation.hpp"
 #include "sql/lock_waits.hpp"
-#include "sql/query_timeout.hpp"
 
 namespace hotrow::commit {
 namespace {

@@ -8,7 +8,7 @@
 #include "base/units.hpp"
 #include "counter/identity.hpp"
 #include "sql/check.hpp"
-#include "sql/insert.hpp"
+#include "sql/values_table.hpp"
 
 namespace hotrow::counter {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "counter/entry.hpp"
-#include "counter/merger.hpp"
+#include "counter/rules.hpp"
 #include "redis/client.hpp"
 
 namespace hotrow::counter {

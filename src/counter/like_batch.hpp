@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "base/weight.hpp"
+#include "base/limits.hpp"
 #include "commit/row_loader.hpp"
 #include "commit/verdict.hpp"
 #include "counter/binding.hpp"

@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "base/matched_rows.hpp"
-#include "counter/merger.hpp"
 #include "counter/rules.hpp"
 
 namespace hotrow::counter {

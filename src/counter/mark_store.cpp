@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include "base/time.hpp"
-#include "sql/insert.hpp"
 #include "sql/values_table.hpp"
 
 namespace hotrow::counter {

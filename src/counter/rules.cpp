@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
 
 namespace hotrow::counter {
 namespace {
@@ -52,6 +53,11 @@ void wait_for_row(Plan& plan, const Due& due, FlushContext& context) {
   }
 }
 
+// Small amounts cannot overflow as a sum, and a huge one that Redis refuses takes no others with it.
+bool is_mergeable(const Increment& increment) {
+  return increment.user.empty() && increment.id.empty() && std::in_range<std::int32_t>(increment.amount);
+}
+
 }  // namespace
 
 bool fits_64_bits(Sum sum) { return saturate(sum) == sum; }
@@ -96,6 +102,18 @@ Plan plan_flush(std::span<const Due> dues, FlushContext context) {
     if (change != 0) plan.updates.push_back({RowKey(key), change});
   }
   return plan;
+}
+
+std::size_t Merger::add(const Increment& increment) {
+  if (is_mergeable(increment)) {
+    const auto [place, is_new] = places_.try_emplace(increment.key, merged_.size());
+    if (!is_new) {
+      merged_[place->second].amount += increment.amount;
+      return place->second;
+    }
+  }
+  merged_.push_back(increment);
+  return merged_.size() - 1;
 }
 
 }  // namespace hotrow::counter

@@ -6,7 +6,7 @@
 
 #include "base/log.hpp"
 #include "base/time.hpp"
-#include "sql/insert.hpp"
+#include "sql/values_table.hpp"
 
 namespace hotrow::counter {
 

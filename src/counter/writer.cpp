@@ -4,8 +4,8 @@
 #include <tuple>
 
 #include "counter/deadline_guard.hpp"
-#include "counter/merger.hpp"
 #include "counter/rejection.hpp"
+#include "counter/rules.hpp"
 
 namespace hotrow::counter {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/combiner.hpp"
 #include "base/context.hpp"
-#include "base/hot_keys.hpp"
+#include "base/metrics.hpp"
 #include "counter/buffer.hpp"
 #include "counter/key_resolver.hpp"
 #include "hotrow/counter.hpp"

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/limits.hpp"
+#include "hotrow/event.hpp"
 #include "hotrow/result.hpp"
 
 namespace hotrow::event {
@@ -22,5 +23,8 @@ struct NewEvent {
   std::string subject;
   std::string data;  // JSON text on one line
 };
+
+// As a CloudEvent 1.0 in JSON.
+std::string to_cloud_event(const Event& event);
 
 }  // namespace hotrow::event

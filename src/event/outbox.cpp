@@ -4,7 +4,7 @@
 
 #include "base/json.hpp"
 #include "base/time.hpp"
-#include "sql/insert.hpp"
+#include "sql/values_table.hpp"
 
 namespace hotrow::event {
 

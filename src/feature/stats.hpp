@@ -8,8 +8,7 @@
 #include <vector>
 
 #include "base/async.hpp"
-#include "base/histogram.hpp"
-#include "base/hot_keys.hpp"
+#include "base/metrics.hpp"
 #include "hotrow/stats.hpp"
 
 namespace hotrow {

@@ -5,8 +5,8 @@
 #include <span>
 #include <string>
 
+#include "base/limits.hpp"
 #include "base/loop.hpp"
-#include "base/weight.hpp"
 #include "commit/verdict.hpp"
 #include "job/tables.hpp"
 

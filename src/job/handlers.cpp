@@ -1,12 +1,38 @@
 #include "job/handlers.hpp"
 
+#include <functional>
+#include <thread>
+
 #include <fmt/core.h>
 
 #include "base/limits.hpp"
 #include "job/json.hpp"
-#include "job/thread.hpp"
 
 namespace hotrow::job {
+namespace {
+
+thread_local const Loop* working_for = nullptr;
+
+Result<void> result_of(const std::function<void()>& work) try {
+  work();
+  return done;
+} catch (const std::exception& exception) {
+  return Error(Code::rejected, exception.what());
+} catch (...) {
+  return Error(Code::rejected, "the handler threw something that is not a std::exception");
+}
+
+// Runs `work` on a thread of its own, and settles on the loop. What it throws becomes the Error.
+Call<void> in_thread(Loop& loop, std::function<void()> work) {
+  const Promise<void> ended;
+  const std::jthread thread([&] {
+    working_for = &loop;
+    loop.post([ended, result = result_of(work)] { ended.settle(result); });
+  });
+  co_return co_await ended.call();
+}
+
+}  // namespace
 
 Call<void> Handlers::run(const Binding& job, const JobContext& job_context) {
   loop_.assert_current();
@@ -28,5 +54,7 @@ Call<void> Handlers::post(const net::Endpoint& endpoint, JobContext job_context)
   co_return Error(Code::rejected,
                   fmt::format("{} answered HTTP {}", to_string(endpoint.address), response.status));
 }
+
+bool is_in_thread(const Loop& loop) { return working_for == &loop; }
 
 }  // namespace hotrow::job

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/loop.hpp"
 #include "job/binding.hpp"
 #include "job/statements.hpp"
 #include "net/http_client.hpp"
@@ -22,5 +23,8 @@ class Handlers {
   net::HttpClient http_;
   Statements statements_;
 };
+
+// Whether the caller runs on the thread of a C++ handler that this loop has started.
+bool is_in_thread(const Loop& loop);
 
 }  // namespace hotrow::job

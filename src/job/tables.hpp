@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "job/rules.hpp"
-#include "sql/insert.hpp"
+#include "sql/values_table.hpp"
 
 namespace hotrow::job {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "sql/insert.hpp"
+#include "sql/values_table.hpp"
 
 namespace hotrow::kafka {
 

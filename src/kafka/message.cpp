@@ -4,7 +4,7 @@
 
 #include "base/json.hpp"
 #include "config/rules.hpp"
-#include "event/cloud_event.hpp"
+#include "event/event.hpp"
 
 namespace hotrow::kafka {
 namespace {

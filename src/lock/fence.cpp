@@ -10,7 +10,6 @@
 
 #include "lock/session.hpp"
 #include "sql/database.hpp"
-#include "sql/query_timeout.hpp"
 
 namespace hotrow::lock {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "base/hot_keys.hpp"
+#include "base/metrics.hpp"
 #include "lock/acquirer.hpp"
 #include "lock/watchdog.hpp"
 

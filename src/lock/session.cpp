@@ -4,10 +4,10 @@
 
 #include <fmt/core.h>
 
+#include "base/metrics.hpp"
 #include "base/text.hpp"
-#include "base/traffic.hpp"
+#include "sql/database.hpp"
 #include "sql/parameters.hpp"
-#include "sql/query_timeout.hpp"
 
 namespace hotrow {
 

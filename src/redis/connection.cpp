@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "base/traffic.hpp"
+#include "base/metrics.hpp"
 #include "redis/refusal.hpp"
 
 namespace hotrow::redis {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "sql/insert.hpp"
+#include "sql/values_table.hpp"
 
 namespace hotrow::search {
 namespace {

@@ -1,7 +1,7 @@
 #include "sql/connection.hpp"
 
+#include "base/metrics.hpp"
 #include "base/text.hpp"
-#include "base/traffic.hpp"
 #include "sql/isolation.hpp"
 
 namespace hotrow::sql {

@@ -1,6 +1,8 @@
+// Puts many rows of literals into one statement.
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "sql/connection.hpp"
@@ -37,6 +39,23 @@ class ValuesTable {
   std::vector<std::string> first_;
   std::string text_;
   std::size_t rows_ = 0;
+};
+
+// Gathers rows into as few INSERT statements as the database's packet size allows.
+class Insert {
+ public:
+  // `into` is like "hotrow_event (source, body)", and `ending` like Dialect::on_conflict().
+  explicit Insert(std::string_view into, std::string ending = {});
+
+  // Literals, separated by commas.
+  void row(std::string_view values);
+  // Adds nothing if there are no rows.
+  void add_to(Pipeline& pipeline);
+
+ private:
+  std::string head_;
+  std::string ending_;
+  std::vector<std::string> statements_;
 };
 
 }  // namespace hotrow::sql

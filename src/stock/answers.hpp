@@ -1,7 +1,7 @@
 // What the rules say, to the caller and to the outbox.
 #pragma once
 
-#include "base/refusals.hpp"
+#include "base/text.hpp"
 #include "event/event.hpp"
 #include "stock/entry.hpp"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/key.hpp"
-#include "base/weight.hpp"
+#include "base/limits.hpp"
 #include "hotrow/stock.hpp"
 
 namespace hotrow::stock {

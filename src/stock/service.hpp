@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/current.hpp"
-#include "base/hot_keys.hpp"
+#include "base/metrics.hpp"
 #include "commit/group_commit.hpp"
 #include "event/feed.hpp"
 #include "sql/database.hpp"

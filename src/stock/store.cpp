@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "base/time.hpp"
-#include "sql/insert.hpp"
 #include "sql/values_table.hpp"
 
 namespace hotrow::stock {

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "base/refusals.hpp"
+#include "base/text.hpp"
 
 namespace hotrow::workflow {
 namespace {

@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/limits.hpp"
 #include "base/matched_rows.hpp"
-#include "base/weight.hpp"
 #include "commit/verdict.hpp"
 #include "event/event.hpp"
 #include "hotrow/config.hpp"

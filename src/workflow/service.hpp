@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/hot_keys.hpp"
+#include "base/metrics.hpp"
 #include "commit/group_commit.hpp"
 #include "event/feed.hpp"
 #include "workflow/batch.hpp"

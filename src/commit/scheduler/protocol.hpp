@@ -8,8 +8,8 @@
 #include <variant>
 #include <vector>
 
+#include "base/limits.hpp"
 #include "base/loop.hpp"
-#include "base/weight.hpp"
 #include "commit/verdict.hpp"
 
 namespace hotrow::commit {

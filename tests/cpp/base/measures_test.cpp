@@ -2,8 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "base/histogram.hpp"
-#include "base/hot_keys.hpp"
+#include "base/metrics.hpp"
 
 namespace hotrow {
 namespace {

@@ -1,12 +1,10 @@
-#include "counter/rules.hpp"
-
 #include <limits>
 
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
 #include "counter/like_rules.hpp"
-#include "counter/merger.hpp"
+#include "counter/rules.hpp"
 
 namespace hotrow::counter {
 namespace {

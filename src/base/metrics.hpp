@@ -1,8 +1,14 @@
+// What the library measures about its own work.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <mutex>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 namespace hotrow {
@@ -41,5 +47,37 @@ struct Batching {
   Histogram seconds = Histogram::of_seconds();
   std::size_t queued = 0;
 };
+
+// Finds the keys that are asked for most, in fixed memory and at the cost of one hash a request. Any thread
+// may use it.
+//
+// Keys are hashed to sets, and each set is a Misra-Gries summary: a key that finds no room takes one request
+// off every key there. So a count is never too high, and is exact unless its set was crowded.
+class HotKeys {
+ public:
+  struct Hit {
+    std::string key;
+    std::uint64_t requests = 0;
+  };
+
+  void note(std::string_view key, std::uint64_t requests = 1);
+  // What was noted since the last call, in no order.
+  std::vector<Hit> take();
+
+ private:
+  using Set = std::array<Hit, 4>;
+
+  std::mutex mutex_;
+  std::array<Set, 64> sets_;
+};
+
+// What this process has sent to its stores, over all its connections.
+struct Traffic {
+  std::atomic<std::int64_t> sql_trips = 0;
+  std::atomic<std::int64_t> sql_statements = 0;  // BEGIN is one, whatever limits a driver sets with it
+  std::atomic<std::int64_t> redis_commands = 0;  // a script is one
+};
+
+inline Traffic traffic;
 
 }  // namespace hotrow

@@ -1,4 +1,4 @@
-#include "event/cloud_event.hpp"
+#include "event/event.hpp"
 
 #include <fmt/core.h>
 

@@ -1,9 +1,8 @@
-#include "search/check.hpp"
-
 #include <tuple>
 
 #include <fmt/core.h>
 
+#include "search/feature.hpp"
 #include "search/index.hpp"
 
 namespace hotrow::search {
