@@ -7,6 +7,7 @@
 #include "base/crash.hpp"
 #include "base/log.hpp"
 #include "counter/identity.hpp"
+#include "counter/rejection.hpp"
 #include "sql/database.hpp"
 
 namespace hotrow::counter {
@@ -24,6 +25,10 @@ void add_to(Flushed& total, const Flushed& part) {
   total.rows += part.rows;
   total.deferred += part.deferred;
   total.dropped += part.dropped;
+}
+
+bool is_caused_by_an_entry(const Error& error) {
+  return error.code == Code::rejected || error.code == Code::unknown_key;
 }
 
 }  // namespace
@@ -187,20 +192,23 @@ Call<Transfer::Outcome> Flusher::retry_next_page() {
 // Halves what the database rejects until the entry at fault stands alone, and sets that one aside. Each half
 // has a transaction of its own, since some constraints are checked only at COMMIT.
 Call<Transfer::Outcome> Flusher::transfer(std::span<const Entry> entries) {
-  auto outcome = co_await transact(entries, std::nullopt);
-  if (outcome) co_return outcome;
-  if (outcome.error().code != Code::rejected && outcome.error().code != Code::unknown_key) co_return outcome;
-  if (entries.size() == 1) {
-    const std::optional refusal = outcome.error();
-    co_return co_await transact(entries, refusal);
+  Transfer::Outcome total;
+  Bisection<Entry> parts(entries);
+  while (const auto part = parts.next()) {
+    auto outcome = co_await transact(*part, std::nullopt);
+    if (!outcome && is_caused_by_an_entry(outcome.error())) {
+      if (parts.split()) continue;
+      const std::optional refusal = outcome.error();
+      outcome = co_await transact(*part, refusal);
+    }
+    if (!outcome) co_return outcome;
+    if (part->data() == entries.data()) total.applied_before = outcome->applied_before;
+    total.applied = outcome->applied;
+    add_to(total.flushed, outcome->flushed);
+    total.waiting_for_rows += outcome->waiting_for_rows;
+    total.missing.insert(total.missing.end(), outcome->missing.begin(), outcome->missing.end());
   }
-  const auto first = (co_await transfer(entries.first(entries.size() / 2))).value();
-  auto both = (co_await transfer(entries.subspan(entries.size() / 2))).value();
-  add_to(both.flushed, first.flushed);
-  both.waiting_for_rows += first.waiting_for_rows;
-  both.applied_before = first.applied_before;
-  both.missing.insert(both.missing.end(), first.missing.begin(), first.missing.end());
-  co_return both;
+  co_return total;
 }
 
 Call<Transfer::Outcome> Flusher::transact(std::span<const Entry> entries, std::optional<Error> refusal) {

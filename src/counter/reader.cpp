@@ -5,6 +5,7 @@
 
 #include "base/matched_rows.hpp"
 #include "counter/deadline_guard.hpp"
+#include "counter/rejection.hpp"
 #include "counter/store.hpp"
 #include "sql/database.hpp"
 #include "sql/isolation.hpp"
@@ -35,18 +36,16 @@ Call<void> Reader::run(std::vector<Request> requests) {
   const Deadline batch_deadline = batch_deadline_of(requests, context_.timeout);
   const DeadlineGuard guard(context_.loop, requests,
                             Error(Code::unavailable, "a store did not answer in time"));
-  const auto together = co_await find(requests, batch_deadline);
-  // A key that the database rejects, such as a value that is not in an enum, fails only its own request.
-  const bool apart = !together && together.error().code == Code::rejected && requests.size() > 1;
-  for (const Request& request : requests) {
-    const auto answer = [&](const Result<Found>& found) {
+  Bisection<Request> parts(requests);
+  while (const auto part = parts.next()) {
+    const Deadline latest = std::ranges::max_element(*part, {}, &Request::deadline)->deadline;
+    const bool is_retry = part->size() < requests.size();
+    const Deadline deadline = is_retry ? std::max(batch_deadline, latest) : batch_deadline;
+    const Result<Found> found = co_await find(*part, deadline);
+    // A key that the database rejects, such as a value that is not in an enum, fails only its own request.
+    if (!found && found.error().code == Code::rejected && parts.split()) continue;
+    for (const Request& request : *part)
       request.promise.settle(found ? request.answer(*found) : found.error());
-    };
-    if (apart) {
-      answer(co_await find(std::span(&request, 1), std::max(batch_deadline, request.deadline)));
-    } else {
-      answer(together);
-    }
   }
   co_return done;
 }
