@@ -40,6 +40,8 @@ class ChildProcess {
   // Its status once it has ended: 128 plus the signal, if one ended it. If job control has stopped it, we
   // stop too, and it stays stopped until resume(): the lock may have been lost in between.
   std::optional<int> poll();
+  // Continues a command that job control has stopped, and gives it the terminal again. Otherwise it does
+  // nothing.
   void resume();
 
   // Both reach the whole group. end() sends SIGTERM, and SIGKILL to what is left after `grace` or `hurry`.

@@ -17,6 +17,7 @@ class MonitoredServer {
   // Blocks until every request that has arrived is answered.
   ~MonitoredServer();
 
+  // The URL at which the server listens, with the port that it got.
   const std::string& url() const;
 
  private:

@@ -16,6 +16,7 @@ class Sale {
 
   // Ends, with progress(), once every buyer has an answer. Cancelling it lets no more of them in.
   Call<http::Response> run();
+  // Reports as JSON whether the sale is running, and the answers that the buyers have had so far.
   http::Response progress() const;
 
  private:
@@ -31,6 +32,7 @@ class Sale {
   std::string verdicts_;  // a letter for each buyer who has come
 };
 
+// The routes that start the sale and show its progress. `sale` must outlive them.
 http::Routes sale_routes(Sale& sale);
 
 }  // namespace hotrow::dashboard

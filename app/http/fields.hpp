@@ -26,19 +26,24 @@ class Field {
 
   // Refuses anything but an object with no other members than these.
   void allow_only(Names known) const;
+  // Returns a member that is optional. It refuses this value unless it is an object.
   std::optional<Field> find(std::string_view member) const;
   // A member that is required.
   Field operator[](std::string_view member) const;
+  // Refuses anything but an array.
   std::vector<Field> elements() const;
 
+  // Refuses anything but a string.
   std::string text() const;
   // A string, or an integer as its digits: an id, a user or an actor.
   std::string id() const;
+  // These four convert the value. The first three refuse one of another type.
   std::int64_t integer() const;
   Duration milliseconds() const { return Duration(integer()); }
   Key key() const { return json::to_key(*value_, name_).value(); }
   std::string json_text() const { return json::write(*value_); }
 
+  // Throws an `invalid_request` that names this field, followed by `problem`.
   [[noreturn]] void refuse(std::string_view problem) const;
 
  private:
@@ -54,6 +59,7 @@ class Body {
  public:
   Body(const Request& request, Names known);
 
+  // As Field::find(), on the body's object.
   std::optional<Field> find(std::string_view member) const { return root().find(member); }
   Field operator[](std::string_view member) const { return root()[member]; }
   // For the rare member whose null means something.

@@ -13,6 +13,7 @@ namespace hotrow::http {
 
 // As much of a request as hotrow reads. It lives until its answer has been sent.
 struct Request {
+  // The parts of the target before and after the "?". Neither is percent-decoded.
   std::string_view path() const { return std::string_view(target).substr(0, target.find('?')); }
   std::string_view query() const;
 
@@ -25,6 +26,7 @@ struct Request {
   std::string name;  // what stands for the {name} in its route's path
 };
 
+// A route's answer, before it is written as HTTP.
 struct Response {
   int status = 200;
   std::optional<Code> code;  // of a problem
@@ -35,12 +37,14 @@ struct Response {
   std::function<void()> on_undelivered;
 };
 
+// A 200 with this body.
 Response ok(const json::Value& body);
 
 // An RFC 9457 problem, with the status that belongs to the error's code unless another is given.
 Response problem(const Error& error);
 Response problem(const Error& error, int status);
 
+// The standard text of a status, such as "Not Found".
 std::string_view reason_phrase(int status);
 
 }  // namespace hotrow::http

@@ -11,6 +11,7 @@
 
 namespace hotrow::http {
 
+// A method and a path, with the function that answers them.
 struct Route {
   std::string_view method;  // GET also serves HEAD
   std::string_view path;    // one segment may be a {name}

@@ -19,6 +19,7 @@ class Router {
 
   // The request's route, or the answer that turns it away. It needs only the head, and sets `request.name`.
   Admission admit(Request& request) const;
+  // Runs the route's handler, on the loop. An exception that the handler throws becomes the call's Error.
   Call<Response> answer(const Route& route, const Request& request) const;
 
  private:

@@ -29,11 +29,13 @@ class Exposition {
     prometheus::ClientMetric& added = sample(family, std::move(labels), number_type(family));
     added.counter.value = added.gauge.value = static_cast<double>(value);
   }
+  // These two add a histogram with its buckets, sum and count.
   void add(const MetricFamily& family, Labels labels, const Histogram& histogram);
   void add(const MetricFamily& family, Labels labels, const Distribution& distribution);
   // `metric` must outlive the Exposition.
   void add(const Metric& metric);
 
+  // Writes all the samples, and uses them up.
   std::string text() &&;
 
  private:

@@ -14,6 +14,7 @@ class Ranking {
   static constexpr std::size_t depth = 32;    // keys kept of each second
   static constexpr std::size_t seconds = 60;  // for which they are kept
 
+  // Adds the hottest keys of one second, and forgets the oldest second once the window is full.
   void add_second(std::vector<HotKey> hits);
 
   // Over the seconds that are kept, the hottest first.

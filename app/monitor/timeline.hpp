@@ -10,6 +10,7 @@
 
 namespace hotrow::monitor {
 
+// The system's clock, in whole milliseconds.
 inline Time wall_time() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
 
 // The codes that tell of trouble. The others are verdicts on the request.
@@ -30,6 +31,7 @@ struct RequestCounts {
   Histogram seconds = Histogram::of_seconds();
 };
 
+// One period of a Timeline, as the dashboard draws it.
 struct Point {
   Time time;
   // Each a second.
@@ -48,6 +50,7 @@ class Timeline {
  public:
   static constexpr std::size_t length = 180;
 
+  // Adds a point with the rates of `counts` over `period`.
   void add(Time time, std::chrono::duration<double> period, const RequestCounts& counts);
   const std::deque<Point>& points() const { return points_; }
 

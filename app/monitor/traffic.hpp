@@ -48,6 +48,7 @@ class Traffic {
   // `sources` must outlive it.
   Traffic(const http::Routes& routes, Sources& sources);
 
+  // Counts one answer, in its series and in its source. Call it on the loop.
   void note(const http::Exchange& exchange);
   const Table& table() const { return table_; }
 

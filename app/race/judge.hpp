@@ -15,6 +15,7 @@ enum class Outcome {
   gave_up,
 };
 
+// How many requests ended with each Outcome.
 struct Answers {
   void count(Outcome outcome);
 
@@ -40,6 +41,7 @@ struct FinalCounts {
   std::optional<std::int64_t> limit;  // how many changes there may be
 };
 
+// Whether a strategy was correct, and the errors that were found.
 struct Judgement {
   enum class Verdict {
     correct,
@@ -54,6 +56,7 @@ struct Judgement {
   std::int64_t false_answers = 0;  // "done" without a change on record, or the other way round
 };
 
+// Compares the stores with the answers, to find lost or doubled updates, overselling and false answers.
 Judgement judge(const FinalCounts& counts, const Answers& answers);
 std::string_view to_string(Judgement::Verdict verdict);
 

@@ -17,8 +17,10 @@ namespace hotrow::race {
 
 // Zeroed, and the same for every process forked while it exists.
 void* map_shared(std::size_t bytes);
+// Undoes map_shared(), for this process only.
 void unmap_shared(void* memory, std::size_t bytes);
 
+// An array in shared memory. Processes that are forked while it exists see the same items.
 template <class T>
 class Shared {
  public:
@@ -36,6 +38,7 @@ class Shared {
   std::span<T> items_;
 };
 
+// What a phase has sent to the stores.
 struct Cost {
   Cost& operator+=(const ExtraCost& more);
   Cost& operator+=(const Cost& more);
@@ -46,6 +49,7 @@ struct Cost {
   std::int64_t redis_commands = 0;
 };
 
+// The results of one phase, over all of its processes.
 struct Measures {
   Answers answers;
   Cost cost;
@@ -63,13 +67,16 @@ class PhaseState {
   PhaseState(const Settings& settings, const Phase& phase, std::int64_t threads);
 
   const Phase& phase() const { return phase_; }
+  // Blocks until all the threads have called it.
   void wait_for_start() const;
 
   // Requests are counted from 0 here. Each worker's first has its own number, and the others go to whoever is
   // free, so every process takes part and all workers are busy to the end.
   std::int64_t take_next() const { return state_->next++; }
+  // Records the outcome and the latency of a request. Call it once for each request.
   void answer(std::int64_t request, Outcome outcome, Clock::time_point start) const;
   std::int64_t answered() const { return state_->answered; }
+  // Blocks for up to `time`, and returns whether every request has been answered.
   bool await_answers(Duration time) const;
 
   // Each of these has one caller.

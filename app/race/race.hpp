@@ -8,6 +8,7 @@
 
 namespace hotrow::race {
 
+// What the command line asks the race to run and to print.
 struct Plan {
   std::string scenario;
   std::vector<std::string> strategies;  // none for all
@@ -16,6 +17,7 @@ struct Plan {
   std::string html_file;
 };
 
+// The names that a Plan may have. `scenario` must be one of scenario_names().
 std::vector<std::string> scenario_names();
 std::vector<std::string> strategy_names(const std::string& scenario);
 

@@ -40,6 +40,7 @@ class Session {
     });
     return numbers;
   }
+  // The first column of a query's one row.
   template <class... Values>
   std::int64_t number(fmt::format_string<Values...> query, Values&&... values) {
     return row<1>(query, std::forward<Values>(values)...)[0];
@@ -66,9 +67,11 @@ class Cache {
   explicit Cache(const Settings& settings) : client_(loop_, settings.redis_config(), {}) {}
   ~Cache();
 
+  // The Redis key for `name` of a row, under the race's prefix.
   std::string key(std::string_view name, std::int64_t row) const;
   // Blocks, and throws Exception.
   redis::Reply send(const redis::Command& command);
+  // `listener` runs on this object's loop, until the Subscription is destroyed.
   redis::Subscription subscribe(const std::string& channel, redis::Listener listener);
   // All that have the prefix.
   void remove_keys();

@@ -20,6 +20,7 @@ struct Phase {
   std::int64_t stock = 0;
 };
 
+// The load and the stores, which are the same for every trial of a race.
 struct Settings {
   // It has a row of its own, and every worker takes part, so no connection is opened on the clock.
   Phase warm_up() const { return {.row = 1, .first = 0, .requests = 2 * workers, .stock = 2 * workers}; }

@@ -13,6 +13,7 @@
 
 namespace hotrow::race {
 
+// One unit of load on the hot row, such as a purchase or a view.
 struct Request {
   std::int64_t number = 0;  // no two have the same
   std::int64_t row = 0;
@@ -59,6 +60,7 @@ struct Strategy {
   std::function<std::int64_t(const Settings&)> count;
 };
 
+// A workload, with the strategies that compete at it and the way to check their results.
 struct Scenario {
   std::string_view name;
   std::string_view story;
@@ -77,6 +79,7 @@ struct Scenario {
 // For a strategy that keeps nothing between requests.
 Strategy::Start serving(Outcome (*serve)(Worker&, const Request&));
 
+// For a strategy whose Instance is `Kind(settings, arguments...)`.
 template <class Kind, class... Arguments>
 Strategy::Start starting(Arguments... arguments) {
   return [=](const Settings& settings) { return std::make_unique<Kind>(settings, arguments...); };
@@ -90,6 +93,7 @@ int interruption();
 // For long work to call now and then.
 void throw_if_interrupted();
 
+// The scenarios that `hotrow race` offers.
 Scenario stock_scenario();
 Scenario views_scenario();
 Scenario cancel_scenario();

@@ -20,6 +20,7 @@ class WorkerProcesses {
   WorkerProcesses(const WorkerProcesses&) = delete;
   ~WorkerProcesses();
 
+  // Forks a child that runs `work` and exits. Throws std::system_error if it cannot fork.
   void start(const std::function<void()>& work);
   // For any thread of a child. If `work` throws, the whole child ends at once, and has_ended() tells why.
   void attempt(const std::function<void()>& work) const;

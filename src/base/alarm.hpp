@@ -20,6 +20,7 @@ class Alarm {
     stop_.request_stop();
   }
 
+  // Makes it ring at `deadline`, unless it is already set for an earlier time. Call it on the loop.
   void ring_by(Deadline deadline) {
     if (deadline >= set_for_) return;
     set_for_ = deadline;

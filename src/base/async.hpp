@@ -21,7 +21,9 @@ namespace hotrow {
 template <class T>
 class Promise {
  public:
+  // The Call that this settles. Take it once.
   Call<T> call() const { return Call<T>(state_); }
+  // From any thread. Whatever awaits the Call resumes on that thread, before this returns.
   void settle(Result<T> result) const { state_->settle(std::move(result)); }
   // `canceller` runs at most once, on the cancelling thread. Set it before handing the Call out.
   void on_cancel(std::function<void()> canceller) const { state_->on_cancel(std::move(canceller)); }
@@ -36,6 +38,7 @@ inline const Result<void> done;
 // The Error for the exception being handled. Anything but an Exception is a bug: it is logged, and unknown.
 Error current_error();
 
+// What `co_await` makes of a Call. It gives the Call's Result.
 template <class T>
 class CallAwaiter {
  public:
@@ -99,7 +102,9 @@ auto transform(Call<T> call, Convert convert) {
 // Wakes everyone who waits for something to happen. For one thread.
 class Signal {
  public:
+  // The call ends at the next notify(), and never fails.
   Call<void> wait() { return waiting_.emplace_back().call(); }
+  // Resumes those who wait now, before it returns. It is not remembered for a later wait().
   void notify() {
     for (const auto& promise : std::exchange(waiting_, {})) promise.settle(done);
   }

@@ -35,6 +35,7 @@ class Background {
   // `work` with the outcome of each run reported in place of being returned, for a Ticker.
   Work reported(Task task, Work work);
 
+  // A copy of each reported task's status.
   std::map<Task, Status> statuses() const;
 
  private:

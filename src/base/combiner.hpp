@@ -23,6 +23,7 @@ concept Combinable = requires(const T& request, Error error) {
   request.promise.settle(error);
 };
 
+// The sum of the requests' weight().
 template <Combinable Request>
 Weight weight_of(const std::vector<Request>& requests) {
   Weight total;
@@ -61,6 +62,7 @@ Deadline batch_deadline_of(const std::vector<Request>& batch, Duration timeout) 
   return std::max(first, Clock::now() + std::min(timeout, Duration(2000)));
 }
 
+// The refusal of a request that finds no room in its queue.
 inline Error queue_is_full() { return {Code::overloaded, "too many requests are waiting"}; }
 
 // Requests that arrive while one batch is under way share the next. No timer holds a batch back, so a lone
@@ -111,6 +113,7 @@ class Combiner {
     co_return co_await deadline_timer_.close();
   }
 
+  // Whether no batch is under way. Any thread may ask.
   bool is_idle() {
     const std::lock_guard lock(mutex_);
     return !running_;

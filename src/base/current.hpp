@@ -28,6 +28,7 @@ class Current {
     return *latest_;
   }
 
+  // Makes `next` the latest version, which is valid.
   void replace(T next) {
     const std::lock_guard lock(mutex_);
     latest_ = &versions_.emplace_back(std::move(next));

@@ -20,6 +20,7 @@ using Value = boost::json::value;
 // Errors are `invalid_request` naming `what`, or `too_large` past `nesting` levels.
 Result<Value> parse(std::string_view text, std::string_view what, std::size_t nesting = limits::nesting);
 
+// Both write compact JSON on one line.
 std::string write(const Value& value);
 void append(std::string& out, const Value& value);
 
@@ -35,6 +36,7 @@ std::optional<Error> normalise_data(std::optional<std::string>& data);
 // Whether two JSON texts differ in no more than the order of their members.
 bool same(const std::optional<std::string>& a, const std::optional<std::string>& b);
 
+// These give a value in the form that the HTTP API and events use. An empty optional is null.
 Value from(const Key& key);
 Value from(Units units);
 Value from(Time time);

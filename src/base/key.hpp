@@ -26,6 +26,7 @@ class KeyShape {
   // The keys of one read: at least one, and at most limits::lines.
   Result<std::vector<RowKey>> canonical(const std::vector<Key>& keys) const;
 
+  // Convert between a key and its parts, one for each column. Neither validates the parts.
   RowKey join(std::vector<std::string> parts) const;
   std::vector<std::string> split(const RowKey& key) const;
 
@@ -41,6 +42,7 @@ class KeyShape {
 // Where a key is unique only among some rows, a row's own key has its primary key too. Any other own key is
 // just the key.
 RowKey with_primary_key(const RowKey& key, const RowKey& primary_key);
+// These two take apart what with_primary_key() has made. An own key that is just a key has no primary key.
 RowKey key_within(const RowKey& own_key);
 std::optional<RowKey> primary_key_within(const RowKey& own_key);
 

@@ -24,6 +24,7 @@ namespace hotrow {
 struct Weight {
   Weight operator+(Weight other) const { return {rows + other.rows, bytes + other.bytes}; }
   Weight operator-(Weight other) const { return {rows - other.rows, bytes - other.bytes}; }
+  // Whether either the rows or the bytes are over the limit.
   bool exceeds(Weight limit) const { return rows > limit.rows || bytes > limit.bytes; }
 
   std::size_t rows = 0;

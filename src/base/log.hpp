@@ -13,6 +13,7 @@ enum class Level { info, warning, error };
 // Control characters are escaped, so a user's text cannot forge a line.
 void write(Level level, std::string_view message);
 
+// These three format a message and write() it. Any thread may call them.
 template <class... Arguments>
 void info(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   write(Level::info, fmt::format(format, std::forward<Arguments>(arguments)...));

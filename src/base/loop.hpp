@@ -33,6 +33,7 @@ class Loop {
   Loop();
   ~Loop();
 
+  // Queues `task` for the loop. It never runs inside this call, even on the loop.
   void post(std::function<void()> task);
   // Every coroutine that another thread may start begins with `co_await loop.enter()`.
   EnterAwaiter enter() { return {.loop = this, .needed = !is_current()}; }
@@ -41,8 +42,10 @@ class Loop {
   // Ends early, as `cancelled`, when `stop` is requested.
   Call<void> sleep(Clock::duration time, std::stop_token stop = {});
 
+  // Whether the caller runs on this loop's thread. assert_current() aborts if it does not.
   bool is_current() const;
   void assert_current() const { HOTROW_ASSERT(is_current()); }
+  // For sockets, which may then be used only on the loop.
   boost::asio::io_context& context();
 
   // Ends the thread and drops unfinished work. Close whatever uses the loop first.

@@ -20,6 +20,7 @@ class MatchedRows {
     own_keys_[own] = own;
   }
 
+  // The row that `key` has matched, or null.
   Row* find(const RowKey& key) {
     const auto own = own_keys_.find(key);
     return own == own_keys_.end() ? nullptr : &rows_.at(own->second);

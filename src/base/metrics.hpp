@@ -16,15 +16,19 @@ namespace hotrow {
 // Counts values by the first bound that they do not pass. For one thread.
 class Histogram {
  public:
+  // For times from 0.1 ms to 10 s.
   static Histogram of_seconds();
+  // For batch sizes from 1 to 4096.
   static Histogram of_sizes();
 
+  // Counts one value. A time is counted in seconds.
   void observe(double value);
   void observe(std::chrono::duration<double> time) { observe(time.count()); }
 
   std::span<const double> bounds() const { return bounds_; }
   // One for each bound, and a last one for the values past them all.
   std::span<const std::uint64_t> counts() const { return counts_; }
+  // How many values have been observed.
   std::uint64_t count() const;
   double sum() const { return sum_; }
   // An estimate, as Prometheus makes it: values are taken to be spread evenly between two bounds.
@@ -60,6 +64,7 @@ class HotKeys {
     std::uint64_t requests = 0;
   };
 
+  // Counts requests for the key.
   void note(std::string_view key, std::uint64_t requests = 1);
   // What was noted since the last call, in no order.
   std::vector<Hit> take();

@@ -30,6 +30,7 @@ inline Error id_reused() { return Error(Code::id_reused, "this id was used for a
 // The name that `typed` is most likely a slip for, if any is close.
 std::optional<std::string> nearest(std::string_view typed, std::span<const std::string> names);
 
+// Two lower-case digits for each byte.
 std::string to_hex(std::string_view bytes);
 // 32 hex digits of the text's SHA-256.
 std::string digest_of(std::string_view text);

@@ -24,6 +24,7 @@ class Engine {
   void open();
   void close();
 
+  // What the features run on. A store that is not open is null in it.
   Context context();
 
   const Config config;

@@ -15,6 +15,7 @@ class Readiness {
 
   // From any thread.
   Call<void> ask();
+  // From any thread. It ends once the ping that is under way has.
   Call<void> close() { return scope_.close(); }
 
  private:

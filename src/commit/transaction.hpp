@@ -33,6 +33,7 @@ struct Feature {
   std::function<std::string(const std::string& table, const RowKey& key)> wait_statement;
 };
 
+// Runs one source's batches and waits. It returns their failures as events for the scheduler.
 class TransactionRunner {
  public:
   TransactionRunner(Loop& loop, Feature feature) : loop_(loop), feature_(std::move(feature)) {}

@@ -15,13 +15,16 @@ namespace hotrow::config {
 void require_name(const Setting& setting, std::string_view name);
 // `meaning` completes "set it to ...".
 void require_set(const Setting& setting, std::string_view text, std::string_view meaning);
+// Refuses an empty name, and a name that is given twice.
 void require_distinct(const Setting& setting, const std::vector<std::string>& names);
 // `table` and `key` under `owner`.
 void require_keyed_table(const Setting& owner, std::string_view table, const std::vector<std::string>& key);
 
+// These two allow 1 ms to limits::duration, and the second also `forever`.
 void require_positive(const Setting& setting, Duration time);
 void require_positive_or_forever(const Setting& setting, Duration time);
 
+// These two refuse `setting` if the config has no section for the store that it needs.
 void require_database(const Setting& setting, const Config& config);
 void require_redis(const Setting& setting, const Config& config);
 
@@ -32,6 +35,7 @@ std::string suggest(std::string_view typed, const std::vector<std::string>& know
 void require_known(const Setting& setting, const std::string& name, const std::vector<std::string>& known,
                    const std::string& kind);
 
+// The same, for the keys of a map.
 template <class T>
 void require_known(const Setting& setting, const std::string& name, const std::map<std::string, T>& known,
                    const std::string& kind) {

@@ -17,11 +17,14 @@ namespace hotrow::config {
 
 // One setting as the file has it.
 struct Entry {
+  // The string, with each ${NAME} filled in from the environment. url() is for a string that is a URL.
   std::string text() const;
   std::string url() const;
+  // A duration, or `forever` for the word "forever".
   Duration duration_or_forever() const;
   // The text, which must be one of `words`.
   std::string one_of(const std::vector<std::string>& words) const;
+  // Refuses anything but a table.
   const json::Object& table() const;
   // `kind` completes "it must be ...".
   [[noreturn]] void expect(std::string_view kind, std::string_view example) const;
@@ -35,6 +38,7 @@ class Section {
  public:
   explicit Section(const Entry& entry) : setting_(entry.setting), table_(entry.table()) {}
 
+  // Returns an optional setting, or nothing if it is absent.
   std::optional<Entry> find(std::string_view name);
   // Its absence is left for finish() to report, since a misspelling is the better message.
   std::optional<Entry> require(std::string_view name);
@@ -57,6 +61,7 @@ class Section {
   std::vector<std::string> missing_;
 };
 
+// Each of these refuses a value that is not of the type of `out`.
 void read(const Entry& entry, std::string& out);
 void read(const Entry& entry, bool& out);
 void read(const Entry& entry, int& out);
@@ -66,6 +71,7 @@ void read(const Entry& entry, Value& out);
 // One string stands for a list of one.
 void read(const Entry& entry, std::vector<std::string>& out);
 
+// Reads a table into a struct, and refuses the settings that the struct does not know.
 template <class T>
 void read(const Entry& entry, T& out) {
   Section section(entry);

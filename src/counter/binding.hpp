@@ -42,15 +42,21 @@ class Binding {
 
   // What it is stored as, and the rest of its sql::Declaration.
   const sql::Source& defined() const { return *defined_; }
+  // Describes the stored counts that would be misread, now that the definition is no longer `before`. It is
+  // empty if there are none. It blocks.
   std::string affected_by_change(sql::Connection& connection, const sql::Definition& before) const;
+  // Does nothing, since a counter has no stored state to rewrite for a new definition.
   void adopt(sql::Connection& connection, const sql::Definition& before) const;
   // It must be made again when the catalog describes one of these otherwise.
   std::vector<const sql::Table*> tables() const { return {&table_.table()}; }
 
+  // Adds a read of the keys' counts. `on_row` is called for each key that has a row.
   void select(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock, OnRow on_row) const;
+  // Adds each amount to its row, which the transaction must have locked.
   void update(sql::Pipeline& pipeline, std::span<const Plan::Write> writes) const;
   // Whether row-level security may hide rows from us, so that one which is not found may exist.
   bool may_hide_rows(sql::Connection& connection) const;
+  // A statement that waits for the row's lock.
   std::string wait_for(const RowKey& key) const { return table_.wait_for(key); }
   // Inserts rows, in a transaction that has begun, and returns their keys as they have them, by the keys
   // asked for. One is left out if the database has stored another key or no row: then roll back.

@@ -16,7 +16,7 @@ namespace hotrow::counter {
 inline constexpr Duration start_timeout = std::chrono::seconds(15);
 
 // A counter's pending counts in Redis: one call for each script. hash.lua describes what is stored.
-// It belongs to the loop.
+// It belongs to the loop. Its calls fail as those of redis::Client do.
 class Buffer {
  public:
   // What bounds the time for which a script blocks Redis.
@@ -57,19 +57,24 @@ class Buffer {
 
   const Settings& settings() const { return settings_; }
   const std::string& hash() const { return hash_; }
+  // The Redis keys that remember who has counted for a row, and that an add's id was used.
   std::string marks_key(const RowKey& key) const { return hash_ + ":users:" + key; }
   std::string id_key(const std::string& id) const { return hash_ + ":id:" + id; }
 
+  // As redis::Client::incarnation(), for the server that has this counter.
   Call<std::string> incarnation(Deadline deadline) { return redis_.incarnation(hash_, deadline); }
+  // Starts a session for add(), on the server's present incarnation.
   Call<WriterSession> join(Deadline deadline);
   // A Verdict for each increment; none if the session has ended, and then nothing was done.
   Call<std::string> add(const WriterSession& session, std::int64_t sequence,
                         std::span<const Increment> increments, Deadline deadline);
 
+  // The pending entries of these keys, whether sealed or not. It changes nothing.
   Call<std::vector<Entry>> read(std::span<const RowKey> keys, Deadline deadline);
   // The entries that wait for a flush.
   Call<std::int64_t> length(Deadline deadline);
 
+  // Returns the oldest entries, whose amounts no longer change from then on. They stay until drop().
   Call<Sealed> seal(Deadline deadline);
   // Removes the oldest entries, as far as SQL has applied them.
   Call<void> drop(EntryId applied, Deadline deadline);
@@ -94,16 +99,20 @@ class Buffers {
 
   explicit Buffers(Buffer first) : all_{std::make_shared<Buffer>(std::move(first))} {}
 
+  // The Buffer that takes new adds.
   const Pointer& current() const { return all_.back(); }
   // The current one comes last.
   const std::vector<Pointer>& all() const { return all_; }
 
+  // Makes `next` the current Buffer, and the current one a former one.
   void switch_to(Buffer next) { all_.push_back(std::make_shared<Buffer>(std::move(next))); }
+  // Adds a Buffer that is only to be read and flushed.
   void add_former(Buffer former) { all_.insert(all_.begin(), std::make_shared<Buffer>(std::move(former))); }
   // Whether it will take no more adds from this instance.
   bool is_finished(std::size_t index) const {
     return index + 1 < all_.size() && all_[index].use_count() == 1;
   }
+  // Removes a former Buffer, once it is finished and has been drained.
   void forget(const Pointer& former) { std::erase(all_, former); }
 
  private:

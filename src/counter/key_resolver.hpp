@@ -31,6 +31,7 @@ class KeyResolver {
   Call<void> resolve(std::vector<RowKey> keys);
   // Null for a key that it does not know.
   const std::optional<RowKey>* find(const RowKey& key) const;
+  // Stops retrying a failed look-up, and ends once the retry under way has.
   Call<void> close() { return scope_.close(); }
 
  private:

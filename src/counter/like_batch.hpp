@@ -13,6 +13,7 @@
 
 namespace hotrow::counter {
 
+// An add whose mark is kept in SQL.
 struct Like {
   Weight weight() const { return increment.weight(); }
 
@@ -28,7 +29,9 @@ class LikeBatch {
 
   // Locks the counter, and then the rows that nobody else has locked.
   void load(std::span<const Like* const> likes);
+  // Decides in memory. A like whose row another transaction has locked is postponed.
   commit::Verdict<Added> decide(const Like& like);
+  // Creates the missing rows at once, and adds all other writes to `pipeline`.
   void save(sql::Pipeline& pipeline);
 
  private:

@@ -13,7 +13,9 @@ class Likes {
 
   // From any thread. It is answered after its commit.
   Call<Added> add(Like like);
+  // Refuses new likes, and ends once the accepted ones are answered.
   Call<void> close();
+  // For the loop only.
   const Batching& batching() { return commits_.batching(); }
 
  private:

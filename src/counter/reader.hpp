@@ -21,6 +21,7 @@ class Reader {
 
   // From any thread. `row_keys` are `keys` in their one spelling.
   Call<std::vector<Count>> values(std::vector<Key> keys, std::vector<RowKey> row_keys);
+  // Refuses new reads, and ends once the accepted ones are answered.
   Call<void> close() { return reads_.close(); }
 
  private:

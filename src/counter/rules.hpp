@@ -16,6 +16,7 @@
 
 namespace hotrow::counter {
 
+// One add, with its key in the form that Redis stores.
 struct Increment {
   bool operator==(const Increment&) const = default;
   Weight weight() const { return {1, key.size() + user.size() + id.size()}; }
@@ -51,6 +52,7 @@ inline constexpr std::int64_t most_missing_rows = 10'000;
 inline constexpr const char* floor_reached = "the floor was reached";
 inline constexpr const char* column_overflows = "the column would pass 64 bits";
 
+// Whether the sum is within the range of std::int64_t.
 bool fits_64_bits(Sum sum);
 
 // The column after an add. A negative amount never raises one that someone else has left below the floor.
@@ -78,6 +80,7 @@ struct Due {
   std::optional<Time> missing_since;  // as in Deferred, if the key has been waiting for its row
 };
 
+// What one flush writes, defers and drops.
 struct Plan {
   struct Write {
     bool operator==(const Write&) const = default;

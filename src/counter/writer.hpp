@@ -21,7 +21,9 @@ class Writer {
 
   // From any thread.
   Call<Added> add(Increment increment);
+  // Refuses new adds, and ends once the accepted ones are answered.
   Call<void> close();
+  // For the loop only.
   const Batching& batching() { return adds_.batching(); }
 
  private:

@@ -10,12 +10,14 @@
 
 namespace hotrow::event {
 
+// The distinct topics that the source publishes to.
 std::set<std::string> topics_of(const SourceConfig& config);
 
 // Gives each topic that the source publishes to a cursor, which from then on keeps events from being deleted.
 void register_cursors(sql::Connection& connection, const std::string& source, const SourceConfig& config);
 
 // One instance's claim on a row of hotrow_relay: how far a source has been relayed to a topic, and by whom.
+// Its methods block, and throw sql::Failure.
 class Cursor {
  public:
   static constexpr Duration lease = std::chrono::seconds(3);

@@ -9,7 +9,7 @@
 
 namespace hotrow::event {
 
-// The events that a source's Outbox has committed.
+// The events that a source's Outbox has committed. Its methods block, and throw sql::Failure.
 class EventStore {
  public:
   EventStore(const sql::Dialect& dialect, std::string source)
@@ -17,9 +17,11 @@ class EventStore {
 
   const std::string& source() const { return source_; }
 
+  // The id of the newest committed event, or 0 if there has been none.
   std::int64_t last_id(sql::Connection& connection) const;
   // Consecutive events, from the first past `after` that is kept. Large ones make it fewer than `limit`.
   Events read(sql::Connection& connection, std::int64_t after, std::int64_t limit) const;
+  // For each topic, the events that are not yet relayed.
   std::vector<Backlog> backlog(sql::Connection& connection) const;
   // Deletes some of the events that are older than `retain` and relayed. Returns whether there may be more.
   bool delete_expired(sql::Connection& connection, Duration retain) const;

@@ -17,6 +17,7 @@ class Findings {
   // `config` must outlive it.
   explicit Findings(const Config& config) : config_(config) {}
 
+  // Findings are reported in the order in which they are added.
   void add(Finding finding) { all_.push_back(std::move(finding)); }
 
   // Runs `step`, and returns whether it passed.
@@ -46,6 +47,7 @@ class Findings {
     });
   }
 
+  // Moves the findings out. Call it last.
   std::vector<Finding> take() { return std::move(all_); }
 
  private:

@@ -13,6 +13,7 @@
 
 namespace hotrow {
 
+// These two copy internal measurements into the types of the public API.
 inline Distribution to_distribution(const Histogram& histogram) {
   return {.bounds = {histogram.bounds().begin(), histogram.bounds().end()},
           .counts = {histogram.counts().begin(), histogram.counts().end()},

@@ -33,19 +33,25 @@ struct DatabaseTime {
   Deadline answered;
 };
 
+// The answer to a Change, with the job's state after it.
 struct Changed {
   bool applied = false;  // what the rule returned
   State state;
   DatabaseTime database_time;
 };
 
-// The changes of one transaction. A job whose row it could not lock is `busy`.
+// The changes of one transaction. A job whose row it could not lock is `busy`. It blocks, and throws
+// sql::Failure.
 class Batch {
  public:
   Batch(sql::Connection& connection, sql::Lock lock) : connection_(connection), lock_(lock) {}
 
+  // Locks the jobs' rows, and reads their state and the database's time.
   void load(std::span<const Change* const> changes);
+  // Applies the rule in memory, unless its id shows a replay. An id that another command has used is
+  // `id_reused`.
   commit::Verdict<Changed> decide(const Change& change);
+  // Adds the writes of the changed states and of the new ids.
   void save(sql::Pipeline& pipeline);
 
  private:

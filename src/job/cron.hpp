@@ -36,7 +36,9 @@ class Cron {
   // fires.
   Cron(const Setting& setting, std::string_view text);
 
+  // The first matching time that is later than `after`.
   cctz::civil_second next(cctz::civil_second after) const;
+  // Whether it names only some hours of the day, which matters when clocks go back.
   bool has_fixed_hours() const { return hours_.count() < 24; }
 
  private:

@@ -9,8 +9,11 @@ namespace hotrow::job {
 
 // Reads one field of a cron expression, in upper case. Whatever is malformed refuses the setting.
 struct CronField {
+  // Reads a list of values, ranges and steps.
   Cron::Set values(std::string_view text) const;
+  // The same, and also ?, L, L-n, LW and nW.
   Cron::MonthDays month_days(std::string_view text) const;
+  // The same as values(), and also ?, nL and n#k.
   Cron::WeekDays week_days(std::string_view text) const;
 
   const Setting& setting;

@@ -16,6 +16,7 @@ struct Plan {
   Schedule schedule;
 };
 
+// What the database stores of one job, and all instances share.
 struct State {
   bool operator==(const State&) const = default;
   // Whether the run with this token is still the job's.
@@ -29,6 +30,7 @@ struct State {
   std::optional<JobRun> previous;
 };
 
+// How a run has ended.
 struct Outcome {
   RunState state = RunState::succeeded;
   std::optional<std::string> error;
@@ -36,6 +38,7 @@ struct Outcome {
 
 enum class Command { run, pause, resume };
 
+// The command's name, as it is stored.
 std::string_view to_string(Command command);
 
 // When a claim can next succeed: the time of a tick, a retry or a takeover.
@@ -47,8 +50,10 @@ bool claim(const Plan& plan, State& state, Time now, const std::string& instance
 bool renew(const Plan& plan, State& state, Time now, std::int64_t token);
 bool finish(State& state, Time now, std::int64_t token, const Outcome& outcome);
 
+// Requests a run, pauses or resumes. The ticks that passed during a pause are skipped.
 void apply_command(State& state, Time now, Command command);
 
+// The state as the API shows it. A paused job has no next tick.
 JobStatus status_of(const Plan& plan, const State& state);
 
 }  // namespace hotrow::job

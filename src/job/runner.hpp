@@ -21,11 +21,14 @@ class Runner {
   // From any thread.
   Call<JobStatus> status();
   Call<std::vector<JobRun>> runs() { return context_.store.runs(plan()); }
+  // Validates `id`, and commits the command. With an id it is applied only once.
   Call<JobStatus> command(Command command, std::optional<std::string> id);
 
   // For the loop only.
   void wake();
+  // Makes it try a claim at `time`, unless its alarm is set for an earlier one.
   void wake_by(Deadline time);
+  // Disables the alarm for good.
   void stop_waking();
 
  private:

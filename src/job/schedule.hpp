@@ -16,6 +16,7 @@ class Schedule {
   // `setting` is the job's. Throws BadSetting.
   Schedule(const Setting& setting, const JobConfig& config);
 
+  // The first tick that is later than `after`.
   Time next(Time after) const;
   // The last tick that is after `after` and not after `now`.
   std::optional<Time> latest(Time after, Time now) const;

@@ -14,13 +14,17 @@ class JobStore {
  public:
   explicit JobStore(Context context);
 
+  // Commits the change. It retries while the job's row is locked, and is `unavailable` if that lasts until
+  // the deadline.
   Call<Changed> change(Change change);
   // The plans must outlive the call.
   Call<std::vector<JobStatus>> statuses(std::vector<const Plan*> plans);
+  // The job's history, newest first. `plan` must outlive the call.
   Call<std::vector<JobRun>> runs(const Plan& plan);
   // The jobs that fall due soon, and when.
   Call<std::map<std::string, Deadline>> due_within(Duration horizon);
 
+  // Refuses new changes, and ends once the accepted ones are answered.
   Call<void> close() { return changes_.close(); }
 
  private:

@@ -21,12 +21,14 @@ struct Stored {
 // Gives each job its row. A job that is new, or whose schedule has changed, owes no tick from before now.
 void register_jobs(sql::Connection& connection, std::span<const Plan* const> plans);
 
+// These two add a read to `pipeline`, which fills in their last argument when it runs.
 void select_now(sql::Pipeline& pipeline, const sql::Dialect& dialect, Time& now);
 void select_jobs(sql::Pipeline& pipeline, const sql::Dialect& dialect, std::span<const std::string> names,
                  std::map<std::string, Stored>& jobs);
 
 // Each job that falls due within `horizon`, and how long that is from now by the database's clock.
 std::map<std::string, Duration> read_due(sql::Connection& connection, Duration horizon);
+// The job's last runs, newest first, as many as its `history` setting keeps.
 std::vector<JobRun> read_runs(sql::Connection& connection, const Plan& plan);
 
 // Gathers what has changed about jobs whose rows are locked.
@@ -34,7 +36,9 @@ class Writes {
  public:
   explicit Writes(const sql::Dialect& dialect);
 
+  // Notes the writes that turn `before` into `after`. There are none if nothing has changed.
   void add(const Plan& plan, const Stored& before, const State& after);
+  // Moves the gathered statements into `pipeline`.
   void add_to(sql::Pipeline& pipeline);
 
  private:

@@ -27,6 +27,7 @@ class Consumer {
   Record poll(Duration time);
   // An error from when Kafka has reported one until the topic can be read again. It may block for a moment.
   Result<void> health();
+  // The partitions that the group has assigned to it now.
   std::set<std::int32_t> partitions() const;
   // Commits this offset, even if it is a lower one, for the next consumer of the partition. It blocks, and
   // throws Exception.
@@ -37,6 +38,7 @@ class Consumer {
   std::int64_t lag(const Offsets& offsets) const;
   // Of the partitions that it has now. Those that it gets later are not paused.
   void pause();
+  // Undoes pause(). It does nothing if it is not paused.
   void resume();
 
  private:

@@ -10,6 +10,7 @@
 
 namespace hotrow::kafka {
 
+// A deleter for std::unique_ptr that calls one of librdkafka's destroy functions.
 template <auto destroy>
 struct Destroy {
   void operator()(auto* object) const { destroy(object); }
@@ -28,6 +29,7 @@ Properties consumer_properties(const KafkaConfig& kafka, const std::string& grou
 Properties sampling_properties(const KafkaConfig& kafka);
 // It starts to connect, in the background.
 Handle open(rd_kafka_type_t type, Properties properties);
+// Throws `unavailable`. The Topic must not outlive `handle`.
 Topic open_topic(const Handle& handle, const std::string& name);
 
 // `record` is not an error.

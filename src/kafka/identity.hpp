@@ -9,6 +9,7 @@
 
 namespace hotrow::kafka {
 
+// Where a message is in Kafka. It does not own the topic's name.
 struct Position {
   std::string_view topic;
   std::int32_t partition = 0;

@@ -28,6 +28,7 @@ class IntakeStore {
   // Deletes some of the claims that the pool no longer needs. Returns whether there may be more.
   bool forget(sql::Connection& connection, Duration retain) const;
 
+  // What save_first_message() has stored for the partition, if anything.
   std::optional<FirstMessage> first_message(sql::Connection& connection, std::int32_t partition) const;
   // A partition that was once recreated stays so.
   void save_first_message(sql::Connection& connection, std::int32_t partition, const FirstMessage& first,

@@ -30,6 +30,7 @@ struct Handle {
   std::int64_t token = 0;
 };
 
+// A lock that Redis has given, and how long it lasts by our own clock.
 struct Grant {
   Handle handle;
   Clock::time_point since;  // no later than when Redis counted `left` from
@@ -37,6 +38,7 @@ struct Grant {
   bool is_claimed = true;  // if not, it is only an offer, and must be renewed soon
 };
 
+// The arguments of an acquire.
 struct Request {
   std::string name;
   LockMode mode = LockMode::exclusive;
@@ -51,7 +53,9 @@ std::optional<Error> check_name(std::string_view name);
 std::optional<Error> check_lease(Duration lease);
 std::optional<Error> check_request(const Request& request);
 
+// The text that callers keep over HTTP.
 std::string to_text(const Handle& handle);
+// Reads what to_text() has written. Any other text is an `invalid_request`.
 Result<Handle> parse_handle(std::string_view text);
 
 // How long before a lease ends its holder is told: room for clocks that drift, and for a late timer.
@@ -59,6 +63,7 @@ Clock::duration safety_margin(Duration lease);
 // When to renew a lease that began at `since`. Times fall on a grid, so that many renewals share one write.
 Deadline renewal_time(Clock::time_point since, Duration lease);
 
+// The refusal to renew or release a grant that has ended.
 Error not_held_error();
 
 }  // namespace hotrow::lock

@@ -13,7 +13,9 @@ namespace hotrow::lock {
 struct Layout {
   // In the order that lock.lua reads them, and all in one Cluster slot unless check_slots() says otherwise.
   std::vector<std::string> keys(const Requester& requester) const;
+  // An `invalid_request` if, in Redisson mode, the name could collide with one of hotrow's own keys.
   std::optional<Error> check_key(std::string_view name) const;
+  // An `invalid_request` if the lock's keys would be in several Cluster slots.
   std::optional<Error> check_slots(const std::string& name) const;
 
   // Where a client hears of offers.

@@ -16,11 +16,14 @@ class Service {
 
   // A lock that this process keeps. The Lease holds on to `self`, which must keep the service alive.
   static Call<Lease> lock(const std::shared_ptr<Service>& self, std::string name, LockOptions options);
+  // As Lease::renew() and Lease::release().
   Call<void> renew(std::shared_ptr<LeaseState> state);
   Call<void> release(std::shared_ptr<LeaseState> state);
 
   // A lock that whoever has its handle keeps.
   Call<Grant> acquire(Request request);
+  // Both fail as `not_held` once the grant has ended. Without `lease`, renew() uses the one it was acquired
+  // with.
   Call<Grant> renew(Handle handle, std::optional<Duration> lease);
   Call<void> release(Handle handle);
   // For a grant that never reached its caller.

@@ -12,6 +12,7 @@ namespace hotrow::lock {
 // For how long a client counts as alive after it last asked about a lock that it waits for.
 inline constexpr Duration presence_timeout{1500};
 
+// Redis's answer to an acquire that must wait for the lock.
 struct Queued {
   Clock::time_point sent;
   Time server_time;                 // no earlier than `sent`
@@ -35,7 +36,9 @@ class Store {
   // Undoes an acquire, however far it got. It keeps trying through a short outage.
   Call<void> withdraw(Requester requester);
 
+  // Makes the name's later tokens higher than `token`.
   Call<void> raise_last_token(std::string name, std::int64_t token);
+  // Changes nothing. Any failure of Redis is `unavailable`.
   Call<LockStatus> status(std::string name);
 
   const Layout layout;

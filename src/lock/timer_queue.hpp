@@ -19,6 +19,7 @@ class TimerQueue {
     Timer(const Timer&) = delete;
     ~Timer() { clear(); }
 
+    // Replaces any time that was set before.
     void set(Deadline time) {
       clear();
       place_ = timer_queue_.timers_.emplace(time, this);

@@ -44,6 +44,7 @@ class WaitQueue {
   void on_queued(Waiter& waiter, const Queued& queued);
   // A queued waiter got no answer, so the next poll is scheduled here.
   void on_failure(const Waiter& waiter);
+  // Takes out a waiter, which must be in the queue. If it was the first, the next takes over the polling.
   void remove(Waiter& waiter);
   bool is_empty() const { return waiters_.empty(); }
 

@@ -11,6 +11,7 @@
 
 namespace hotrow::net {
 
+// A host and a TCP port, or a unix socket.
 struct Address {
   bool is_unix() const { return port == 0; }
   bool operator==(const Address&) const = default;
@@ -26,11 +27,13 @@ inline std::string url_host(const Address& address) {
   return ipv6 ? "[" + address.host + "]" : address.host;
 }
 
+// Gives "host:port", or the path of a unix socket.
 inline std::string to_string(const Address& address) {
   if (address.is_unix()) return address.host;
   return url_host(address) + ":" + std::to_string(address.port);
 }
 
+// The PEM files of a TLS client. `certificate` and `key` are for a server that asks who we are.
 struct TlsFiles {
   std::filesystem::path ca;  // when empty, the system's authorities, or those in SSL_CERT_FILE
   std::filesystem::path certificate;

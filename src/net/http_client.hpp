@@ -9,6 +9,7 @@
 
 namespace hotrow::net {
 
+// What HttpClient sends. It has no relation to the requests that hotrow serves.
 struct HttpRequest {
   Endpoint endpoint;
   std::string method = "POST";
@@ -17,6 +18,7 @@ struct HttpRequest {
   std::size_t response_limit = 64U << 10;  // of the body, in bytes; what lies beyond is not read
 };
 
+// A server's answer, with any status.
 struct HttpResponse {
   bool is_success() const { return status / 100 == 2; }
 

@@ -24,11 +24,14 @@ class Child {
   Child(const Child&) = delete;
   ~Child();
 
+  // The server's unix socket. The path is valid only in this process.
   Address address() const;
+  // Where the server writes its log, for error messages.
   std::filesystem::path log_file() const;
 
   // The child is killed when the thread that started it ends. The methods below are for that thread.
   void start();
+  // Does not block. It reaps a child that has ended.
   bool is_running();
   // Starts it again whenever it has ended, until the scope closes.
   Call<void> supervise(Scope& scope);

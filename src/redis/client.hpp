@@ -40,6 +40,7 @@ class Client {
   // From any thread. It does not call `listener` itself.
   Subscription subscribe(Channels channels, Listener listener);
 
+  // The setting redis.prefix, which callers put before their keys. Any thread may call these two.
   const std::string& prefix() const;
   bool is_cluster() const;
 

@@ -33,6 +33,7 @@ class Command {
   explicit Command(std::string_view name) : name_(name) {}
   explicit Command(const Script& script) : script_(&script) {}
 
+  // Each appends a copy of one word.
   Command& key(std::string_view name);
   Command& arg(std::string_view text);
   Command& arg(std::int64_t number);
@@ -43,6 +44,7 @@ class Command {
   // Appends the command as Redis reads it.
   void encode(std::string& out, Form form) const;
   const std::string& first_key() const { return first_key_; }
+  // The encoded size of the keys and arguments.
   std::size_t bytes() const { return words_.size(); }
   bool is_replicated() const { return replicated_; }
 

@@ -43,7 +43,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   // Connects and logs in, within a few seconds.
   Call<void> open();
+  // Whether it has logged in, and has been neither retired nor closed.
   bool is_open() const { return state_ == State::open; }
+  // Sets who gets the messages of its channels. Call it before open().
   void listen(Listener listener) { listener_ = std::move(listener); }
 
   // An error reply is a Reply here. Fails as `unavailable` if not sent, and else as `outcome_unknown`.
@@ -53,6 +55,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   // Sends no more, gives what was sent a moment to be answered, and closes.
   void retire(std::string_view reason);
+  // Closes at once. The commands that await a reply fail as `outcome_unknown`.
   void close(std::string_view reason);
 
  private:

@@ -8,6 +8,7 @@
 
 namespace hotrow::redis {
 
+// The slots from `first` to `last` inclusive, and the server that has them.
 struct SlotRange {
   int first = 0;
   int last = slot_count - 1;
@@ -17,6 +18,7 @@ struct SlotRange {
 // In the order of the slots. Outside a cluster, one primary has them all.
 using Layout = std::vector<SlotRange>;
 
+// Asks the sentinels or the cluster's nodes for the Layout. For the loop only.
 class Discovery {
  public:
   virtual ~Discovery() = default;
@@ -25,6 +27,7 @@ class Discovery {
   virtual Call<Layout> discover(Duration timeout) = 0;
 };
 
+// Neither connects before discover(). `scope` must outlive the result.
 std::unique_ptr<Discovery> sentinel_discovery(Scope& scope, const Url& url,
                                               const std::shared_ptr<net::Tls>& tls);
 std::unique_ptr<Discovery> cluster_discovery(Scope& scope, const Url& url,

@@ -12,6 +12,7 @@ namespace hotrow::redis {
 
 // The state behind a Subscription.
 struct Subscriber {
+  // Calls the listener, unless the subscription has ended.
   void tell(const Notice& notice) const {
     if (!ending.stop_requested()) listener(notice);
   }
@@ -27,12 +28,14 @@ class Feed : public std::enable_shared_from_this<Feed> {
  public:
   Feed(Scope& scope, const Address& address, const Access& access);
 
+  // These three are as Connection's. When the connection closes, every subscriber is interrupted.
   Call<void> open();
   bool is_open() const { return connection_->is_open(); }
   void close(std::string_view reason) { connection_->close(reason); }
 
   // Gives Redis's reply. Whatever that is, remove() must follow.
   Call<Reply> add(const std::shared_ptr<Subscriber>& subscriber, Deadline deadline);
+  // Leaves those of the subscriber's channels that no other subscriber wants.
   Call<void> remove(std::shared_ptr<Subscriber> subscriber, Deadline deadline);
 
  private:

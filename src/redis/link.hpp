@@ -9,7 +9,7 @@
 
 namespace hotrow::redis {
 
-// Our connections to one incarnation of one server. They are given up together.
+// Our connections to one incarnation of one server. They are given up together. For the loop only.
 class Link : public std::enable_shared_from_this<Link> {
  public:
   struct Options {
@@ -19,8 +19,10 @@ class Link : public std::enable_shared_from_this<Link> {
 
   Link(Scope& scope, Address address, Access access);
 
+  // Connects, and learns the server's incarnation. Any failure is `unavailable`, and retires the link.
   Call<void> open();
   bool is_open() const { return !incarnation_.empty() && plain_->is_open() && replicated_->is_open(); }
+  // As Connection::retire(), for all of its connections. The one that subscribes closes at once.
   void retire(std::string_view reason);
 
   const Address& address() const { return address_; }

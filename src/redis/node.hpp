@@ -7,6 +7,7 @@
 
 namespace hotrow::redis {
 
+// The refusal of a call that comes after Client::close().
 inline Error closed_error() { return {Code::unavailable, "the Redis client is closed"}; }
 
 // An address, and a link to it that is made anew when needed. For the loop only.
@@ -15,6 +16,7 @@ class Node : public std::enable_shared_from_this<Node> {
   Node(Scope& scope, Address address, Access access);
 
   const Address& address() const { return address_; }
+  // Whether it has an open link now.
   bool is_linked() const { return link_ && link_->is_open(); }
   // Fails only if an attempt made after this call does, or at the deadline.
   Call<std::shared_ptr<Link>> link(Deadline deadline);

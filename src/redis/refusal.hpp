@@ -20,6 +20,7 @@ enum class Refusal {
   persistent,    // sending it again will not help until someone steps in
 };
 
+// Goes by the error's first word, also where a script has wrapped the error. An unknown word gives `none`.
 Refusal classify_error(std::string_view error);
 
 // The user lacks the right to the command, or the server lacks the command.

@@ -37,6 +37,7 @@ class Reader {
  public:
   Reader();
 
+  // Copies the bytes, for next() to parse.
   void feed(std::string_view bytes);
   // Nothing until a reply is complete. An error if the bytes are not RESP.
   Result<std::optional<Reply>> next();

@@ -16,6 +16,7 @@ struct Channels {
   bool sharded = false;            // SSUBSCRIBE, which needs Redis 7 and all names in one slot
 };
 
+// What a subscription's listener is told: a message, or a change in whether messages arrive.
 struct Notice {
   enum class Kind {
     established,  // messages arrive from now on; earlier ones were missed, so look again at what they are

@@ -10,12 +10,15 @@
 namespace hotrow::redis {
 
 // Chooses the node for a slot. Under Sentinel or Cluster it asks for the layout twice a second, and
-// before reconnecting, so it leaves a frozen primary as soon as another has been announced.
+// before reconnecting, so it leaves a frozen primary as soon as another has been announced. For the loop
+// only.
 class Topology {
  public:
   // `label` names a standalone server in messages, if its address should not. Throws BadSetting.
   Topology(Scope& scope, const Url& url, int replicas, std::string label = {});
 
+  // An open link to the slot's primary, or to the server that a redirect has named. Both fail as Node::link()
+  // does.
   Call<std::shared_ptr<Link>> link(int slot, Deadline deadline);
   Call<std::shared_ptr<Link>> link(const Address& address, Deadline deadline);
   // For when a node says that the layout is out of date.

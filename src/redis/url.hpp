@@ -13,12 +13,14 @@ namespace hotrow::redis {
 
 using net::Address;
 
+// What a new connection sends to authenticate and to select its database.
 struct Login {
   std::string user;
   std::string password;
   int database = 0;
 };
 
+// The setting redis.url, taken apart.
 struct Url {
   enum class Kind { standalone, embedded, sentinel, cluster };
 
@@ -34,6 +36,7 @@ struct Url {
 // wrong, any part may be a piece of the password.
 Url parse_url(std::string_view text, const std::filesystem::path& folder);
 
+// Both throw BadSetting for redis.url.
 [[noreturn]] void refuse_url(const std::string& problem, std::string fix);
 [[noreturn]] void refuse_unreachable(const Error& cause);
 

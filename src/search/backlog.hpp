@@ -40,6 +40,7 @@ class Backlog {
   std::string counter_;  // as a literal
 };
 
+// The keys of a map, in its order.
 std::vector<RowKey> keys_of(const auto& by_key) {
   std::vector<RowKey> keys;
   keys.reserve(by_key.size());

@@ -1,8 +1,9 @@
+#include "search/feature.hpp"
+
 #include <tuple>
 
 #include <fmt/core.h>
 
-#include "search/feature.hpp"
 #include "search/index.hpp"
 
 namespace hotrow::search {

@@ -15,6 +15,7 @@ class Index {
   // `config` has been validated.
   Index(Loop& loop, const CounterConfig::Search& config);
 
+  // Finds the revision of each key's document. A key that cannot be an id is not sent, and is among `others`.
   Call<Lookup> look_up(std::vector<RowKey> keys, Deadline deadline);
   // As read_source_fault().
   Call<std::optional<std::string>> source_fault(Deadline deadline);

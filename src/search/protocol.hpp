@@ -36,6 +36,7 @@ struct RowResult {
 using RowResults = std::map<RowKey, RowResult>;
 using Counts = std::map<RowKey, std::int64_t>;
 
+// The documents that a look-up has found, and the results of the keys that cannot be updated.
 struct Lookup {
   std::map<RowKey, Revision> found;
   RowResults others;
@@ -46,6 +47,7 @@ bool can_be_id(const RowKey& key);
 
 // The body for _mget.
 std::string lookup_body(std::span<const RowKey> keys);
+// Reads the answer to lookup_body(keys). It fails if the answer as a whole cannot be used.
 Result<Lookup> read_lookup(const net::HttpResponse& response, std::span<const RowKey> keys);
 
 // An update indexes a document anew from its stored _source, so it erases whatever that leaves out. Takes the
@@ -55,6 +57,7 @@ Result<std::optional<std::string>> read_source_fault(const net::HttpResponse& re
 
 // The body for _bulk. It sets `field`, a dotted path, in each document that is still as it was found.
 std::string update_body(std::string_view field, const Counts& counts, const Lookup& lookup);
+// Reads the answer to update_body(), with a result for each key. It fails as read_lookup() does.
 Result<RowResults> read_update(const net::HttpResponse& response, const Counts& counts);
 
 }  // namespace hotrow::search

@@ -24,6 +24,7 @@ enum class WorkKind {
   probe,      // the readiness probe, which goes first and is never refused as `overloaded`
 };
 
+// What a task is counted as when connections are shared out.
 struct Workload {
   WorkKind kind = WorkKind::read;
   // No one source gets a kind's whole share. It is a name such as "stock/products", but for a caller's read

@@ -27,6 +27,7 @@ std::optional<BadSetting> catch_bad_setting(const Step& step) {
   }
 }
 
+// A problem that does not stop hotrow from starting, and its suggested fix.
 struct Warning {
   std::string text;
   std::string fix;
@@ -58,6 +59,8 @@ struct RoleFindings {
   std::vector<std::string> expected;  // it can use only tables that the manual has applications use
   std::vector<Warning> warnings;
 };
+// Finds the other roles that have rights to hotrow's tables. Rights to only the tables that applications use
+// are expected.
 RoleFindings check_roles(Connection& connection, const Schema& schema);
 
 // Refuses `setting` unless this user may assign each ON UPDATE column of `table` to itself, which keeps MySQL

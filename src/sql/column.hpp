@@ -34,12 +34,14 @@ struct Column {
   };
 
   bool operator==(const Column&) const = default;
+  // Whether the column can store a count, or a time. On SQLite a loosely declared column can too.
   bool is_number() const {
     return type == Type::integer || type == Type::decimal || (loosely_typed && declared.empty());
   }
   bool is_time() const {
     return type == Type::instant || type == Type::local_time || (loosely_typed && type == Type::text);
   }
+  // Whether it is declared as a date without a time of day.
   bool is_date() const { return declared == "date" || declared == "DATE" || declared == "Date"; }
 
   std::string name;

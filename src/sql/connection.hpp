@@ -53,6 +53,7 @@ class Row {
   std::size_t size() const { return cells_.size(); }
   // NULL gives an empty string, 0 and false.
   std::string text(std::size_t column) const { return std::string(cells_[column].value_or("")); }
+  // Throws a `rejected` Failure if the text is not a 64-bit integer.
   std::int64_t integer(std::size_t column) const;
   bool truth(std::size_t column) const;
   // The row without its first columns.
@@ -64,6 +65,7 @@ class Row {
 
 using OnRow = std::function<void(Row)>;
 
+// One statement of a Pipeline, and the function that gets its rows.
 struct Statement {
   std::string text;
   OnRow on_row;
@@ -84,6 +86,8 @@ struct Timeouts {
 
 // Statements that go to the database in one round trip. The first that fails ends it.
 struct Pipeline {
+  // Appends a statement. `on_row` is called when the pipeline runs, so what it refers to must live until
+  // then.
   Pipeline& add(std::string text, OnRow on_row = {}) {
     statements.push_back({std::move(text), std::move(on_row)});
     return *this;
@@ -103,6 +107,7 @@ class Connection {
     beginning_ = timeouts;
     writing_since_.reset();
   }
+  // Each takes one round trip, and throws Failure, after which any transaction is over.
   void run(Pipeline pipeline);
   void run(std::string statement, OnRow on_row = {});
   // Runs writes that the transaction must see before it ends, without_waiting().
@@ -120,6 +125,7 @@ class Connection {
   // The rows that the last statement inserted, matched or deleted, if it was one that does that.
   std::int64_t affected_rows() const { return affected_rows_; }
 
+  // Writes SQL for this connection's database. It lives as long as the connection.
   virtual const Dialect& dialect() const = 0;
   // Whether without_waiting() has its effect.
   virtual bool can_write_without_waiting() const { return true; }
@@ -136,12 +142,15 @@ class Connection {
   virtual void interrupt() = 0;
 
  protected:
+  // The statements that begin a transaction with these timeouts.
   virtual std::vector<Statement> begin_statements(Timeouts timeouts) = 0;
   // Stops at the first statement that fails, and throws Failure.
   virtual void send(std::span<const Statement> statements) = 0;
+  // Whether the server has closed the idle connection. It must not block.
   virtual bool is_closed_by_server() const = 0;
   // Until the deadline, if there is one. None in a transaction, which has its Timeouts instead.
   std::optional<Duration> time_left() const;
+  // A driver calls it after each statement, for affected_rows().
   void note_affected_rows(std::int64_t count) { affected_rows_ = count; }
 
  private:

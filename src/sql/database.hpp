@@ -49,7 +49,9 @@ class Database {
   // Failure.
   std::unique_ptr<Connection> connect() const;
 
+  // Writes SQL for this database. It never changes, and lives as long as the Database.
   const Dialect& dialect() const;
+  // Converts values for the user's columns, in the database's zone. It never changes either.
   const Codec& codec() const;
 
   // Refuses new work, and ends once what was accepted has. It must have ended before the destructor runs.

@@ -27,10 +27,12 @@ class KeyColumns {
   const KeyShape& shape() const { return shape_; }
   // As "store, sku".
   std::string names() const;
+  // Whether the column with exactly this name is part of the key.
   bool contains(const std::string& name) const;
 
   // The expressions to select, for read().
   const std::string& selected() const { return selected_; }
+  // Makes the key from a row that starts with the selected() expressions.
   RowKey read(Row row) const;
   // Whether a key that read() gave is sure to find its row again. Bytes need not be a uuid, and SQLite keeps
   // a uuid as it was spelled.

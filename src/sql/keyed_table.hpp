@@ -58,6 +58,7 @@ class KeyedTable {
   void update(Pipeline& pipeline, std::span<const Change> changes, std::string_view assignments) const;
   // In assignments: a Change's own values.
   static std::string number(std::size_t index);
+  // As number(), for a text that is assigned to `target`. PostgreSQL needs a cast to that column's type.
   std::string text(std::size_t index, const Column& target) const;
 
  private:

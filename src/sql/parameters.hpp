@@ -15,6 +15,7 @@ namespace hotrow::sql {
 
 // Text must be UTF-8 without NUL, and numbers must be finite.
 void require_valid(std::string_view statement, std::span<const Parameter> parameters);
+// Refuses the statement unless the two numbers are equal.
 void require_parameter_count(std::size_t placeholders, std::size_t parameters);
 
 // The shortest text that reads back as `number`. It has a point or an exponent, so `1 / ?` is no division of

@@ -10,6 +10,7 @@
 
 namespace hotrow::sql {
 
+// A unique index and its columns.
 struct UniqueKey {
   bool operator==(const UniqueKey&) const = default;
 

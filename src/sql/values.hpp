@@ -41,9 +41,11 @@ class Codec {
 
   // The expression to select, for the functions below to read.
   std::string selected(const Column& column) const;
+  // Returns nothing for NULL, an empty string or MySQL's zero date.
   std::optional<Time> to_time(const Column& column, Row::Cell cell) const;
   // The same, but a date ends when the next day starts.
   std::optional<Time> to_end_time(const Column& column, Row::Cell cell) const;
+  // The value as responses and events show it. NULL is null.
   json::Value to_json(const Column& column, Row::Cell cell) const;
 
  private:
@@ -78,6 +80,7 @@ class Template {
                         const std::vector<Column>& others = {}) const;
 
   const std::vector<Entry>& entries() const { return entries_; }
+  // The SQL literal for an entry. `fill` must have the entry's placeholder, unless that is ":now".
   std::string literal(const Entry& entry, Time now, const Fill& fill = {}) const;
 
  private:

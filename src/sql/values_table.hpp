@@ -15,6 +15,7 @@ class ValuesTable {
   ValuesTable(const Dialect& dialect, std::vector<std::string> columns)
       : dialect_(dialect), columns_(std::move(columns)) {}
 
+  // Adds a row, with one SQL literal for each column.
   void add(const std::vector<std::string>& literals);
   bool empty() const { return rows_ == 0; }
 

@@ -9,12 +9,14 @@
 
 namespace hotrow::starter {
 
+// A guessed section of the config, with the result of validating it.
 template <class Settings>
 struct Proposal {
   Settings settings;
   std::string refusal;  // why `check` would reject it, and the fix; empty if it would not
 };
 
+// A column that looks like a status, from which the user can write a workflow.
 struct WorkflowExample {
   WorkflowConfig settings;
   bool is_numbered = false;       // whether the states are stored as integers

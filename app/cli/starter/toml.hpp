@@ -16,6 +16,7 @@ std::string toml_strings(const std::vector<std::string>& texts);
 // Lines of a config file. Whatever a comment holds, it stays one line.
 class Lines {
  public:
+  // Adds a line that is only a comment.
   Lines& comment(std::string_view text);
   // `code` is TOML already.
   Lines& line(std::string_view code, std::string_view remark = {});
@@ -23,9 +24,12 @@ class Lines {
   Lines& set(std::string_view name, std::string_view text, std::string_view remark = {});
   // After an empty line.
   Lines& paragraph(const Lines& more);
+  // Adds the lines with no empty line before them.
   Lines& append(const Lines& more);
 
+  // Returns a copy with "# " before each line.
   Lines commented_out() const;
+  // Joins the lines, and ends each with a newline.
   std::string text() const;
 
  private:

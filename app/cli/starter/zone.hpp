@@ -6,6 +6,7 @@
 
 namespace hotrow::starter {
 
+// A value for database.zone, and the evidence for it in words for the user.
 struct ZoneGuess {
   std::string name;
   std::string reason;

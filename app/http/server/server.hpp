@@ -12,6 +12,7 @@ namespace hotrow::http {
 // files of `tls` cannot be used.
 void check_listen(const Config& config);
 
+// Serves routes on the client's loop. Destroy it on another thread, since that blocks.
 class Server {
  public:
   // Listens as the client's config says, and serves from then on. Throws BadSetting.

@@ -62,6 +62,8 @@ class Stream {
     return begun.call();
   }
 
+  // Awaiting either of these gives the number of bytes moved, or 0 on a failure. write() sends all of
+  // `bytes`.
   auto read_some(asio::mutable_buffer space) {
     return Transfer([this, space](auto handler) {
       tls_ ? tls_->async_read_some(space, std::move(handler))

@@ -28,6 +28,7 @@ class RequestParser final : public beast::http::basic_parser<true> {
   std::optional<Error> consume(beast::flat_buffer& input);
 
   Request& request() { return request_; }
+  // Whether the connection may be kept alive after this request.
   bool allows_another_request() const { return is_done() && keep_alive() && !fault_; }
   bool expects_continue() const { return expects_continue_; }
 

@@ -16,6 +16,7 @@ class Topic {
 
   Topic(const Settings& settings, rd_kafka_type_t type, Configure configure = nullptr);
 
+  // librdkafka's handles, which live as long as this object.
   rd_kafka_t* client() const { return client_.get(); }
   rd_kafka_topic_t* get() const { return topic_.get(); }
 
@@ -24,6 +25,7 @@ class Topic {
   std::unique_ptr<rd_kafka_topic_t, kafka::Destroy<rd_kafka_topic_destroy>> topic_;
 };
 
+// Throws `unavailable` if no broker answers.
 void create_topic(const Settings& settings);
 void delete_topic(const Settings& settings);
 

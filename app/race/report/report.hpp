@@ -8,6 +8,7 @@
 
 namespace hotrow::race {
 
+// The trials of one race, and the conditions under which they ran.
 struct Report {
   const Scenario& scenario;
   const Settings& settings;
@@ -16,13 +17,16 @@ struct Report {
   std::vector<TrialResult> results;
 };
 
+// A table for the terminal.
 std::string to_text(const Report& report);
+// One object, for programs to read.
 std::string to_json(const Report& report);
 // One page that loads nothing.
 std::string to_html(const Report& report);
 
 // The words and cells that the terminal and the page share.
 
+// One figure of every trial, already formatted.
 struct Column {
   std::string_view title;
   std::vector<std::string> cells;  // one for each result; empty for those without a run

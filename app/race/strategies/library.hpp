@@ -6,6 +6,7 @@
 
 namespace hotrow::race {
 
+// A config with the race's database and deadline, and no sources yet.
 inline Config config_on(const Settings& settings) {
   return {.server = {.deadline = request_timeout}, .database = settings.database_config()};
 }
@@ -22,6 +23,7 @@ inline StockConfig products_on(const Settings& settings) {
 // Before the workers start, so that none of them is killed halfway through creating a table.
 inline void create_own_tables(const Settings& settings) { migrate(config_on(settings)).value(); }
 
+// Throws Exception for an error that is neither an expected refusal nor a reason to give up.
 template <class T>
 Outcome outcome_of(const Result<T>& result) {
   if (result) return Outcome::done;

@@ -23,6 +23,7 @@ class SpinLock : public Instance {
   Outcome serve(Worker& worker, const Request& request) override;
 
  protected:
+  // Runs after each attempt that finds the lock taken. By default the next attempt follows at once.
   virtual void wait_before_retry() {}
 
   Cache cache;

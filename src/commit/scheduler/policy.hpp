@@ -16,6 +16,7 @@ inline constexpr Weight batch_limit{.rows = 990, .bytes = 1U << 20};
 inline constexpr Weight queue_limit{.rows = 50'000, .bytes = 32U << 20};
 inline constexpr Weight normal_request_limit{.rows = 100, .bytes = 16U << 10};
 
+// The lane of a caller's request, which depends only on its size.
 inline Lane lane_for(Weight weight) {
   return weight.exceeds(normal_request_limit) ? Lane::large : Lane::normal;
 }

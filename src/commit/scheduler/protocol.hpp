@@ -29,6 +29,7 @@ inline constexpr std::size_t lane_count = 5;
 
 // Events.
 
+// All that the scheduler knows of a new request.
 struct Arrival {
   RequestId id = 0;
   Weight weight;
@@ -36,6 +37,7 @@ struct Arrival {
   Lane lane = Lane::normal;
 };
 
+// New requests have been submitted, in this order.
 struct Arrived {
   std::vector<Arrival> requests;
 };

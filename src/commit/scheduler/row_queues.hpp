@@ -19,6 +19,7 @@ namespace hotrow::commit {
 class RowQueues {
  public:
   struct Queue {
+    // The rows were free at `now`, so what was known of their holder is forgotten.
     void note_free(Deadline now) {
       locked_since = now;
       timeouts = 0;
@@ -40,6 +41,7 @@ class RowQueues {
 
   // The queue for a request with this verdict. It is made if need be, and the caller must add the request.
   Handle choose(Postponed verdict, bool needs_all_rows, Deadline now);
+  // The queue for exactly these rows. A new one counts them as locked since `now`.
   Handle find_or_add(RowSet rows, Deadline now);
   // A wait has locked these rows up to `key`, so it was no long transaction that kept their queues waiting.
   void note_free_before(const RowSet& rows, const RowKey& key, Deadline now);
@@ -55,6 +57,7 @@ class RowQueues {
   // Offers `take` the queues that have no wait, until it returns false. They take turns at being first.
   void poll(const std::function<bool(const Queue&)>& take);
 
+  // The number of queues, not of requests.
   std::size_t size() const { return queues_.size(); }
 
  private:

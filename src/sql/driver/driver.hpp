@@ -19,6 +19,7 @@ struct Tls {
   bool verifies_name = true;
 };
 
+// One of the servers that a URL names.
 struct Host {
   std::string name;        // empty for the driver's default
   std::uint16_t port = 0;  // 0 for the default
@@ -47,6 +48,7 @@ struct Address {
 
 // A relative path starts at `folder`. Throws BadSetting.
 Address parse_address(std::string_view url, const std::filesystem::path& folder);
+// Parses the config's URL, and adds its other settings. Throws BadSetting.
 Address address_of(const DatabaseConfig& config, const std::filesystem::path& folder);
 
 // A server that speaks a known protocol, but cannot keep hotrow's promises.
@@ -85,6 +87,7 @@ class Socket {
 
   // A server that has anything to say to an idle connection is saying goodbye.
   bool is_readable() const;
+  // From any thread: shuts the socket down, so that the driver's blocked call fails.
   void cut() const;
 
  private:

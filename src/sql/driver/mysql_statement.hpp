@@ -23,7 +23,9 @@ class MysqlStatement {
   // parameters.
   bool execute(std::span<const Parameter> parameters, const OnRow& on_row);
 
+  // The count that the server has reported for execute().
   std::int64_t affected_rows() const;
+  // These three describe the last failure. The texts are valid until the next call on this statement.
   unsigned error_number() const;
   const char* error_state() const;
   const char* error_message() const;
