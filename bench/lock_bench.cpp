@@ -124,7 +124,8 @@ void report_renewals(const WorkerPair& ours, const WorkerPair& java) {
   }
 }
 
-void with_both_sides(const std::function<void(const Client&, const WorkerPair& ours, const WorkerPair& java)>& measure) {
+void with_both_sides(
+    const std::function<void(const Client&, const WorkerPair& ours, const WorkerPair& java)>& measure) {
   const RedisConfig redis = support::scratch_redis();
   const std::string our_space = redis.prefix + "hotrow:";
   const std::string java_space = redis.prefix + "java:";
@@ -148,7 +149,8 @@ void run_locks(const Options& options) {
 }
 
 void run_leases(const Options&) {
-  with_both_sides([](const Client&, const WorkerPair& ours, const WorkerPair& java) { report_renewals(ours, java); });
+  with_both_sides(
+      [](const Client&, const WorkerPair& ours, const WorkerPair& java) { report_renewals(ours, java); });
 }
 
 const Benchmark locks_benchmark("locks", run_locks);

@@ -30,7 +30,8 @@ Failed::Cause cause_of(sql::Failure::Kind kind, bool was_writing) {
 
 }  // namespace
 
-Event TransactionRunner::run(sql::Connection& connection, const RunBatch& batch, const PendingRequests& pending) {
+Event TransactionRunner::run(sql::Connection& connection, const RunBatch& batch,
+                             const PendingRequests& pending) {
   if (pending.empty()) return Committed{batch.transaction};
   if (batch.lane == Lane::normal || batch.lane == Lane::large) {
     if (auto outcome = try_shortcut(connection, batch.transaction, pending)) return *std::move(outcome);
@@ -59,8 +60,8 @@ std::optional<Event> TransactionRunner::try_shortcut(sql::Connection& connection
   return std::nullopt;
 }
 
-Event TransactionRunner::attempt(sql::Connection& connection, TransactionId id, const PendingRequests& pending,
-                                 const Decide& decide) {
+Event TransactionRunner::attempt(sql::Connection& connection, TransactionId id,
+                                 const PendingRequests& pending, const Decide& decide) {
   Failed failed{.transaction = id};
   std::optional<Deadline> committing_since;
   try {

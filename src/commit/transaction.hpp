@@ -47,9 +47,11 @@ class TransactionRunner {
                                  std::atomic<std::int64_t>& session) const;
 
  private:
-  Event attempt(sql::Connection& connection, TransactionId id, const PendingRequests& pending, const Decide& decide);
+  Event attempt(sql::Connection& connection, TransactionId id, const PendingRequests& pending,
+                const Decide& decide);
   void log_invalid(const sql::Failure& failure);
-  std::optional<Event> try_shortcut(sql::Connection& connection, TransactionId id, const PendingRequests& pending);
+  std::optional<Event> try_shortcut(sql::Connection& connection, TransactionId id,
+                                    const PendingRequests& pending);
 
   Loop& loop_;
   const Feature feature_;

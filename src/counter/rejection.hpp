@@ -10,8 +10,8 @@
 
 namespace hotrow::counter {
 
-// Finds the poison items of a batch by halving. The caller tries each part that next() gives, and calls split()
-// if that part is rejected. It does no I/O, so it serves coroutines and blocking code alike.
+// Finds the poison items of a batch by halving. The caller tries each part that next() gives, and calls
+// split() if that part is rejected. It does no I/O, so it serves coroutines and blocking code alike.
 template <class T>
 class Bisection {
  public:

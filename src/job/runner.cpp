@@ -72,9 +72,10 @@ Call<void> Runner::claim_and_perform() {
 // Every instance wakes for the next tick, whoever runs this one: that instance may be gone by then, and the
 // poll is too slow for a quick schedule. A paused job may be resumed by an instance with another schedule.
 void Runner::expect(const Changed& seen) {
-  if (const auto time = due(plan(), seen.state)) wake_by(seen.database_time.by(*time));
-  const Time tick = plan().schedule.next(seen.database_time.now);
-  wake_by(seen.database_time.by(seen.state.paused ? std::max(tick, seen.database_time.now + least_pause) : tick));
+  const DatabaseTime& clock = seen.database_time;
+  if (const auto time = due(plan(), seen.state)) wake_by(clock.by(*time));
+  const Time tick = plan().schedule.next(clock.now);
+  wake_by(clock.by(seen.state.paused ? std::max(tick, clock.now + least_pause) : tick));
 }
 
 }  // namespace hotrow::job

@@ -15,7 +15,8 @@ constexpr std::string_view stock_units =
     "quantity qty count cnt num number of unit current seat ticket stock time";
 
 constexpr NamePattern on_hand{"stock instock stocked stocklevel inventory onhand stockonhand", units};
-constexpr NamePattern remaining{"remaining remain available left remainingstock availablestock stockleft", units};
+constexpr NamePattern remaining{"remaining remain available left remainingstock availablestock stockleft",
+                                units};
 constexpr NamePattern quantity{"quantity qty", ""};
 constexpr NamePattern held{"reserved lock locked held hold onhold allocated committed frozen", stock_units};
 constexpr NamePattern used{
@@ -139,7 +140,8 @@ std::optional<StockConfig> guess_stock(const sql::Table& table) {
 std::vector<CounterConfig> guess_counters(const sql::Table& table) {
   std::vector<CounterConfig> counters;
   for (const sql::Column& column : table.columns) {
-    if (!is_whole(column) || !is_amount(column) || !matches(column.name, table.name, patterns::counter)) continue;
+    if (!is_whole(column) || !is_amount(column) || !matches(column.name, table.name, patterns::counter))
+      continue;
     counters.push_back({.table = table.name, .key = guess_key(table), .column = column.name});
     if (mentions(column.name, "like favorite upvote")) counters.back().floor = 0;
   }

@@ -98,15 +98,20 @@ TEST(AdmissionRule, FollowsTheServersAvailability) {
     std::string outcome;
   };
   const std::vector<Case> cases{
-      {row_wait_of("a"), Availability::normal, "starts"},     {row_wait_of("a"), Availability::scarce, "refused"},
-      {row_wait_of("a"), Availability::exhausted, "refused"}, {read_of("a"), Availability::scarce, "starts"},
-      {read_of("a"), Availability::exhausted, "waits"},       {batch_of("a"), Availability::exhausted, "waits"},
-      {probe_task, Availability::exhausted, "waits"},         {long_work_of("a"), Availability::exhausted, "starts"},
+      {row_wait_of("a"), Availability::normal, "starts"},
+      {row_wait_of("a"), Availability::scarce, "refused"},
+      {row_wait_of("a"), Availability::exhausted, "refused"},
+      {read_of("a"), Availability::scarce, "starts"},
+      {read_of("a"), Availability::exhausted, "waits"},
+      {batch_of("a"), Availability::exhausted, "waits"},
+      {probe_task, Availability::exhausted, "waits"},
+      {long_work_of("a"), Availability::exhausted, "starts"},
   };
   for (const auto& [workload, availability, expected] : cases) {
     AdmissionDriver driver(64);
     std::string outcome = "refused";
-    if (driver.submit(workload, availability)) outcome = driver.start_all(availability).empty() ? "waits" : "starts";
+    if (driver.submit(workload, availability))
+      outcome = driver.start_all(availability).empty() ? "waits" : "starts";
     EXPECT_EQ(outcome, expected) << static_cast<int>(workload.kind) << ' ' << static_cast<int>(availability);
   }
 }
