@@ -1,5 +1,7 @@
 #include "app/race/session.hpp"
 
+#include <tuple>
+
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/core.h>
 
@@ -36,7 +38,7 @@ std::int64_t Session::send(std::string statement, sql::OnRow on_row) {
 }
 
 Cache::~Cache() {
-  client_.close().get();
+  std::ignore = client_.close().get();
   loop_.stop();
 }
 

@@ -2,6 +2,7 @@
 #include <condition_variable>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "base/crash.hpp"
 #include "base/log.hpp"
@@ -316,7 +317,7 @@ std::jthread start_intake(Context context, const KafkaConfig& kafka, stock::Serv
                      }));
     retry_forever(stop, context.background, consumer_task(pool),
                   [&] { Intake(context, kafka, pool, store).run(stop); });
-    cleanup.close().get();
+    std::ignore = cleanup.close().get();
   });
 }
 

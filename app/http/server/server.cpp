@@ -130,7 +130,7 @@ class Server::Impl {
 Server::Server(Client client, const Routes& routes, Observer observer)
     : impl_(std::make_unique<Impl>(std::move(client), routes, std::move(observer))) {}
 
-Server::~Server() { impl_->close().get(); }
+Server::~Server() { std::ignore = impl_->close().get(); }
 
 const std::string& Server::url() const { return impl_->url(); }
 
