@@ -62,7 +62,7 @@ Config any_port() { return {.server = {.listen = "127.0.0.1:0"}}; }
 
 TEST(HttpServer, AcceptsAgainAfterRunningOutOfDescriptors) {
   accepts_to_fail = 3;
-  const Server server(Client::open(any_port()).value(), health_routes());
+  const Server server(Client::open(any_port()).value(), all_routes());
   const Caller caller(server.url());
   caller.get("/healthz");
   EXPECT_THAT(caller.answer(), HasSubstr("200 OK"));
@@ -90,7 +90,7 @@ class WaitingRoute : public testing::Test {
   }
 
   static Routes routes() {
-    Routes all = health_routes();
+    Routes all = all_routes();
     all.push_back({.method = "GET", .path = "/wait", .handle = wait, .waits = true});
     all.push_back({.method = "GET", .path = "/write", .handle = wait});
     return all;
