@@ -7,6 +7,7 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "base/time.hpp"
 
 namespace hotrow::http {
 namespace {
@@ -59,6 +60,16 @@ std::optional<std::int64_t> Query::integer(std::string_view name) const {
   const auto number = parse_integer<std::int64_t>(*digits);
   if (!number) refuse_field(name, "must be an integer that fits 64 bits");
   return number;
+}
+
+// An offset's plus sign that was not percent-encoded arrives as a space.
+std::optional<Time> Query::time(std::string_view name) const {
+  auto given = text(name);
+  if (!given) return std::nullopt;
+  std::ranges::replace(*given, ' ', '+');
+  const auto parsed = parse_time(*given);
+  if (!parsed) refuse_field(name, "must be a time with its offset, such as 2027-03-01T20:00:00Z");
+  return parsed;
 }
 
 std::vector<Key> Query::keys(const std::vector<std::string>& columns) const {

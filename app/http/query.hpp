@@ -19,6 +19,7 @@ class Query {
   // Fields that may be given once.
   std::optional<std::string> text(std::string_view name) const;
   std::optional<std::int64_t> integer(std::string_view name) const;
+  std::optional<Time> time(std::string_view name) const;
   // Every `key`, of which there must be one at least. With several `columns`, each is a JSON array.
   std::vector<Key> keys(const std::vector<std::string>& columns) const;
 

@@ -5,78 +5,145 @@
 namespace hotrow::http {
 namespace {
 
+bool names_pool(const Request& request) {
+  return request.path().find('/', std::size("/v1/stock")) != std::string_view::npos;
+}
+
 Pool pool_of(const Client& client, const Request& request) { return client.pool(request.name).value(); }
 
+// For a route that exists both with and without a pool.
+Stock stock_of(const Client& client, const Request& request) {
+  return names_pool(request) ? Stock(pool_of(client, request)) : client.stock().value();
+}
+
 // For requests with lines. Parsing those of a crowd only to refuse them would take the time of the accepted.
-Pool pool_with_room(const Client& client, const Request& request) {
-  Pool pool = pool_of(client, request);
-  pool.check_capacity(request.body.size()).value();
-  return pool;
+template <class Handle>
+Handle with_room(Handle handle, const Request& request) {
+  handle.check_capacity(request.body.size()).value();
+  return handle;
 }
 
 template <class T>
 Call<Response> stock_answer(Call<T> call) {
-  return transform(std::move(call), [](const T& answer) { return ok(stock::to_json(answer)); });
+  return transform(std::move(call),
+                   [](const T& answer) { return Response{.body = stock::to_json(answer) += '\n'}; });
 }
 
-// For an Order or a Delivery.
-template <class Target>
-void add_items(Target& target, const Field& items) {
+// Without a `fallback`, each line must have its quantity.
+std::vector<Line> read_lines(const Field& items, std::optional<std::int64_t> fallback = 1) {
+  std::vector<Line> lines;
   for (const Field& item : items.elements()) {
-    item.allow_only({"key", "quantity"});
-    const auto quantity = item.find("quantity");
-    target.item(item["key"].key(), quantity ? quantity->integer() : 1);
+    item.allow_only({"pool", "key", "quantity"});
+    const auto pool = item.find("pool");
+    lines.push_back({.key = item["key"].key(),
+                     .quantity = fallback && !item.find("quantity") ? *fallback : item["quantity"].integer(),
+                     .pool = pool ? pool->text() : ""});
   }
+  return lines;
 }
 
-Reservation::State reservation_state(const Field& field) {
-  const auto state = stock::parse_state(field.text());
-  if (!state) field.refuse("must be held, confirmed, released or expired");
+Reservation::State to_state(std::string_view field, std::string_view name) {
+  const auto state = stock::parse_state(name);
+  if (!state) refuse_field(field, "must be held, confirmed, released or expired");
   return *state;
 }
 
+std::optional<Reservation::State> expected_state(const Body& body) {
+  const auto expect = body.find("expect");
+  return expect ? std::optional(to_state("expect", expect->text())) : std::nullopt;
+}
+
+Change read_change(const Body& body, std::optional<std::int64_t> fallback) {
+  std::string id = body["id"].id();
+  Change change(std::move(id), body["change"].id());
+  for (Line& line : read_lines(body["items"], fallback))
+    change.item(std::move(line.pool), std::move(line.key), line.quantity);
+  if (const auto expect = expected_state(body)) change.expect(*expect);
+  if (const auto hold = body.find("hold_ms")) change.hold(hold->milliseconds());
+  return change;
+}
+
 Call<Response> reserve(const Client& client, const Request& request) {
-  const Pool pool = pool_with_room(client, request);
+  const Stock stock = with_room(stock_of(client, request), request);
   const Body body(request, {"id", "items", "user", "hold_ms", "data"});
   Order order(body["id"].id());
-  add_items(order, body["items"]);
+  for (Line& line : read_lines(body["items"]))
+    order.take(std::move(line.pool), std::move(line.key), line.quantity);
   if (const auto user = body.find("user")) order.user(user->id());
   if (const auto hold = body.find("hold_ms")) order.hold(hold->milliseconds());
   if (const auto data = body.find("data")) order.data(data->json_text());
-  return stock_answer(pool.reserve(std::move(order)));
+  return stock_answer(stock.reserve(std::move(order)));
 }
 
 Call<Response> confirm(const Client& client, const Request& request) {
-  const Pool pool = pool_of(client, request);
-  return stock_answer(pool.confirm(Body(request, {"id"})["id"].id()));
+  const Stock stock = stock_of(client, request);
+  return stock_answer(stock.confirm(Body(request, {"id"})["id"].id()));
 }
 
 Call<Response> extend(const Client& client, const Request& request) {
-  const Pool pool = pool_of(client, request);
+  const Stock stock = stock_of(client, request);
   const Body body(request, {"id", "hold_ms"});
   std::string id = body["id"].id();
-  return stock_answer(pool.extend(std::move(id), body["hold_ms"].milliseconds()));
+  return stock_answer(stock.extend(std::move(id), body["hold_ms"].milliseconds()));
 }
 
+Call<Response> amend(const Client& client, const Request& request) {
+  const Stock stock = with_room(stock_of(client, request), request);
+  return stock_answer(
+      stock.amend(read_change(Body(request, {"id", "change", "items", "hold_ms", "expect"}), std::nullopt)));
+}
+
+// A request that has `change` or `items` means to release some units, and never releases all.
 Call<Response> release(const Client& client, const Request& request) {
-  const Pool pool = pool_of(client, request);
-  const Body body(request, {"id", "expect"});
-  std::optional<Reservation::State> expect;
-  if (const auto state = body.find("expect")) expect = reservation_state(*state);
-  return stock_answer(pool.release(body["id"].id(), expect));
+  const Stock stock = stock_of(client, request);
+  const Body body(request, {"id", "expect", "change", "items"});
+  if (body.find("change") || body.find("items")) return stock_answer(stock.release(read_change(body, 1)));
+  const auto expect = expected_state(body);
+  return stock_answer(stock.release(body["id"].id(), expect));
 }
 
 Call<Response> restock(const Client& client, const Request& request) {
-  const Pool pool = pool_with_room(client, request);
+  const Pool pool = with_room(pool_of(client, request), request);
   const Body body(request, {"id", "items"});
   Delivery delivery(body["id"].id());
-  add_items(delivery, body["items"]);
+  for (const Field& item : body["items"].elements()) item.allow_only({"key", "quantity"});
+  for (Line& line : read_lines(body["items"])) delivery.item(std::move(line.key), line.quantity);
   return stock_answer(pool.restock(std::move(delivery)));
 }
 
-Call<Response> reservation(const Client& client, const Request& request) {
+Call<Response> adjust(const Client& client, const Request& request) {
   const Pool pool = pool_of(client, request);
-  return stock_answer(pool.reservation(Query(request, {"id"}).one("id")));
+  const Body body(request, {"id", "items", "actor"});
+  Adjustment adjustment(body["id"].id());
+  for (const Field& item : body["items"].elements()) {
+    item.allow_only({"key", "count", "by"});
+    const auto count = item.find("count");
+    const auto by = item.find("by");
+    if (count.has_value() == by.has_value()) item.refuse("must have either count or by");
+    if (count) adjustment.count(item["key"].key(), count->integer());
+    if (by) adjustment.by(item["key"].key(), by->integer());
+  }
+  if (const auto actor = body.find("actor")) adjustment.actor(actor->id());
+  return stock_answer(pool.adjust(std::move(adjustment)));
+}
+
+Call<Response> reservation(const Client& client, const Request& request) {
+  const Stock stock = stock_of(client, request);
+  return stock_answer(stock.reservation(Query(request, {"id"}).one("id")));
+}
+
+Call<Response> reservations(const Client& client, const Request& request) {
+  const Pool pool = pool_of(client, request);
+  const Query fields(request, {"user", "state", "key", "since", "until", "limit", "cursor"});
+  ReservationQuery query;
+  query.user = fields.text("user");
+  if (const auto state = fields.text("state")) query.state = to_state("state", *state);
+  if (fields.text("key")) query.key = fields.keys(client.config().stock.at(request.name).key).front();
+  query.since = fields.time("since");
+  query.until = fields.time("until");
+  query.limit = fields.integer("limit").value_or(query.limit);
+  query.cursor = fields.text("cursor");
+  return stock_answer(pool.reservations(query));
 }
 
 Call<Response> levels(const Client& client, const Request& request) {
@@ -95,10 +162,22 @@ Call<Response> levels(const Client& client, const Request& request) {
 
 Routes stock_routes() {
   return {
-      {"POST", "/v1/stock/{pool}/reserve", reserve}, {"POST", "/v1/stock/{pool}/confirm", confirm},
-      {"POST", "/v1/stock/{pool}/extend", extend},   {"POST", "/v1/stock/{pool}/release", release},
-      {"POST", "/v1/stock/{pool}/restock", restock}, {"GET", "/v1/stock/{pool}/reservation", reservation},
+      {"POST", "/v1/stock/{pool}/reserve", reserve},
+      {"POST", "/v1/stock/{pool}/confirm", confirm},
+      {"POST", "/v1/stock/{pool}/extend", extend},
+      {"POST", "/v1/stock/{pool}/amend", amend},
+      {"POST", "/v1/stock/{pool}/release", release},
+      {"POST", "/v1/stock/{pool}/restock", restock},
+      {"POST", "/v1/stock/{pool}/adjust", adjust},
+      {"GET", "/v1/stock/{pool}/reservation", reservation},
+      {"GET", "/v1/stock/{pool}/reservations", reservations},
       {"GET", "/v1/stock/{pool}/levels", levels},
+      {"POST", "/v1/stock/reserve", reserve},
+      {"POST", "/v1/stock/confirm", confirm},
+      {"POST", "/v1/stock/extend", extend},
+      {"POST", "/v1/stock/amend", amend},
+      {"POST", "/v1/stock/release", release},
+      {"GET", "/v1/stock/reservation", reservation},
   };
 }
 

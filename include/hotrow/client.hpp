@@ -43,6 +43,9 @@ class Client {
   Result<Counter> counter(std::string_view name) const;
   Result<Job> job(std::string_view name) const;
 
+  // Gives the handle for reservations over several pools. It is `not_found` if the config has no pool.
+  Result<Stock> stock() const;
+
   // Reads the status of every job in the config, in the order of their names.
   Call<std::vector<JobStatus>> jobs() const;
 

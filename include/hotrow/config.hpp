@@ -87,12 +87,13 @@ struct PublishConfig {
 struct IntakeConfig {
   std::string topic;
   std::string group;
-  // JSON pointers: into the message, and for `key` and `quantity` into each of its items.
+  // JSON pointers: into the message, and for `key`, `quantity` and `pool` into each of its items.
   std::string id;
   std::string user;
   std::string items;
   std::vector<std::string> key;
   std::string quantity;
+  std::string pool;
 };
 
 // What pools and workflows both have: a table whose rows hotrow changes, and events about that.
@@ -176,6 +177,7 @@ struct WorkflowConfig : SourceConfig {
     std::string where;
     Values set;
     std::optional<StockStep> stock;
+    bool on_expiry = false;  // hotrow applies it when the row's hold expires
   };
 
   std::string column;

@@ -48,8 +48,9 @@ std::string_view to_string(Code code);
 // A line of an order that asks for more than there is.
 struct Shortage {
   Key key;
-  std::int64_t requested = 0;
+  std::int64_t requested = 0;  // for a line that is amended, the increase
   Units available;
+  std::string pool;  // empty if it is the pool that was called
 };
 
 // Who brought a workflow's row into its present state.
@@ -69,6 +70,7 @@ struct Error {
   std::vector<Shortage> items;         // sold_out
   std::optional<std::string> state;    // wrong_state
   std::optional<LastTransition> last;  // wrong_state, of a workflow
+  std::vector<std::string> pools;      // of each of `keys`, if the call was not to one pool
 };
 
 // A value or an Error. Test it as a bool, then use `*`, `->` or `error()`. `value()` throws Exception.

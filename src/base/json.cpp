@@ -192,16 +192,60 @@ Result<Key> to_key(const Value& value, std::string_view field) {
   return Key(std::move(parts));
 }
 
+Writer& Writer::open(char bracket) {
+  text_ += bracket;
+  return *this;
+}
+
+Writer& Writer::close(char bracket) {
+  json::close(text_, bracket);
+  return raw({});
+}
+
+Writer& Writer::name(std::string_view name) {
+  ((text_ += '"') += name) += "\":";
+  return *this;
+}
+
+Writer& Writer::raw(std::string_view text) {
+  (text_ += text) += ',';
+  return *this;
+}
+
+Writer& Writer::value(std::string_view text) {
+  append_string(text_, text);
+  return raw({});
+}
+
+Writer& Writer::value(std::int64_t number) { return raw(fmt::format_int(number).c_str()); }
+
+Writer& Writer::value(const Key& key) {
+  append(text_, from(key));
+  return raw({});
+}
+
+Writer& Writer::value(Time time) { return value(format_time(time)); }
+
+std::string Writer::take() {
+  text_.pop_back();
+  return std::move(text_);
+}
+
 Object from(const Error& error) {
   Object out{{"code", to_string(error.code)}, {"detail", error.detail}};
   if (!error.keys.empty()) {
     Array& keys = out["keys"].emplace_array();
-    for (const Key& key : error.keys) keys.push_back(from(key));
+    for (std::size_t i = 0; i < error.keys.size(); ++i) {
+      keys.push_back(from(error.keys[i]));
+      if (!error.pools.empty()) keys.back() = Object{{"pool", error.pools.at(i)}, {"key", keys.back()}};
+    }
   }
   if (!error.items.empty()) {
     Array& items = out["items"].emplace_array();
-    for (const auto& [key, requested, available] : error.items) {
-      items.push_back(Object{{"key", from(key)}, {"requested", requested}, {"available", from(available)}});
+    for (const auto& [key, requested, available, pool] : error.items) {
+      Object& item = items.emplace_back(Object()).get_object();
+      if (!pool.empty()) item["pool"] = pool;
+      item.insert({{"key", from(key)}, {"requested", requested}, {"available", from(available)}});
     }
   }
   if (error.code == Code::wrong_state) out.insert({{"state", from(error.state)}, {"last", nullptr}});

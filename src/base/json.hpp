@@ -1,6 +1,7 @@
 // Boost.JSON's values, read and written so that users' numbers never pass through a double.
 #pragma once
 
+#include <concepts>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -49,6 +50,44 @@ Value from(const std::optional<T>& value) {
 
 // A number, a string, or an array of them. An error is an `invalid_request` that names `field`.
 Result<Key> to_key(const Value& value, std::string_view field);
+
+// Writes JSON text without building a Value first, for what every request writes. It adds the commas, and
+// gives each type the form that from() does.
+class Writer {
+ public:
+  Writer() { text_.reserve(256); }
+
+  // The bracket is '{' or '[' to open, and '}' or ']' to close.
+  Writer& open(char bracket);
+  Writer& close(char bracket);
+  // Starts a member. The name must need no escaping.
+  Writer& name(std::string_view name);
+  // A value that is JSON text already.
+  Writer& raw(std::string_view text);
+
+  Writer& value(std::string_view text);
+  Writer& value(std::int64_t number);
+  Writer& value(std::same_as<bool> auto truth) { return raw(truth ? "true" : "false"); }
+  Writer& value(const std::string& text) { return value(std::string_view(text)); }
+  Writer& value(const Key& key);
+  Writer& value(Units units) { return raw(to_string(units)); }
+  Writer& value(Time time);
+  template <class T>
+  Writer& value(const std::optional<T>& maybe) {
+    return maybe ? value(*maybe) : raw("null");
+  }
+
+  template <class T>
+  Writer& member(std::string_view member_name, const T& member_value) {
+    return name(member_name).value(member_value);
+  }
+
+  // The text, once the outermost value is complete.
+  std::string take();
+
+ private:
+  std::string text_;  // each value is followed by a comma
+};
 
 // `code`, `detail`, and whichever other members the error has.
 Object from(const Error& error);

@@ -8,8 +8,10 @@ namespace hotrow::limits {
 
 inline constexpr std::size_t body_bytes = 1U << 20;
 inline constexpr std::size_t data_bytes = 64U << 10;
-inline constexpr std::size_t event_bytes = 900'000;  // Kafka's default limit, less room for the envelope
-inline constexpr std::size_t lines = 5'000;          // also keys in one read
+inline constexpr std::size_t event_bytes = 900'000;   // Kafka's default limit, less room for the envelope
+inline constexpr std::size_t lines = 5'000;           // also keys in one read
+inline constexpr std::size_t changes = 500;           // of one reservation
+inline constexpr std::size_t changed_lines = 10'000;  // of all those together
 inline constexpr std::size_t nesting = 32;
 inline constexpr std::size_t id_bytes = 255;    // also a user or an actor
 inline constexpr std::size_t key_bytes = 1024;  // also a lock's name

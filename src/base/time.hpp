@@ -14,6 +14,8 @@ std::optional<Duration> parse_duration(std::string_view text);
 
 // RFC 3339 in UTC, with milliseconds.
 std::string format_time(Time time);
+// RFC 3339 with any offset. A part of a millisecond is rounded up.
+std::optional<Time> parse_time(const std::string& text);
 
 // Our own tables keep times as milliseconds since the Unix epoch.
 inline std::int64_t to_ms(Time time) { return time.time_since_epoch().count(); }

@@ -49,6 +49,8 @@ std::optional<Units> parse_units(std::string_view text) {
   return from_billionths(negative ? -total : total);
 }
 
+Units operator+(Units a, Units b) { return a - (Units() - b); }
+
 Units operator-(Units a, Units b) { return from_billionths(in_billionths(a) - in_billionths(b)); }
 
 std::string to_string(Units units) {

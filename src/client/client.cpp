@@ -1,3 +1,5 @@
+#include "hotrow/client.hpp"
+
 #include <ranges>
 #include <thread>
 
@@ -9,7 +11,6 @@
 #include "client/stats_reader.hpp"
 #include "config/validate.hpp"
 #include "counter/feature.hpp"
-#include "hotrow/client.hpp"
 #include "job/feature.hpp"
 #include "job/handlers.hpp"
 #include "lock/feature.hpp"
@@ -63,6 +64,12 @@ Result<Client> Client::open(Config config) {
 
 Result<Pool> Client::pool(std::string_view name) const {
   return find_source<Pool, stock::Feature>(engine_, name);
+}
+
+Result<Stock> Client::stock() const {
+  stock::Endpoint* const endpoint = engine_->features.get<stock::Feature>().all_pools();
+  if (!endpoint) return Error(Code::not_found, "the config has no pools");
+  return Stock(std::shared_ptr<stock::Endpoint>(engine_, endpoint));
 }
 
 Result<Workflow> Client::workflow(std::string_view name) const {

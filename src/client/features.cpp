@@ -15,7 +15,7 @@
 namespace hotrow {
 
 template <class T, class... Arguments>
-T& Features::add(Closes stage, const Arguments&... arguments) {
+T& Features::add(Closes stage, Arguments&... arguments) {
   T& added = static_cast<T&>(*all_.emplace_back(std::make_unique<T>(arguments...)));
   if constexpr (std::derived_from<T, SourceFeature>) with_sources_.push_back(&added);
   const auto place = std::ranges::lower_bound(closing_order_, stage, {}, &std::pair<Closes, Feature*>::first);
@@ -29,7 +29,7 @@ T& Features::add(Closes stage, const Arguments&... arguments) {
 // last, so that no request waits while they flush.
 Features::Features(const Config& config) {
   add<lock::Feature>(Closes::first, config);
-  const auto& pools = add<stock::Feature>(Closes::second, config);
+  auto& pools = add<stock::Feature>(Closes::second, config);
   const auto& workflows = add<workflow::Feature>(Closes::second, config, pools);
   add<counter::Feature>(Closes::last, config);
   add<search::Feature>(Closes::last, config);

@@ -43,7 +43,7 @@ class Features {
   enum class Closes { first, second, last };
 
   template <class T, class... Arguments>
-  T& add(Closes stage, const Arguments&... arguments);
+  T& add(Closes stage, Arguments&... arguments);
 
   std::vector<std::unique_ptr<Feature>> all_;
   std::vector<SourceFeature*> with_sources_;

@@ -58,7 +58,7 @@ class GroupCommit : public Driver {
     std::optional<Result<Answer>> answer;
   };
 
-  static Decisions decide(BatchOf<Request, Answer> auto batch, const PendingRequests& pending) {
+  static Decisions decide(BatchOf<Request, Answer> auto&& batch, const PendingRequests& pending) {
     std::vector<const Request*> requests;
     requests.reserve(pending.size());
     for (const auto& each : pending) requests.push_back(&static_cast<TypedRequest&>(*each).request);

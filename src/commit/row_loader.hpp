@@ -24,8 +24,12 @@ class RowLoader {
 
   // Asks for these rows too, and locks those of all that have been asked for which are free.
   void lock(sql::Pipeline& pipeline, const std::vector<RowKey>& keys) {
+    ask(pipeline, keys, sql::Lock::skip);
+  }
+  // The same, or with `none` only a read.
+  void ask(sql::Pipeline& pipeline, const std::vector<RowKey>& keys, sql::Lock lock) {
     keys_.insert(keys_.end(), keys.begin(), keys.end());
-    select_rest(pipeline, sql::Lock::skip);
+    select_rest(pipeline, lock);
   }
 
   // Reads the rows that lock() has not got. Returns whether there are any to look for.

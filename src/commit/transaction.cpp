@@ -108,7 +108,7 @@ void TransactionRunner::log_invalid(const sql::Failure& failure) {
 std::optional<WaitFailed> TransactionRunner::lock(sql::Connection& connection, const WaitForRows& wait,
                                                   std::atomic<std::int64_t>& session) const {
   WaitFailed failed{.transaction = wait.transaction};
-  const RowKey* awaited = nullptr;
+  const Row* awaited = nullptr;
   try {
     {
       const sql::QueryTimeout timeout(loop_, connection, reply_margin);
@@ -116,14 +116,14 @@ std::optional<WaitFailed> TransactionRunner::lock(sql::Connection& connection, c
       session = sql::session_id(connection);
     }
     Deadline until = wait.until;
-    for (const RowKey& key : wait.rows.keys) {
+    for (const Row& row : wait.rows) {
       if (Clock::now() >= until) return failed;
       const bool is_first = awaited == nullptr;
       const auto time_left = std::chrono::ceil<std::chrono::seconds>(until - Clock::now());
       const auto limit = std::min(is_first ? wait.first_limit : wait.later_limit, time_left);
       const sql::QueryTimeout timeout(loop_, connection, limit + reply_margin);
-      awaited = &key;
-      if (!sql::wait_for_row(connection, feature_.wait_statement(wait.rows.table, key), limit)) return failed;
+      awaited = &row;
+      if (!sql::wait_for_row(connection, feature_.wait_statement(row), limit)) return failed;
       if (is_first) until = std::min(until, Clock::now() + longest_partial_lock);
     }
     return std::nullopt;

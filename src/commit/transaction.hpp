@@ -30,7 +30,7 @@ struct Feature {
   // Optional, and cheaper. It is right whenever it grants every request and its writes succeed.
   Decide shortcut;
   // A statement that waits for the lock of a row that a Postponed has named, and selects the row.
-  std::function<std::string(const std::string& table, const RowKey& key)> wait_statement;
+  std::function<std::string(const Row&)> wait_statement;
 };
 
 // Runs one source's batches and waits. It returns their failures as events for the scheduler.

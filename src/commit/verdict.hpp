@@ -10,23 +10,26 @@
 
 namespace hotrow::commit {
 
-// Rows of one table, in key order.
-struct RowSet {
-  auto operator<=>(const RowSet&) const = default;
+// A row that a request needs.
+struct Row {
+  auto operator<=>(const Row&) const = default;
 
   std::string table;  // in the feature's own words, such as "stock/products"
-  std::vector<RowKey> keys;
+  RowKey key;
 };
+
+// Rows in the order in which to lock them: table by table, and each table's in key order.
+using RowSet = std::vector<Row>;
 
 // The verdict on a request that this batch cannot decide. Without locked rows it joins the next batch.
 struct Postponed {
   // For a request that needs just the one row.
-  static Postponed for_row(std::string table, const RowKey& key) {
-    return {{std::move(table), {key}}, {key}};
+  static Postponed for_row(const std::string& table, const RowKey& key) {
+    return {{{table, key}}, {{table, key}}};
   }
 
   RowSet needed;
-  std::vector<RowKey> locked;  // the needed rows that another transaction has locked, in key order
+  RowSet locked;  // the needed rows that another transaction has locked
 };
 
 // What a feature's batch makes of one request.

@@ -107,6 +107,7 @@ void read(Section& section, IntakeConfig& intake) {
   section.field("items", intake.items);
   section.field("key", intake.key);
   section.field("quantity", intake.quantity);
+  section.field("pool", intake.pool);
 }
 
 void validate_intake(const Config& config, const Setting& setting, const StockConfig& pool) {
@@ -114,7 +115,7 @@ void validate_intake(const Config& config, const Setting& setting, const StockCo
   require_topic(config, setting, intake.topic);
   for (const auto& [name, pointer] :
        {std::pair("id", &intake.id), std::pair("user", &intake.user), std::pair("items", &intake.items),
-        std::pair("quantity", &intake.quantity)}) {
+        std::pair("quantity", &intake.quantity), std::pair("pool", &intake.pool)}) {
     if (!pointer->empty()) require_pointer(setting / name, *pointer);
   }
   if (intake.key.size() != 1 && intake.key.size() != pool.key.size()) {

@@ -95,9 +95,10 @@ void validate(const Config& config, const Setting& setting, const StockConfig& p
   if (pool.record) validate_record(setting / "record", *pool.record);
   if (pool.gate) require_redis(setting / "gate", config);
   require_positive_or_forever(setting / "retain", pool.retain);
-  validate_publish(config, setting / "publish", pool.publish,
-                   {"reservation.held", "reservation.confirmed", "reservation.released",
-                    "reservation.expired", "reservation.refused", "stock.restocked"});
+  validate_publish(
+      config, setting / "publish", pool.publish,
+      {"reservation.held", "reservation.confirmed", "reservation.released", "reservation.amended",
+       "reservation.expired", "reservation.refused", "stock.restocked", "stock.adjusted"});
   if (pool.intake) validate_intake(config, setting / "intake", pool);
 }
 

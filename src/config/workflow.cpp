@@ -21,6 +21,12 @@ void validate_action(const Setting& setting, const WorkflowConfig::Action& actio
   require_set(setting / "from", action.from.empty() ? "" : action.from.front(), "the states it may leave");
   require_distinct(setting / "from", action.from);
   require_set(setting / "to", action.to, "the state it leads to");
+  if (action.on_expiry &&
+      (!action.stock || action.stock->action != WorkflowConfig::StockStep::Action::release)) {
+    (setting / "on_expiry")
+        .refuse("the action does not say which pool's holds it follows",
+                R"(give it stock = { pool = "NAME", action = "release" })");
+  }
   if (states.empty()) return;
   for (const std::string& state : action.from) require_known(setting / "from", state, states, "state");
   require_known(setting / "to", action.to, states, "state");
@@ -42,6 +48,7 @@ void read(Section& section, WorkflowConfig::Action& action) {
   section.field("where", action.where);
   section.field("set", action.set);
   section.field("stock", action.stock);
+  section.field("on_expiry", action.on_expiry);
 }
 
 void read(Section& section, WorkflowConfig& workflow) {

@@ -14,12 +14,11 @@ Duration forget_ids_every(const CounterConfig& config) {
 }
 
 commit::Feature feature_for_likes(const Current<Binding>& binding) {
-  return {
-      .name = "like",
-      .source = binding->defined().name,
-      .decide = commit::GroupCommit<Like, Added>::in_batches(
-          [&binding](sql::Connection& connection) { return LikeBatch(connection, binding.valid()); }),
-      .wait_statement = [&binding](const std::string&, const RowKey& key) { return binding->wait_for(key); }};
+  return {.name = "like",
+          .source = binding->defined().name,
+          .decide = commit::GroupCommit<Like, Added>::in_batches(
+              [&binding](sql::Connection& connection) { return LikeBatch(connection, binding.valid()); }),
+          .wait_statement = [&binding](const commit::Row& row) { return binding->wait_for(row.key); }};
 }
 
 }  // namespace

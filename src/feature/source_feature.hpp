@@ -87,7 +87,7 @@ class SourceServices : public SourceFeature {
     return declaration_of(bindings_.emplace(name, make_binding(tables, name)).first->second);
   }
 
-  void start(const Context& context, sql::Connection* connection) final {
+  void start(const Context& context, sql::Connection* connection) override {
     HOTROW_ASSERT(bindings_.size() == settings_.size());
     for (auto& [name, binding] : bindings_)
       services_.emplace(name, make_service(context, *connection, std::move(binding)));
@@ -113,7 +113,7 @@ class SourceServices : public SourceFeature {
     }
   }
 
-  void activity(const ActivityQuery& query, Activity& activity) final {
+  void activity(const ActivityQuery& query, Activity& activity) override {
     for (const auto& [name, service] : services_) {
       Activity::Source& source = activity.sources[source_name(name)];
       source.batches = to_batches(service->batching());
@@ -121,7 +121,7 @@ class SourceServices : public SourceFeature {
     }
   }
 
-  void close() final {
+  void close() override {
     std::vector<Call<void>> closing;
     for (const auto& [name, service] : services_) closing.push_back(service->close());
     for (Call<void>& call : closing) std::ignore = call.get();

@@ -9,7 +9,6 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "stock/answers.hpp"
-#include "stock/validate.hpp"
 
 namespace hotrow::kafka {
 namespace {
@@ -53,7 +52,8 @@ Line read_item(const IntakeConfig& intake, const Part& item) {
     parts.insert(parts.end(), key.parts().begin(), key.parts().end());
   }
   return {.key = Key(std::move(parts)),
-          .quantity = intake.quantity.empty() ? 1 : item.at(intake.quantity).quantity()};
+          .quantity = intake.quantity.empty() ? 1 : item.at(intake.quantity).quantity(),
+          .pool = intake.pool.empty() ? "" : item.at(intake.pool).id()};
 }
 
 std::vector<Line> read_items(const IntakeConfig& intake, const Part& message) {
@@ -135,10 +135,11 @@ Result<json::Value> unwrap(const IntakeConfig& intake, std::string_view message)
 
 }  // namespace
 
-Inbound::Inbound(const StockConfig& pool, const KeyShape& shape, const Received& message)
-    : position_(message.position), order_{.id = position_id(position_)} {
+Inbound::Inbound(const std::string& pool, const IntakeConfig& intake, const stock::FindPool& find_pool,
+                 const Received& message)
+    : position_(message.position), order_{.pool = pool, .id = position_id(position_)} {
   try {
-    read(pool, shape, message.value);
+    read(intake, find_pool, message.value);
   } catch (const Exception& unreadable) {
     unreadable_ = unreadable.error();
     refuse(*unreadable_);
@@ -152,10 +153,10 @@ Inbound::Inbound(const StockConfig& pool, const KeyShape& shape, const Received&
 }
 
 // What it has read before it throws goes into the refusal, so that the right sender hears of it.
-void Inbound::read(const StockConfig& pool, const KeyShape& shape, std::optional<std::string_view> value) {
+void Inbound::read(const IntakeConfig& intake, const stock::FindPool& find_pool,
+                   std::optional<std::string_view> value) {
   if (!value) throw Exception(Code::invalid_request, "the message is null");
   if (value->size() > limits::body_bytes) throw Exception(message_too_large());
-  const IntakeConfig& intake = *pool.intake;
   const json::Value parsed = unwrap(intake, *value).value();
   const Part message{parsed, ""};
   if (parsed.is_null()) message.refuse("is null");
@@ -166,10 +167,10 @@ void Inbound::read(const StockConfig& pool, const KeyShape& shape, std::optional
   }
   if (!intake.user.empty()) order_.user = message.at(intake.user).id();
   if (!order_.data) throw Exception(message_too_large());
-  const stock::Request without_data{.id = order_.id, .user = order_.user};
-  order_.lines = stock::validate(without_data, read_items(intake, message), shape, pool.per_user.has_value())
-                     .value()
-                     .lines;
+  const stock::Request without_data{.pool = order_.pool, .id = order_.id, .user = order_.user};
+  stock::Request valid = stock::validate(without_data, read_items(intake, message), find_pool).value();
+  order_.lines = std::move(valid.lines);
+  order_.spans_pools = valid.spans_pools;
 }
 
 void Inbound::set_owner(const std::optional<std::string>& owner) {
@@ -210,6 +211,7 @@ void Inbound::refuse(Error reason) {
   if (check_text("detail", reason.detail, limits::data_bytes)) reason.detail = to_string(reason.code);
   reason_ = std::move(reason);
   refusal_ = {.kind = stock::Request::Kind::refuse,
+              .pool = order_.pool,
               .id = order_.id,
               .data = order_.data,
               .refusal = describe_refusal()};
@@ -219,6 +221,7 @@ void Inbound::refuse(Error reason) {
 void Inbound::refuse_under_another_id() {
   if (reason_->state == "refused") reason_ = id_reused();
   refusal_ = {.kind = stock::Request::Kind::refuse,
+              .pool = order_.pool,
               .id = "reused:" + digest_of(refusal_->id + '\n' + order_.data.value_or("")),
               .refusal = describe_refusal()};
 }

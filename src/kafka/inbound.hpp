@@ -7,7 +7,7 @@
 
 #include "hotrow/config.hpp"
 #include "kafka/identity.hpp"
-#include "stock/request.hpp"
+#include "stock/validate.hpp"
 
 namespace hotrow::kafka {
 
@@ -15,7 +15,9 @@ namespace hotrow::kafka {
 // Between the two, another instance may give the order either decision. Then the second does nothing.
 class Inbound {
  public:
-  Inbound(const StockConfig& pool, const KeyShape& shape, const Received& message);
+  // `pool` has the intake, and gives the order its verdict.
+  Inbound(const std::string& pool, const IntakeConfig& intake, const stock::FindPool& find_pool,
+          const Received& message);
 
   Position position() const { return position_; }
 
@@ -40,7 +42,8 @@ class Inbound {
     unproven,   // the position's, which the pool has decided for this message or for another
   };
 
-  void read(const StockConfig& pool, const KeyShape& shape, std::optional<std::string_view> value);
+  void read(const IntakeConfig& intake, const stock::FindPool& find_pool,
+            std::optional<std::string_view> value);
   void refuse(Error reason);
   void refuse_under_another_id();
   void on_id_reused();

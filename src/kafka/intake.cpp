@@ -107,8 +107,8 @@ class Intake {
   bool poll(Duration time) {
     const Record record = consumer_.poll(time);
     if (!record) return false;
-    const stock::Binding& binding = pool_.binding();
-    admit(Inbound(binding.config, binding.table().shape(), to_received(config_.topic, *record)));
+    const auto find_pool = [this](const std::string& name) { return pool_.pools().line_rules(name); };
+    admit(Inbound(pool_.binding().name, config_, find_pool, to_received(config_.topic, *record)));
     return true;
   }
 
@@ -312,9 +312,8 @@ std::jthread start_intake(Context context, const KafkaConfig& kafka, stock::Serv
     const IntakeStore store(context.database->dialect(), binding.name, binding.config.intake->topic);
     const Duration retain = binding.config.retain;
     Ticker cleanup(context.loop, std::clamp<Duration>(retain / 2, 500ms, 1min),
-                     context.background.reported({binding.source, "intake retention"}, [&] {
-                       return forget_claims(context, store, retain, stop);
-                     }));
+                   context.background.reported({binding.source, "intake retention"},
+                                               [&] { return forget_claims(context, store, retain, stop); }));
     retry_forever(stop, context.background, consumer_task(pool),
                   [&] { Intake(context, kafka, pool, store).run(stop); });
     std::ignore = cleanup.close().get();

@@ -205,9 +205,9 @@ std::optional<Table> describe(Connection& connection, const std::string& name) {
 
 std::string may_hide_rows(const Dialect& dialect, const Table& table, Access access) {
   const std::string relation = dialect.text(table.quoted) + "::regclass";
-  return fmt::format("(row_security_active({}) AND NOT ({} AND {}))", relation,
-                     passes_every_row(relation, 'r'),
-                     access == Access::remove ? passes_every_row(relation, 'd') : "TRUE");
+  return fmt::format(
+      "(row_security_active({}) AND NOT ({} AND {}))", relation, passes_every_row(relation, 'r'),
+      access == Access::read ? "TRUE" : passes_every_row(relation, access == Access::remove ? 'd' : 'w'));
 }
 
 }  // namespace hotrow::sql

@@ -54,6 +54,12 @@ void Connection::write(Pipeline writes) {
   writing_since_.reset();
 }
 
+void Connection::read_without_waiting(Pipeline reads) {
+  writing_since_ = std::chrono::steady_clock::now();
+  run(without_waiting(dialect(), std::move(reads), LockKind::table));
+  writing_since_.reset();
+}
+
 void Connection::commit(Pipeline last) {
   try {
     run(std::move(last.add("COMMIT")));

@@ -112,6 +112,9 @@ class Connection {
   void run(std::string statement, OnRow on_row = {});
   // Runs writes that the transaction must see before it ends, without_waiting().
   void write(Pipeline writes);
+  // Runs reads that give up at once on a locked table. A failure counts as one of write(), since it concerns
+  // only the requests that need the table.
+  void read_without_waiting(Pipeline reads);
   // When the write() that has failed began, if that is what ended the last transaction.
   std::optional<std::chrono::steady_clock::time_point> writing_since() const { return writing_since_; }
   // Runs `last` and COMMIT in one round trip.

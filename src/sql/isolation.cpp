@@ -24,17 +24,19 @@ void run_in_snapshot(Connection& connection, Pipeline reads) try {
   throw;
 }
 
-Pipeline without_waiting(const Dialect& dialect, Pipeline writes) {
-  auto& statements = writes.statements;
+Pipeline without_waiting(const Dialect& dialect, Pipeline pipeline, LockKind kind) {
+  auto& statements = pipeline.statements;
   if (dialect.engine() == Engine::postgres && !statements.empty()) {
     statements.insert(statements.begin(), {.text = "SET LOCAL lock_timeout = '10ms'"});
   } else if (dialect.engine() == Engine::mysql) {
-    // Only MariaDB reads this comment.
-    for (Statement& write : statements) {
-      write.text.insert(0, "/*M! SET STATEMENT innodb_lock_wait_timeout = 0 FOR */ ");
+    // Only MariaDB reads these comments.
+    for (Statement& statement : statements) {
+      statement.text.insert(0, kind == LockKind::row
+                                   ? "/*M! SET STATEMENT innodb_lock_wait_timeout = 0 FOR */ "
+                                   : "/*M! SET STATEMENT lock_wait_timeout = 0 FOR */ ");
     }
   }
-  return writes;
+  return pipeline;
 }
 
 // Each does no harm within a transaction. SQLite waits for its write lock only if the first statement writes.

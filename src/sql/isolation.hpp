@@ -8,9 +8,14 @@ namespace hotrow::sql {
 // Runs reads, outside any transaction of the caller's, so that they all see the database at one moment.
 void run_in_snapshot(Connection& connection, Pipeline reads);
 
-// Makes writes fail as a conflict, rather than wait, where a foreign key or a trigger meets a locked row.
-// They must run in a transaction. MySQL, unlike MariaDB, cannot do so and waits as usual.
-Pipeline without_waiting(const Dialect& dialect, Pipeline writes);
+enum class LockKind {
+  row,    // as a write meets through a foreign key or a trigger
+  table,  // as LOCK TABLE and ALTER TABLE take
+};
+
+// Makes statements fail as a conflict, rather than wait for such a lock. They must run in a transaction.
+// MySQL, unlike MariaDB, cannot do so and waits as usual.
+Pipeline without_waiting(const Dialect& dialect, Pipeline pipeline, LockKind kind = LockKind::row);
 
 // After statements of the user's: begins a new transaction if they have ended ours, as COMMIT or MySQL's DDL
 // does.

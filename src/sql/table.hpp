@@ -66,7 +66,7 @@ std::string require_condition(Connection& connection, const Setting& setting, co
 // the first rows only, which seldom change their form. Throws Failure.
 void sample_time_forms(Connection& connection, Table& table);
 
-enum class Access { read, remove };
+enum class Access { read, update, remove };
 
 // For PostgreSQL: the condition that row-level security may hide some of the table's rows from this role. It
 // is false where a policy plainly shows the role every row.

@@ -54,6 +54,18 @@ std::string ValuesTable::update(std::string_view other, std::string_view assignm
   return fmt::format("UPDATE {} SET {} FROM {} WHERE {}", other, assignments, table(), condition);
 }
 
+std::string ValuesTable::erase(std::string_view other, std::span<const std::string_view> columns) const {
+  std::string condition;
+  for (std::size_t i = 0; i < columns.size(); ++i)
+    condition += fmt::format("{}{} = {}", i == 0 ? "" : " AND ", columns[i], columns_.at(i));
+  if (rows_ == 1) return fmt::format("DELETE FROM {} WHERE {}", other, inlined(condition));
+  if (dialect_.engine() == Engine::mysql)
+    return fmt::format("DELETE {} FROM {}", other, join(other, condition));
+  if (dialect_.engine() == Engine::postgres)
+    return fmt::format("DELETE FROM {} USING {} WHERE {}", other, table(), condition);
+  return fmt::format("DELETE FROM {} WHERE ({}) IN ({})", other, fmt::join(columns, ", "), select("*"));
+}
+
 std::string ValuesTable::table() const { return fmt::format("({}) AS hotrow_given", text_); }
 
 std::string ValuesTable::join(std::string_view other, std::string_view condition) const {

@@ -1,6 +1,7 @@
 // Puts many rows of literals into one statement.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,8 @@ class ValuesTable {
   std::string select(std::string_view own_columns, std::string_view others_columns, std::string_view other,
                      std::string_view condition) const;
   std::string update(std::string_view other, std::string_view assignments, std::string_view condition) const;
+  // Deletes the rows of `other` whose `columns` have the values of a row of literals.
+  std::string erase(std::string_view other, std::span<const std::string_view> columns) const;
   // Put before a statement that joins, which PostgreSQL might otherwise answer by reading the whole other
   // table.
   void prefer_lookups(Pipeline& pipeline) const;

@@ -1,126 +1,157 @@
-// The rules for changing a reservation: confirm, extend, release, and finishing a hold that is due.
-#include <utility>
+// The rule for amending a reservation, and for releasing some of its units. Both are a signed change to each
+// line.
+#include <algorithm>
+#include <map>
 
-#include "base/units.hpp"
+#include <fmt/core.h>
+
 #include "stock/answers.hpp"
+#include "stock/order_checks.hpp"
 #include "stock/rules.hpp"
 
 namespace hotrow::stock {
 namespace {
 
-Reservation conclude(BatchState& batch, BatchState::Slot& slot, Entry::State state) {
-  slot.changed = true;
-  slot.changed_at = batch.changes;
-  slot.entry.state = state;
-  if (state != Entry::State::expired) slot.entry.time = batch.now;
-  Reservation answer = to_reservation(slot.entry);
-  batch.events.push_back(event_of(answer, state));
-  return answer;
+using Refusal = std::optional<Error>;
+
+Entry::Change change_of(BatchState& batch, const Request& request, Entry& entry) {
+  Entry::Change change{.id = request.change,
+                       .time = batch.now,
+                       .is_release = request.kind == Request::Kind::release_some,
+                       .hold = request.hold};
+  for (const auto& [place, asked] : match_lines(batch, request, entry))
+    change.lines.push_back({place, asked, change.is_release ? -asked : asked - entry.items[place].quantity});
+  return change;
 }
 
-Result<Reservation> confirm_hold(BatchState& batch, BatchState::Slot& slot) {
-  if (auto refusal = batch.move_units(slot.entry, {.held = -1, .sold = 1})) return *refusal;
-  batch.count_for_user(slot.entry, {.held = -1, .sold = 1});
-  batch.recorded.push_back(&slot);
-  return conclude(batch, slot, Entry::State::confirmed);
-}
-
-Result<Reservation> end_hold(BatchState& batch, BatchState::Slot& slot, Entry::State state) {
-  if (auto refusal = batch.move_units(slot.entry, {.held = -1})) return *refusal;
-  batch.count_for_user(slot.entry, {.held = -1});
-  return conclude(batch, slot, state);
-}
-
-Result<Reservation> undo_sale(BatchState& batch, BatchState::Slot& slot) {
-  if (auto refusal = batch.move_units(slot.entry, {.sold = -1})) return *refusal;
-  if (!batch.keeps_record) {
-    batch.count_for_user(slot.entry, {.sold = -1});
-    if (std::erase(batch.recorded, &slot) == 0) batch.unrecorded.push_back({&slot.entry, slot.entry.time});
+std::vector<Move> moves_of(const Entry& entry, const Entry::Change& change) {
+  std::vector<Move> moves;
+  for (const auto& [place, asked, difference] : change.lines) {
+    if (difference == 0) continue;
+    const std::int64_t sign = difference < 0 ? -1 : 1;
+    moves.push_back({.place = place,
+                     .each = entry.is_held() ? Movement{.held = sign} : Movement{.sold = sign},
+                     .quantity = difference * sign,
+                     .sold_before = entry.is_held() ? 0 : entry.items[place].quantity});
   }
-  return conclude(batch, slot, Entry::State::released);
+  return moves;
 }
 
-// Whether the request will move units, and so needs the reservation's rows.
-bool moves_units(const BatchState& batch, const Entry& entry, const Request& request) {
-  if (entry.state == Entry::State::claimed || entry.is_overdue(batch.now)) return true;
-  if (request.kind == Request::Kind::confirm) return entry.is_held();
-  return request.kind == Request::Kind::release &&
-         (entry.is_held() || entry.state == Entry::State::confirmed);
+std::vector<Move> increases_among(std::vector<Move> moves) {
+  std::erase_if(moves, [](const Move& move) { return move.each.held + move.each.sold < 0; });
+  return moves;
 }
 
-// Units that a recount has taken out of `held` were for sale again, so confirming must find them anew.
-std::vector<Shortage> resold_lines(BatchState& batch, const Entry& entry) {
-  std::vector<Shortage> shortages;
-  for (const Entry::Item& line : entry.items) {
-    const Item* item = batch.items.find(line.row_key);
-    const auto after =
-        item ? batch.available_after(*item, {.held = -1, .sold = 1}, line.quantity) : std::nullopt;
-    if (after && *after < 0 && *after < *item->available)
-      shortages.push_back({line.key, line.quantity, *after - Units(-line.quantity)});
+Refusal check_state(const Request& request, const Entry& entry) {
+  const bool is_expected = !request.expect || request.expect == shown_state(entry);
+  if (is_expected && (entry.is_held() || entry.state == Entry::State::confirmed)) return std::nullopt;
+  return wrong_state(entry);
+}
+
+Refusal check_size(const Entry& entry, const Entry::Change& change) {
+  const auto too_many = [](std::size_t limit, const char* what) {
+    return Error(Code::too_large, fmt::format("a reservation can have at most {} {}", limit, what));
+  };
+  std::size_t changed_lines = change.lines.size();
+  for (const Entry::Change& earlier : entry.changes) changed_lines += earlier.lines.size();
+  if (entry.changes.size() >= limits::changes) return too_many(limits::changes, "changes");
+  if (changed_lines > limits::changed_lines)
+    return too_many(limits::changed_lines, "lines in all of its changes");
+  if (entry.items.size() > limits::lines) return too_many(limits::lines, "lines, including removed ones");
+  return std::nullopt;
+}
+
+// Promise S5: no line gives back more than it has.
+Refusal check_has_units(const Request& request, const Entry& entry, const Entry::Change& change) {
+  Error error = wrong_state(entry);
+  for (const auto& [place, asked, difference] : change.lines) {
+    const Entry::Item& line = entry.items[place];
+    if (line.quantity + difference >= 0) continue;
+    if (error.keys.empty()) {
+      error.detail = fmt::format("cannot release {} units of {} in {}: the reservation has {}", asked,
+                                 key_within(line.row_key), line.pool, line.quantity);
+    }
+    add_key(error, request, line.pool, line.key);
   }
-  return shortages;
+  return error.keys.empty() ? Refusal() : error;
 }
 
-Result<Reservation> confirm(BatchState& batch, BatchState::Slot& slot) {
-  if (slot.entry.state == Entry::State::confirmed) return replay_of(slot.entry);
-  if (!slot.entry.is_held()) return wrong_state(slot.entry);
-  if (auto lines = resold_lines(batch, slot.entry); !lines.empty()) return sold_out(std::move(lines));
-  return confirm_hold(batch, slot);
+// Only increases face `where`, the window, the limit and what is available.
+std::optional<Decision> find_obstacle(BatchState& batch, const Request& request, const Entry& entry,
+                                      const Entry::Change& change) {
+  if (auto refusal = check_has_units(request, entry, change)) return *refusal;
+  if (auto refusal = check_size(entry, change)) return *refusal;
+  const std::vector<Move> moves = moves_of(entry, change);
+  const std::vector<Move> increases = increases_among(moves);
+  if (auto refusal = check_known(batch, request, entry, increases)) return *refusal;
+  if (auto locked = batch.locked_rows(entry, moves)) return *locked;
+  if (auto refusal = check_taking(batch, request, entry, increases)) return *refusal;
+  if (auto refusal = batch.check_moves(entry, moves)) return *refusal;
+  return std::nullopt;
 }
 
-Result<Reservation> extend(const BatchState& batch, BatchState::Slot& slot, Duration hold) {
-  if (!slot.entry.is_held()) return wrong_state(slot.entry);
-  slot.changed = true;
-  slot.entry.time = batch.now + hold;
-  return to_reservation(slot.entry);
-}
-
-Result<Reservation> release(BatchState& batch, BatchState::Slot& slot,
-                            std::optional<Reservation::State> expect) {
-  if (slot.entry.state == Entry::State::released) return replay_of(slot.entry);
-  if (expect && expect != shown_state(slot.entry)) return wrong_state(slot.entry);
-  if (slot.entry.state == Entry::State::expired || slot.entry.state == Entry::State::refused)
-    return to_reservation(slot.entry);
-  return slot.entry.is_held() ? end_hold(batch, slot, Entry::State::released) : undo_sale(batch, slot);
-}
-
-Decision amend(BatchState& batch, BatchState::Slot& slot, const Request& request) {
-  const Entry& entry = slot.entry;
-  if (entry.state == Entry::State::restocked) return id_reused();
-  if (auto locked = batch.locked_rows(entry); locked && moves_units(batch, entry, request)) {
-    const bool would_keep_it =
-        request.kind == Request::Kind::confirm || request.kind == Request::Kind::extend;
-    if (would_keep_it && entry.is_overdue(batch.now)) return report_as_expired(slot);
-    return *locked;
+Entry with_change(BatchState& batch, Entry entry, const Entry::Change& change) {
+  for (const auto& [place, asked, difference] : change.lines) {
+    Entry::Item& line = entry.items[place];
+    if (line.quantity == 0 && difference > 0) {
+      line.row = batch.pool(line.pool).items.find(line.row_key)->included;
+      if (!entry.is_held()) line.added_at = batch.now;
+    }
+    line.quantity += difference;
   }
-  if (entry.state == Entry::State::claimed || entry.is_overdue(batch.now)) {
-    auto finished = entry.is_overdue(batch.now) ? end_hold(batch, slot, Entry::State::expired)
-                                                : confirm_hold(batch, slot);
-    if (!finished) return finished;
-  }
-  switch (request.kind) {
-    case Request::Kind::confirm: return confirm(batch, slot);
-    case Request::Kind::extend: return extend(batch, slot, *request.hold);
-    case Request::Kind::release: return release(batch, slot, request.expect);
-    default: return to_reservation(entry);
+  if (change.hold || !entry.is_held()) entry.time = batch.now + change.hold.value_or(Duration());
+  entry.changes.push_back(change);
+  return entry;
+}
+
+// An order from before `per_user` starts to count once it grows.
+void start_counting(BatchState& batch, Entry& entry, std::span<const Move> moves) {
+  for (const Move& move : moves) {
+    PoolState& pool = batch.pool(entry.items[move.place].pool);
+    if (pool.limits_users && !entry.part(pool.name)->counted) pool.start_counting(entry);
   }
 }
 
 }  // namespace
 
-Error report_as_expired(BatchState::Slot& slot) {
-  if (std::exchange(slot.entry.state, Entry::State::lapsed) != Entry::State::lapsed) slot.changed = true;
-  return wrong_state(slot.entry);
+std::optional<Result<Reservation>> replay_change(BatchState& batch, const Request& request,
+                                                 const Entry& entry) {
+  const auto change = std::ranges::find(entry.changes, request.change, &Entry::Change::id);
+  if (change == entry.changes.end()) return std::nullopt;
+  std::vector<Asked> earlier;
+  for (const Entry::Change::Line& line : change->lines) earlier.push_back({line.place, line.asked});
+  const bool is_release = request.kind == Request::Kind::release_some;
+  if (change->is_release == is_release && change->hold == request.hold &&
+      asks_the_same(batch, request, entry, earlier))
+    return replay_to(request, entry);
+  return Error(Code::id_reused, "this change was used for a different request");
 }
 
-Decision decide_amendment(BatchState& batch, const Request& request) {
-  const auto slot = batch.slots.find(request.id);
-  if (slot != batch.slots.end()) return amend(batch, slot->second, request);
-  if (request.kind != Request::Kind::release || request.expect == Reservation::State::confirmed)
-    return unknown_reservation();
-  // The empty entry refuses the reserve, should it arrive after all.
-  return conclude(batch, batch.slots[request.id] = {.entry = {.id = request.id}, .is_new = true},
-                  Entry::State::released);
+Decision change_lines(BatchState& batch, const Request& request, BatchState::Slot& slot) {
+  if (auto refusal = check_state(request, slot.entry)) return *refusal;
+  for (const OrderLine& line : request.lines) {
+    if (!slot.entry.part(line.pool) && batch.is_taken(request.id, line.pool)) return id_reused();
+  }
+  Entry before = slot.entry;
+  const Entry::Change change = change_of(batch, request, before);
+  if (auto obstacle = find_obstacle(batch, request, before, change)) return *obstacle;
+
+  Entry after = with_change(batch, before, change);
+  std::map<std::string, event::NewEvent> events;
+  for (const OrderLine& line : request.lines) {
+    if (events.contains(line.pool)) continue;
+    if (auto refusal = (events[line.pool] = amended_event(after, line.pool)).check_size()) return *refusal;
+  }
+
+  const std::vector<Move> moves = moves_of(before, change);
+  start_counting(batch, before, increases_among(moves));
+  after.parts = before.parts;
+  slot.entry = std::move(after);
+  batch.apply(slot, moves);
+  for (auto& [pool, event] : events) batch.pool(pool).events.push_back(std::move(event));
+  batch.touch(slot);
+  if (whole_lines(slot.entry, {}).empty()) conclude(batch, slot, Entry::State::released);
+  return answer_to(request, slot.entry);
 }
 
 }  // namespace hotrow::stock

@@ -1,303 +1,349 @@
 #include "stock/batch.hpp"
 
 #include <algorithm>
-#include <array>
-#include <functional>
-#include <ranges>
 #include <tuple>
 
-#include "base/log.hpp"
 #include "base/time.hpp"
-#include "commit/row_loader.hpp"
+#include "base/units.hpp"
+#include "stock/answers.hpp"
 #include "stock/rules.hpp"
 
 namespace hotrow::stock {
 namespace {
 
-std::vector<RowKey> keys_of(std::span<const Request* const> requests) {
-  std::vector<RowKey> keys;
-  for (const Request* request : requests) {
-    for (const OrderLine& line : request->lines) keys.push_back(line.canonical);
-  }
-  return keys;
+BatchState::Slot* slot_of(BatchState& state, const Request& request) {
+  if (state.slots.empty()) return nullptr;
+  const auto found = state.find(request);
+  return found ? *found : nullptr;
 }
 
-std::vector<std::string> ids_of(std::span<const Request* const> requests, bool amending) {
-  std::vector<std::string> ids;
-  for (const Request* request : requests) {
-    if (request->amends() == amending) ids.push_back(request->id);
-  }
-  return ids;
+bool may_take(const Request& request) {
+  return request.kind == Request::Kind::reserve || request.kind == Request::Kind::amend;
 }
 
-std::string reservations_of(const Binding& binding) { return binding.source + " (reservations)"; }
+std::optional<std::int64_t> whole_units(const Item& item) {
+  return item.available ? std::optional(item.available->whole) : std::nullopt;
+}
 
 bool reads_the_same(const Item& a, const Item& b) {
-  const auto read = [](const Item& item) {
-    return std::tuple(item.listed, item.opens_at, item.closes_at, item.per_user,
-                      std::string_view(item.included),
-                      item.available ? std::optional(item.available->whole) : std::nullopt);
-  };
-  return read(a) == read(b);
+  return std::tie(a.listed, a.opens_at, a.closes_at, a.per_user, a.included) ==
+         std::tie(b.listed, b.opens_at, b.closes_at, b.per_user, b.included);
 }
 
 }  // namespace
 
-std::optional<std::string> wait_statement(const Binding& binding, const std::string& table,
-                                          const RowKey& key) {
-  if (table == binding.source) return binding.table().wait_for(key);
-  if (table != reservations_of(binding)) return std::nullopt;
-  return ReservationStore(binding.table().dialect(), binding.name).wait_for(key);
-}
-
-Batch::Batch(sql::Connection& connection, const Binding& binding, Ids ids)
+Batch::Batch(sql::Connection& connection, const Pools& pools, Ids ids)
     : connection_(connection),
-      binding_(binding),
-      ids_(ids),
-      store_(connection.dialect(), binding.name),
-      outbox_(connection.dialect(), binding.defined()),
-      state_(binding.empty_state()) {}
+      pools_(pools),
+      store_(connection.dialect()),
+      entries_(connection.dialect(), pools, ids) {}
+
+// Loading.
 
 void Batch::load(std::span<const Request* const> requests) {
-  commit::RowLoader<Item> items(state_.items, std::bind_front(&Binding::select, &binding_));
-  std::map<std::string, std::size_t> sizes;
+  entries_.survey(connection_, requests);
+  open_pools();
   sql::Pipeline pipeline;
-  outbox_.lock(pipeline);
-  if (ids_ == Ids::looked_up) select_entries(pipeline, ids_of(requests, false), sql::Lock::none);
-  store_.select_sizes(pipeline, ids_of(requests, true), sizes);
-  items.lock(pipeline, keys_of(requests));
-  select_user_keys(pipeline, requests);
+  if (std::ranges::any_of(requests, &Request::spans_pools)) store_.lock_all_pools(pipeline);
+  load_expiry_actions(pipeline);
+  for (auto& [name, pool] : batches_) pool.lock_source(pipeline);
+  entries_.select(pipeline);
+  Needs needs = needs_of(requests);
+  if (batches_.size() == 1) batches_.begin()->second.select_rows(pipeline, needs[batches_.begin()->first]);
   connection_.run(std::exchange(pipeline, {}));
-  state_.now = outbox_.now();
-
-  // Telling a repeated order that its hold has expired changes the hold.
+  for (auto& [name, pool] : batches_) state_.now = pool.start();
+  entries_.fill(state_);
   for (const auto& [id, slot] : state_.slots) {
-    if (slot.entry.is_overdue(state_.now)) sizes.try_emplace(id);
+    if (slot.is_locked) listed_[&slot.entry] = listings_of(slot.entry);
   }
 
-  // Only the amended reservations say which rows they have.
-  std::vector<RowKey> keys;
-  for (const Entry* entry : lock_entries(sizes)) {
-    for (const Entry::Item& item : entry->items) keys.push_back(item.row_key);
+  // Only the entries say which rows they have.
+  if (!state_.slots.empty()) needs = needs_of(requests);
+  if (!state_.slots.empty() || batches_.size() > 1) {
+    for (auto& [name, pool] : batches_) pool.select_rows(pipeline, needs[name]);
+    read_tables(std::exchange(pipeline, {}));
   }
-  items.lock(pipeline, keys);
-  select_user_keys(pipeline, {});
-  connection_.run(std::exchange(pipeline, {}));
-
-  if (items.read_unlocked(pipeline) && !sizes.empty())
-    binding_.table().select_hides_rows(pipeline, state_.may_hide_rows);
-  select_allowances(pipeline, requests);
-  connection_.run(std::exchange(pipeline, {}));
+  for (auto& [name, pool] : batches_) {
+    pool.select_unlocked_rows(pipeline, !listed_.empty());
+    pool.select_user_counts(pipeline, needs[name]);
+  }
+  read_tables(std::move(pipeline));
+  load_holds(requests);
   stepwise_until_ = Clock::now() + commit::longest_stepwise_batch;
+}
+
+void Batch::open_pools() {
+  for (const std::string& name : entries_.pools()) {
+    const auto member = pools_.members().find(name);
+    if (member == pools_.members().end()) {
+      unusable_[name] = Error(Code::unavailable,
+                              "the reservation has a part in the pool " + name + ", which the config lacks");
+      continue;
+    }
+    try {
+      const Binding& binding = member->second.binding->valid();
+      PoolState& pool = state_.pools[name] = binding.empty_state();
+      for (const ExpiryHook& hook : pools_.hooks()) {
+        if (hook.pools.contains(name)) pool.expiry_workflows.push_back(hook.source);
+      }
+      batches_.try_emplace(name, binding, pool);
+    } catch (const Exception& invalid) {
+      unusable_[name] = invalid.error();
+    }
+  }
+}
+
+// `pipeline` has the locks that come before a workflow's.
+void Batch::load_expiry_actions(sql::Pipeline& pipeline) {
+  for (const ExpiryHook& hook : pools_.hooks()) {
+    const std::vector<std::string> ids = entries_.expiring_in(hook.pools);
+    if (ids.empty()) continue;
+    connection_.run(std::exchange(pipeline, {}));
+    expiry_actions_.push_back(hook.begin(connection_, [this](sql::Pipeline& writes) { write_rows(writes); }));
+    expiry_actions_.back()->load(ids);
+  }
+}
+
+// To wait for one pool's table would keep the other pools waiting too.
+void Batch::read_tables(sql::Pipeline pipeline) {
+  if (batches_.size() > 1) return connection_.read_without_waiting(std::move(pipeline));
+  connection_.run(std::move(pipeline));
+}
+
+// Adjustments have batches of their own, in which no hold begins or ends.
+void Batch::load_holds(std::span<const Request* const> requests) {
+  if (requests.empty() || requests.front()->kind != Request::Kind::adjust || batches_.empty()) return;
+  PoolState& pool = state_.pool(requests.front()->pool);
+  for (const Request* request : requests) {
+    HOTROW_ASSERT(request->kind == Request::Kind::adjust && request->pool == pool.name);
+    for (const OrderLine& line : request->lines) pool.holds[pool.items.own_key(line.canonical)];
+  }
+  std::vector<std::string> claimed;
+  sql::Pipeline pipeline;
+  select_held_units(pipeline, connection_.dialect(), pool.name, pool.holds);
+  store_.select_claimed(pipeline, claimed);
+  connection_.run(std::move(pipeline));
+  store_.read(connection_, claimed, pool.name, [&](const Entry& entry) {
+    for (const Entry::Item& line : entry.items) {
+      const bool counts =
+          entry.state == Entry::State::claimed && line.pool == pool.name && pool.holds.contains(line.row_key);
+      if (counts) pool.holds[line.row_key].claimed += line.quantity;
+    }
+    return true;
+  });
+}
+
+Batch::Needs Batch::needs_of(std::span<const Request* const> requests) {
+  Needs needs;
+  for (const Request* request : requests) add_needs(needs, *request);
+  for (const auto& [id, slot] : state_.slots) {
+    const Entry& entry = slot.entry;
+    for (const Entry::Item& line : entry.items) {
+      if (!slot.is_locked || line.quantity == 0 || !batches_.contains(line.pool)) continue;
+      const bool counts =
+          entry.user && (entry.part(line.pool)->counted || state_.pool(line.pool).limits_users);
+      needs[line.pool].push_back({&line.row_key, counts ? &*entry.user : nullptr});
+    }
+  }
+  return needs;
+}
+
+// An amendment takes units for its entry's user, and an order whose id is known takes none.
+void Batch::add_needs(Needs& needs, const Request& request) {
+  const BatchState::Slot* slot = slot_of(state_, request);
+  const bool takes = may_take(request) && (request.kind == Request::Kind::amend) == (slot != nullptr);
+  const auto& user = slot ? slot->entry.user : request.user;
+  for (const OrderLine& line : request.lines) {
+    if (!batches_.contains(line.pool)) continue;
+    const bool counts = takes && user && state_.pool(line.pool).limits_users;
+    needs[line.pool].push_back({&line.canonical, counts ? &*user : nullptr, takes});
+  }
 }
 
 // Ids come last. If an order's own first try took the units that are seen to be gone, its entry is then seen
 // too.
 BatchState Batch::peek(std::span<const Request* const> requests) && {
-  const std::vector<RowKey> keys = state_.items.unmatched(keys_of(requests));
+  entries_.survey(connection_, requests);
+  open_pools();
+  if (!unusable_.empty()) throw Exception(unusable_.begin()->second);
+  auto& [name, pool] = *batches_.begin();
+  Needs needs = needs_of(requests);
   sql::Pipeline pipeline;
   pipeline.add("SELECT " + std::string(connection_.dialect().now_ms()),
                [this](sql::Row row) { state_.now = from_ms(row.integer(0)); });
-  binding_.select(pipeline, keys, sql::Lock::none, [&](std::size_t index, const RowKey& row_key, Item item) {
-    state_.items.add(keys[index], row_key, std::move(item));
-  });
-  select_user_keys(pipeline, requests);
-  if (state_.limits_users) connection_.run(std::exchange(pipeline, {}));
-  select_allowances(pipeline, requests);
-  select_entries(pipeline, ids_of(requests, false), sql::Lock::none);
+  pool.select_rows(pipeline, needs[name], sql::Lock::none);
+  if (state_.pool(name).limits_users) connection_.run(std::exchange(pipeline, {}));
+  pool.select_user_counts(pipeline, needs[name]);
+  entries_.select(pipeline);
   connection_.run(std::move(pipeline));
+  entries_.fill(state_);
   return std::move(state_);
 }
 
-// The source row keeps other instances off our entries, but a caller may be claiming one. A confirm weighs
-// one row in the queue whatever its reservation contains, so the bytes are limited here.
-std::vector<const Entry*> Batch::lock_entries(const std::map<std::string, std::size_t>& sizes) {
-  constexpr std::size_t most_bytes = 256U << 10;
-  std::vector<std::string> ids;
-  for (std::size_t bytes = 0; const auto& [id, size] : sizes) {
-    if (bytes < most_bytes) ids.push_back(id);
-    postponed_[id] =
-        bytes < most_bytes ? commit::Postponed::for_row(reservations_of(binding_), id) : commit::Postponed();
-    bytes += size;
-  }
-  sql::Pipeline pipeline;
-  select_entries(pipeline, ids, sql::Lock::skip);
-  connection_.run(std::move(pipeline));
-  std::vector<const Entry*> locked;
-  for (const std::string& id : ids) {
-    if (!postponed_.contains(id)) locked.push_back(&state_.slots.at(id).entry);
-  }
-  return locked;
-}
+// Deciding.
 
-void Batch::select_entries(sql::Pipeline& pipeline, const std::vector<std::string>& ids, sql::Lock lock) {
-  store_.select(pipeline, ids, lock, [this](Entry entry) {
-    postponed_.erase(entry.id);
-    BatchState::Slot& slot = state_.slots[entry.id];
-    slot.entry = std::move(entry);
-  });
-}
-
-// For the users of these requests, and of the reservations that have been loaded.
-void Batch::select_user_keys(sql::Pipeline& pipeline, std::span<const Request* const> requests) {
-  if (!state_.compares_users) return;
-  std::vector<std::string> users;
-  const auto add = [&](const std::optional<std::string>& user) {
-    if (user && !state_.user_keys.contains(*user)) users.push_back(*user);
-  };
-  for (const Request* request : requests) add(request->user);
-  for (const auto& [id, slot] : state_.slots) add(slot.entry.user);
-  binding_.record()->users()->select_keys(pipeline, users, state_.user_keys);
-}
-
-void Batch::select_allowances(sql::Pipeline& pipeline, std::span<const Request* const> requests) {
-  const auto want = [&](const std::string& user, const RowKey& row_key) {
-    state_.allowance_of(user, row_key);
-    state_.total_of(user, row_key);
-  };
-  for (const Request* request : requests) {
-    if (!state_.limits_users || !request->user) continue;
-    for (const OrderLine& line : request->lines) want(*request->user, state_.items.own_key(line.canonical));
-  }
-  for (const auto& [id, slot] : state_.slots) {
-    if (!slot.entry.user || !(slot.entry.counted || state_.compares_users)) continue;
-    for (const Entry::Item& item : slot.entry.items) want(*slot.entry.user, item.row_key);
-  }
-  store_.select_allowances(pipeline, state_);
-  select_records(pipeline, requests);
-}
-
-// Counts the `record` rows that the users of new orders have.
-void Batch::select_records(sql::Pipeline& pipeline, std::span<const Request* const> requests) {
-  if (!state_.compares_users) return;
-  std::map<BatchState::Total*, Record::UserUnits> counts;
-  for (const Request* request : requests) {
-    if (!request->user || state_.slots.contains(request->id)) continue;
-    binding_.record()->users()->require_fit(*request->user);
-    for (const OrderLine& line : request->lines) {
-      if (!state_.counts_records || !state_.items.find(line.canonical)) continue;
-      const RowKey& row_key = state_.items.own_key(line.canonical);
-      BatchState::Total* total = state_.total_of(*request->user, row_key);
-      total->is_stale = false;
-      total->recorded = 0;
-      counts[total] = {*request->user, key_within(row_key), &total->recorded};
-    }
-  }
-  const auto wanted = std::views::values(counts);
-  binding_.record()->select_units(pipeline, {wanted.begin(), wanted.end()});
-}
-
-bool Batch::has_reservation(const std::string& id) const {
-  const auto slot = state_.slots.find(id);
-  return slot == state_.slots.end() ? postponed_.contains(id)
-                                    : slot->second.entry.state != Entry::State::restocked;
+bool Batch::has_reservation(const Request& request) {
+  const BatchState::Slot* slot = slot_of(state_, request);
+  return slot ? slot->entry.is_reservation() : entries_.postponed(request.id) != nullptr;
 }
 
 commit::Verdict<Reservation> Batch::decide(const Request& request) {
-  if (!postponed_.empty() && postponed_.contains(request.id)) return postponed_.at(request.id);
-  if (needs_fresh_state(request)) {
-    if (Clock::now() >= stepwise_until_) return commit::Postponed();
-    refresh(request);
-  }
-  ++decided_;
-  has_orders_ = has_orders_ || !request.amends();
-  Decision decision = stock::decide(state_, request);
-  if (auto* rows = std::get_if<LockedRows>(&decision)) {
-    binding_.table().shape().sort(rows->needed);
-    binding_.table().shape().sort(rows->locked);
-    return commit::Postponed{{binding_.source, std::move(rows->needed)}, std::move(rows->locked)};
-  }
-  return std::get<Result<Reservation>>(std::move(decision));
+  if (auto verdict = prepare<Reservation>(request)) return *std::move(verdict);
+  const BatchState::Slot* slot = request.kind == Request::Kind::finish ? slot_of(state_, request) : nullptr;
+  if (slot && slot->entry.is_overdue(state_.now)) return expire(request, slot->entry, 0);
+  return to_verdict(stock::decide(state_, request));
 }
 
-bool Batch::needs_fresh_state(const Request& request) {
+commit::Verdict<Adjusted> Batch::adjust(const Request& request) {
+  if (auto verdict = prepare<Adjusted>(request)) return *std::move(verdict);
+  return to_verdict(decide_adjustment(state_, request));
+}
+
+// Each workflow's action is applied only if the later ones are, and the expiry itself.
+commit::Verdict<Reservation> Batch::expire(const Request& request, const Entry& hold,
+                                           std::size_t first_action) {
+  if (first_action == expiry_actions_.size()) return to_verdict(stock::decide(state_, request));
+  return expiry_actions_[first_action]->apply(hold, [&] { return expire(request, hold, first_action + 1); });
+}
+
+// Returns nothing if the rules can decide the request now.
+template <class Answer>
+std::optional<commit::Verdict<Answer>> Batch::prepare(const Request& request) {
+  if (const commit::Postponed* postponed = entries_.postponed(request.id)) return *postponed;
+  const BatchState::Slot* slot = slot_of(state_, request);
+  if (auto error = unusable_.empty() ? std::nullopt : find_unusable_pool(request, slot)) return *error;
+  // Telling a repeated order that its hold has expired changes the hold.
+  if (slot && !slot->is_locked && (!request.brings_id() || slot->entry.is_overdue(state_.now))) {
+    request.locks_entry = true;
+    return commit::Postponed();
+  }
+  // What an amendment needs of its user was not loaded if the entry is new.
+  if (slot && request.kind == Request::Kind::amend && !listed_.contains(&slot->entry))
+    return commit::Postponed();
+  if (!refresh_if_stale(request, slot)) return commit::Postponed();
+  decided_.push_back(&request);
+  return std::nullopt;
+}
+
+std::optional<Error> Batch::find_unusable_pool(const Request& request, const BatchState::Slot* slot) const {
+  const bool needs_all = request.spans_pools && request.may_block_id() && (!slot || slot->entry.is_blocker());
+  for (const auto& [name, error] : unusable_) {
+    if (name == request.pool || std::ranges::count(request.lines, name, &OrderLine::pool) > 0 ||
+        (slot && slot->entry.part(name)) || (needs_all && pools_.members().contains(name))) {
+      return error;
+    }
+  }
+  return std::nullopt;
+}
+
+// Returns false if the request would need a round trip, and the batch has had its time for those.
+bool Batch::refresh_if_stale(const Request& request, const BatchState::Slot* slot) {
+  if (state_.changes == 0) return true;
   // A constraint must see a reservation's first change, which a second one would otherwise cancel out.
-  if (request.amends()) {
-    const auto slot = state_.slots.find(request.id);
-    return slot != state_.slots.end() && slot->second.changed_at > written_at_;
-  }
-  if (binding_.dependence() < Binding::Dependence::same_row && !state_.counts_records) return false;
-  return !state_.slots.contains(request.id) && std::ranges::any_of(request.lines, [&](const OrderLine& line) {
-    const Item* item = state_.items.find(line.canonical);
-    if (!item || item->locked_elsewhere) return false;
-    const bool has_total = state_.counts_records && request.user;
-    return is_stale(*item) ||
-           (has_total && state_.total_of(*request.user, state_.items.own_key(line.canonical))->is_stale);
-  });
-}
-
-bool Batch::is_stale(const Item& item) const {
-  switch (binding_.dependence()) {
-    case Binding::Dependence::same_row: return item.changed_at > item.read_at;
-    case Binding::Dependence::any_row: return state_.changes > item.read_at;
-    default: return false;
-  }
-}
-
-void Batch::refresh(const Request& request) {
-  std::vector<RowKey> keys;
-  for (const OrderLine& line : request.lines) {
-    const Item* item = state_.items.find(line.canonical);
-    if (item && !item->locked_elsewhere && is_stale(*item))
-      keys.push_back(state_.items.own_key(line.canonical));
-  }
+  bool is_stale = slot && !request.brings_id() && slot->changed_at > written_at_;
+  Needs needs;
+  const auto depends = [](const auto& pool) { return pool.second.binding().reads_own_writes(); };
+  if ((!slot || request.kind == Request::Kind::amend) && std::ranges::any_of(batches_, depends))
+    add_needs(needs, request);
+  for (const auto& [name, some] : needs)
+    is_stale = is_stale || batches_.find(name)->second.is_stale(some, state_.changes);
+  if (!is_stale) return true;
+  if (Clock::now() >= stepwise_until_) return false;
   sql::Pipeline pipeline;
   write_rows(pipeline);
-  binding_.select(pipeline, keys, sql::Lock::none, [&](std::size_t index, const RowKey&, Item item) {
-    item.read_at = state_.changes;
-    *state_.items.find(keys[index]) = std::move(item);
-  });
-  select_records(pipeline, std::array{&request});
+  for (const auto& [name, some] : needs) batches_.find(name)->second.refresh(pipeline, some, state_.changes);
   connection_.write(std::move(pipeline));
+  return true;
 }
 
+template <class Answer>
+commit::Verdict<Answer> Batch::to_verdict(std::variant<LockedRows, Result<Answer>> decision) const {
+  auto* rows = std::get_if<LockedRows>(&decision);
+  if (!rows) return std::get<Result<Answer>>(std::move(decision));
+  const auto in_lock_order = [&](std::map<std::string, std::vector<RowKey>>& by_pool) {
+    commit::RowSet all;
+    for (auto& [name, keys] : by_pool) {
+      const Binding& binding = batches_.at(name).binding();
+      binding.table().shape().sort(keys);
+      for (RowKey& key : keys) all.push_back({binding.source, std::move(key)});
+    }
+    return all;
+  };
+  return commit::Postponed{in_lock_order(rows->needed), in_lock_order(rows->locked)};
+}
+
+// Saving.
+
 void Batch::write_rows(sql::Pipeline& pipeline) {
-  binding_.update(pipeline, state_.items.all(), state_.now);
-  for (auto& [row_key, item] : state_.items.all()) item.unwritten = {};
-  if (const auto& record = binding_.record()) {
-    record->erase(pipeline, state_.unrecorded);
-    record->insert(pipeline, state_.recorded, state_.now);
-  }
-  state_.unrecorded.clear();
-  state_.recorded.clear();
+  for (auto& [name, pool] : batches_) pool.write_rows(pipeline, state_.now);
   written_at_ = state_.changes;
 }
 
-// If the writes have changed what the orders read after all, the batch is rejected, and so split until each
-// order sees the ones before it. `keys` must outlive the pipeline.
-void Batch::select_to_verify(sql::Pipeline& pipeline, std::vector<RowKey>& keys) {
-  for (const auto& [row_key, item] : state_.items.all()) {
-    if (!item.locked_elsewhere) keys.push_back(row_key);
-  }
-  binding_.select(
-      pipeline, keys, sql::Lock::none, [this, &keys](std::size_t index, const RowKey&, const Item& found) {
-        if (!reads_the_same(found, *state_.items.find(keys[index])))
-          throw sql::Failure(sql::Failure::Kind::rejected, "the requests of the batch depend on each other");
-      });
-}
-
 void Batch::save(sql::Pipeline& pipeline) {
-  const bool verifies = binding_.dependence() == Binding::Dependence::unknown && has_orders_ &&
-                        decided_ > 1 && state_.changes > 0;
-  // The reservations keep the keys of their `record` rows, which only the INSERT tells.
-  const bool needs_keys = binding_.record() && binding_.record()->reads_keys() && !state_.recorded.empty();
+  for (const auto& actions : expiry_actions_) actions->save(pipeline);
+  const bool needs_keys =
+      std::ranges::any_of(batches_, [](const auto& pool) { return pool.second.gives_record_keys(); });
   write_rows(pipeline);
-  std::vector<RowKey> verified;
-  if (verifies) select_to_verify(pipeline, verified);
-  if (verifies || needs_keys) connection_.write(std::exchange(pipeline, {}));
-  store_.save(pipeline, state_);
-  outbox_.append(pipeline, state_.events);
-  log_shortfalls();
+  const bool has_orders =
+      std::ranges::any_of(decided_, [](const Request* request) { return !request->lines.empty(); });
+  const auto checks_reads = [&](const PoolBatch& pool) {
+    return pool.binding().dependence() == Binding::Dependence::unknown && decided_.size() > 1;
+  };
+  std::map<std::string, std::map<RowKey, Item>> written;
+  for (auto& [name, pool] : batches_) {
+    if (has_orders && state_.changes > 0 && (checks_reads(pool) || pools_may_share_rows()))
+      pool.select_written_rows(pipeline, written[name]);
+  }
+  if (needs_keys || !written.empty()) connection_.write(std::exchange(pipeline, {}));
+  for (const auto& [name, rows] : written) verify(name, rows, checks_reads(batches_.at(name)));
+  save_entries(pipeline);
+  for (auto& [name, pool] : batches_) pool.save(pipeline);
 }
 
-// One line for a batch, however many there are.
-void Batch::log_shortfalls() const {
-  if (state_.shortfalls.empty()) return;
-  const auto& [id, row_key, column, units] = state_.shortfalls.front();
-  const std::size_t others = state_.shortfalls.size() - 1;
-  log::warn("{}: column {} of the row {} lacks {} units of the reservation \"{}\", so it stops at 0{}",
-            binding_.source, column, key_within(row_key), units, id,
-            others > 0 ? fmt::format("; so do {} more", others) : "");
+// Each pool counts down its own copy of a row, and so does not see what another pool does to that row.
+bool Batch::pools_may_share_rows() const {
+  std::set<std::string_view> tables;
+  return batches_.size() > 1 && std::ranges::any_of(batches_, [&](const auto& pool) {
+           const sql::Table& table = pool.second.binding().table().table();
+           return table.has_triggers || !tables.insert(table.identity).second;
+         });
+}
+
+// If the writes have changed what the orders read after all, the batch is rejected, and so split until each
+// order sees the ones before it. An order that is alone is refused if it has taken more than there was.
+void Batch::verify(const std::string& pool, const std::map<RowKey, Item>& written, bool checks_reads) {
+  MatchedRows<Item>& items = state_.pool(pool).items;
+  for (const auto& [row_key, found] : written) {
+    const Item& expected = *items.find(row_key);
+    if (whole_units(found) == whole_units(expected) && (!checks_reads || reads_the_same(found, expected)))
+      continue;
+    if (decided_.size() > 1)
+      throw sql::Failure(sql::Failure::Kind::rejected, "the requests of the batch depend on each other");
+    if (expected.taken == 0 || !found.available || *found.available >= 0) continue;
+    const Request& request = *decided_.front();
+    for (const Entry::Item& line : slot_of(state_, request)->entry.items) {
+      if (line.pool == pool && line.row_key == row_key)
+        throw Exception(
+            sold_out({shortage_of(request, line, expected.taken, *found.available + expected.taken)}));
+    }
+  }
+}
+
+void Batch::save_entries(sql::Pipeline& pipeline) {
+  std::vector<const Entry*> changed;
+  ListingWrites listings(connection_.dialect());
+  for (const auto& [id, slot] : state_.slots) {
+    if (!slot.changed) continue;
+    changed.push_back(&slot.entry);
+    const std::vector<Listing> after = listings_of(slot.entry);
+    if (const auto before = listed_.find(&slot.entry); before != listed_.end()) {
+      if (before->second == after) continue;
+      listings.erase(before->second);
+    }
+    listings.insert(after);
+  }
+  store_.save(pipeline, std::move(changed), [this](const Entry& entry) { return pools_.keeper_of(entry); });
+  listings.add_to(pipeline);
 }
 
 }  // namespace hotrow::stock

@@ -1,70 +1,83 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "base/loop.hpp"
 #include "commit/verdict.hpp"
-#include "event/outbox.hpp"
-#include "stock/binding.hpp"
-#include "stock/request.hpp"
-#include "stock/store.hpp"
+#include "stock/entry_loader.hpp"
+#include "stock/listing.hpp"
+#include "stock/pool_batch.hpp"
 
 namespace hotrow::stock {
 
-// A statement that waits for a row that a Batch of this pool has found locked. None if `table` is not its
-// own.
-std::optional<std::string> wait_statement(const Binding& binding, const std::string& table,
-                                          const RowKey& key);
-
-// A pool's part in one transaction: load, decide each request in memory, save.
-// However many requests it has, loading takes one round trip for new orders, and at most four.
+// Stock's part in one transaction, over whichever pools its requests need: load, decide each request in
+// memory, save. Its round trips do not grow with the number of requests. Every step blocks.
 //
 // Requests must get what they would get one by one. So a request that could see what earlier ones have
 // decided, as through a `where` that names the count, first has that written and its rows read again.
 class Batch {
  public:
-  // With `presumed_new`, an order whose id is taken gets a wrong verdict, which the primary key keeps from
-  // being saved.
-  enum class Ids { looked_up, presumed_new };
+  using Ids = EntryLoader::Ids;
 
-  Batch(sql::Connection& connection, const Binding& binding, Ids ids = Ids::looked_up);
+  // Both must outlive it.
+  Batch(sql::Connection& connection, const Pools& pools, Ids ids = Ids::looked_up);
+  Batch(const Batch&) = delete;
+  Batch& operator=(const Batch&) = delete;
 
-  // Locks the source row, and then whatever the requests need that nobody else has locked.
+  // Locks the sources, and then whatever the requests need that nobody else has locked. Sources are locked in
+  // one order everywhere: hotrow_stock, workflows by name, pools by name.
   void load(std::span<const Request* const> requests);
-  bool has_reservation(const std::string& id) const;
+  // Whether the request's id is a reservation's, as opposed to unknown or a restock's.
+  bool has_reservation(const Request& request);
+  // Both take a request that was loaded.
   commit::Verdict<Reservation> decide(const Request& request);
+  commit::Verdict<Adjusted> adjust(const Request& request);
   // Adds the writes to the user's tables that have been decided so far. The pipeline must run before save().
   void write_rows(sql::Pipeline& pipeline);
   void save(sql::Pipeline& pipeline);
 
-  // In place of all that: reads what reserves need, outside any transaction and locking nothing.
+  // In place of all that: reads what the reserves of one pool need, outside any transaction and locking
+  // nothing.
   BatchState peek(std::span<const Request* const> requests) &&;
 
  private:
-  std::vector<const Entry*> lock_entries(const std::map<std::string, std::size_t>& sizes);
-  void select_entries(sql::Pipeline& pipeline, const std::vector<std::string>& ids, sql::Lock lock);
-  void select_user_keys(sql::Pipeline& pipeline, std::span<const Request* const> requests);
-  void select_allowances(sql::Pipeline& pipeline, std::span<const Request* const> requests);
-  void select_records(sql::Pipeline& pipeline, std::span<const Request* const> requests);
+  using Needs = std::map<std::string_view, std::vector<PoolBatch::Need>>;  // by pool
 
-  bool needs_fresh_state(const Request& request);
-  bool is_stale(const Item& item) const;
-  void refresh(const Request& request);
-  void select_to_verify(sql::Pipeline& pipeline, std::vector<RowKey>& keys);
-  void log_shortfalls() const;
+  void open_pools();
+  void load_expiry_actions(sql::Pipeline& pipeline);
+  void read_tables(sql::Pipeline pipeline);
+  void load_holds(std::span<const Request* const> requests);
+  Needs needs_of(std::span<const Request* const> requests);
+  void add_needs(Needs& needs, const Request& request);
+
+  std::optional<Error> find_unusable_pool(const Request& request, const BatchState::Slot* slot) const;
+  template <class Answer>
+  std::optional<commit::Verdict<Answer>> prepare(const Request& request);
+  bool refresh_if_stale(const Request& request, const BatchState::Slot* slot);
+  template <class Answer>
+  commit::Verdict<Answer> to_verdict(std::variant<LockedRows, Result<Answer>> decision) const;
+  commit::Verdict<Reservation> expire(const Request& request, const Entry& hold, std::size_t first_action);
+
+  bool pools_may_share_rows() const;
+  void verify(const std::string& pool, const std::map<RowKey, Item>& written, bool checks_reads);
+  void save_entries(sql::Pipeline& pipeline);
 
   sql::Connection& connection_;
-  const Binding& binding_;
-  const Ids ids_;
-  ReservationStore store_;
-  event::Outbox outbox_;
+  const Pools& pools_;
+  const ReservationStore store_;
+  EntryLoader entries_;
   BatchState state_;
-  std::map<std::string, commit::Postponed> postponed_;  // ids that exist, but that this batch cannot amend
+  std::map<std::string, PoolBatch, std::less<>> batches_;  // for each of state_.pools
+  std::map<std::string, Error> unusable_;  // the pools that requests need, and that are not there
+  std::vector<std::unique_ptr<ExpiryActions>> expiry_actions_;
+  std::unordered_map<const Entry*, std::vector<Listing>> listed_;  // as the locked entries were stored
   Deadline stepwise_until_;
   std::int64_t written_at_ = 0;  // by BatchState::changes
-  std::size_t decided_ = 0;
-  bool has_orders_ = false;
+  std::vector<const Request*> decided_;
 };
 
 }  // namespace hotrow::stock

@@ -1,154 +1,102 @@
 #include "stock/batch_state.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <span>
-#include <utility>
 
-#include "base/units.hpp"
+#include <boost/container/small_vector.hpp>
+#include <fmt/core.h>
+
+#include "base/assert.hpp"
 
 namespace hotrow::stock {
-namespace {
 
-// What `quantity` units add to a column. Someone may have recounted it while they were taken.
-std::int64_t amount_for(const CountColumn& column, const std::optional<Units>& count, Movement each,
-                        std::int64_t quantity) {
-  const std::int64_t amount = column.change(each) * quantity;
-  if (amount >= 0 || !column.counts_taken) return amount;
-  return std::max(amount, -std::max<std::int64_t>(count.value_or(0).whole, 0));
+PoolState& BatchState::pool(std::string_view name) {
+  const auto found = pools.find(name);
+  HOTROW_ASSERT(found != pools.end());
+  return found->second;
 }
 
-void add_amount(std::optional<Units>& count, const CountColumn& column, std::int64_t amount) {
-  if (count || !column.null_is_unlimited) count = count.value_or(0) - Units(-amount);
-}
-
-bool overflows(const Item& item, std::span<const CountColumn> columns, Movement each, std::int64_t quantity) {
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    const std::int64_t amount = amount_for(columns[i], item.counts[i], each, quantity);
-    const std::int64_t unwritten = item.unwritten.changes > 0 ? item.unwritten.amounts[i] : 0;
-    std::int64_t sum = 0;
-    if (__builtin_add_overflow(amount, unwritten, &sum)) return true;
-    if (__builtin_add_overflow(amount, item.counts[i].value_or(0).whole, &sum)) return true;
+Result<BatchState::Slot*> BatchState::find(const Request& request) {
+  const auto [first, last] = slots.equal_range(request.id);
+  boost::container::small_vector<const Entry*, 4> entries;
+  for (auto slot = first; slot != last; ++slot) entries.push_back(&slot->second.entry);
+  const auto chosen = choose_entry({entries.data(), entries.size()}, request.spans_pools ? "" : request.pool);
+  if (!chosen) return chosen.error();
+  for (auto slot = first; slot != last; ++slot) {
+    if (&slot->second.entry == *chosen) return &slot->second;
   }
-  return false;
+  return nullptr;
 }
 
-bool is_further(std::int64_t amount, std::int64_t than) { return amount > 0 ? amount > than : amount < than; }
-
-void note_extremes(Item::Unwritten& unwritten, std::span<const CountColumn> columns, Movement each) {
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    const std::int64_t so_far = unwritten.amounts[i];
-    const std::int64_t direction = columns[i].change(each);
-    if (so_far == 0 || direction == 0 || (direction > 0) == (so_far > 0)) continue;
-    auto& extreme = unwritten.extremes[{i, so_far > 0}];
-    if (extreme.empty() || is_further(so_far, extreme[i])) extreme = unwritten.amounts;
-  }
+bool BatchState::is_taken(const std::string& id, std::string_view pool) const {
+  const auto [first, last] = slots.equal_range(id);
+  return std::any_of(first, last, [&](const auto& slot) { return slot.second.entry.part(pool); });
 }
 
-void move_line(BatchState& batch, Item& item, const Entry& entry, const Entry::Item& line, Movement each) {
-  item.changed_at = batch.changes;
-  ++item.unwritten.changes;
-  item.unwritten.amounts.resize(batch.columns.size());
-  note_extremes(item.unwritten, batch.columns, each);
-  for (std::size_t i = 0; i < batch.columns.size(); ++i) {
-    const CountColumn& column = batch.columns[i];
-    const std::int64_t amount = amount_for(column, item.counts[i], each, line.quantity);
-    if (const std::int64_t missing = amount - column.change(each) * line.quantity; missing > 0)
-      batch.shortfalls.push_back({entry.id, line.row_key, column.column, missing});
-    item.unwritten.amounts[i] += amount;
-    add_amount(item.counts[i], column, amount);
-  }
-  const auto before = std::exchange(item.available, available_units(batch.columns, item.counts));
-  if (before && (*before >= 1) != (*item.available >= 1))
-    item.unwritten.status = *before >= 1 ? Item::Status::sold_out : Item::Status::available;
-}
-
-// A total may be younger than a reservation that leaves it.
-void count_in_total(BatchState::Total& total, Movement each, std::int64_t quantity, bool is_counted) {
-  if (is_counted) total.units = std::max<std::int64_t>(total.units + (each.held + each.sold) * quantity, 0);
-  total.held = std::max<std::int64_t>(total.held + each.held * quantity, 0);
-  total.changed = true;
-  total.is_stale = total.is_stale || each.sold < 0;
-}
-
-}  // namespace
-
-std::vector<Item::Unwritten::Amounts> Item::Unwritten::steps() const {
-  std::vector<Amounts> steps;
-  for (const auto& [place, extreme] : extremes) {
-    if (is_further(extreme[place.first], amounts[place.first]) && std::ranges::count(steps, extreme) == 0)
-      steps.push_back(extreme);
-  }
-  steps.push_back(amounts);
-  for (std::size_t step = steps.size() - 1; step > 0; --step)
-    std::ranges::transform(steps[step], steps[step - 1], steps[step].begin(), std::minus());
-  return steps;
-}
-
-// The lowest, so that instances which need the same rows wait for the same one.
-std::optional<LockedRows> BatchState::locked_rows(const Entry& entry) {
+std::optional<LockedRows> BatchState::locked_rows(const Entry& entry, std::span<const Move> moves) {
+  const auto row_of = [&](const Entry::Item& line) { return pool(line.pool).items.find(line.row_key); };
   LockedRows rows;
-  for (const Entry::Item& line : entry.items) {
-    const Item* item = items.find(line.row_key);
-    if (item && item->locked_elsewhere) rows.locked.push_back(line.row_key);
+  for (const Move& move : moves) {
+    const Entry::Item& line = entry.items[move.place];
+    if (const Item* item = row_of(line); item && item->locked_elsewhere)
+      rows.locked[line.pool].push_back(line.row_key);
   }
   if (rows.locked.empty()) return std::nullopt;
-  for (const Entry::Item& line : entry.items) {
-    if (items.find(line.row_key)) rows.needed.push_back(line.row_key);
+  for (const Move& move : moves) {
+    const Entry::Item& line = entry.items[move.place];
+    if (row_of(line)) rows.needed[line.pool].push_back(line.row_key);
   }
   return rows;
 }
 
-std::optional<Units> BatchState::available_after(const Item& item, Movement each,
-                                                 std::int64_t quantity) const {
-  std::vector<std::optional<Units>> counts = item.counts;
-  for (std::size_t i = 0; i < columns.size(); ++i)
-    add_amount(counts[i], columns[i], amount_for(columns[i], counts[i], each, quantity));
-  return available_units(columns, counts);
-}
-
-std::optional<Error> BatchState::move_units(const Entry& entry, Movement each) {
-  for (const Entry::Item& line : entry.items) {
-    const Item* item = items.find(line.row_key);
-    if (!item && may_hide_rows)
-      return Error(Code::rejected,
-                   "a row of the reservation is not found, and row-level security may be hiding it");
-    if (item && overflows(*item, columns, each, line.quantity))
-      return Error(Code::rejected, "a count would exceed 64 bits");
-  }
-  ++changes;
-  for (const Entry::Item& line : entry.items) {
-    if (Item* item = items.find(line.row_key)) move_line(*this, *item, entry, line, each);
+std::optional<Error> BatchState::check_moves(const Entry& entry, std::span<const Move> moves) {
+  for (const Move& move : moves) {
+    if (auto refusal = pool(entry.items.at(move.place).pool).check_move(entry, move)) return refusal;
   }
   return std::nullopt;
 }
 
-void BatchState::count_for_user(const Entry& entry, Movement each) {
-  if (!entry.user) return;
-  for (const Entry::Item& line : entry.items) {
-    if (const std::int64_t units = (each.held + each.sold) * line.quantity; entry.counted && units != 0) {
-      Allowance& allowance = allowance_of(*entry.user, line.row_key);
-      allowance = {.units = allowance.units + units, .changed = true};
-    }
-    if (Total* total = total_of(*entry.user, line.row_key)) {
-      count_in_total(*total, each, line.quantity, entry.counted);
-      if (each.sold > 0 && counts_records) total->recorded += records_quantity ? line.quantity : 1;
-    }
+void BatchState::apply(Slot& slot, std::span<const Move> moves) {
+  slot.changed_at = ++changes;
+  for (const Move& move : moves) pool(slot.entry.items[move.place].pool).apply(slot.entry, move, changes);
+}
+
+void BatchState::touch(Slot& slot) {
+  HOTROW_ASSERT(slot.is_locked);
+  slot.changed = true;
+  slot.entry.changed_at = now;
+  for (Entry::Part& part : slot.entry.parts) {
+    const PoolState& state = pool(part.pool);
+    part.event_id = state.last_event_id + std::ssize(state.events);
   }
 }
 
-std::int64_t BatchState::units_of(const std::string& user, const RowKey& row_key) {
-  const std::int64_t exact = allowance_of(user, row_key).units;
-  const Total* total = total_of(user, row_key);
-  return total ? std::max({exact, total->units, total->held + total->recorded}) : exact;
+Result<const Entry*> choose_entry(std::span<const Entry* const> entries, std::string_view pool) {
+  const Entry* chosen = nullptr;
+  for (const Entry* entry : entries) {
+    if (!pool.empty()) {
+      if (entry->part(pool)) return entry;
+    } else if (entry->is_reservation()) {
+      if (chosen && !chosen->is_blocker() && !entry->is_blocker()) {
+        const auto [one, other] = std::minmax(chosen->parts.front().pool, entry->parts.front().pool);
+        return Error(Code::id_reused,
+                     fmt::format("the pools {} and {} have unrelated reservations with this id", one, other));
+      }
+      const auto rank = [](const Entry* each) {
+        return std::pair(each->is_blocker(), each->parts.front().pool);
+      };
+      if (!chosen || rank(entry) < rank(chosen)) chosen = entry;
+    }
+  }
+  return chosen;
 }
 
-BatchState::Allowance& BatchState::allowance_of(const std::string& user, const RowKey& row_key) {
-  return allowances[{user, key_within(row_key)}];
-}
-
-BatchState::Total* BatchState::total_of(const std::string& user, const RowKey& row_key) {
-  return compares_users ? &totals[{user_keys.at(user), key_within(row_key)}] : nullptr;
+std::vector<Move> whole_lines(const Entry& entry, Movement each) {
+  std::vector<Move> moves;
+  for (std::size_t place = 0; place < entry.items.size(); ++place) {
+    const std::int64_t quantity = entry.items[place].quantity;
+    if (quantity > 0) moves.push_back({place, each, quantity, each.sold < 0 ? quantity : 0});
+  }
+  return moves;
 }
 
 }  // namespace hotrow::stock

@@ -7,8 +7,9 @@
 #include "base/log.hpp"
 #include "base/units.hpp"
 #include "sql/condition.hpp"
+#include "stock/batch_state.hpp"
 #include "stock/definition.hpp"
-#include "stock/store.hpp"
+#include "stock/pool_store.hpp"
 
 namespace hotrow::stock {
 namespace {
@@ -49,6 +50,7 @@ Binding::Binding(sql::Connection& connection, const sql::Codec& codec, std::stri
   if (config.status) bind_status(connection, section / "status");
   if (config.record) record_.emplace(connection, table_, section / "record", *config.record, pools);
   dependence_ = find_dependence();
+  reads_own_writes_ = dependence_ >= Dependence::same_row || empty_state().counts_records;
   defined_.emplace("stock", name, definition());
 }
 
@@ -87,7 +89,7 @@ sql::Definition Binding::definition() const {
 
 std::string Binding::affected_by_change(sql::Connection& connection, const sql::Definition& before) const {
   const Affected affected = affected_between(before, defined_->definition);
-  const ReservationStore store(connection.dialect(), name);
+  const PoolStore store(connection.dialect(), name);
   if (affected.holds && store.has_open_holds(connection)) return "open holds";
   if (affected.sales && store.has_sales(connection))
     return "confirmed reservations, which can still be released,";
@@ -100,7 +102,7 @@ std::string Binding::affected_by_change(sql::Connection& connection, const sql::
 void Binding::adopt(sql::Connection& connection, const sql::Definition& before) const {
   if (!empty_state().compares_users || sql::entry_of(before, "equality of users") == record_->users()->rule())
     return;
-  const ReservationStore store(connection.dialect(), name);
+  const PoolStore store(connection.dialect(), name);
   store.clear_totals(connection);
   std::size_t counted = 0;
   store.for_open_holds(connection, [&](std::span<const Entry> holds) {
@@ -113,8 +115,8 @@ void Binding::adopt(sql::Connection& connection, const sql::Definition& before) 
 }
 
 void Binding::count_holds(sql::Connection& connection, std::span<const Entry> holds) const {
-  const ReservationStore store(connection.dialect(), name);
-  BatchState batch = empty_state();
+  const PoolStore store(connection.dialect(), name);
+  PoolState batch = empty_state();
   std::vector<Entry> owned;
   std::ranges::copy_if(holds, std::back_inserter(owned),
                        [](const Entry& hold) { return hold.user.has_value(); });
@@ -125,15 +127,15 @@ void Binding::count_holds(sql::Connection& connection, std::span<const Entry> ho
   record_->users()->select_keys(pipeline, users, batch.user_keys);
   connection.run(std::exchange(pipeline, {}));
   for (const Entry& hold : owned) {
-    for (const Entry::Item& line : hold.items) batch.total_of(*hold.user, line.row_key);
+    for (const Move& move : whole_lines(hold, {})) batch.total_of(*hold.user, hold.items[move.place].row_key);
   }
   store.select_allowances(pipeline, batch);
   connection.run(std::exchange(pipeline, {}));
   for (Entry& hold : owned) {
-    hold.counted = false;  // its allowance has it already
-    batch.count_for_user(hold, {.held = 1});
+    hold.parts.front().counted = false;  // its allowance has it already
+    for (const Move& move : whole_lines(hold, {.held = 1})) batch.count_for_user(hold, move);
   }
-  store.save(pipeline, batch);
+  store.save_allowances(pipeline, batch);
   connection.run(std::move(pipeline));
 }
 
@@ -168,9 +170,10 @@ void Binding::bind_status(sql::Connection& connection, const Setting& setting) {
       static_cast<int>(Item::Status::available), static_cast<int>(Item::Status::sold_out));
 }
 
-BatchState Binding::empty_state() const {
+PoolState Binding::empty_state() const {
   const bool compares_users = config.per_user && record_ && record_->users();
-  return {.columns = columns_,
+  return {.name = name,
+          .columns = columns_,
           .limits_users = config.per_user.has_value(),
           .has_record = record_.has_value(),
           .keeps_record = config.record && config.record->keep_on_release,
@@ -198,11 +201,23 @@ Item Binding::read_item(sql::Row row) const {
   return item;
 }
 
+// Only a stocktake has changed the row. Its count is written as it is, which is exact in a float too.
+void Binding::write_fraction(sql::Pipeline& pipeline, const RowKey& row_key, const Item& item) const {
+  const auto stocked = std::ranges::find(columns_, 1, &CountColumn::worth);
+  const Units count = item.counts.at(stocked - columns_.begin()).value();
+  const sql::KeyedTable::Change row{row_key};
+  table_.update(pipeline, {&row, 1}, table_.table().find(stocked->column)->quoted + " = " + to_string(count));
+}
+
 void Binding::update(sql::Pipeline& pipeline, const std::map<RowKey, Item>& items, Time now) const {
   std::vector<std::vector<sql::KeyedTable::Change>> statements;
   for (const auto& [row_key, item] : items) {
     if (item.unwritten.changes == 0) continue;
     std::vector<Item::Unwritten::Amounts> steps = item.unwritten.steps();
+    if (item.unwritten.has_fraction) {
+      write_fraction(pipeline, row_key, item);
+      steps = {Item::Unwritten::Amounts(columns_.size())};
+    }
     statements.resize(std::max(statements.size(), steps.size()));
     for (std::size_t i = 0; i < steps.size(); ++i) {
       const bool is_last = i + 1 == steps.size();

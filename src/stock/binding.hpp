@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "sql/source_table.hpp"
-#include "stock/batch_state.hpp"
+#include "stock/pool_state.hpp"
 #include "stock/record.hpp"
 
 namespace hotrow::stock {
@@ -34,7 +34,9 @@ class Binding {
   const sql::SourceTable& table() const { return table_; }
   const std::optional<Record>& record() const { return record_; }
   Dependence dependence() const { return dependence_; }
-  BatchState empty_state() const;
+  // Whether an order may have to wait for the batch's earlier writes, and read its rows again.
+  bool reads_own_writes() const { return reads_own_writes_; }
+  PoolState empty_state() const;
 
   // What it is stored as, and the rest of its sql::Declaration.
   const sql::Source& defined() const { return *defined_; }
@@ -57,6 +59,7 @@ class Binding {
   Dependence find_dependence() const;
   sql::Definition definition() const;
   void count_holds(sql::Connection& connection, std::span<const Entry> holds) const;
+  void write_fraction(sql::Pipeline& pipeline, const RowKey& row_key, const Item& item) const;
   Item read_item(sql::Row row) const;
 
   sql::SourceTable table_;
@@ -67,6 +70,7 @@ class Binding {
   std::string assignments_;
   std::optional<Record> record_;
   Dependence dependence_ = Dependence::none;
+  bool reads_own_writes_ = false;
   std::optional<sql::Source> defined_;
 };
 

@@ -21,6 +21,7 @@ bool is_transient(Code code) {
 
 Expiry::Expiry(Context context, const Binding& binding, Changes& changes)
     : context_(context),
+      pool_(binding.name),
       source_(binding.source),
       store_(context.database->dialect(), binding.name),
       changes_(changes),
@@ -85,7 +86,9 @@ Call<bool> Expiry::keep_lease() {
 
 void Expiry::finish(const std::string& id) {
   if (!submitted_.insert(id).second) return;
-  changes_.submit({.kind = Request::Kind::finish, .id = id}, context_.deadline(), commit::Lane::background)
+  changes_
+      .submit({.kind = Request::Kind::finish, .pool = pool_, .id = id}, context_.deadline(),
+              commit::Lane::background)
       .then([this, id](const Result<Reservation>& result) {
         if (!result) failures_[id] = result.error();
         if (result || is_transient(result.error().code)) return void(submitted_.erase(id));

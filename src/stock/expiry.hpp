@@ -7,8 +7,8 @@
 
 #include "commit/group_commit.hpp"
 #include "stock/binding.hpp"
+#include "stock/pool_store.hpp"
 #include "stock/request.hpp"
-#include "stock/store.hpp"
 
 namespace hotrow::stock {
 
@@ -34,8 +34,9 @@ class Expiry {
   void finish(const std::string& id);
 
   const Context context_;
+  const std::string pool_;
   const std::string source_;
-  const ReservationStore store_;
+  const PoolStore store_;
   Changes& changes_;
 
   // All on the loop.

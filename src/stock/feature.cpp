@@ -1,9 +1,11 @@
 #include "stock/feature.hpp"
 
 #include <span>
+#include <tuple>
 
 #include "event/cursor.hpp"
 #include "stock/embedded.hpp"
+#include "stock/pool_store.hpp"
 #include "stock/store.hpp"
 
 namespace hotrow::stock {
@@ -35,7 +37,8 @@ sql::Schema Feature::schema() const {
   return {.files = sql::migration_files(embedded::names, embedded::all),
           .name_columns = {{"stock", "reservation", "pool"},
                            {"stock", "allowance", "pool"},
-                           {"stock", "user_total", "pool"}},
+                           {"stock", "user_total", "pool"},
+                           {"stock", "listing", "pool"}},
           .application_tables = {"reservation"}};
 }
 
@@ -53,9 +56,31 @@ std::vector<sql::Writes> Feature::writes(const std::string& name) const {
 
 void Feature::require_retirable(sql::Connection& connection, const Setting& setting,
                                 const std::string& name) const {
-  if (!ReservationStore(connection.dialect(), name).has_open_holds(connection)) return;
+  if (!PoolStore(connection.dialect(), name).has_open_holds(connection)) return;
   setting.refuse("it has open holds, whose units would never come back",
                  "serve it until they have ended, or rename it");
+}
+
+void Feature::start(const Context& context, sql::Connection* connection) {
+  if (config().stock.empty()) return;
+  ReservationStore(connection->dialect()).prepare(*connection);
+  SourceServices::start(context, connection);
+  all_pools_ = std::make_unique<Endpoint>(context, pools_, "");
+}
+
+void Feature::after_start(const Context& /*context*/) {
+  for (const auto& [name, service] : services()) service->start_expiry();
+}
+
+void Feature::close() {
+  if (all_pools_) std::ignore = all_pools_->close().get();
+  SourceServices::close();
+}
+
+// With one pool there is little reason to call without its name.
+void Feature::activity(const ActivityQuery& query, Activity& activity) {
+  SourceServices::activity(query, activity);
+  if (services().size() > 1) activity.sources[kind].batches = to_batches(all_pools_->batching());
 }
 
 void Feature::stats(const Context& /*context*/, StatsRequest& request) {
@@ -74,7 +99,9 @@ Binding Feature::make_binding(const BindContext& tables, const std::string& name
 std::unique_ptr<Service> Feature::make_service(const Context& context, sql::Connection& connection,
                                                Binding binding) {
   event::register_cursors(connection, binding.source, binding.config);
-  return std::make_unique<Service>(context, std::move(binding));
+  auto service = std::make_unique<Service>(context, pools_, std::move(binding));
+  pools_.add(service->binding().name, {&service->current_binding(), &service->hot_keys});
+  return service;
 }
 
 }  // namespace hotrow::stock

@@ -43,8 +43,9 @@ void add_lines(std::map<RowKey, std::int64_t>& places, const Request& request) {
 
 }  // namespace
 
-Gate::Gate(Context context, const Current<Binding>& binding, Commit commit)
+Gate::Gate(Context context, const Pools& pools, const Current<Binding>& binding, Commit commit)
     : context_(context),
+      pools_(pools),
       binding_(binding),
       commit_(std::move(commit)),
       scope_(context.loop),
@@ -100,7 +101,7 @@ Call<void> Gate::check_in_database(std::vector<PendingOrder> orders, Places gran
   requests.reserve(orders.size());
   for (const PendingOrder& order : orders) requests.push_back(&order.request);
   const auto peek = [&](sql::Connection& connection) {
-    return Result<BatchState>(Batch(connection, binding_.valid()).peek(requests));
+    return Result<BatchState>(Batch(connection, pools_).peek(requests));
   };
   const sql::Workload workload{.source = binding_->table().table().identity};
   auto batch = co_await context_.database->run(orders.back().deadline, peek, workload);
@@ -109,11 +110,12 @@ Call<void> Gate::check_in_database(std::vector<PendingOrder> orders, Places gran
   for (PendingOrder& order : orders) {
     if (auto answer = batch ? precheck(*batch, order.request) : std::nullopt) {
       order.promise.settle(std::move(*answer));
-    } else if (!batch || Clock::now() >= order.waits_until) {
+    } else if (!batch || batch->is_taken(order.request.id, binding_->name) ||
+               Clock::now() >= order.waits_until) {
       scope_.spawn(send_to_database(std::move(order), false));
     } else {
       for (const OrderLine& line : order.request.lines) {
-        const auto& available = batch->items.find(line.canonical)->available;
+        const auto& available = batch->pool(line.pool).items.find(line.canonical)->available;
         if (!granted.contains(line.canonical))
           uncounted[line.canonical] = available.value_or(most_places).whole;
       }

@@ -8,7 +8,7 @@
 #include "base/context.hpp"
 #include "base/current.hpp"
 #include "base/scope.hpp"
-#include "stock/binding.hpp"
+#include "stock/pools.hpp"
 #include "stock/request.hpp"
 
 namespace hotrow::stock {
@@ -22,7 +22,7 @@ class Gate {
  public:
   using Commit = std::function<Call<Reservation>(Request, Deadline)>;
 
-  Gate(Context context, const Current<Binding>& binding, Commit commit);
+  Gate(Context context, const Pools& pools, const Current<Binding>& binding, Commit commit);
 
   // From any thread.
   Call<Reservation> submit(Request request);
@@ -51,6 +51,7 @@ class Gate {
   std::string count_key(const RowKey& key) const;
 
   const Context context_;
+  const Pools& pools_;
   const Current<Binding>& binding_;
   const Commit commit_;
   Deadline open_until_;  // after Redis has failed, every order passes

@@ -3,20 +3,38 @@
 #include <algorithm>
 #include <array>
 
+#include "base/json.hpp"
+
 namespace hotrow {
 namespace {
 
 constexpr std::array<std::string_view, 5> shown_states{"held", "confirmed", "released", "expired", "refused"};
 
-json::Array items_to_json(const std::vector<Line>& lines) {
-  json::Array items;
+void write_lines(json::Writer& out, const std::vector<Line>& lines) {
+  out.name("items").open('[');
   for (const Line& line : lines) {
-    json::Object& item = items.emplace_back(json::Object(3)).get_object();
-    item["key"] = json::from(line.key);
-    item["quantity"] = line.quantity;
-    if (!line.row.empty()) item["row"] = json::raw(line.row);
+    out.open('{');
+    if (!line.pool.empty()) out.member("pool", line.pool);
+    out.member("key", line.key).member("quantity", line.quantity);
+    if (!line.row.empty()) out.name("row").raw(line.row);
+    out.close('}');
   }
-  return items;
+  out.close(']');
+}
+
+void write_reservation(json::Writer& out, const Reservation& reservation) {
+  out.open('{').member("id", reservation.id).member("state", to_string(reservation.state));
+  write_lines(out, reservation.items);
+  out.member("user", reservation.user).member("expires_at", reservation.expires_at);
+  out.name("data").raw(reservation.data ? std::string_view(*reservation.data) : "null");
+  out.member("created_at", reservation.created_at).member("confirmed_at", reservation.confirmed_at);
+  out.member("released_at", reservation.released_at).name("changes").open('[');
+  for (const Reservation::Change& change : reservation.changes) {
+    out.open('{').member("change", change.id).member("time", change.time);
+    write_lines(out, change.items);
+    out.close('}');
+  }
+  out.close(']').member("replayed", reservation.replayed).close('}');
 }
 
 }  // namespace
@@ -31,20 +49,40 @@ std::optional<Reservation::State> stock::parse_state(std::string_view name) {
   return static_cast<Reservation::State>(known - shown_states.begin());
 }
 
-json::Object stock::to_json(const Reservation& reservation) {
-  json::Object out(7);
-  out["id"] = reservation.id;
-  out["state"] = to_string(reservation.state);
-  out["items"] = items_to_json(reservation.items);
-  out["user"] = json::from(reservation.user);
-  out["expires_at"] = json::from(reservation.expires_at);
-  out["data"] = reservation.data ? json::raw(*reservation.data) : json::Value();
-  out["replayed"] = reservation.replayed;
-  return out;
+std::string stock::to_json(const Reservation& reservation) {
+  json::Writer out;
+  write_reservation(out, reservation);
+  return out.take();
 }
 
-json::Object stock::to_json(const Restocked& restocked) {
-  return {{"id", restocked.id}, {"items", items_to_json(restocked.items)}, {"replayed", restocked.replayed}};
+std::string stock::to_json(const ReservationPage& page) {
+  json::Writer out;
+  out.open('{').name("reservations").open('[');
+  for (const Reservation& reservation : page.reservations) write_reservation(out, reservation);
+  return out.close(']').member("cursor", page.cursor).close('}').take();
+}
+
+std::string stock::to_json(const Restocked& restocked) {
+  json::Writer out;
+  write_lines(out.open('{').member("id", restocked.id), restocked.items);
+  return out.member("replayed", restocked.replayed).close('}').take();
+}
+
+std::string stock::to_json(const Adjusted& adjusted) {
+  json::Writer out;
+  out.open('{').member("id", adjusted.id).name("items").open('[');
+  for (const auto& [key, before, after, held] : adjusted.items)
+    out.open('{')
+        .member("key", key)
+        .member("before", before)
+        .member("after", after)
+        .member("held", held)
+        .close('}');
+  return out.close(']')
+      .member("actor", adjusted.actor)
+      .member("replayed", adjusted.replayed)
+      .close('}')
+      .take();
 }
 
 }  // namespace hotrow

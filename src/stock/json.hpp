@@ -1,14 +1,20 @@
-// Answers as HTTP and events show them.
+// Answers as HTTP and events show them. Each is JSON text on one line.
 #pragma once
 
-#include "base/json.hpp"
+#include <optional>
+#include <string>
+#include <string_view>
+
 #include "hotrow/stock.hpp"
 
 namespace hotrow::stock {
 
-json::Object to_json(const Reservation& reservation);
-json::Object to_json(const Restocked& restocked);
+std::string to_json(const Reservation& reservation);
+std::string to_json(const ReservationPage& page);
+std::string to_json(const Restocked& restocked);
+std::string to_json(const Adjusted& adjusted);
 
+// The state that to_string() gives this name, if any.
 std::optional<Reservation::State> parse_state(std::string_view name);
 
 }  // namespace hotrow::stock

@@ -49,13 +49,14 @@ std::string row_address(const sql::Dialect& dialect, const sql::Table& table) {
   return table.without_rowid ? fmt::to_string(fmt::join(first_key(dialect, table), ", ")) : "rowid";
 }
 
-// On PostgreSQL a DELETE that finds nothing must fail if the row may only be hidden.
-std::string unless_hidden(const sql::Dialect& dialect, const sql::Table& table, std::string deletion) {
-  if (dialect.engine() != sql::Engine::postgres) return deletion;
+// On PostgreSQL a statement that finds nothing must fail if the row may only be hidden.
+std::string unless_hidden(const sql::Dialect& dialect, const sql::Table& table, sql::Access access,
+                          std::string change) {
+  if (dialect.engine() != sql::Engine::postgres) return change;
   return fmt::format(
       "WITH gone AS ({} RETURNING 1) SELECT CAST(CASE WHEN COUNT(*) = 0 AND {} "
       "THEN 'row-level security may be hiding the record' ELSE '0' END AS INTEGER) FROM gone",
-      deletion, sql::may_hide_rows(dialect, table, sql::Access::remove));
+      change, sql::may_hide_rows(dialect, table, access));
 }
 
 }  // namespace
@@ -135,32 +136,42 @@ sql::Template::Fill Record::fill(const RowKey& key, std::optional<std::string> u
   return values;
 }
 
-sql::Template::Fill Record::fill(const RowKey& key, const Entry& entry, const Entry::Item& line) const {
-  sql::Template::Fill values = fill(key, entry.user);
-  values[":id"] = entry.id;
-  values[":quantity"] = std::to_string(line.quantity);
+sql::Template::Fill Record::fill(const Change& change, std::int64_t quantity) const {
+  sql::Template::Fill values =
+      fill(key_within(change.entry->items[change.place].row_key), change.entry->user);
+  values[":id"] = change.entry->id;
+  values[":quantity"] = std::to_string(quantity);
   return values;
 }
 
+void Record::write(sql::Pipeline& pipeline, std::span<const Change> changes, Time now) const {
+  for (const Change& change : changes) {
+    if (change.from == 0 || change.from == change.to || (change.to > 0 && !has(":quantity"))) continue;
+    const std::string statement = change.to == 0 ? "DELETE FROM " + table_.quoted : set_quantity(change);
+    pipeline.add(unless_hidden(dialect_, table_, change.to == 0 ? sql::Access::remove : sql::Access::update,
+                               statement + find_row(change)));
+    if (change.to == 0) change.entry->items[change.place].record_key.clear();
+  }
+  insert(pipeline, changes, now);
+}
+
 // SQLite does not promise that RETURNING keeps the order of the rows, and its statements cost no round trip.
-void Record::insert(sql::Pipeline& pipeline, std::span<BatchState::Slot* const> slots, Time now) const {
+void Record::insert(sql::Pipeline& pipeline, std::span<const Change> changes, Time now) const {
   const std::size_t statement_bytes = dialect_.engine() == sql::Engine::sqlite ? 0 : 1U << 20;
   std::vector<std::string> cells;
   for (const auto& value : values_.entries()) cells.push_back(value.column.quoted);
   const std::string head = fmt::format("INSERT INTO {} ({}) VALUES ", table_.quoted, fmt::join(cells, ", "));
   std::string statement;
   std::vector<Entry::Item*> lines;
-  for (BatchState::Slot* slot : slots) {
-    slot->has_new_body = reads_keys();
-    for (Entry::Item& line : slot->entry.items) {
-      const auto values = fill(key_within(line.row_key), slot->entry, line);
-      cells.clear();
-      for (const auto& value : values_.entries()) cells.push_back(values_.literal(value, now, values));
-      statement += fmt::format("{}({})", lines.empty() ? head : ",", fmt::join(cells, ","));
-      lines.push_back(&line);
-      if (statement.size() > statement_bytes)
-        insert_some(pipeline, std::exchange(statement, {}), std::exchange(lines, {}));
-    }
+  for (const Change& change : changes) {
+    if (change.from > 0 || change.to == 0) continue;
+    const auto values = fill(change, change.to);
+    cells.clear();
+    for (const auto& value : values_.entries()) cells.push_back(values_.literal(value, now, values));
+    statement += fmt::format("{}({})", lines.empty() ? head : ",", fmt::join(cells, ","));
+    lines.push_back(&change.entry->items[change.place]);
+    if (statement.size() > statement_bytes)
+      insert_some(pipeline, std::exchange(statement, {}), std::exchange(lines, {}));
   }
   if (!lines.empty()) insert_some(pipeline, std::move(statement), std::move(lines));
 }
@@ -190,16 +201,25 @@ void Record::insert_some(sql::Pipeline& pipeline, std::string statement,
   }
 }
 
-void Record::erase(sql::Pipeline& pipeline, std::span<const BatchState::Unrecorded> sales) const {
-  for (const auto& [entry, confirmed_at] : sales) {
-    for (const Entry::Item& line : entry->items) {
-      const std::string condition = match(fill(key_within(line.row_key), *entry, line));
-      const bool knows_row = primary_key_ && !line.record_key.empty();
-      pipeline.add(unless_hidden(
-          dialect_, table_,
-          knows_row ? delete_by_key(condition, line.record_key) : delete_likeliest(condition, confirmed_at)));
-    }
+std::string Record::set_quantity(const Change& change) const {
+  std::vector<std::string> assignments;
+  for (const auto& value : values_.entries()) {
+    if (value.placeholder == ":quantity")
+      assignments.push_back(value.column.quoted + " = " +
+                            values_.literal(value, {}, fill(change, change.to)));
   }
+  return fmt::format("UPDATE {} SET {}", table_.quoted, fmt::join(assignments, ", "));
+}
+
+// What ends an UPDATE or a DELETE of the line's row. The values are asked beside the primary key, since a
+// database may give a deleted row's key to another.
+std::string Record::find_row(const Change& change) const {
+  const Entry::Item& line = change.entry->items[change.place];
+  const std::string condition = match(fill(change, change.from));
+  if (!primary_key_ || line.record_key.empty())
+    return find_likeliest(condition, line.added_at.value_or(change.entry->confirmed_at.value()));
+  const auto literals = primary_key_->literals(line.record_key);
+  return fmt::format(" WHERE {} AND {}", literals ? primary_key_->match(*literals) : "1 = 0", condition);
 }
 
 // The condition that a row has these values.
@@ -218,16 +238,9 @@ std::string Record::match(const sql::Template::Fill& values) const {
   return fmt::to_string(fmt::join(conditions, " AND "));
 }
 
-// The values are asked too, since a database may give a deleted row's key to another.
-std::string Record::delete_by_key(const std::string& condition, const RowKey& record_key) const {
-  const auto literals = primary_key_->literals(record_key);
-  return fmt::format("DELETE FROM {} WHERE {} AND {}", table_.quoted,
-                     literals ? primary_key_->match(*literals) : "1 = 0", condition);
-}
-
 // Where the row's key is not known, it is the one that looks most as it did when it was inserted. A row from
 // days before the sale is never taken for it.
-std::string Record::delete_likeliest(std::string condition, Time confirmed_at) const {
+std::string Record::find_likeliest(std::string condition, Time inserted_at) const {
   using namespace std::chrono_literals;
   const auto first_if = [](const std::string& test) {
     return fmt::format("CASE WHEN {} THEN 0 ELSE 1 END", test);
@@ -235,16 +248,16 @@ std::string Record::delete_likeliest(std::string condition, Time confirmed_at) c
   std::vector<std::string> order{first_if(has_constants_)};
   condition += is_this_pools_;
   if (const auto* now = find(":now")) {
-    const auto at = [&](Duration offset) { return values_.literal(*now, confirmed_at + offset); };
+    const auto at = [&](Duration offset) { return values_.literal(*now, inserted_at + offset); };
     condition += fmt::format(" AND COALESCE({} >= {}, TRUE)", now->column.quoted, at(-48h));
     order.insert(order.begin(),
                  first_if(fmt::format("{} BETWEEN {} AND {}", now->column.quoted, at(-1s), at(1s))));
   }
   for (const std::string& column : first_key(dialect_, table_)) order.push_back(column + " DESC");
   const std::string first = fmt::format("WHERE {} ORDER BY {} LIMIT 1", condition, fmt::join(order, ", "));
-  if (dialect_.engine() == sql::Engine::mysql) return fmt::format("DELETE FROM {} {}", table_.quoted, first);
-  return fmt::format("DELETE FROM {0} WHERE {1} AND ({2}) = (SELECT {2} FROM {0} {3})", table_.quoted,
-                     condition, row_address(dialect_, table_), first);
+  if (dialect_.engine() == sql::Engine::mysql) return ' ' + first;
+  return fmt::format(" WHERE {1} AND ({2}) = (SELECT {2} FROM {0} {3})", table_.quoted, condition,
+                     row_address(dialect_, table_), first);
 }
 
 void Record::select_units(sql::Pipeline& pipeline, std::vector<UserUnits> counts) const {

@@ -8,13 +8,15 @@
 
 #include "sql/source_table.hpp"
 #include "sql/text_equality.hpp"
-#include "stock/batch_state.hpp"
+#include "stock/pool_state.hpp"
 
 namespace hotrow::stock {
 
 // The `record` setting: a row in another table of the user's for each confirmed line.
 class Record {
  public:
+  using Change = PoolState::RecordChange;
+
   // A user and a key of the pool, and where to add the units that the table has for them.
   struct UserUnits {
     std::string user;
@@ -34,12 +36,11 @@ class Record {
   bool has_key() const;
   // How the column that gets ":user" compares, if there is one.
   const std::optional<sql::TextEquality>& users() const { return users_; }
-  // Whether insert() gives each line its `record_key`, which it does when its pipeline runs.
+  // Whether write() gives each new line its `record_key`, which it does when its pipeline runs.
   bool reads_keys() const { return primary_key_.has_value(); }
 
-  void insert(sql::Pipeline& pipeline, std::span<BatchState::Slot* const> slots, Time now) const;
-  // Deletes at most one row for each line.
-  void erase(sql::Pipeline& pipeline, std::span<const BatchState::Unrecorded> sales) const;
+  // Deletes or updates at most one row for each line that has had one, and then inserts the new rows.
+  void write(sql::Pipeline& pipeline, std::span<const Change> changes, Time now) const;
   // Counts rows by their ":quantity", whoever wrote them. It needs has_key() and users().
   void select_units(sql::Pipeline& pipeline, std::vector<UserUnits> counts) const;
 
@@ -48,12 +49,14 @@ class Record {
   bool is_part_of_identity(const sql::Column& column) const;
   void bind_primary_key(const sql::Connection& connection);
   sql::Template::Fill fill(const RowKey& key, std::optional<std::string> user) const;
-  sql::Template::Fill fill(const RowKey& key, const Entry& entry, const Entry::Item& line) const;
+  sql::Template::Fill fill(const Change& change, std::int64_t quantity) const;
 
+  void insert(sql::Pipeline& pipeline, std::span<const Change> changes, Time now) const;
   void insert_some(sql::Pipeline& pipeline, std::string statement, std::vector<Entry::Item*> lines) const;
+  std::string set_quantity(const Change& change) const;
+  std::string find_row(const Change& change) const;
   std::string match(const sql::Template::Fill& values) const;
-  std::string delete_by_key(const std::string& condition, const RowKey& record_key) const;
-  std::string delete_likeliest(std::string condition, Time confirmed_at) const;
+  std::string find_likeliest(std::string condition, Time inserted_at) const;
 
   sql::Dialect dialect_;
   KeyShape shape_;

@@ -11,27 +11,36 @@
 
 namespace hotrow::stock {
 
-// A line of a request. No two lines of one have the same `canonical`.
+// A line of a request. No two lines of one have the same `pool` and `canonical`.
 struct OrderLine {
+  std::string pool;
   Key key;
   RowKey canonical;
   std::int64_t quantity = 0;
+  bool is_count = false;  // of an adjustment: the quantity is what was counted, and not a difference
 };
 
-// A change to a pool that has passed validation.
+// A change to stock that has passed validation.
 struct Request {
   enum class Kind {
+    // These bring a new id.
     reserve,
     restock,
+    adjust,
+    refuse,  // remembers that an order was refused
+    // These change a reservation that exists.
     confirm,
     extend,
     release,
     finish,  // expires an overdue hold, or confirms a claimed one
-    refuse,  // remembers that an order was refused
+    amend,
+    release_some,
   };
 
-  // Whether it changes a reservation that exists, as opposed to bringing a new id.
-  bool amends() const { return kind != Kind::reserve && kind != Kind::restock && kind != Kind::refuse; }
+  bool brings_id() const { return kind <= Kind::refuse; }
+  bool changes_lines() const { return kind == Kind::amend || kind == Kind::release_some; }
+  // Whether it keeps a late reserve out if its id is unknown.
+  bool may_block_id() const { return kind == Kind::release && expect != Reservation::State::confirmed; }
 
   Weight weight() const {
     Weight total{.rows = std::max<std::size_t>(lines.size(), 1),
@@ -41,13 +50,20 @@ struct Request {
   }
 
   Kind kind = Kind::reserve;
+  std::string pool;  // through which it came, and whose lines its answer shows; empty for none
   std::string id;
   std::vector<OrderLine> lines;
-  std::optional<std::string> user;
+  std::optional<std::string> user;  // for an adjustment, its actor
   std::optional<Duration> hold;
   std::optional<std::string> data;
   std::optional<Reservation::State> expect;
-  std::string refusal;  // the data of the event that `refuse` writes
+  std::string change;    // the id of a change of lines
+  std::string refusal;   // the data of the event that `refuse` writes
+  std::string workflow;  // the source that sends it, if it does so for the row whose key is `id`
+  // It came through no pool, or has a line of another. Its id is then looked for in every pool.
+  bool spans_pools = false;
+  // Set by a batch which has found that it must change the id's entry, so that the next batch locks it.
+  mutable bool locks_entry = false;
 };
 
 }  // namespace hotrow::stock

@@ -1,175 +1,215 @@
-// The rules for a request that brings its own id: reserve and restock.
+// The rules for a request that brings its own id: reserve, restock, adjust, and remembering a refusal.
 #include <algorithm>
 
 #include "base/json.hpp"
+#include "base/units.hpp"
 #include "stock/answers.hpp"
+#include "stock/order_checks.hpp"
 #include "stock/rules.hpp"
 
 namespace hotrow::stock {
 namespace {
 
-using Refusal = std::optional<Error>;
+// An entry that is not stored yet, whose lines still have no units, and the moves that give them theirs.
+struct Draft {
+  Entry entry;
+  std::vector<Move> moves;
+};
 
-// One item for each row that the database matched, however many spellings of its key the request has.
-std::vector<Entry::Item> match_items(BatchState& batch, const Request& request) {
-  std::vector<Entry::Item> items;
-  std::unordered_map<std::string_view, std::size_t> places;
-  for (const OrderLine& line : request.lines) {
-    const RowKey& row_key = batch.items.own_key(line.canonical);
-    const auto [place, is_new] = places.emplace(row_key, items.size());
-    if (is_new)
-      items.push_back({.key = line.key, .row_key = row_key, .row = batch.items.find(row_key)->included});
-    items[place->second].quantity += line.quantity;
-    if (line.canonical != row_key) items[place->second].aliases.push_back(line.canonical);
+Draft draft_of(BatchState& batch, const Request& request, Entry::State state, Movement each) {
+  Draft draft{{.id = request.id,
+               .state = state,
+               .time = batch.now + request.hold.value_or(Duration()),
+               .user = request.user,
+               .hold = request.hold,
+               .data = request.data,
+               .created_at = batch.now}};
+  Entry& entry = draft.entry;
+  if (state == Entry::State::confirmed) entry.confirmed_at = batch.now;
+  if (!request.pool.empty()) entry.add_part(request.pool);
+  for (const auto& [place, quantity] : match_lines(batch, request, entry))
+    draft.moves.push_back({place, each, quantity});
+  for (Entry::Part& part : entry.parts)
+    part.counted = entry.is_reservation() && entry.user && batch.pool(part.pool).limits_users;
+  return draft;
+}
+
+Draft draft_order(BatchState& batch, const Request& request) {
+  if (request.kind == Request::Kind::restock)
+    return draft_of(batch, request, Entry::State::restocked, {.stocked = 1});
+  if (request.hold) return draft_of(batch, request, Entry::State::held, {.held = 1});
+  return draft_of(batch, request, Entry::State::confirmed, {.sold = 1});
+}
+
+// Stores a new entry with its events.
+Result<const Entry*> admit(BatchState& batch, Draft draft) {
+  if (auto refusal = batch.check_moves(draft.entry, draft.moves)) return *refusal;
+  std::vector<event::NewEvent> events;
+  for (const Entry::Part& part : draft.entry.parts) {
+    if (auto refusal = events.emplace_back(state_event(draft.entry, part.pool)).check_size()) return *refusal;
   }
-  return items;
-}
-
-template <class Predicate>
-Refusal refuse_keys(BatchState& batch, const Entry& entry, Code code, const char* detail,
-                    Predicate is_refused) {
-  std::vector<Key> keys;
-  for (const Entry::Item& line : entry.items) {
-    if (is_refused(*batch.items.find(line.row_key), line)) keys.push_back(line.key);
-  }
-  if (keys.empty()) return std::nullopt;
-  Error error(code, detail);
-  error.keys = std::move(keys);
-  return error;
-}
-
-Refusal check_known(BatchState& batch, const Request& request) {
-  std::vector<Key> keys;
-  for (const OrderLine& line : request.lines) {
-    const Item* item = batch.items.find(line.canonical);
-    if (!item || !item->listed) keys.push_back(line.key);
-  }
-  return keys.empty() ? Refusal() : unknown_keys(std::move(keys));
-}
-
-Refusal check_window(BatchState& batch, const Entry& entry) {
-  const auto is_over = [&](const Item& item, const auto&) {
-    return item.closes_at && *item.closes_at <= batch.now;
-  };
-  const auto is_early = [&](const Item& item, const auto&) {
-    return item.opens_at && batch.now < *item.opens_at;
-  };
-  if (auto refusal = refuse_keys(batch, entry, Code::closed, "the sale has ended", is_over)) return refusal;
-  return refuse_keys(batch, entry, Code::not_open, "the sale has not begun", is_early);
-}
-
-Refusal check_user_limit(BatchState& batch, const Entry& entry) {
-  return refuse_keys(batch, entry, Code::limit_reached, "the order would take the user past the limit",
-                     [&](const Item& item, const Entry::Item& line) {
-                       if (!item.per_user) return false;
-                       const std::int64_t has = batch.units_of(*entry.user, line.row_key);
-                       return *item.per_user < has || *item.per_user - has < line.quantity;
-                     });
-}
-
-Refusal check_available(BatchState& batch, const Entry& entry) {
-  std::vector<Shortage> shortages;
-  for (const Entry::Item& line : entry.items) {
-    const auto& available = batch.items.find(line.row_key)->available;
-    if (available && *available < line.quantity) shortages.push_back({line.key, line.quantity, *available});
-  }
-  return shortages.empty() ? Refusal() : sold_out(std::move(shortages));
-}
-
-// Stores a new entry with its event.
-Result<Reservation> admit(BatchState& batch, Entry entry, Movement each) {
-  Reservation answer = to_reservation(entry);
-  event::NewEvent event = event_of(answer, entry.state);
-  if (auto refusal = event.check_size()) return *refusal;
-  if (auto refusal = batch.move_units(entry, each)) return *refusal;
-  batch.events.push_back(std::move(event));
-  BatchState::Slot& stored = batch.slots[answer.id];
-  stored = {.entry = std::move(entry), .is_new = true, .changed_at = batch.changes};
-  batch.count_for_user(stored.entry, each);
-  if (stored.entry.state == Entry::State::confirmed) batch.recorded.push_back(&stored);
-  return answer;
-}
-
-Refusal check_order(BatchState& batch, const Entry& entry) {
-  if (auto refusal = check_window(batch, entry)) return refusal;
-  if (auto refusal = check_user_limit(batch, entry)) return refusal;
-  return check_available(batch, entry);
+  std::string id = draft.entry.id;
+  BatchState::Slot& slot =
+      batch.slots.emplace(std::move(id), BatchState::Slot{std::move(draft.entry)})->second;
+  for (std::size_t i = 0; i < events.size(); ++i)
+    batch.pool(slot.entry.parts[i].pool).events.push_back(std::move(events[i]));
+  batch.apply(slot, draft.moves);
+  batch.touch(slot);
+  return &slot.entry;
 }
 
 // Takes every line of the order or none.
-Result<Reservation> reserve(BatchState& batch, Entry entry) {
-  if (auto refusal = check_order(batch, entry)) return *refusal;
-  if (!entry.hold) return admit(batch, std::move(entry), {.sold = 1});
-  entry.state = batch.has_record ? Entry::State::unclaimable : Entry::State::held;
-  entry.time += *entry.hold;
-  return admit(batch, std::move(entry), {.held = 1});
-}
-
-Entry new_entry(BatchState& batch, const Request& request) {
-  return {.id = request.id,
-          .state = request.kind == Request::Kind::restock ? Entry::State::restocked : Entry::State::confirmed,
-          .time = batch.now,
-          .items = match_items(batch, request),
-          .user = request.user,
-          .hold = request.hold,
-          .data = request.data,
-          .counted = batch.limits_users && request.user};
-}
-
 Decision decide_new(BatchState& batch, const Request& request) {
-  if (auto refusal = check_known(batch, request)) return *refusal;
-  Entry entry = new_entry(batch, request);
-  if (auto locked = batch.locked_rows(entry)) return *locked;
-  if (entry.state == Entry::State::restocked) return admit(batch, std::move(entry), {.stocked = 1});
-  return reserve(batch, std::move(entry));
+  Draft draft = draft_order(batch, request);
+  Entry& entry = draft.entry;
+  const auto has_id = [&](const Entry::Part& part) { return batch.is_taken(request.id, part.pool); };
+  if (request.spans_pools && std::ranges::any_of(entry.parts, has_id)) return id_reused();
+  if (auto refusal = check_known(batch, request, entry, draft.moves)) return *refusal;
+  if (auto locked = batch.locked_rows(entry, draft.moves)) return *locked;
+  if (auto refusal = entry.is_reservation() ? check_taking(batch, request, entry, draft.moves) : std::nullopt)
+    return *refusal;
+  for (const Move& move : draft.moves) {
+    Entry::Item& line = entry.items[move.place];
+    line.quantity = move.quantity;
+    line.row = batch.pool(line.pool).items.find(line.row_key)->included;
+  }
+  const auto stored = admit(batch, std::move(draft));
+  if (!stored) return stored.error();
+  return answer_to(request, **stored);
 }
 
-bool asks_for_same_items(const BatchState& batch, const Entry& entry, const Request& request) {
-  std::unordered_map<std::string_view, std::int64_t> balance;
-  std::unordered_map<std::string_view, std::string_view>
-      rows;  // as matched then, for a row may be gone by now
-  for (const Entry::Item& item : entry.items) {
-    balance[item.row_key] = item.quantity;
-    rows[item.row_key] = item.row_key;
-    for (const RowKey& alias : item.aliases) rows[alias] = item.row_key;
+// The lines as they were before any change.
+std::vector<Asked> first_lines(const Entry& entry) {
+  std::vector<Asked> lines;
+  for (const Entry::Item& item : entry.items) lines.push_back({lines.size(), item.quantity});
+  for (const Entry::Change& change : entry.changes) {
+    for (const Entry::Change::Line& line : change.lines) lines[line.place].quantity -= line.difference;
   }
-  for (const OrderLine& line : request.lines) {
-    const auto then = rows.try_emplace(line.canonical, batch.items.own_key(line.canonical)).first;
-    balance[then->second] -= line.quantity;
-  }
-  return std::ranges::all_of(balance, [](const auto& row) { return row.second == 0; });
+  std::erase_if(lines, [](const Asked& line) { return line.quantity == 0; });
+  return lines;
 }
 
-Result<Reservation> replay(const BatchState& batch, BatchState::Slot& slot, const Request& request) {
+Result<Reservation> replay(const BatchState& batch, const Request& request, BatchState::Slot& slot) {
   const Entry& entry = slot.entry;
-  if ((entry.state == Entry::State::restocked) != (request.kind == Request::Kind::restock))
+  if (request.kind == Request::Kind::restock ? entry.state != Entry::State::restocked
+                                             : !entry.is_reservation())
     return id_reused();
-  if (entry.items.empty()) return wrong_state(entry);  // released before it arrived, or refused by intake
+  if (entry.is_blocker()) return wrong_state(entry);
   const bool same =
       entry.user == request.user && entry.hold == request.hold && json::same(entry.data, request.data);
-  if (!same || !asks_for_same_items(batch, entry, request)) return id_reused();
-  if (entry.state == Entry::State::released || entry.state == Entry::State::expired)
+  if (!same || !asks_the_same(batch, request, entry, first_lines(entry))) return id_reused();
+  if (entry.is_overdue(batch.now)) report_as_expired(slot);
+  const Reservation::State state = shown_state(entry);
+  if (state == Reservation::State::released || state == Reservation::State::expired)
     return wrong_state(entry);
-  if (entry.is_overdue(batch.now)) return report_as_expired(slot);
-  return replay_of(entry);
+  return replay_to(request, entry);
+}
+
+// Adjustments.
+
+// A claimed hold is a sale, although hotrow has yet to move its units. Where a column has the held units,
+// that column is believed, since other programs may hold units too.
+Units held_units(const PoolState& pool, const RowKey& row_key, const Item& item) {
+  const auto holds = pool.holds.contains(row_key) ? pool.holds.at(row_key) : PoolState::Holds();
+  const auto column = std::ranges::find(pool.columns, "held", &CountColumn::setting);
+  const Units held =
+      column == pool.columns.end() ? holds.units : item.counts.at(column - pool.columns.begin()).value_or(0);
+  return std::max(held - holds.claimed, Units());
+}
+
+// Turns what was asked of a line into the move that achieves it.
+std::optional<Error> recount(PoolState& pool, Entry::Item& line, Move& move, bool is_count) {
+  const Item& item = *pool.items.find(line.row_key);
+  line.quantity = move.quantity;
+  Entry::Recount& result = line.recount.emplace(is_count);
+  result.held = held_units(pool, line.row_key, item);
+  if (!item.available && is_count)
+    return Error(Code::invalid_request,
+                 "count cannot be set for the row " + key_within(line.row_key) + ", which is unlimited");
+  if (item.available) {
+    result.before = *item.available + result.held;
+    result.after = is_count ? Units(line.quantity) : *result.before + line.quantity;
+  }
+  const Units difference = is_count ? *result.after - *result.before : Units(line.quantity);
+  if (difference.whole == std::numeric_limits<std::int64_t>::min())
+    return Error(Code::rejected, "a count would exceed 64 bits");
+  move.each = {.stocked = difference.whole < 0 ? -1 : 1};
+  move.quantity = std::abs(difference.whole);
+  move.billionths = difference.billionths;
+  return std::nullopt;
+}
+
+Result<Adjusted> replay_adjustment(const BatchState& batch, const Request& request, const Entry& entry) {
+  if (entry.state != Entry::State::adjusted || entry.user != request.user) return id_reused();
+  for (const bool is_count : {false, true}) {
+    Request some{.lines = request.lines};
+    std::erase_if(some.lines, [&](const OrderLine& line) { return line.is_count != is_count; });
+    std::vector<Asked> earlier;
+    for (std::size_t place = 0; place < entry.items.size(); ++place) {
+      if (entry.items[place].recount.value().is_count == is_count)
+        earlier.push_back({place, entry.items[place].quantity});
+    }
+    if (!asks_the_same(batch, some, entry, earlier)) return id_reused();
+  }
+  Adjusted again = to_adjusted(entry);
+  again.replayed = true;
+  return again;
 }
 
 }  // namespace
 
-Decision decide_order(BatchState& batch, const Request& request) {
-  const auto slot = batch.slots.find(request.id);
-  return slot == batch.slots.end() ? decide_new(batch, request) : replay(batch, slot->second, request);
+Decision decide_order(BatchState& batch, const Request& request, BatchState::Slot* slot) {
+  return slot ? replay(batch, request, *slot) : decide_new(batch, request);
 }
 
 std::optional<Result<Reservation>> precheck(BatchState& batch, const Request& request) {
-  const auto slot = batch.slots.find(request.id);
-  if (slot != batch.slots.end()) {
-    if (slot->second.entry.is_overdue(batch.now)) return std::nullopt;  // saying so is a write
-    return replay(batch, slot->second, request);
+  if (BatchState::Slot* slot = batch.find(request).value()) {
+    if (slot->entry.is_overdue(batch.now)) return std::nullopt;  // saying so is a write
+    return replay(batch, request, *slot);
   }
-  if (auto refusal = check_known(batch, request)) return *refusal;
-  if (auto refusal = check_order(batch, new_entry(batch, request))) return *refusal;
+  const Draft draft = draft_order(batch, request);
+  if (auto refusal = check_known(batch, request, draft.entry, draft.moves)) return *refusal;
+  if (auto refusal = check_taking(batch, request, draft.entry, draft.moves)) return *refusal;
   return std::nullopt;
+}
+
+std::variant<LockedRows, Result<Adjusted>> decide_adjustment(BatchState& batch, const Request& request) {
+  if (const BatchState::Slot* slot = batch.find(request).value())
+    return replay_adjustment(batch, request, slot->entry);
+  Draft draft = draft_of(batch, request, Entry::State::adjusted, {});
+  if (draft.moves.size() < request.lines.size())
+    return Error(Code::invalid_request, "two items name the same row");
+  if (auto refusal = check_known(batch, request, draft.entry, draft.moves)) return *refusal;
+  if (auto locked = batch.locked_rows(draft.entry, draft.moves)) return *locked;
+  for (Move& move : draft.moves) {
+    const bool is_count = request.lines[move.place].is_count;
+    if (auto refusal = recount(batch.pool(request.pool), draft.entry.items[move.place], move, is_count))
+      return *refusal;
+  }
+  const auto stored = admit(batch, std::move(draft));
+  if (!stored) return stored.error();
+  return to_adjusted(**stored);
+}
+
+// An order from Kafka is its `data`. If the id has an entry with that, the order has had its verdict, of
+// either kind, and gets no second one.
+Decision decide_refusal(BatchState& batch, const Request& request, const BatchState::Slot* slot) {
+  if (slot) {
+    const Entry& entry = slot->entry;
+    const bool is_comparable = entry.data || entry.state == Entry::State::refused;
+    if (is_comparable && json::same(entry.data, request.data)) return replay_to(request, entry);
+    return id_reused();
+  }
+  Entry entry{.id = request.id,
+              .state = Entry::State::refused,
+              .time = batch.now,
+              .parts = {{request.pool}},
+              .data = request.data,
+              .created_at = batch.now};
+  BatchState::Slot& added = batch.slots.emplace(request.id, BatchState::Slot{std::move(entry)})->second;
+  batch.pool(request.pool).events.push_back({"reservation.refused", request.id, request.refusal});
+  batch.touch(added);
+  return answer_to(request, added.entry);
 }
 
 }  // namespace hotrow::stock

@@ -2,11 +2,11 @@
 
 #include <tuple>
 
-#include "base/text.hpp"
+#include <fmt/core.h>
+
 #include "sql/database.hpp"
-#include "stock/answers.hpp"
 #include "stock/batch.hpp"
-#include "stock/validate.hpp"
+#include "stock/page.hpp"
 
 namespace hotrow::stock {
 namespace {
@@ -23,80 +23,85 @@ Result<std::vector<Level>> read_levels(sql::Connection& connection, const Bindin
   std::vector<Level> levels;
   std::vector<Key> unknown;
   for (std::size_t i = 0; i < keys.size(); ++i) {
-    items[i] && items[i]->listed ? levels.push_back({keys[i], items[i]->available})
-                                 : unknown.push_back(keys[i]);
+    if (items[i] && items[i]->listed) {
+      levels.push_back({keys[i], items[i]->available});
+    } else {
+      unknown.push_back(keys[i]);
+    }
   }
   if (!unknown.empty()) return unknown_keys(std::move(unknown));
   return levels;
 }
 
-commit::Feature feature_of(const Current<Binding>& binding) {
-  const auto in_batches = [&binding](Batch::Ids ids) {
-    return Expiry::Changes::in_batches(
-        [&binding, ids](sql::Connection& connection) { return Batch(connection, binding.valid(), ids); });
-  };
-  return {.name = "stock",
-          .source = binding->source,
-          .decide = in_batches(Batch::Ids::looked_up),
-          .shortcut = in_batches(Batch::Ids::presumed_new),
-          .wait_statement = [&binding](const std::string& table, const RowKey& key) {
-            return wait_statement(*binding, table, key).value();
-          }};
-}
+// A Batch that decides adjustments.
+struct AdjustmentBatch : Batch {
+  using Batch::Batch;
+  commit::Verdict<Adjusted> decide(const Request& request) { return adjust(request); }
+};
 
 }  // namespace
 
-Service::Service(Context context, Binding binding)
-    : context_(context),
+Service::Service(Context context, const Pools& pools, Binding binding)
+    : Endpoint(context, pools, binding.name),
       binding_(std::move(binding)),
       feed_(context, binding_->source, binding_->config.retain_events),
-      store_(context.database->dialect(), binding_->name),
-      changes_(context, feature_of(binding_)),
-      expiry_(context, *binding_, changes_),
+      adjustments_(context, adjustment_feature()),
       retention_(context.loop, std::clamp<Duration>(binding_->config.retain / 2, 500ms, 1min),
                  context.background.reported({binding_->source, "retention"},
                                              [this] { return forget_finished(); })) {
   if (!binding_->config.gate) return;
-  gate_.emplace(context, binding_, [this](Request request, Deadline deadline) {
-    return changes_.submit(std::move(request), deadline);
+  gate_.emplace(context, pools, binding_, [this](Request request, Deadline deadline) {
+    return changes().submit(std::move(request), deadline);
   });
 }
 
-Call<Reservation> Service::change(Request request, std::vector<Line> items) {
-  auto valid = validate(std::move(request), std::move(items), binding_->table().shape(),
-                        binding_->config.per_user.has_value());
-  if (!valid) return valid.error();
-  for (const OrderLine& line : valid->lines) hot_keys.note(line.canonical);
-  if (gate_ && valid->kind == Request::Kind::reserve) return gate_->submit(*std::move(valid));
-  return changes_.submit(*std::move(valid), context_.deadline());
+commit::Feature Service::adjustment_feature() const {
+  commit::Feature whole = feature();
+  whole.decide = commit::GroupCommit<Request, Adjusted>::in_batches(
+      [this](sql::Connection& connection) { return AdjustmentBatch(connection, pools()); });
+  return whole;
+}
+
+void Service::start_expiry() { expiry_.emplace(context(), *binding_, changes()); }
+
+Call<Reservation> Service::admit(Request request) {
+  if (gate_ && request.kind == Request::Kind::reserve) return gate_->submit(std::move(request));
+  return Endpoint::admit(std::move(request));
 }
 
 Call<Reservation> Service::submit(Request request) {
-  for (const OrderLine& line : request.lines) hot_keys.note(line.canonical);
-  return changes_.submit(std::move(request), context_.deadline(), commit::Lane::normal);
+  pools().note_keys(request);
+  return changes().submit(std::move(request), context().deadline(), commit::Lane::normal);
 }
 
-Call<PoolStats> Service::stats(std::vector<RowKey> keys, std::size_t rows) {
-  return context_.database->run(
-      context_.deadline(),
-      [this, keys = std::move(keys), rows](sql::Connection& connection) {
-        return Result<PoolStats>(read_pool_stats(connection, *binding_, keys, rows));
+Call<Adjusted> Service::adjust(Request request, std::vector<Line> items, const std::vector<bool>& is_count) {
+  auto valid = validate(std::move(request), std::move(items));
+  if (!valid) return valid.error();
+  for (std::size_t i = 0; i < is_count.size(); ++i) {
+    OrderLine& line = valid->lines.at(i);
+    line.is_count = is_count[i];
+    if (line.is_count && line.quantity < 0)
+      return Error(Code::invalid_request, fmt::format("items[{}].count must not be negative", i));
+  }
+  return adjustments_.submit(*std::move(valid), context().deadline());
+}
+
+Call<ReservationPage> Service::reservations(const ReservationQuery& query) {
+  auto request = stock::validate(query, binding_->name, binding_->table().shape());
+  if (!request) return request.error();
+  return context().database->run(
+      context().deadline(),
+      [this, request = *std::move(request)](sql::Connection& connection) {
+        return Result<ReservationPage>(read_page(connection, *binding_, request));
       },
       reads());
 }
 
-Call<Reservation> Service::reservation(std::string id) {
-  if (auto error = check_id("id", id)) return *error;
-  return context_.database->run(
-      context_.deadline(),
-      [this, id = std::move(id)](sql::Connection& connection) {
-        Result<Reservation> found = unknown_reservation();
-        sql::Pipeline pipeline;
-        store_.select(pipeline, {&id, 1}, sql::Lock::none, [&](const Entry& entry) {
-          if (entry.state != Entry::State::restocked) found = to_reservation(entry);
-        });
-        connection.run(std::move(pipeline));
-        return found;
+Call<PoolStats> Service::stats(std::vector<RowKey> keys, std::size_t rows) {
+  return context().database->run(
+      context().deadline(),
+      [this, keys = std::move(keys), rows](sql::Connection& connection) {
+        return Result<PoolStats>(read_pool_stats(connection, *binding_, keys, rows));
       },
       reads());
 }
@@ -104,8 +109,8 @@ Call<Reservation> Service::reservation(std::string id) {
 Call<std::vector<Level>> Service::levels(std::vector<Key> keys) {
   auto canonical = binding_->table().shape().canonical(keys);
   if (!canonical) return canonical.error();
-  return context_.database->run(
-      context_.deadline(),
+  return context().database->run(
+      context().deadline(),
       [this, keys = std::move(keys), canonical = *std::move(canonical)](sql::Connection& connection) {
         return read_levels(connection, *binding_, keys, canonical);
       },
@@ -113,22 +118,23 @@ Call<std::vector<Level>> Service::levels(std::vector<Key> keys) {
 }
 
 Call<void> Service::forget_finished() {
-  constexpr std::size_t limit = sql::longest_list;
   const auto forget = [&](sql::Connection& connection) {
-    return Result<std::size_t>(store_.forget(connection, binding_->config.retain, limit));
+    return Result<bool>(
+        ReservationStore(connection.dialect()).forget(connection, binding_->name, binding_->config.retain));
   };
   for (bool more = binding_->config.retain != forever; more && !retention_.is_closing();) {
-    more = (co_await context_.database->run(context_.deadline(), forget, reads())).value() == limit;
+    more = (co_await context().database->run(context().deadline(), forget, reads())).value();
   }
   co_return done;
 }
 
 Call<void> Service::close() {
   std::ignore = co_await feed_.close();
-  std::ignore = co_await expiry_.close();
+  if (expiry_) std::ignore = co_await expiry_->close();
   std::ignore = co_await retention_.close();
   if (gate_) std::ignore = co_await gate_->close();
-  co_return co_await changes_.close();
+  std::ignore = co_await adjustments_.close();
+  co_return co_await Endpoint::close();
 }
 
 }  // namespace hotrow::stock

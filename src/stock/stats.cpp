@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "stock/store.hpp"
+#include "stock/pool_store.hpp"
 
 namespace hotrow::stock {
 
@@ -13,8 +13,7 @@ PoolStats read_pool_stats(sql::Connection& connection, const Binding& binding, s
   PoolStats stats;
   std::map<std::size_t, PoolStats::Row> found;  // by the key's place
   sql::Pipeline pipeline;
-  ReservationStore(connection.dialect(), binding.name)
-      .count_holds(pipeline, stats.holds, stats.overdue_holds);
+  PoolStore(connection.dialect(), binding.name).count_holds(pipeline, stats.holds, stats.overdue_holds);
   binding.select(pipeline, keys, sql::Lock::none, [&](std::size_t index, const RowKey& key, Item item) {
     if (item.listed) found[index] = {key_within(key), item.available, std::move(item.included)};
   });

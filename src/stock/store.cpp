@@ -1,234 +1,230 @@
 #include "stock/store.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/format.h>
 
+#include "base/crash.hpp"
+#include "base/log.hpp"
+#include "base/loop.hpp"
 #include "base/time.hpp"
-#include "sql/values_table.hpp"
+#include "sql/definition.hpp"
+#include "stock/listing.hpp"
 
 namespace hotrow::stock {
 namespace {
 
-// An index takes keys in their order more quickly.
-std::vector<const BatchState::Slot*> unsaved_in_order(const BatchState& batch) {
-  std::vector<const BatchState::Slot*> slots;
-  for (const auto& [id, slot] : batch.slots) {
-    if (slot.is_new || slot.changed) slots.push_back(&slot);
-  }
-  std::ranges::sort(slots, {},
-                    [](const BatchState::Slot* slot) -> const std::string& { return slot->entry.id; });
-  return slots;
+constexpr std::size_t most_bytes_at_once = 4U << 20;
+
+std::string is_joint() { return fmt::format("SUBSTR(body, 1, {}) = '{}'", joint_mark.size(), joint_mark); }
+
+StoredPart to_part(sql::Row row) { return {row.text(0), row.text(1), from_ms(row.integer(2)), row.text(3)}; }
+
+// Leaves the parts of the entry that has one in `pool`.
+void keep_entry_of(std::vector<StoredPart>& parts, const std::string& pool) {
+  const auto own = std::ranges::find(parts, pool, &StoredPart::pool);
+  const bool has_others = own != parts.end() && own->is_joint();
+  std::erase_if(
+      parts, [&](const StoredPart& part) { return part.pool != pool && !(has_others && part.is_joint()); });
 }
 
-Entry read_entry(sql::Row row) {
-  std::optional<Entry> entry;
-  try {
-    entry = to_entry(row.text(0), *row[1], from_ms(row.integer(2)), *row[3]);
-  } catch (const std::exception& damage) {
-    throw sql::Failure(
-        sql::Failure::Kind::rejected,
-        fmt::format("the stored reservation \"{}\" is damaged: {}", row.text(0), damage.what()));
-  }
-  if (entry) return *std::move(entry);
-  throw sql::Failure(sql::Failure::Kind::rejected, "the reservation has the unknown state " + row.text(1));
+// A damaged entry has none that could be found.
+std::vector<Listing> listings_unless_damaged(const std::string& id, std::span<const StoredPart> parts) try {
+  return listings_of(to_entries(id, parts).at(0));
+} catch (const std::exception& damage) {
+  log::warn("the stored reservation \"{}\" is damaged: {}", id, damage.what());
+  return {};
 }
 
 }  // namespace
 
-std::string ReservationStore::with_ids(std::span<const std::string> ids) const {
-  return fmt::format("{} WHERE id IN ({}) AND pool = {}", dialect_.own("reservation"), dialect_.texts(ids),
-                     pool_);
+std::vector<Entry> read_entries(const std::string& id, std::span<const StoredPart> parts) try {
+  return to_entries(id, parts);
+} catch (const std::exception& damage) {
+  throw sql::Failure(sql::Failure::Kind::rejected,
+                     fmt::format("the stored reservation \"{}\" is damaged: {}", id, damage.what()));
 }
 
-void ReservationStore::select(sql::Pipeline& pipeline, std::span<const std::string> ids, sql::Lock lock,
-                              std::function<void(Entry)> on_entry) const {
-  if (ids.empty()) return;
-  pipeline.add("SELECT id, state, time_ms, body FROM " + with_ids(ids) + dialect_.lock(lock),
-               [on_entry = std::move(on_entry)](sql::Row row) { on_entry(read_entry(row)); });
+std::string ReservationStore::with_ids(Names ids, std::string_view condition) const {
+  return fmt::format("{} WHERE id IN ({}) AND {}", dialect_.own("reservation"), dialect_.texts(ids),
+                     condition);
 }
 
-std::string ReservationStore::wait_for(const std::string& id) const {
-  return "SELECT 1 FROM " + with_ids({&id, 1}) + dialect_.lock(sql::Lock::wait);
+std::string ReservationStore::in_pools(Names pools) const {
+  return pools.empty() ? "1 = 1" : fmt::format("(pool IN ({}) OR {})", dialect_.texts(pools), is_joint());
 }
 
-void ReservationStore::select_sizes(sql::Pipeline& pipeline, std::span<const std::string> ids,
-                                    std::map<std::string, std::size_t>& sizes) const {
-  if (ids.empty()) return;
-  pipeline.add("SELECT id, LENGTH(body) FROM " + with_ids(ids),
-               [&sizes](sql::Row row) { sizes[row.text(0)] = static_cast<std::size_t>(row.integer(1)); });
-}
-
-void ReservationStore::select_allowances(sql::Pipeline& pipeline, BatchState& batch) const {
-  const auto select = [&](const auto& wanted, std::string_view table, std::string_view user,
-                          std::string_view columns, sql::OnRow on_row) {
-    sql::ValuesTable given(dialect_, {"asked_user", "asked_row"});
-    for (const auto& [who, value] : wanted) given.add({dialect_.text(who.first), dialect_.text(who.second)});
-    if (given.empty()) return;
-    given.prefer_lookups(pipeline);
-    pipeline.add(
-        given.select("asked_user, asked_row", columns, dialect_.own(table),
-                     fmt::format("{} = asked_user AND row_key = asked_row AND pool = {}", user, pool_)),
-        std::move(on_row));
-  };
-  select(batch.allowances, "allowance", "user_id", "units",
-         [&batch](sql::Row row) { batch.allowances[{row.text(0), row.text(1)}].units = row.integer(2); });
-  select(batch.totals, "user_total", "user_key", "units, held", [&batch](sql::Row row) {
-    BatchState::Total& total = batch.totals[{row.text(0), row.text(1)}];
-    total.units = row.integer(2);
-    total.held = row.integer(3);
+void ReservationStore::select_parts(sql::Pipeline& pipeline, std::string rows, PartsById& found) const {
+  pipeline.add("SELECT id, pool, state, time_ms, body FROM " + std::move(rows), [&found](sql::Row row) {
+    std::vector<StoredPart>& parts = found[row.text(0)];
+    if (std::ranges::count(parts, *row[1], &StoredPart::pool) == 0) parts.push_back(to_part(row.from(1)));
   });
 }
 
-void ReservationStore::save(sql::Pipeline& pipeline, const BatchState& batch) const {
-  const std::string into = dialect_.own("reservation") + " (id, pool, state, time_ms, body)";
-  sql::Insert added(into);
-  // These rows exist and are locked, so this is an UPDATE in the one form that takes a value for each.
-  sql::Insert changed(into, dialect_.on_conflict("id, pool", "state, time_ms"));
-  sql::Insert rewritten(into, dialect_.on_conflict("id, pool", "state, time_ms, body"));
-  for (const BatchState::Slot* slot : unsaved_in_order(batch)) {
-    const Entry& entry = slot->entry;
-    const bool has_body = slot->is_new || slot->has_new_body;
-    (slot->is_new ? added
-     : has_body   ? rewritten
-                  : changed)
-        .row(fmt::format("{},{},'{}',{},{}", dialect_.text(entry.id), pool_, to_string(entry.state),
-                         to_ms(entry.time), has_body ? dialect_.text(to_body(entry)) : "''"));
-  }
-  sql::Insert allowances(dialect_.own("allowance") + " (user_id, row_key, pool, units)",
-                         dialect_.on_conflict("user_id, row_key, pool", "units"));
-  for (const auto& [who, allowance] : batch.allowances) {
-    if (!allowance.changed) continue;
-    allowances.row(fmt::format("{},{},{},{}", dialect_.text(who.first), dialect_.text(who.second), pool_,
-                               allowance.units));
-  }
-  for (sql::Insert* insert : {&added, &changed, &rewritten, &allowances}) insert->add_to(pipeline);
-  if (!batch.totals.empty()) save_totals(pipeline, batch);
-}
-
-void ReservationStore::save_totals(sql::Pipeline& pipeline, const BatchState& batch) const {
-  sql::Insert totals(dialect_.own("user_total") + " (user_key, row_key, pool, units, held)",
-                     dialect_.on_conflict("user_key, row_key, pool", "units, held"));
-  for (const auto& [who, total] : batch.totals) {
-    if (!total.changed) continue;
-    totals.row(fmt::format("{},{},{},{},{}", dialect_.text(who.first), dialect_.text(who.second), pool_,
-                           total.units, total.held));
-  }
-  totals.add_to(pipeline);
-}
-
-bool ReservationStore::has_any(sql::Connection& connection, std::string_view table,
-                               std::string_view condition) const {
-  bool is_found = false;
-  connection.run(
-      fmt::format("SELECT 1 FROM {} WHERE {} AND pool = {} LIMIT 1", dialect_.own(table), condition, pool_),
-      [&](sql::Row) { is_found = true; });
-  return is_found;
-}
-
-bool ReservationStore::has_open_holds(sql::Connection& connection) const {
-  return has_any(connection, "reservation", "state IN ('held', 'unclaimable', 'claimed', 'lapsed')");
-}
-
-bool ReservationStore::has_sales(sql::Connection& connection) const {
-  return has_any(connection, "reservation", "state = 'confirmed'");
-}
-
-bool ReservationStore::has_allowances(sql::Connection& connection) const {
-  return has_any(connection, "allowance", "units > 0");
-}
-
-// Claimed ones come first, so that one which is claimed meanwhile is not given twice.
-void ReservationStore::for_open_holds(sql::Connection& connection,
-                                      const std::function<void(std::span<const Entry>)>& on_some) const {
-  for (const std::string_view state : {"claimed", "lapsed", "unclaimable", "held"}) {
-    for (std::string after = "1 = 1";;) {
-      std::vector<Entry> entries;
-      connection.run(
-          fmt::format("SELECT id, state, time_ms, body FROM {} WHERE state = '{}' AND pool = {} AND {} "
-                      "ORDER BY time_ms, id LIMIT 500",
-                      dialect_.own("reservation"), state, pool_, after),
-          [&](sql::Row row) { entries.push_back(read_entry(row)); });
-      if (entries.empty()) break;
-      on_some(entries);
-      after = later_than(to_ms(entries.back().time), entries.back().id);
-    }
-  }
-}
-
-void ReservationStore::clear_totals(sql::Connection& connection) const {
-  connection.run(fmt::format("DELETE FROM {} WHERE pool = {}", dialect_.own("user_total"), pool_));
-}
-
-void ReservationStore::count_holds(sql::Pipeline& pipeline, std::int64_t& open, std::int64_t& overdue) const {
-  pipeline.add(fmt::format("SELECT COUNT(*), COUNT(CASE WHEN time_ms <= {} THEN 1 END) FROM {} "
-                           "WHERE state IN ('held', 'unclaimable', 'lapsed') AND pool = {}",
-                           dialect_.now_ms(), dialect_.own("reservation"), pool_),
-               [&](sql::Row row) {
-                 open = row.integer(0);
-                 overdue = row.integer(1);
+void ReservationStore::select_summaries(sql::Pipeline& pipeline, Names ids, Names pools,
+                                        SummariesById& found) const {
+  if (ids.empty()) return;
+  pipeline.add(fmt::format("SELECT id, pool, state, LENGTH(body), {} FROM {}", is_joint(),
+                           with_ids(ids, in_pools(pools))),
+               [&found](sql::Row row) {
+                 found[row.text(0)].push_back(
+                     {row.text(1), row.text(2), static_cast<std::size_t>(row.integer(3)), row.truth(4)});
                });
 }
 
-// Each state is a range of the index. Until a range fills the page, all that follow are read with it.
-DueHolds ReservationStore::due_holds(sql::Connection& connection, const std::string& source,
-                                     const DueHolds::Position& after, std::size_t limit) const {
-  constexpr std::array states{"claimed", "lapsed", "unclaimable", "held"};
-  constexpr std::size_t first_with_deadline = 2;
-  DueHolds due;
-  sql::Pipeline pipeline;
-  for (std::size_t state = after.state; state < states.size(); ++state) {
-    std::string range = fmt::format("state = '{}' AND pool = {}", states.at(state), pool_);
-    if (state >= first_with_deadline) range += fmt::format(" AND time_ms <= {}", dialect_.now_ms());
-    if (state == after.state && after.time_ms) range += " AND " + later_than(*after.time_ms, after.id);
-    pipeline.add(fmt::format("SELECT id, time_ms FROM {} WHERE {} ORDER BY time_ms, id LIMIT {}",
-                             dialect_.own("reservation"), range, limit),
-                 [&due, state, limit](sql::Row row) {
-                   if (due.next) return;
-                   due.ids.push_back(row.text(0));
-                   if (due.ids.size() == limit) due.next = {state, row.integer(1), row.text(0)};
-                 });
-  }
-  pipeline.add(fmt::format("SELECT expiry_lease_ms FROM {} WHERE name = {} AND expiry_lease_ms > {}",
-                           dialect_.own("source"), dialect_.text(source), dialect_.now_ms()),
-               [&due](sql::Row row) { due.lease = row.integer(0); });
-  connection.run(std::move(pipeline));
-  return due;
+void ReservationStore::select(sql::Pipeline& pipeline, Names ids, Names pools, PartsById& found) const {
+  if (!ids.empty()) select_parts(pipeline, with_ids(ids, in_pools(pools)), found);
 }
 
-std::int64_t ReservationStore::lease_expiry(sql::Connection& connection, const std::string& source,
-                                            std::int64_t ours, Duration length) const {
-  const std::string table = dialect_.own("source");
-  const std::string name = dialect_.text(source);
+void ReservationStore::lock(sql::Pipeline& pipeline, Names ids, const std::string& pool,
+                            PartsById& found) const {
+  if (!ids.empty())
+    select_parts(pipeline, with_ids(ids, "pool = " + dialect_.text(pool)) + dialect_.lock(sql::Lock::skip),
+                 found);
+}
+
+void ReservationStore::select_claimed(sql::Pipeline& pipeline, std::vector<std::string>& ids) const {
+  pipeline.add(fmt::format("SELECT DISTINCT id FROM {} WHERE state = 'claimed'", dialect_.own("reservation")),
+               [&ids](sql::Row row) { ids.push_back(row.text(0)); });
+}
+
+std::string ReservationStore::wait_for(const std::string& id, const std::string& pool) const {
+  return "SELECT 1 FROM " + with_ids({&id, 1}, "pool = " + dialect_.text(pool)) +
+         dialect_.lock(sql::Lock::wait);
+}
+
+void ReservationStore::read(sql::Connection& connection, Names ids, const std::string& pool,
+                            const std::function<bool(Entry)>& on_entry) const {
+  while (!ids.empty()) {
+    SummariesById summaries;
+    sql::Pipeline pipeline;
+    const Names listed = ids.first(std::min(ids.size(), sql::longest_list));
+    select_summaries(pipeline, listed, {&pool, 1}, summaries);
+    connection.run(std::exchange(pipeline, {}));
+    std::size_t count = 0;
+    for (std::size_t bytes = 0; count < listed.size() && bytes < most_bytes_at_once; ++count) {
+      for (const Summary& part : summaries[listed[count]]) bytes += part.bytes;
+    }
+    PartsById found;
+    select(pipeline, listed.first(count), {&pool, 1}, found);
+    connection.run(std::move(pipeline));
+    for (const std::string& id : listed.first(count)) {
+      keep_entry_of(found[id], pool);
+      if (!found[id].empty() && !on_entry(std::move(read_entries(id, found[id]).front()))) return;
+    }
+    ids = ids.subspan(count);
+  }
+}
+
+void ReservationStore::save(sql::Pipeline& pipeline, std::vector<const Entry*> entries,
+                            const std::function<std::string_view(const Entry&)>& keeper) const {
+  // An index takes keys in their order more quickly.
+  std::ranges::sort(entries, {}, [](const Entry* entry) -> const std::string& { return entry->id; });
+  const std::string into = dialect_.own("reservation") + " (id, pool, state, time_ms, body)";
+  sql::Insert added(into);
+  // These rows exist and are locked, so this is an UPDATE in the one form that takes a value for each.
+  sql::Insert changed(into, dialect_.on_conflict("id, pool", "state, time_ms, body"));
+  for (const Entry* entry : entries) {
+    for (const Entry::Part& part : entry->parts) {
+      const StoredPart row = to_stored(*entry, part, keeper(*entry));
+      (part.is_stored ? changed : added)
+          .row(fmt::format("{},{},'{}',{},{}", dialect_.text(entry->id), dialect_.text(row.pool), row.state,
+                           to_ms(row.time), dialect_.text(row.body)));
+    }
+  }
+  added.add_to(pipeline);
+  changed.add_to(pipeline);
+}
+
+// A batch changes an entry only if it has locked all parts, so the lock on one keeps the others as they are.
+bool ReservationStore::forget(sql::Connection& connection, const std::string& pool, Duration retain) const {
+  std::vector<std::string> ids;
+  std::size_t bytes = 0;
   connection.begin();
   connection.run(
-      fmt::format("UPDATE {0} SET expiry_lease_ms = {2} + {3} "
-                  "WHERE name = {1} AND (expiry_lease_ms <= {2} OR expiry_lease_ms = {4})",
-                  table, name, dialect_.now_ms(), length.count(), ours));
-  if (connection.affected_rows() == 0) return 0;
-  std::int64_t lease = 0;
-  connection.commit(std::move(
-      sql::Pipeline().add(fmt::format("SELECT expiry_lease_ms FROM {} WHERE name = {}", table, name),
-                          [&](sql::Row row) { lease = row.integer(0); })));
-  return lease;
+      fmt::format("SELECT id, LENGTH(body) FROM {} WHERE state IN ('confirmed', 'released', 'expired', "
+                  "'restocked', 'adjusted', 'refused') AND pool = {} AND time_ms < {} - {} LIMIT {}{}",
+                  dialect_.own("reservation"), dialect_.text(pool), dialect_.now_ms(), retain.count(),
+                  sql::longest_list, dialect_.lock(sql::Lock::skip)),
+      [&](sql::Row row) {
+        if (bytes < most_bytes_at_once) ids.push_back(row.text(0));
+        bytes += static_cast<std::size_t>(row.integer(1));
+      });
+  if (ids.empty()) return false;
+  PartsById found;
+  sql::Pipeline pipeline;
+  select(pipeline, ids, {&pool, 1}, found);
+  connection.run(std::exchange(pipeline, {}));
+
+  ListingWrites listings(dialect_);
+  std::map<std::string, std::vector<std::string>> ids_by_pool;
+  for (auto& [id, parts] : found) {
+    keep_entry_of(parts, pool);
+    listings.erase(listings_unless_damaged(id, parts));
+    for (const StoredPart& part : parts) ids_by_pool[part.pool].push_back(id);
+  }
+  for (const auto& [name, some] : ids_by_pool)
+    pipeline.add("DELETE FROM " + with_ids(some, "pool = " + dialect_.text(name)));
+  listings.add_to(pipeline);
+  connection.commit(std::move(pipeline));
+  return ids.size() == sql::longest_list || bytes >= most_bytes_at_once;
 }
 
-std::string ReservationStore::later_than(std::int64_t time_ms, const std::string& id) const {
-  return fmt::format("time_ms >= {0} AND (time_ms > {0} OR id > {1})", time_ms, dialect_.text(id));
+// It is a write, since only those exclude the other nodes of a cluster.
+void ReservationStore::lock_all_pools(sql::Pipeline& pipeline) const {
+  pipeline.add(fmt::format("UPDATE {} SET lock_count = lock_count + 1", dialect_.own("stock")));
 }
 
-std::size_t ReservationStore::forget(sql::Connection& connection, Duration retain, std::size_t limit) const {
-  std::vector<std::string> ids;
-  connection.begin();
-  connection.run(fmt::format("SELECT id FROM {} "
-                             "WHERE state IN ('confirmed', 'released', 'expired', 'restocked', 'refused') "
-                             "AND pool = {} AND time_ms < {} - {} LIMIT {}{}",
-                             dialect_.own("reservation"), pool_, dialect_.now_ms(), retain.count(), limit,
-                             dialect_.lock(sql::Lock::skip)),
-                 [&](sql::Row row) { ids.push_back(row.text(0)); });
-  if (!ids.empty()) connection.commit(std::move(sql::Pipeline().add("DELETE FROM " + with_ids(ids))));
-  return ids.size();
+void ReservationStore::prepare(sql::Connection& connection) const {
+  constexpr std::chrono::seconds log_every(5);
+  std::optional<bool> is_listed;
+  const std::string table = dialect_.own("stock");
+  connection.run("SELECT is_listed FROM " + table, [&](sql::Row row) { is_listed = row.truth(0); });
+  if (is_listed.value_or(false)) return;
+  std::size_t total = 0;
+  for (Deadline log_at = Clock::now() + log_every; const std::size_t count = list_some(connection);) {
+    crash_point("migration.after_listing");
+    total += count;
+    if (Clock::now() < log_at) continue;
+    log::info("upgrading hotrow's tables: has indexed {} reservations", total);
+    log_at = Clock::now() + log_every;
+  }
+}
+
+// One transaction of prepare(). Returns how many reservations it has read, which is 0 once all are listed.
+std::size_t ReservationStore::list_some(sql::Connection& connection) const {
+  constexpr std::size_t slice = 2000;
+  const std::string table = dialect_.own("stock");
+  std::optional<std::pair<std::string, std::string>> last;
+  sql::Pipeline pipeline;
+  pipeline.add(fmt::format(
+      "INSERT INTO {} (one, lock_count, is_listed, listed_id, listed_pool) VALUES (1, 0, 0, '', ''){}", table,
+      dialect_.on_conflict("one", "")));
+  lock_all_pools(pipeline);
+  pipeline.add(fmt::format("SELECT listed_id, listed_pool FROM {} WHERE is_listed = 0", table),
+               [&](sql::Row row) { last = {row.text(0), row.text(1)}; });
+  connection.begin(sql::definition_timeouts);
+  connection.run(std::exchange(pipeline, {}));
+  ListingWrites listings(dialect_);
+  std::size_t count = 0;
+  if (last) {
+    connection.run(
+        fmt::format(
+            "SELECT id, pool, state, time_ms, body FROM {0} WHERE id >= {1} AND (id > {1} OR pool > {2}) "
+            "ORDER BY id, pool LIMIT {3}",
+            dialect_.own("reservation"), dialect_.text(last->first), dialect_.text(last->second), slice),
+        [&](sql::Row row) {
+          const StoredPart part = to_part(row.from(1));
+          last = {row.text(0), part.pool};
+          listings.insert(listings_unless_damaged(last->first, {&part, 1}));
+          ++count;
+        });
+    listings.add_to(pipeline);
+    pipeline.add(fmt::format("UPDATE {} SET is_listed = {}, listed_id = {}, listed_pool = {}", table,
+                             count < slice ? 1 : 0, dialect_.text(last->first), dialect_.text(last->second)));
+  }
+  connection.commit(std::move(pipeline));
+  return count;
 }
 
 }  // namespace hotrow::stock

@@ -1,75 +1,70 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "sql/connection.hpp"
-#include "stock/batch_state.hpp"
+#include "stock/stored_part.hpp"
 
 namespace hotrow::stock {
 
-// Some of the holds that are overdue or claimed.
-struct DueHolds {
-  // A place in the index of the reservations.
-  struct Position {
-    std::size_t state = 0;
-    std::optional<std::int64_t> time_ms;
-    std::string id;
-  };
-
-  std::vector<std::string> ids;
-  std::optional<Position> next;  // none after the last
-  std::int64_t lease = 0;        // under which an instance is expiring the pool's holds, if one is
-};
-
-// A pool's rows in our own tables: its entries, and its users' allowances and totals.
+// The rows of hotrow_reservation, by id and in any pool. A method with a pipeline only adds statements, and
+// one with a connection blocks. Reading takes the rows of `pools`, or of all pools if there are none, and
+// every part of an entry that has several.
 class ReservationStore {
  public:
-  ReservationStore(const sql::Dialect& dialect, const std::string& pool)
-      : dialect_(dialect), pool_(dialect.text(pool)) {}
+  using Names = std::span<const std::string>;
+  using PartsById = std::map<std::string, std::vector<StoredPart>>;
 
-  void select(sql::Pipeline& pipeline, std::span<const std::string> ids, sql::Lock lock,
-              std::function<void(Entry)> on_entry) const;
-  // The bytes of each entry that exists.
-  void select_sizes(sql::Pipeline& pipeline, std::span<const std::string> ids,
-                    std::map<std::string, std::size_t>& sizes) const;
-  // Fills in the allowances and totals that `batch` lists.
-  void select_allowances(sql::Pipeline& pipeline, BatchState& batch) const;
-  // Writes the entries, allowances and totals that are new or have changed.
-  void save(sql::Pipeline& pipeline, const BatchState& batch) const;
+  // A row without its body.
+  struct Summary {
+    std::string pool;
+    std::string state;
+    std::size_t bytes = 0;
+    bool is_joint = false;
+  };
+  using SummariesById = std::map<std::string, std::vector<Summary>>;
 
-  // A statement that waits for an entry's lock.
-  std::string wait_for(const std::string& id) const;
+  explicit ReservationStore(const sql::Dialect& dialect) : dialect_(dialect) {}
 
-  // Counts the open holds, and those of them that are past their deadline.
-  void count_holds(sql::Pipeline& pipeline, std::int64_t& open, std::int64_t& overdue) const;
-  // These say whether the pool has any.
-  bool has_open_holds(sql::Connection& connection) const;
-  bool has_sales(sql::Connection& connection) const;
-  bool has_allowances(sql::Connection& connection) const;
-  // Gives every open hold, some hundreds at a time, to a function that may use the connection.
-  void for_open_holds(sql::Connection& connection,
-                      const std::function<void(std::span<const Entry>)>& on_some) const;
-  void clear_totals(sql::Connection& connection) const;
-  // Up to `limit` of them, in one round trip.
-  DueHolds due_holds(sql::Connection& connection, const std::string& source, const DueHolds::Position& after,
-                     std::size_t limit) const;
-  // Takes the lease for expiring holds, or renews `ours`. Returns the new one, or 0 if another instance has
-  // it.
-  std::int64_t lease_expiry(sql::Connection& connection, const std::string& source, std::int64_t ours,
-                            Duration length) const;
-  // Deletes entries that finished more than `retain` ago, and returns how many.
-  std::size_t forget(sql::Connection& connection, Duration retain, std::size_t limit) const;
+  void select_summaries(sql::Pipeline& pipeline, Names ids, Names pools, SummariesById& found) const;
+  void select(sql::Pipeline& pipeline, Names ids, Names pools, PartsById& found) const;
+  // Reads the rows of one pool that nobody else has locked, and locks them.
+  void lock(sql::Pipeline& pipeline, Names ids, const std::string& pool, PartsById& found) const;
+  // The ids that have a claimed part, in whichever pool.
+  void select_claimed(sql::Pipeline& pipeline, std::vector<std::string>& ids) const;
+  // A statement that waits for the lock of one row.
+  std::string wait_for(const std::string& id, const std::string& pool) const;
+
+  // Gives the entries that have a part in `pool`, in the order of `ids`, a few megabytes at a time. It stops
+  // when `on_entry` returns false.
+  void read(sql::Connection& connection, Names ids, const std::string& pool,
+            const std::function<bool(Entry)>& on_entry) const;
+
+  // Inserts or rewrites every part of these entries. `keeper` is as for to_stored().
+  void save(sql::Pipeline& pipeline, std::vector<const Entry*> entries,
+            const std::function<std::string_view(const Entry&)>& keeper) const;
+  // Deletes some entries that the pool has kept for longer than `retain`. Returns whether there may be more.
+  bool forget(sql::Connection& connection, const std::string& pool, Duration retain) const;
+
+  // Locks the one row of hotrow_stock, which comes before any row of hotrow_source.
+  void lock_all_pools(sql::Pipeline& pipeline) const;
+  // Creates that row, and enters the reservations of format 1 in the index. It can go on after a crash.
+  void prepare(sql::Connection& connection) const;
 
  private:
-  void save_totals(sql::Pipeline& pipeline, const BatchState& batch) const;
-  bool has_any(sql::Connection& connection, std::string_view table, std::string_view condition) const;
-  std::string later_than(std::int64_t time_ms, const std::string& id) const;
-  std::string with_ids(std::span<const std::string> ids) const;
+  std::string with_ids(Names ids, std::string_view condition) const;
+  std::string in_pools(Names pools) const;
+  void select_parts(sql::Pipeline& pipeline, std::string rows, PartsById& found) const;
+  std::size_t list_some(sql::Connection& connection) const;
 
   const sql::Dialect& dialect_;
-  std::string pool_;  // as a literal
 };
+
+// As to_entries(), but damage is a `rejected` sql::Failure that names the id.
+std::vector<Entry> read_entries(const std::string& id, std::span<const StoredPart> parts);
 
 }  // namespace hotrow::stock

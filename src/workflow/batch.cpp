@@ -1,126 +1,125 @@
 #include "workflow/batch.hpp"
 
-#include <functional>
-
-#include "commit/row_loader.hpp"
+#include "base/text.hpp"
 #include "stock/answers.hpp"
 
 namespace hotrow::workflow {
 namespace {
 
-stock::Request stock_request(const Request& request) {
+stock::Request stock_step_of(const Request& request, const std::string& source) {
   const bool confirms = request.rule->stock->action == WorkflowConfig::StockStep::Action::confirm;
   return {.kind = confirms ? stock::Request::Kind::confirm : stock::Request::Kind::release,
-          .id = *request.reservation};
+          .pool = request.rule->stock->pool,
+          .id = *request.reservation,
+          .workflow = request.reservation == request.canonical ? source : ""};
 }
+
+// The key for which a stock step would name this reservation. A uuid may be spelled in any way, but the hold
+// "007" is not the row 7's.
+std::optional<Key> key_of(const std::string& id, const KeyShape& shape) {
+  std::optional<Key> key = Key(id);
+  if (shape.types().size() > 1) {
+    const Result<json::Value> parts = json::parse(id, "id");
+    const Result<Key> parsed = parts ? json::to_key(*parts, "id") : parts.error();
+    key = parsed ? std::optional(*parsed) : std::nullopt;
+  } else if (const auto number = parse_integer<std::int64_t>(id);
+             number && shape.types().front() == KeyType::integer) {
+    key = Key(*number);
+  }
+  const Result<RowKey> canonical = key ? shape.canonical(*key) : Error();
+  const bool is_uuid = shape.types() == std::vector{KeyType::uuid};
+  return canonical && (is_uuid || *canonical == id) ? key : std::nullopt;
+}
+
+class ExpiryActions final : public stock::ExpiryActions {
+ public:
+  ExpiryActions(sql::Connection& connection, const Binding& binding,
+                stock::ExpiryHook::WritePools write_pools)
+      : binding_(binding), transitions_(connection, binding, std::move(write_pools)) {}
+
+  void load(std::span<const std::string> ids) override {
+    std::vector<const Request*> loaded;
+    for (const std::string& id : ids) {
+      for (const Request& request : requests_[id] = requests_for(id)) loaded.push_back(&request);
+    }
+    if (!loaded.empty()) transitions_.load(loaded);
+  }
+
+  // The first action that the row permits is applied. If there is none, the hold expires alone.
+  commit::Verdict<Reservation> apply(const stock::Entry& hold, const Expire& expire) override {
+    for (const Request& request : requests_[hold.id]) {
+      if (!hold.part(request.rule->stock->pool)) continue;
+      std::optional<commit::Verdict<Reservation>> expired;
+      auto verdict = transitions_.decide(request, [&] { return expired.emplace(expire()); });
+      if (expired) return *std::move(expired);
+      if (auto* postponed = std::get_if<commit::Postponed>(&verdict)) return std::move(*postponed);
+      const Error refusal = std::get<Result<Applied>>(verdict).error();
+      if (refusal.code != Code::unknown_key && refusal.code != Code::wrong_state) return refusal;
+    }
+    return expire();
+  }
+
+  void save(sql::Pipeline& pipeline) override { transitions_.save(pipeline); }
+
+ private:
+  std::vector<Request> requests_for(const std::string& id) const {
+    std::vector<Request> requests;
+    const KeyShape& shape = binding_.table().shape();
+    const std::optional<Key> key = key_of(id, shape);
+    for (const auto& [name, action] : binding_.config.actions) {
+      if (key && action.on_expiry)
+        requests.push_back(
+            {{.key = *key, .action = name, .reservation = id}, shape.canonical(*key).value(), &action});
+    }
+    return requests;
+  }
+
+  const Binding& binding_;
+  Transitions transitions_;
+  std::map<std::string, std::vector<Request>> requests_;  // by the hold's id
+};
 
 }  // namespace
 
-Batch::Batch(sql::Connection& connection, const Binding& binding, const Pools& pools)
-    : connection_(connection),
-      binding_(binding),
-      pools_(pools),
-      store_(connection.dialect(), binding.name),
-      outbox_(connection.dialect(), binding.defined()),
-      state_{.source = binding.source, .has_where = !binding.config.where.empty()} {}
+Batch::Batch(sql::Connection& connection, const Binding& binding, const stock::Pools& pools)
+    : binding_(binding),
+      stock_(connection, pools),
+      transitions_(connection, binding, [this](sql::Pipeline& pipeline) { stock_.write_rows(pipeline); }) {}
 
 void Batch::load(std::span<const Request* const> requests) {
-  std::vector<RowKey> keys;
-  std::vector<std::string> ids;
+  transitions_.load(requests);
+  std::vector<const stock::Request*> steps;
   for (const Request* request : requests) {
-    keys.push_back(request->canonical);
-    if (request->id) ids.push_back(*request->id);
+    if (request->reservation && transitions_.may_apply(*request))
+      steps.push_back(&(stock_steps_[request] = stock_step_of(*request, binding_.source)));
   }
-  commit::RowLoader<Subject> subjects(state_.subjects, std::bind_front(&Binding::select, &binding_));
-  sql::Pipeline pipeline;
-  outbox_.lock(pipeline);
-  store_.select_by_id(pipeline, ids, [this](const Step& step) { state_.steps.emplace(*step.id, step); });
-  subjects.lock(pipeline, keys);
-  connection_.run(std::exchange(pipeline, {}));
-  state_.now = outbox_.now();
-
-  subjects.read_unlocked(pipeline);
-  // Only losers are told who came before them.
-  std::vector<RowKey> lost;
-  for (const Request* request : requests) {
-    const Subject* subject = state_.subjects.find(request->canonical);
-    const bool may_lose =
-        subject && (!permits(*subject, *request) || binding_.reads_other_rows(request->action));
-    if (may_lose) lost.push_back(state_.subjects.own_key(request->canonical));
-  }
-  store_.select_last(pipeline, lost, [this](Step step) {
-    state_.subjects.find(step.row_key)->last = std::move(step.applied);
-  });
-  connection_.run(std::move(pipeline));
-  load_pools(requests);
-  stepwise_until_ = Clock::now() + commit::longest_stepwise_batch;
-}
-
-// Source rows are taken in one order everywhere: the workflow's, and then the pools' by name.
-void Batch::load_pools(std::span<const Request* const> requests) {
-  std::map<std::string, std::vector<stock::Request>> by_pool;
-  for (const Request* request : requests) {
-    const Subject* subject = state_.subjects.find(request->canonical);
-    if (request->reservation && subject && may_apply(*subject, *request)) {
-      by_pool[request->rule->stock->pool].push_back(stock_request(*request));
-    }
-  }
-  for (const auto& [pool, steps] : by_pool) {
-    std::vector<const stock::Request*> pointers;
-    for (const stock::Request& step : steps) pointers.push_back(&step);
-    stock_.try_emplace(pool, connection_, pools_.at(pool)->valid()).first->second.load(pointers);
-  }
-}
-
-bool Batch::may_apply(const Subject& subject, const Request& request) const {
-  return binding_.reads_other_rows(request.action) ? state_permits(subject, request)
-                                                   : permits(subject, request);
-}
-
-commit::Verdict<Reservation> Batch::take_stock_step(const Request& request) {
-  stock::Batch& batch = stock_.at(request.rule->stock->pool);
-  if (!batch.has_reservation(*request.reservation)) return stock::unknown_reservation();
-  return batch.decide(stock_request(request));
+  stock_.load(steps);
 }
 
 commit::Verdict<Applied> Batch::decide(const Request& request) {
-  Subject* subject = state_.subjects.find(request.canonical);
-  const bool is_stale = subject && !subject->locked_elsewhere && subject->read_at < state_.applied.size();
-  if (is_stale && binding_.reads_other_rows(request.action)) {
-    if (Clock::now() >= stepwise_until_) return commit::Postponed();
-    if (!subject->changed) refresh(*subject, state_.subjects.own_key(request.canonical));
-    if (subject->changed) return commit::Postponed();
-  }
-  return workflow::decide(state_, request, [&] { return take_stock_step(request); });
-}
-
-// A row whose state a trigger has changed waits for the next batch, which locks the reservations for that
-// state.
-void Batch::refresh(Subject& subject, const RowKey& row_key) {
-  sql::Pipeline pipeline;
-  write_rows(pipeline);
-  subject.changed = true;  // unless it is still there
-  binding_.select(pipeline, {&row_key, 1}, sql::Lock::none, [&](std::size_t, const RowKey&, Subject found) {
-    subject.changed = found.state != subject.state;
-    subject.listed = found.listed;
-    subject.failed_guards = std::move(found.failed_guards);
-    subject.included = std::move(found.included);
+  return transitions_.decide(request, [&]() -> commit::Verdict<Reservation> {
+    const stock::Request& step = stock_steps_.at(&request);
+    if (!stock_.has_reservation(step)) return stock::unknown_reservation();
+    return stock_.decide(step);
   });
-  connection_.write(std::move(pipeline));
-  subject.read_at = state_.applied.size();
-}
-
-void Batch::write_rows(sql::Pipeline& pipeline) {
-  const std::size_t first = std::exchange(written_, state_.applied.size());
-  binding_.update(pipeline, std::span(state_.applied).subspan(first), state_.now);
-  for (auto& [pool, batch] : stock_) batch.write_rows(pipeline);
 }
 
 void Batch::save(sql::Pipeline& pipeline) {
-  binding_.update(pipeline, std::span(state_.applied).subspan(written_), state_.now);
-  store_.append(pipeline, state_.applied, outbox_.last_event_id());
-  outbox_.append(pipeline, state_.events);
-  for (auto& [pool, batch] : stock_) batch.save(pipeline);
+  transitions_.save(pipeline);
+  stock_.save(pipeline);
+}
+
+std::optional<stock::ExpiryHook> expiry_hook(const Current<Binding>& binding) {
+  stock::ExpiryHook hook{.source = binding->source};
+  for (const auto& [name, action] : binding->config.actions) {
+    if (action.on_expiry) hook.pools.insert(action.stock.value().pool);
+  }
+  if (hook.pools.empty()) return std::nullopt;
+  hook.begin = [&binding](sql::Connection& connection, stock::ExpiryHook::WritePools write_pools) {
+    return std::make_unique<ExpiryActions>(connection, binding.valid(), std::move(write_pools));
+  };
+  hook.wait_statement = [&binding](const RowKey& key) { return binding->table().wait_for(key); };
+  return hook;
 }
 
 }  // namespace hotrow::workflow

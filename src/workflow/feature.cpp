@@ -25,10 +25,10 @@ Binding Feature::make_binding(const BindContext& tables, const std::string& name
 
 std::unique_ptr<Service> Feature::make_service(const Context& context, sql::Connection& connection,
                                                Binding binding) {
-  Pools pools;
-  for (const auto& [name, pool] : pools_.services()) pools[name] = &pool->current_binding();
   event::register_cursors(connection, binding.source, binding.config);
-  return std::make_unique<Service>(context, std::move(binding), std::move(pools));
+  auto service = std::make_unique<Service>(context, std::move(binding), pools_);
+  if (auto hook = expiry_hook(service->current_binding())) pools_.add(*std::move(hook));
+  return service;
 }
 
 }  // namespace hotrow::workflow

@@ -14,8 +14,8 @@ namespace hotrow::workflow {
 class Feature final : public SourceServices<WorkflowConfig, Binding, Service> {
  public:
   // `pools` must start before it, and outlive it.
-  Feature(const Config& config, const stock::Feature& pools)
-      : SourceServices(config, config.workflows, "workflows", "workflow"), pools_(pools) {}
+  Feature(const Config& config, stock::Feature& pools)
+      : SourceServices(config, config.workflows, "workflows", "workflow"), pools_(pools.pools()) {}
 
   sql::Schema schema() const override;
   std::vector<sql::Writes> writes(const std::string& name) const override;
@@ -26,7 +26,7 @@ class Feature final : public SourceServices<WorkflowConfig, Binding, Service> {
                                         Binding binding) override;
   Current<Binding>& current_binding(Service& service) const override { return service.current_binding(); }
 
-  const stock::Feature& pools_;
+  stock::Pools& pools_;
 };
 
 }  // namespace hotrow::workflow

@@ -30,16 +30,13 @@ Result<History> read_history(sql::Connection& connection, const Binding& binding
   return history;
 }
 
-commit::Feature feature_of(const Current<Binding>& binding, const Pools& pools) {
+commit::Feature feature_of(const Current<Binding>& binding, const stock::Pools& pools) {
   const auto make_batch = [&](sql::Connection& connection) {
     return Batch(connection, binding.valid(), pools);
   };
-  const auto wait_statement = [&](const std::string& table, const RowKey& key) {
-    for (const auto& [name, pool] : pools) {
-      if (auto statement = stock::wait_statement(**pool, table, key)) return *std::move(statement);
-    }
-    HOTROW_ASSERT(table == binding->source);
-    return binding->table().wait_for(key);
+  const auto wait_statement = [&](const commit::Row& row) {
+    return row.table == binding->source ? binding->table().wait_for(row.key)
+                                        : pools.wait_statement(row).value();
   };
   return {.name = "workflow",
           .source = binding->source,
@@ -49,12 +46,11 @@ commit::Feature feature_of(const Current<Binding>& binding, const Pools& pools) 
 
 }  // namespace
 
-Service::Service(Context context, Binding binding, Pools pools)
+Service::Service(Context context, Binding binding, const stock::Pools& pools)
     : context_(context),
       binding_(std::move(binding)),
       feed_(context, binding_->source, binding_->config.retain_events),
-      pools_(std::move(pools)),
-      transitions_(context, feature_of(binding_, pools_)) {}
+      transitions_(context, feature_of(binding_, pools)) {}
 
 Result<Request> Service::validate(TransitionRequest asked) const {
   const Binding& binding = *binding_;

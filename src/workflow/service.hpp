@@ -11,7 +11,7 @@ namespace hotrow::workflow {
 class Service {
  public:
   // The pools outlive it.
-  Service(Context context, Binding binding, Pools pools);
+  Service(Context context, Binding binding, const stock::Pools& pools);
 
   // All from any thread.
   Call<Applied> apply(TransitionRequest asked);
@@ -30,7 +30,6 @@ class Service {
   const Context context_;
   Current<Binding> binding_;
   event::Feed feed_;
-  const Pools pools_;
   commit::GroupCommit<Request, Applied> transitions_;
 };
 

@@ -145,13 +145,13 @@ void World::perform(const commit::Refuse& action) { callers_.at(action.request).
 
 void World::lock_next(const std::shared_ptr<commit::WaitForRows>& wait, std::size_t index) {
   const commit::TransactionId id = wait->transaction;
-  if (index == wait->rows.keys.size()) return step(commit::RowsLocked{id});
+  if (index == wait->rows.size()) return step(commit::RowsLocked{id});
   if (timeline_.now() >= wait->until) return end(id, commit::WaitFailed{id});
   const auto time_left = std::chrono::ceil<std::chrono::seconds>(wait->until - timeline_.now());
-  locks_.lock(row_of(wait->rows.keys[index]), id, RowLocks::Mode::exclusive,
+  locks_.lock(row_of(wait->rows[index].key), id, RowLocks::Mode::exclusive,
               std::min(index == 0 ? wait->first_limit : wait->later_limit, time_left),
               [=, this](bool is_granted) {
-                if (!is_granted) return end(id, commit::WaitFailed{id, wait->rows.keys[index]});
+                if (!is_granted) return end(id, commit::WaitFailed{id, wait->rows[index]});
                 if (index == 0)
                   wait->until = std::min(wait->until, timeline_.now() + commit::longest_partial_lock);
                 timeline_.after(round_trip(), [=, this] { lock_next(wait, index + 1); });
@@ -165,12 +165,12 @@ void World::decide(Batch& batch) {
     Caller& caller = callers_.at(id);
     commit::Postponed postponed;
     for (const std::size_t row : order.rows) {
-      if (!locks_.try_lock(row, batch.transaction)) postponed.locked.push_back(key_of(row));
+      if (!locks_.try_lock(row, batch.transaction)) postponed.locked.push_back({"t", key_of(row)});
     }
     if (!caller.claim()) continue;
     // Now and then a request must wait for the next batch, as when it must see another one's write.
     if (!postponed.locked.empty() || random_.one_in(500)) {
-      for (const std::size_t row : order.rows) postponed.needed.keys.push_back(key_of(row));
+      for (const std::size_t row : order.rows) postponed.needed.push_back({"t", key_of(row)});
       caller.unclaim();
       batch.outcome.postponed.emplace_back(id, std::move(postponed));
       continue;

@@ -73,7 +73,7 @@ struct RowsLocked {
 // A wait has ended without its rows, and so has its transaction.
 struct WaitFailed {
   TransactionId transaction = 0;
-  std::optional<RowKey> timed_out_on;
+  std::optional<Row> timed_out_on;
   bool had_connection = true;
 };
 

@@ -1,7 +1,6 @@
 #include "commit/scheduler/row_queues.hpp"
 
 #include <algorithm>
-#include <string_view>
 
 #include "base/assert.hpp"
 
@@ -10,19 +9,19 @@ namespace hotrow::commit {
 RowQueues::Handle RowQueues::choose(Postponed verdict, bool needs_all_rows, Deadline now) {
   HOTROW_ASSERT(!verdict.locked.empty());
   RowSet& rows = verdict.needed;
-  if (auto key = first_in_long_transaction(rows.table, verdict.locked, now)) {
-    rows.keys = {std::move(*key)};
+  if (auto row = first_in_long_transaction(verdict.locked, now)) {
+    rows = {std::move(*row)};
   } else if (!needs_all_rows) {
-    rows.keys = {std::move(verdict.locked.front())};
+    rows = {std::move(verdict.locked.front())};
   }
   const auto queue = find_or_add(std::move(rows), now);
   queue->second.needs_poll = false;
   return queue;
 }
 
-void RowQueues::note_free_before(const RowSet& rows, const RowKey& key, Deadline now) {
-  for (auto earlier = rows.keys.begin(); earlier != rows.keys.end() && *earlier != key; ++earlier) {
-    const auto queue = queues_.find({rows.table, {*earlier}});
+void RowQueues::note_free_before(const RowSet& rows, const Row& row, Deadline now) {
+  for (auto earlier = rows.begin(); earlier != rows.end() && *earlier != row; ++earlier) {
+    const auto queue = queues_.find({*earlier});
     if (queue != queues_.end()) queue->second.note_free(now);
   }
 }
@@ -44,10 +43,9 @@ std::optional<RowQueues::Handle> RowQueues::next_to_wait(bool may_wait_long, Dea
   for (auto next = queues_.begin(); next != queues_.end(); ++next) {
     const auto& [rows, queue] = *next;
     if (queue.has_wait || queue.needs_poll) continue;
-    if (rows.keys.size() == 1 && queue.is_in_long_transaction(now)) {
+    if (rows.size() == 1 && queue.is_in_long_transaction(now)) {
       if (may_wait_long && (!likeliest || is_likelier(queue, (*likeliest)->second))) likeliest = next;
-    } else if ((!oldest || is_older(next, *oldest)) &&
-               !first_in_long_transaction(rows.table, rows.keys, now)) {
+    } else if ((!oldest || is_older(next, *oldest)) && !first_in_long_transaction(rows, now)) {
       oldest = next;
     }
   }
@@ -55,16 +53,15 @@ std::optional<RowQueues::Handle> RowQueues::next_to_wait(bool may_wait_long, Dea
 }
 
 std::vector<RowQueues::Handle> RowQueues::covered_by(Handle queue) {
-  const auto& [table, keys] = queue->first;
+  const RowSet& rows = queue->first;
   std::vector<Handle> covered;
-  if (keys.size() == 1) return covered;
-  const std::set<std::string_view> locked(keys.begin(), keys.end());
-  const auto is_locked = [&](const RowKey& key) { return locked.contains(key); };
-  for (const RowKey& first : keys) {
-    for (auto other = queues_.lower_bound({table, {first}});
-         other != queues_.end() && other->first.table == table && other->first.keys.front() == first;
+  if (rows.size() == 1) return covered;
+  const std::set<Row> locked(rows.begin(), rows.end());
+  const auto is_locked = [&](const Row& row) { return locked.contains(row); };
+  for (const Row& first : rows) {
+    for (auto other = queues_.lower_bound({first}); other != queues_.end() && other->first.front() == first;
          ++other) {
-      if (other != queue && std::ranges::all_of(other->first.keys, is_locked)) covered.push_back(other);
+      if (other != queue && std::ranges::all_of(other->first, is_locked)) covered.push_back(other);
     }
   }
   return covered;
@@ -87,14 +84,10 @@ RowQueues::Handle RowQueues::find_or_add(RowSet rows, Deadline now) {
   return queues_.try_emplace(std::move(rows), Queue{.locked_since = now}).first;
 }
 
-std::optional<RowKey> RowQueues::first_in_long_transaction(const std::string& table,
-                                                           const std::vector<RowKey>& keys,
-                                                           Deadline now) const {
-  RowSet row{table, {RowKey()}};
-  for (const RowKey& key : keys) {
-    row.keys.front() = key;
-    const auto queue = queues_.find(row);
-    if (queue != queues_.end() && queue->second.is_in_long_transaction(now)) return key;
+std::optional<Row> RowQueues::first_in_long_transaction(const RowSet& rows, Deadline now) const {
+  for (const Row& row : rows) {
+    const auto queue = queues_.find({row});
+    if (queue != queues_.end() && queue->second.is_in_long_transaction(now)) return row;
   }
   return std::nullopt;
 }

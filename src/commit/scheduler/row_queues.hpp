@@ -43,8 +43,8 @@ class RowQueues {
   Handle choose(Postponed verdict, bool needs_all_rows, Deadline now);
   // The queue for exactly these rows. A new one counts them as locked since `now`.
   Handle find_or_add(RowSet rows, Deadline now);
-  // A wait has locked these rows up to `key`, so it was no long transaction that kept their queues waiting.
-  void note_free_before(const RowSet& rows, const RowKey& key, Deadline now);
+  // A wait has locked these rows up to `row`, so it was no long transaction that kept their queues waiting.
+  void note_free_before(const RowSet& rows, const Row& row, Deadline now);
   // Invalidates the handle if the queue has neither requests nor a wait.
   void erase_if_unused(Handle queue);
 
@@ -61,8 +61,7 @@ class RowQueues {
   std::size_t size() const { return queues_.size(); }
 
  private:
-  std::optional<RowKey> first_in_long_transaction(const std::string& table, const std::vector<RowKey>& keys,
-                                                  Deadline now) const;
+  std::optional<Row> first_in_long_transaction(const RowSet& rows, Deadline now) const;
 
   std::map<RowSet, Queue> queues_;
   RowSet last_polled_;

@@ -18,7 +18,7 @@ Error late_for_rows(const RowSet& rows, const std::string& holder) {
       fmt::format("the deadline passed while waiting for the row {} of {}{}, which {} has locked. The usual "
                   "cause is the caller's own open transaction, as after it inserts a row with a foreign key "
                   "to this one: call hotrow before that transaction, or after its commit",
-                  key_within(rows.keys.front()), rows.table, rows.keys.size() > 1 ? " or a later one" : "",
+                  key_within(rows.front().key), rows.front().table, rows.size() > 1 ? " or a later one" : "",
                   holder.empty() ? "another transaction" : holder)};
 }
 
@@ -142,8 +142,8 @@ void Scheduler::on(const WaitFailed& failed) {
   const RowQueues::Handle queue = end(failed.transaction).waits_for.value();
   if (!failed.had_connection) no_waits_before_ = now_ + poll_interval;
   if (failed.timed_out_on) ++queue->second.timeouts;
-  if (failed.timed_out_on && queue->first.keys.size() > 1) {
-    const auto row = row_queues_.find_or_add({queue->first.table, {*failed.timed_out_on}}, now_);
+  if (failed.timed_out_on && queue->first.size() > 1) {
+    const auto row = row_queues_.find_or_add({*failed.timed_out_on}, now_);
     ++row->second.timeouts;
     row_queues_.note_free_before(queue->first, *failed.timed_out_on, now_);
     for (const RequestId id : std::set(queue->second.requests)) {

@@ -20,8 +20,10 @@ class Scheduling : public testing::Test {
     for (const Action& action : scheduler.step(std::move(event), now += later)) {
       if (const auto* run = std::get_if<RunBatch>(&action))
         words.push_back(fmt::format("run {}: {}", run->transaction, fmt::join(run->requests, " ")));
-      if (const auto* wait = std::get_if<WaitForRows>(&action))
-        words.push_back(fmt::format("wait {}: {}", wait->transaction, fmt::join(wait->rows.keys, " ")));
+      if (const auto* wait = std::get_if<WaitForRows>(&action)) {
+        words.push_back(fmt::format("wait {}:", wait->transaction));
+        for (const Row& row : wait->rows) words.back() += ' ' + row.key;
+      }
       if (const auto* deliver = std::get_if<Deliver>(&action))
         words.push_back(fmt::format("answer {}", fmt::join(deliver->requests, " ")));
       if (const auto* refuse = std::get_if<Refuse>(&action))
@@ -41,11 +43,17 @@ class Scheduling : public testing::Test {
     return step(Failed{id, cause, Error(code, {}), wait}, wait);
   }
 
+  static RowSet rows_of(const Keys& keys) {
+    RowSet rows;
+    for (const RowKey& key : keys) rows.push_back({"t", key});
+    return rows;
+  }
+
   static Committed blocked(TransactionId id, std::initializer_list<RequestId> requests, const Keys& needed,
                            const Keys& locked) {
     Committed committed{id};
     for (const RequestId request : requests)
-      committed.postponed.emplace_back(request, Postponed{{"t", needed}, locked});
+      committed.postponed.emplace_back(request, Postponed{rows_of(needed), rows_of(locked)});
     return committed;
   }
 
@@ -120,7 +128,7 @@ TEST_F(Scheduling, WaitsForOneRowFirstAndForAllOnceThatWasNotEnough) {
   EXPECT_EQ(step(blocked(1, {1}, {"a", "b", "c"}, {"b"})), "wait 2: b");
   EXPECT_EQ(step(RowsLocked{2}), "run 2: 1");
   EXPECT_EQ(step(blocked(2, {1}, {"a", "b", "c"}, {"c"})), "wait 3: a b c");
-  EXPECT_EQ(step(WaitFailed{3, "c"}, 1s), "wait 4: c");
+  EXPECT_EQ(step(WaitFailed{3, Row{"t", "c"}}, 1s), "wait 4: c");
   arrive(1);
   EXPECT_EQ(step(blocked(5, {2}, {"a", "c"}, {"a", "c"})), "");
   EXPECT_EQ(step(RowsLocked{4}), "run 4: 1 2");

@@ -1,0 +1,35 @@
+// What a reserve and an amendment share: matching lines to rows, and the checks that an increase must pass.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "stock/batch_state.hpp"
+
+namespace hotrow::stock {
+
+// A quantity that was asked of a line of an entry.
+struct Asked {
+  std::size_t place = 0;
+  std::int64_t quantity = 0;
+};
+
+// Gives each row that the request names its place in `entry`, however many spellings of its key the request
+// has. A row that the entry lacks gets a line with the quantity 0, and its pool gets a part. The result is in
+// the order of the places.
+std::vector<Asked> match_lines(BatchState& batch, const Request& request, Entry& entry);
+
+// Whether the request asks the same of the same rows as an earlier one did. A row may be gone by now.
+bool asks_the_same(const BatchState& batch, const Request& request, const Entry& entry,
+                   std::span<const Asked> earlier);
+
+// An `unknown_key` for the moves whose rows are missing or fail `where`.
+std::optional<Error> check_known(BatchState& batch, const Request& request, const Entry& entry,
+                                 std::span<const Move> moves);
+// The first of `closed`, `not_open`, `limit_reached` and `sold_out` that applies to moves which take units
+// from known rows. Each line's quantity is what it has before its move.
+std::optional<Error> check_taking(BatchState& batch, const Request& request, const Entry& entry,
+                                  std::span<const Move> moves);
+
+}  // namespace hotrow::stock

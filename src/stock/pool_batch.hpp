@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "commit/row_loader.hpp"
+#include "event/outbox.hpp"
+#include "stock/binding.hpp"
+#include "stock/pool_store.hpp"
+
+namespace hotrow::stock {
+
+// One pool's statements in a Batch: its source, its rows, and its users' counts. Each method only adds
+// statements to a pipeline, which must run before the next step.
+class PoolBatch {
+ public:
+  // A row that the batch may read or change.
+  struct Need {
+    const RowKey* key = nullptr;
+    const std::string* user = nullptr;  // whose counts of the row it needs, if anyone's
+    bool takes = false;                 // it may take units, and so faces `where` and the limit
+  };
+  using Needs = std::span<const Need>;
+
+  // Both must outlive it.
+  PoolBatch(const Binding& binding, PoolState& state);
+
+  const Binding& binding() const { return binding_; }
+
+  // The steps of loading, in this order.
+  void lock_source(sql::Pipeline& pipeline) { outbox_.lock(pipeline); }
+  // Gives the database's time, once the source is locked. Throws as sql::SourceLock::now() does.
+  Time start();
+  // Reads the rows, and locks those that are free unless `lock` is `none`. It may be repeated with more
+  // needs.
+  void select_rows(sql::Pipeline& pipeline, Needs needs, sql::Lock lock = sql::Lock::skip);
+  void select_unlocked_rows(sql::Pipeline& pipeline, bool may_give_back);
+  void select_user_counts(sql::Pipeline& pipeline, Needs needs);
+
+  // Whether what the batch has decided may have changed what these needs read. `tick` is BatchState::changes.
+  bool is_stale(Needs needs, std::int64_t tick);
+  // Reads that again. It must follow the writes of every pool.
+  void refresh(sql::Pipeline& pipeline, Needs needs, std::int64_t tick);
+
+  // Writes to the user's tables what has been decided since the last call.
+  void write_rows(sql::Pipeline& pipeline, Time now);
+  // Whether those writes give the entries keys, which must be known before the entries are saved.
+  bool gives_record_keys() const;
+  // Reads the locked rows as the writes have left them.
+  void select_written_rows(sql::Pipeline& pipeline, std::map<RowKey, Item>& found);
+  // Saves the users' counts and the events.
+  void save(sql::Pipeline& pipeline);
+
+ private:
+  bool is_stale(const Item& item, std::int64_t tick) const;
+  void select_records(sql::Pipeline& pipeline, Needs needs);
+  void log_shortfalls() const;
+
+  const Binding& binding_;
+  PoolState& state_;
+  const PoolStore store_;
+  event::Outbox outbox_;
+  commit::RowLoader<Item> rows_;
+};
+
+}  // namespace hotrow::stock

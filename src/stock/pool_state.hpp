@@ -1,0 +1,144 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/matched_rows.hpp"
+#include "event/event.hpp"
+#include "stock/entry.hpp"
+#include "stock/shape.hpp"
+
+namespace hotrow::stock {
+
+// A row of the user's table.
+struct Item {
+  enum class Status { unchanged, available, sold_out };
+
+  std::optional<Units> available;            // none when unlimited
+  std::vector<std::optional<Units>> counts;  // the pool's columns, with every change so far
+  bool listed = true;                        // it meets `where`
+  bool locked_elsewhere = false;             // then it can be read, but not changed
+  std::optional<Time> opens_at;
+  std::optional<Time> closes_at;
+  std::optional<std::int64_t> per_user;
+  std::string included;
+
+  // What has been decided, and not yet written.
+  struct Unwritten {
+    using Amounts = std::vector<std::int64_t>;  // to add to each column
+
+    // What to add in turn, so that the row passes through its extremes, which its constraints must allow too.
+    std::vector<Amounts> steps() const;
+
+    std::int64_t changes = 0;
+    Amounts amounts;
+    // By column and direction: `amounts` as they were when that column turned back from furthest away.
+    std::map<std::pair<std::size_t, bool>, Amounts> extremes;
+    Status status = Status::unchanged;
+    bool has_fraction = false;  // a stocktake has changed it by part of a unit, which `amounts` leave out
+  } unwritten;
+
+  // By BatchState::changes: when the database last gave the row, and when the batch last changed it.
+  std::int64_t read_at = 0;
+  std::int64_t changed_at = 0;
+  std::int64_t taken = 0;  // the units that the batch has taken
+};
+
+// What happens to some units of one line of an entry.
+struct Move {
+  std::size_t place = 0;  // of the line
+  Movement each;
+  std::int64_t quantity = 0;     // not negative
+  std::int64_t sold_before = 0;  // of that line
+  std::int32_t billionths = 0;   // that a stocktake adds besides
+};
+
+// What a batch has loaded of one pool, and what it has decided there since.
+struct PoolState {
+  // A user's units of a row, by the user's exact spelling.
+  struct Allowance {
+    std::int64_t units = 0;
+    bool changed = false;
+  };
+
+  // The same over every spelling that the `record` table takes for that user.
+  struct Total {
+    std::int64_t units = 0;
+    std::int64_t held = 0;      // of those
+    std::int64_t recorded = 0;  // in the `record` table, whoever wrote the rows
+    bool changed = false;
+    bool is_stale = false;  // that table may have changed otherwise since `recorded` was read
+  };
+  using UserAndRow = std::pair<std::string, RowKey>;
+
+  // A row's units in open holds, and how many of those callers have claimed.
+  struct Holds {
+    std::int64_t units = 0;
+    std::int64_t claimed = 0;
+  };
+
+  // Units that a reservation had, and that a column no longer counted when they left it.
+  struct Shortfall {
+    std::string id;
+    RowKey row_key;
+    std::string column;
+    std::int64_t units = 0;
+  };
+
+  // A line's `record` row goes from one quantity to another. 0 is no row.
+  struct RecordChange {
+    Entry* entry = nullptr;
+    std::size_t place = 0;
+    std::int64_t from = 0;
+    std::int64_t to = 0;
+  };
+
+  // What would be available of a row after `each` had happened to `quantity` units.
+  std::optional<Units> available_after(const Item& item, Movement each, std::int64_t quantity) const;
+  // Refuses a move if its row may only be hidden, or if a count would leave 64 bits, which SQLite would turn
+  // into a float.
+  std::optional<Error> check_move(const Entry& entry, const Move& move);
+  // Changes the row, the user's counts and the record. A row that has since been deleted is skipped. `entry`
+  // must stay where it is until the records have been written. `tick` is BatchState::changes.
+  void apply(Entry& entry, const Move& move, std::int64_t tick);
+  // The user's counts alone.
+  void count_for_user(const Entry& entry, const Move& move);
+  // Adds the entry's lines to its user's counts, which have not had them so far.
+  void start_counting(Entry& entry);
+
+  // What counts against `per_user`, if the user also has `uncounted` units that no allowance has yet.
+  std::int64_t units_of(const std::string& user, const RowKey& row_key, std::int64_t uncounted);
+  // Both go by the key, so a row that replaces a deleted one has its limit. The total is null unless
+  // `compares_users`.
+  Allowance& allowance_of(const std::string& user, const RowKey& row_key);
+  Total* total_of(const std::string& user, const RowKey& row_key);
+
+  // The pool's settings.
+  std::string name;
+  std::vector<CountColumn> columns;
+  bool limits_users = false;
+  bool has_record = false;
+  bool keeps_record = false;                  // and the user's count, on release
+  bool compares_users = false;                // it limits users, and a column of the `record` table has them
+  bool counts_records = false;                // and that table has the key too, so its rows count
+  bool records_quantity = false;              // or else each row of that table counts as one unit
+  std::vector<std::string> expiry_workflows;  // the sources with an `on_expiry` action for it
+
+  bool may_hide_rows = false;  // row-level security, so a row that was not found may exist
+  std::int64_t last_event_id = 0;
+  MatchedRows<Item> items;
+  std::map<UserAndRow, Allowance> allowances;
+  std::unordered_map<std::string, std::string> user_keys;  // what all of a user's spellings share
+  std::map<UserAndRow, Total> totals;                      // by that
+  std::map<RowKey, Holds> holds;                           // of the rows that adjustments name
+
+  std::vector<RecordChange> record_changes;  // not yet written, with at most one for each line
+  std::vector<event::NewEvent> events;
+  std::vector<Shortfall> shortfalls;
+};
+
+}  // namespace hotrow::stock
