@@ -27,6 +27,7 @@ def nowhere(db, resources):
         ({}, 'publish = [{ topic = "a" }, { topic = "a", per_line = { x = 1 } }]', "two targets send"),
         ({}, 'intake = { topic = "a" }', "intake.key"),
         ({}, 'intake = { topic = "a", key = "/k", id = "orderId" }', "intake.id: it is not a JSON pointer"),
+        ({}, 'intake = { topic = "a", key = "/k", pool = "coupons" }', "intake.pool: it is not a JSON pointer"),
         ({}, 'per_user = 1\nintake = { topic = "a", key = "/k" }', "intake.user"),
         ({}, 'intake = { topic = "a", key = "/k" }\npublish = { topic = "a" }', "its own events"),
         ({"sasl_jaas_config": "secret"}, "", "Java JAAS configuration is not supported"),
