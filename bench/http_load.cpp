@@ -69,16 +69,16 @@ void HttpLoad::ask(std::string_view request) {
   if (!connection.answer.starts_with("HTTP/1.1 200")) throw std::runtime_error(connection.answer);
 }
 
-Measurement HttpLoad::run(Seconds time, const Request& request) {
+Measurement HttpLoad::run_each(Seconds time, const std::function<std::string(std::size_t)>& request) {
   Recorder recorder(time);
   std::vector<epoll_event> events(connections_.size());
-  for (auto& connection : connections_) connection.send(request());
+  for (std::size_t i = 0; i < connections_.size(); ++i) connections_[i].send(request(i));
   for (auto in_flight = connections_.size(); in_flight > 0;) {
     for (const auto& event : wait_for_answers(epoll_, events)) {
       auto& connection = connections_[event.data.u32];
       if (!connection.receive()) continue;
       if (record(connection, recorder)) {
-        connection.send(request());
+        connection.send(request(event.data.u32));
       } else {
         --in_flight;
       }

@@ -24,7 +24,11 @@ class HttpLoad {
   HttpLoad(std::uint16_t port, int connections);
 
   // Throws at an answer that is not 200. The connections stay open for another run.
-  Measurement run(Seconds time, const Request& request);
+  Measurement run(Seconds time, const Request& request) {
+    return run_each(time, [&](std::size_t) { return request(); });
+  }
+  // The same, where a connection's next request depends on its last. Connections are numbered from 0.
+  Measurement run_each(Seconds time, const std::function<std::string(std::size_t connection)>& request);
   // One request, on the first connection. It throws likewise.
   void ask(std::string_view request);
 

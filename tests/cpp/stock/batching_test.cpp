@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "base/json.hpp"
 #include "client/engine.hpp"
 #include "hotrow/client.hpp"
 #include "stock/feature.hpp"
@@ -60,8 +61,12 @@ Call<std::string> shown(Call<T> call, Show show) {
 }
 
 std::string show_reservation(Reservation reservation) {
-  reservation.expires_at.reset();
-  return json::write(stock::to_json(reservation));
+  for (auto* time : {&reservation.expires_at, &reservation.created_at, &reservation.confirmed_at,
+                     &reservation.released_at}) {
+    if (*time) *time = Time();
+  }
+  for (Reservation::Change& change : reservation.changes) change.time = {};
+  return stock::to_json(reservation);
 }
 
 AnyCall any_reserve(const std::string& id) {
@@ -74,9 +79,21 @@ AnyCall any_reserve(const std::string& id) {
   };
 }
 
+AnyCall any_change(const std::string& id) {
+  const bool is_release = one_in(3);
+  Change change(id, std::to_string(pick(1, 9)));
+  change.item(pick(1, 2), is_release ? 1 : pick(0, 3));
+  if (one_in(2)) change.expect(Reservation::State::confirmed);
+  return [=](const Client& client, const std::string& shop) {
+    const Pool pool = client.pool(shop).value();
+    return shown(is_release ? pool.release(change) : pool.amend(change), show_reservation);
+  };
+}
+
 AnyCall any_stock_call() {
-  const std::string id = std::to_string(pick(1, 14));
-  const int kind = pick(0, 9);
+  const std::string id = std::to_string(pick(1, 10));
+  const int kind = pick(0, 13);
+  if (kind > 9) return any_change(id);
   if (kind < 5) return any_reserve(id);
   const Delivery delivery = Delivery("delivery-" + std::to_string(pick(1, 99))).item(pick(1, 2), pick(1, 5));
   return [=](const Client& client, const std::string& shop) {
@@ -155,7 +172,7 @@ class SharedTransaction : public support::EachDatabase {
 
   void reset(const std::string& shop) {
     for (const char* table : {"item", "sale", "booking"}) run(shop, fmt::format("DELETE FROM @_{}", table));
-    for (const char* table : {"reservation", "allowance", "user_total"})
+    for (const char* table : {"reservation", "allowance", "user_total", "listing"})
       run(shop, fmt::format("DELETE FROM hotrow_{} WHERE pool = '@'", table));
     run(shop, "DELETE FROM hotrow_transition WHERE workflow = '@'");
     run(shop,
@@ -200,7 +217,7 @@ class SharedTransaction : public support::EachDatabase {
     reset(batched);
     reset(single);
     for (const auto any_call : {any_stock_call, any_booking_call, any_stock_call}) {
-      std::vector<AnyCall> calls(any_call == any_stock_call ? 14 : 8);
+      std::vector<AnyCall> calls(any_call == any_stock_call ? 18 : 8);
       std::ranges::generate(calls, any_call);
       for (const auto& [place, answer] : together(client, batched, calls)) {
         RC_ASSERT(answer == calls[place](client, single).get().value());
@@ -225,7 +242,7 @@ TEST_P(SharedTransaction, GivesWhatItsRequestsWouldGetOneByOne) {
   std::size_t runs = 0;
   EXPECT_TRUE(support::holds(4 * variants.size(), [&] { compare(client, runs++ % variants.size()); }));
   for (const char* kind : {"\"held\"", "released", "placed to confirmed", "sold_out", "unknown_key",
-                           "limit_reached", "rejected", "wrong_state", "id_reused"}) {
+                           "limit_reached", "rejected", "wrong_state", "id_reused", "\"change\""}) {
     EXPECT_NE(answers_seen.find(kind), std::string::npos) << kind;
   }
   const Promise<double> batch_size;

@@ -1,159 +1,24 @@
-// Holds the rules against a model that keeps no counts at all: it works each one out from the list of orders.
-#include <algorithm>
+// Random calls on two pools go to the rules and to the model, which must agree after each (promises S5 and
+// S6).
+#include "tests/cpp/stock/model.hpp"
+
 #include <array>
-#include <map>
-#include <set>
 
 #include "base/time.hpp"
+#include "stock/json.hpp"
 #include "stock/rules.hpp"
+#include "stock/stored_part.hpp"
 #include "tests/cpp/support/property.hpp"
 
 namespace hotrow::stock {
 namespace {
 
 using Kind = Request::Kind;
-using Quantities = std::map<RowKey, std::int64_t>;
-
-// "A" is another spelling of the row "a", and "x" has no row.
-const std::array<RowKey, 5> spellings{"a", "A", "b", "c", "x"};
-RowKey row_of(const RowKey& key) { return key == "A" ? "a" : key; }
-
-struct Model {
-  struct Order {
-    Request request;
-    Quantities quantities;
-    std::string state;
-    Time deadline;
-    bool was_sold = false;
-    bool is_lapsed = false;  // it has been reported as expired
-  };
-
-  std::int64_t units(const RowKey& row, const std::set<std::string>& states) const {
-    std::int64_t sum = 0;
-    for (const auto& [id, order] : orders) {
-      if (states.contains(order.state) && order.quantities.contains(row)) sum += order.quantities.at(row);
-    }
-    return sum;
-  }
-
-  // What each column should hold, in whole units. A NULL capacity is left out.
-  std::map<std::string, std::int64_t> columns(const RowKey& row) const {
-    const std::int64_t held = units(row, {"held", "claimed"});
-    const std::int64_t sold = units(row, {"confirmed"});
-    const std::int64_t stocked = units(row, {"restocked"});
-    const std::map<std::string, std::int64_t> changes{{"remaining", stocked - held - sold},
-                                                      {"on_hand", stocked - sold},
-                                                      {"held", held},
-                                                      {"capacity", stocked},
-                                                      {"used", held + sold},
-                                                      {"sold", sold}};
-    std::map<std::string, std::int64_t> values;
-    for (std::size_t i = 0; const auto& start : initial.items.all().at(row).counts) {
-      const std::string& name = initial.columns[i++].column;
-      if (start || name != "capacity") values[name] = start.value_or(0).whole + changes.at(name);
-    }
-    return values;
-  }
-
-  std::optional<std::int64_t> available(const RowKey& row) const {
-    auto has = columns(row);
-    if (has.contains("remaining")) return has["remaining"];
-    if (has.contains("on_hand")) return has["on_hand"] - has["held"];
-    return has.contains("capacity") ? std::optional(has["capacity"] - has["used"]) : std::nullopt;
-  }
-
-  std::int64_t users_units(const std::optional<std::string>& user, const RowKey& row) const {
-    std::int64_t sum = 0;
-    for (const auto& [id, order] : orders) {
-      const bool counts =
-          (order.state != "released" && order.state != "expired") || (order.was_sold && initial.keeps_record);
-      if (counts && order.request.user == user && order.quantities.contains(row))
-        sum += order.quantities.at(row);
-    }
-    return sum;
-  }
-
-  std::optional<std::string> refusal(const Request& request, const Quantities& quantities) const {
-    const auto any = [&](auto is) {
-      return std::ranges::any_of(
-          quantities, [&](const auto& line) { return is(initial.items.all().at(line.first), line); });
-    };
-    if (quantities.contains("x") || any([](const Item& item, const auto&) { return !item.listed; }))
-      return "unknown_key";
-    if (request.kind == Kind::restock) return std::nullopt;
-    if (any([&](const Item& item, const auto&) { return now >= item.closes_at.value_or(Time::max()); }))
-      return "closed";
-    if (any([&](const Item& item, const auto&) { return now < item.opens_at.value_or(Time::min()); }))
-      return "not_open";
-    if (any([&](const Item& item, const auto& line) {
-          return item.per_user && users_units(request.user, line.first) + line.second > *item.per_user;
-        })) {
-      return "limit_reached";
-    }
-    if (any([&](const Item&, const auto& line) { return available(line.first).value_or(99) < line.second; }))
-      return "sold_out";
-    return std::nullopt;
-  }
-
-  std::string move(Order& order, const std::string& state) {
-    order.state = state;
-    order.was_sold = order.was_sold || state == "confirmed";
-    events.push_back(order.request.id + (state == "restocked" ? " stock." : " reservation.") + state);
-    return state == "restocked" ? "confirmed" : state;
-  }
-
-  std::string take(const Request& request) {
-    Quantities quantities;
-    for (const OrderLine& line : request.lines) quantities[row_of(line.canonical)] += line.quantity;
-    if (const auto known = orders.find(request.id); known != orders.end()) {
-      const auto& [first, asked, state, deadline, was_sold, is_lapsed] = known->second;
-      if (asked.empty() && request.kind == Kind::reserve) return "wrong_state";
-      if (first.kind != request.kind || asked != quantities || first.user != request.user ||
-          first.hold != request.hold) {
-        return "id_reused";
-      }
-      if (state == "held" && deadline <= now) {
-        known->second.is_lapsed = true;
-        return "wrong_state";
-      }
-      if (state == "released" || state == "expired") return "wrong_state";
-      return state == "held" ? "held again" : "confirmed again";
-    }
-    if (const auto code = refusal(request, quantities)) return *code;
-    Order& order = orders[request.id] = {request, quantities, "", now + request.hold.value_or(Duration())};
-    return move(order, request.kind == Kind::restock ? "restocked" : request.hold ? "held" : "confirmed");
-  }
-
-  std::string amend(const Request& request) {
-    if (!orders.contains(request.id)) {
-      const bool blocks_it = request.kind == Kind::release && request.expect != Reservation::State::confirmed;
-      return blocks_it ? move(orders[request.id] = {request}, "released") : "not_found";
-    }
-    Order& order = orders[request.id];
-    if (order.state == "restocked") return "id_reused";
-    if (order.state == "claimed") move(order, "confirmed");
-    if (order.state == "held" && order.deadline <= now) move(order, "expired");
-    if (request.kind == Kind::finish) return order.state;
-    if (request.kind == Kind::release) {
-      if (order.state == "released") return "released again";
-      if (request.expect && hotrow::to_string(*request.expect) != order.state) return "wrong_state";
-      return order.state == "expired" ? "expired" : move(order, "released");
-    }
-    if (order.state != "held")
-      return order.state == "confirmed" && request.kind == Kind::confirm ? "confirmed again" : "wrong_state";
-    if (request.kind == Kind::confirm) return move(order, "confirmed");
-    order.deadline = now + *request.hold;
-    return "held";
-  }
-
-  BatchState initial;
-  Time now;
-  std::map<std::string, Order> orders;
-  std::vector<std::string> events;
-};
-
 using support::one_in;
 using support::pick;
+
+const std::array<std::string, 2> pool_names{"p", "q"};
+const std::array<RowKey, 4> spellings{"a", "A", "b", "x"};
 
 StockConfig any_shape() {
   StockConfig config;
@@ -166,118 +31,195 @@ StockConfig any_shape() {
   return config;
 }
 
-BatchState any_batch() {
-  BatchState batch{.columns = count_columns(any_shape()), .limits_users = one_in(2), .has_record = one_in(2)};
-  batch.keeps_record = batch.has_record && one_in(2);
+PoolState any_pool(const std::string& name) {
+  PoolState pool{
+      .name = name, .columns = count_columns(any_shape()), .limits_users = one_in(2), .has_record = true};
+  pool.records_quantity = true;
+  pool.keeps_record = one_in(3);
   for (const RowKey& key : spellings) {
     if (key == "x") continue;
-    Item item{.listed = !one_in(20)};
-    for (const CountColumn& column : batch.columns) {
-      item.counts.emplace_back(Units(column.worth > 0 ? pick(-1, 9) : pick(0, 2),
+    Item item{.listed = !one_in(30)};
+    for (const CountColumn& column : pool.columns) {
+      item.counts.emplace_back(Units(column.worth > 0 ? pick(-1, 15) : pick(0, 2),
                                      column.worth > 0 && one_in(4) ? 500'000'000 : 0));
       if (one_in(8)) item.counts.back().reset();
     }
-    item.available = available_units(batch.columns, item.counts);
-    if (one_in(6)) item.opens_at = from_ms(pick(0, 10));
-    if (one_in(6)) item.closes_at = from_ms(pick(5, 30));
-    if (batch.limits_users && !one_in(5)) item.per_user = pick(0, 5);
-    batch.items.add(key, row_of(key), item);
+    item.available = available_units(pool.columns, item.counts);
+    if (one_in(8)) item.opens_at = from_ms(pick(0, 10));
+    if (one_in(8)) item.closes_at = from_ms(pick(5, 30));
+    if (pool.limits_users && !one_in(5)) item.per_user = pick(0, 7);
+    pool.items.add(key, row_of(key), item);
   }
-  return batch;
+  return pool;
 }
 
-Request any_request(const Model& model) {
-  constexpr std::array kinds{Kind::reserve, Kind::reserve, Kind::reserve, Kind::restock,
-                             Kind::confirm, Kind::extend,  Kind::release, Kind::finish};
-  Request request{.kind = kinds.at(pick(0, 7)),
-                  .id = std::to_string(pick(0, static_cast<int>(model.orders.size()) + 1))};
-  const auto known = model.orders.find(request.id);
-  if (known != model.orders.end() && !request.amends() && one_in(2)) return known->second.request;
-  if (request.kind == Kind::extend || (request.kind == Kind::reserve && one_in(2)))
-    request.hold = Duration(pick(1, 8));
-  if (request.kind == Kind::reserve) request.user = one_in(2) ? "ann" : "bob";
-  if (request.kind == Kind::release && one_in(3))
-    request.expect = static_cast<Reservation::State>(pick(0, 1));
-  while (!request.amends() && request.lines.empty()) {
-    for (const RowKey& key : spellings) {
-      if (one_in(key == "x" ? 30 : 3)) request.lines.push_back({key, key, pick(1, 3)});
+void add_any_lines(Request& request) {
+  while (request.lines.empty()) {
+    for (const std::string& pool : pool_names) {
+      for (const RowKey& key : spellings) {
+        if ((request.spans_pools || pool == request.pool) && one_in(key == "x" ? 40 : 4))
+          request.lines.push_back({pool, key, key, pick(request.kind == Kind::amend ? 0 : 1, 2)});
+      }
     }
   }
+  if (request.kind != Kind::adjust) return;
+  request.lines.erase(request.lines.begin() + 1, request.lines.end());
+  request.lines.front().is_count = one_in(2);
+  request.lines.front().quantity = request.lines.front().is_count ? pick(0, 12) : pick(-3, 3);
+}
+
+Request any_request(const std::vector<Request>& earlier) {
+  constexpr std::array kinds{Kind::reserve, Kind::reserve, Kind::reserve,      Kind::reserve,
+                             Kind::restock, Kind::adjust,  Kind::confirm,      Kind::confirm,
+                             Kind::extend,  Kind::release, Kind::finish,       Kind::amend,
+                             Kind::amend,   Kind::amend,   Kind::release_some, Kind::release_some};
+  const int count = static_cast<int>(earlier.size());
+  if (count > 0 && one_in(5)) return earlier.at(pick(std::max(count - 9, 0), count - 1));
+  Request request{.kind = kinds.at(pick(0, kinds.size() - 1)),
+                  .id = std::to_string(pick(count / 8, count / 8 + 2))};
+  const bool needs_pool =
+      request.kind == Kind::restock || request.kind == Kind::adjust || request.kind == Kind::finish;
+  request.spans_pools = !needs_pool && !one_in(3);
+  if (!request.spans_pools) request.pool = pool_names.at(pick(0, 1));
+  if (request.kind == Kind::amend ||
+      ((request.kind == Kind::release || request.changes_lines()) && one_in(3)))
+    request.expect = static_cast<Reservation::State>(pick(0, 1));
+  const bool may_hold = request.kind == Kind::reserve ||
+                        (request.kind == Kind::amend && request.expect == Reservation::State::held);
+  if (request.kind == Kind::extend || (may_hold && one_in(2))) request.hold = Duration(pick(1, 12));
+  if (request.kind == Kind::reserve) request.user = one_in(2) ? "ann" : "bob";
+  if (request.changes_lines()) request.change = std::to_string(pick(1, 6));
+  if (request.brings_id() || request.changes_lines()) add_any_lines(request);
   return request;
 }
 
-std::string outcome(const Decision& decision) {
-  const auto& result = std::get<Result<Reservation>>(decision);
-  if (!result) return std::string(to_string(result.error().code));
-  return std::string(hotrow::to_string(result->state)) + (result->replayed ? " again" : "");
-}
+// The rules with what stands in for the database.
+class Engine {
+ public:
+  explicit Engine(BatchState initial) : batch(std::move(initial)) {}
 
-void assert_same_counts(BatchState& batch, const Model& model) {
-  for (const auto& [row, item] : batch.items.all()) {
-    RC_ASSERT(item.available.value_or(99).whole == model.available(row).value_or(99));
-    const auto expected = model.columns(row);
-    for (std::size_t i = 0; const CountColumn& column : batch.columns) {
-      const std::int64_t written = model.initial.items.all().at(row).counts[i].value_or(0).whole +
-                                   (item.unwritten.changes > 0 ? item.unwritten.amounts[i] : 0);
-      ++i;
-      if (expected.contains(column.column)) RC_ASSERT(written == expected.at(column.column));
+  std::string decide(const Request& request, const Model& model) {
+    if (request.kind == Kind::adjust) return adjust(request, model);
+    answer = std::get<Result<Reservation>>(stock::decide(batch, request));
+    write_records();
+    if (!answer) return std::string(to_string(answer.error().code));
+    return std::string(hotrow::to_string(answer->state)) + (answer->replayed ? " again" : "");
+  }
+
+  // Each entry goes through its stored form. A caller may then claim a hold, through any one of its pools.
+  void commit(Model& model) {
+    for (auto& [id, slot] : batch.slots) {
+      std::vector<StoredPart> parts;
+      for (const Entry::Part& part : slot.entry.parts)
+        parts.push_back(to_stored(slot.entry, part, slot.entry.parts.back().pool));
+      if (one_in(2)) std::ranges::reverse(parts);
+      const Reservation before = to_reservation(slot.entry, "");
+      RC_ASSERT(to_json(to_reservation(to_entries(id, parts).at(0), "")) == to_json(before));
+      if (parts.front().state == "held" && one_in(8)) {
+        StoredPart& claimed = parts.at(pick(0, static_cast<int>(parts.size()) - 1));
+        claimed.state = "claimed";
+        model.find({.pool = claimed.pool, .id = id}).at(0)->state = "claimed";
+      }
+      slot = {.entry = to_entries(id, parts).at(0)};
     }
-    if (item.unwritten.status != Item::Status::unchanged) {
-      RC_ASSERT((item.unwritten.status == Item::Status::available) == (model.available(row) > 0));
+  }
+
+  BatchState batch;
+  Result<Reservation> answer;
+  std::map<std::pair<std::string, Model::Row>, std::int64_t> records;  // by id and row
+
+ private:
+  std::string adjust(const Request& request, const Model& model) {
+    const Model::Row row{request.pool, row_of(request.lines.front().canonical)};
+    batch.pool(request.pool).holds[row.second] = {model.units(row, {"held", "claimed"}),
+                                                  model.units(row, {"claimed"})};
+    const auto adjusted = std::get<Result<Adjusted>>(decide_adjustment(batch, request));
+    answer = Error();
+    if (!adjusted) return std::string(to_string(adjusted.error().code));
+    return adjusted->replayed ? "adjusted again" : "adjusted";
+  }
+
+  void write_records() {
+    for (auto& [name, pool] : batch.pools) {
+      for (const auto& [entry, place, from, to] : std::exchange(pool.record_changes, {})) {
+        std::int64_t& units = records[{entry->id, {name, entry->items.at(place).row_key}}];
+        RC_ASSERT(from == (pool.keeps_record ? 0 : units));
+        units += to - from;
+      }
     }
-    for (const std::string user : {"ann", "bob"}) {
-      const std::int64_t counted = batch.allowances[{user, row}].units;
-      RC_ASSERT(counted == (batch.limits_users ? model.users_units(user, row) : 0));
-    }
+  }
+};
+
+void assert_same_row(Engine& engine, const Model& model, const Model::Row& row) {
+  PoolState& pool = engine.batch.pool(row.first);
+  const Item& item = *pool.items.find(row.second);
+  RC_ASSERT(item.available.value_or(99).whole == model.available(row).value_or(99));
+  const auto expected = model.columns(row);
+  for (std::size_t i = 0; i < pool.columns.size(); ++i) {
+    const std::int64_t added = item.unwritten.changes > 0 ? item.unwritten.amounts[i] : 0;
+    const std::int64_t written = item.unwritten.has_fraction
+                                     ? item.counts[i].value_or(0).whole
+                                     : model.item(row).counts[i].value_or(0).whole + added;
+    if (expected.contains(pool.columns[i].column)) RC_ASSERT(written == expected.at(pool.columns[i].column));
+  }
+  if (item.unwritten.status != Item::Status::unchanged)
+    RC_ASSERT((item.unwritten.status == Item::Status::available) == (model.available(row) > 0));
+  for (const std::string user : {"ann", "bob"})
+    RC_ASSERT(pool.allowance_of(user, row.second).units ==
+              (pool.limits_users ? model.users_units(user, row) : 0));
+  for (const Model::Order& order : model.orders) {
+    const std::int64_t recorded = engine.records[{order.request.id, row}];
+    if (order.pools.contains(row.first)) RC_ASSERT(recorded == model.recorded(order, row));
   }
 }
 
-// As at the end of a batch: the record rows are written, and each entry goes through its stored form.
-void commit(BatchState& batch, std::multiset<std::string>& records) {
-  for (const auto& sale : std::exchange(batch.unrecorded, {})) RC_ASSERT(records.erase(sale.entry->id) == 1U);
-  for (const BatchState::Slot* slot : std::exchange(batch.recorded, {})) records.insert(slot->entry.id);
-  for (auto& [id, slot] : batch.slots) {
-    slot = {.entry = to_entry(id, to_string(slot.entry.state), slot.entry.time, to_body(slot.entry)).value()};
-  }
+void assert_same_lines(const Reservation& answer, const Request& request, Model::Quantities expected) {
+  std::erase_if(expected,
+                [&](const auto& line) { return !request.spans_pools && line.first.first != request.pool; });
+  Model::Quantities shown;
+  for (const Line& line : answer.items)
+    shown[{request.pool + line.pool, row_of(std::get<std::string>(line.key.parts().front()))}] =
+        line.quantity;
+  RC_ASSERT(shown == expected);
 }
 
 void run_against_model(std::set<std::string>& seen) {
-  BatchState batch = any_batch();
-  Model model{.initial = batch};
-  std::multiset<std::string> records;
-  for (int step = 0; step < 40; ++step) {
-    const Request request = any_request(model);
-    if (const auto slot = batch.slots.find(request.id); slot != batch.slots.end() && one_in(4)) {
-      if (slot->second.entry.state == Entry::State::held) slot->second.entry.state = Entry::State::claimed;
-      if (model.orders[request.id].state == "held" && !model.orders[request.id].is_lapsed &&
-          !batch.has_record)
-        model.orders[request.id].state = "claimed";
+  Model model;
+  for (const std::string& name : pool_names) model.initial.pools[name] = any_pool(name);
+  Engine engine(model.initial);
+  std::vector<Request> earlier;
+  while (earlier.size() < 50) {
+    const Request& request = earlier.emplace_back(any_request(earlier));
+    const std::string outcome = engine.decide(request, model);
+    RC_ASSERT(outcome == model.decide(request));
+    seen.insert((request.changes_lines() ? "change: " : "") + outcome);
+    if (engine.answer) assert_same_lines(*engine.answer, request, model.find(request).at(0)->quantities);
+    for (const std::string& name : pool_names) {
+      for (const RowKey key : {"a", "b"}) assert_same_row(engine, model, {name, key});
     }
-    const std::string expected = request.amends() ? model.amend(request) : model.take(request);
-    RC_ASSERT(outcome(decide(batch, request)) == expected);
-    seen.insert(expected);
-    assert_same_counts(batch, model);
-    if (step < 39 && !one_in(3)) continue;
-    commit(batch, records);
-    batch.now = model.now += Duration(pick(0, 4));
+    if (!one_in(3)) continue;
+    engine.commit(model);
+    engine.batch.now = model.now += Duration(pick(0, 4));
   }
-  for (const auto& [id, order] : model.orders) {
-    RC_ASSERT(records.count(id) ==
-              (order.state == "confirmed" || (order.was_sold && batch.keeps_record) ? 1U : 0U));
+  for (const auto& [name, pool] : engine.batch.pools) {
+    std::vector<std::string> events;
+    events.reserve(pool.events.size());
+    for (const auto& event : pool.events) events.push_back(event.subject + " " + std::string(event.type));
+    RC_ASSERT(events == model.events[name]);
   }
-  std::vector<std::string> events;
-  events.reserve(batch.events.size());
-  for (const auto& event : batch.events) events.push_back(event.subject + " " + std::string(event.type));
-  RC_ASSERT(events == model.events);
 }
 
 TEST(StockRules, AgreeWithTheModel) {
   std::set<std::string> seen;
   EXPECT_TRUE(support::holds(150, [&] { run_against_model(seen); }));
-  EXPECT_EQ(seen,
-            (std::set<std::string>{"closed", "confirmed", "confirmed again", "expired", "held", "held again",
-                                   "id_reused", "limit_reached", "not_found", "not_open", "released",
-                                   "released again", "sold_out", "unknown_key", "wrong_state"}));
+  for (const std::string outcome :
+       {"closed", "confirmed", "confirmed again", "held", "held again", "id_reused", "limit_reached",
+        "not_found", "not_open", "released", "released again", "sold_out", "unknown_key", "wrong_state"}) {
+    EXPECT_TRUE(seen.contains(outcome)) << outcome;
+    EXPECT_TRUE(seen.contains("change: " + outcome)) << outcome;
+  }
+  for (const std::string outcome : {"adjusted", "adjusted again", "expired", "invalid_request"})
+    EXPECT_TRUE(seen.contains(outcome)) << outcome;
 }
 
 }  // namespace

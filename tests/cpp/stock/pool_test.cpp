@@ -44,6 +44,35 @@ TEST_P(StockApi, WorksFromACoroutine) {
   EXPECT_EQ(left(), 98);
 }
 
+TEST_P(StockApi, CarriesACheckoutOverTwoPools) {
+  db.execute("CREATE TABLE coupon (code VARCHAR(9) PRIMARY KEY, units INT)");
+  db.execute("INSERT INTO coupon VALUES ('WELCOME', 1)");
+  config.stock["coupons"] = {{.table = "coupon", .key = {"code"}}, "units"};
+  const Client client = open();
+  const Stock stock = client.stock().value();
+  const Pool products = client.pool("products").value();
+  const auto order = [](const char* id) {
+    return Order(id).user("u5").take("products", 7, 2).take("coupons", "WELCOME").hold(10min);
+  };
+
+  EXPECT_EQ(stock.reserve(order("a")).get().value().items.at(1).pool, "coupons");
+  EXPECT_EQ(stock.reserve(order("b")).get().error().items.at(0).pool, "coupons");
+  EXPECT_EQ(products.reserve(order("b")).get().error().code, Code::invalid_request);
+  EXPECT_EQ(stock.amend(Change("a", "more").item("products", 7, 5)).get().value().items.at(0).quantity, 5);
+  const Adjusted counted = products.adjust(Adjustment("count").count(7, 40).actor("kim")).get().value();
+  EXPECT_EQ(counted.items.at(0).before, Units(100));
+  EXPECT_EQ(left(), 35);
+
+  EXPECT_TRUE(products.confirm("a").get().value().confirmed_at);
+  EXPECT_EQ(
+      products.release(Change("a", "refund").item(7, 2)).get().value().changes.at(1).items.at(0).quantity,
+      -2);
+  EXPECT_EQ(left(), 37);
+  const ReservationPage page = client.pool("coupons")->reservations({.user = "u5"}).get().value();
+  EXPECT_EQ(page.reservations.at(0).state, Reservation::State::confirmed);
+  EXPECT_FALSE(page.cursor);
+}
+
 TEST_P(StockApi, ThreadsThatBlockGetExactlyTheStock) {
   const Pool products = open().pool("products").value();
   std::atomic<int> taken = 0;

@@ -21,7 +21,7 @@ def counts(db):
 
 
 def end_holds(db):
-    db.execute("UPDATE hotrow_reservation SET time_ms = 0 WHERE state IN ('held', 'unclaimable')")
+    db.execute("UPDATE hotrow_reservation SET time_ms = 0 WHERE state = 'held'")
 
 
 def test_expiry_after_a_recount_makes_no_units(hotrow, db):

@@ -15,6 +15,10 @@ def test_an_order_takes_all_its_lines_or_none(pool, db):
         "user": "7",
         "expires_at": None,
         "data": {"note": "it's \\ 한글"},
+        "created_at": taken["created_at"],
+        "confirmed_at": taken["created_at"],
+        "released_at": None,
+        "changes": [],
         "replayed": False,
     }
     assert pool.reservation("a").ok() == taken

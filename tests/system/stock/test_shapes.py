@@ -113,8 +113,7 @@ def test_used_with_a_capacity_and_a_window(hotrow, db):
     pool.reserve({1: 1}, user=3).problem(409, "sold_out")
     assert issued(db) == [(1, 1), (2, 1)]
 
-    # A hold in a pool with `record` cannot be claimed, and confirming it ignores the window.
-    assert db.execute("UPDATE hotrow_reservation SET state = 'claimed' WHERE id = 'b' AND state = 'held'") == 0
+    # Confirming a hold ignores the window.
     db.execute("UPDATE coupon SET ends_at = ? WHERE id = 1", before)
     pool.confirm("b").ok()
     pool.restock({1: 3, 2: 3}).ok()

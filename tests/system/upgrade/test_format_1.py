@@ -85,6 +85,35 @@ def test_an_upgrade_that_is_killed_after_each_statement_goes_on(hotrow, db, conf
     assert_whole(hotrow.serve(config), db, topic)
 
 
+def test_its_reservations_can_be_listed_changed_and_claimed(hotrow, db, config):
+    """The index is filled in slices, and the first start is killed after one of them."""
+    body = '{"items":[{"key":1,"quantity":1}],"user":"regular"}'
+    db.insert("hotrow_reservation", [(f"old-{n}", "products", "released", n, body) for n in range(2500)])
+    killed = hotrow.run("serve", config=config, env={"HOTROW_CRASH_AT": "migration.after_listing:1"})
+    assert killed.returncode == -signal.SIGKILL
+    assert 0 < db.value("SELECT COUNT(*) FROM hotrow_listing") < 2500
+    shop = hotrow.serve(config)
+    products = Pool(shop)
+
+    def listed(**query):
+        return shop.get("/v1/stock/products/reservations", **query).ok()["reservations"]
+
+    assert db.value("SELECT COUNT(*) FROM hotrow_listing WHERE list = 'regular'") == 2500
+    assert [old["id"] for old in listed(user="regular", limit=2)] == ["old-2499", "old-2498"]
+    (sale,) = listed(user="buyer of 81")
+    assert (sale["created_at"], sale["released_at"], sale["changes"]) == (None, None, [])
+    eventually(lambda: db.query("SELECT stock, held FROM product") == [(14, 3)])
+    assert [hold["id"] for hold in listed(state="held", key=1)] == ["82"]
+
+    refund = products.release("81", change="refund", items=[{"key": 1}]).ok()
+    assert (refund["items"][0]["quantity"], refund["confirmed_at"]) == (3, sale["confirmed_at"])
+    assert listed(user="buyer of 81") == [refund]
+    products.release("82").ok()
+    assert listed(state="held") == []
+    db.execute("UPDATE hotrow_reservation SET state = 'claimed' WHERE pool = 'coupons' AND state = 'held'")
+    eventually(lambda: db.value("SELECT state FROM hotrow_reservation WHERE id = 'held'") == "confirmed")
+
+
 def test_the_printed_script_upgrades_it(hotrow, db, config, topic):
     config = config.replace("[kafka]", "migrate = false\n[kafka]")
     assert "hotrow migrate" in hotrow.run("serve", config=config).stderr
