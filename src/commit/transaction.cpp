@@ -79,7 +79,8 @@ Event TransactionRunner::attempt(sql::Connection& connection, TransactionId id,
     const auto writing_since = committing_since ? committing_since : connection.writing_since();
     failed.cause = cause_of(failure.kind(), writing_since.has_value());
     failed.error = failure.error();
-    if (writing_since && !connection.can_write_without_waiting())
+    // A large batch may be slow without having waited.
+    if (writing_since && (pending.size() == 1 || !connection.can_write_without_waiting()))
       failed.lock_wait = Clock::now() - *writing_since;
     if (failure.kind() == sql::Failure::Kind::invalid) log_invalid(failure);
   } catch (...) {

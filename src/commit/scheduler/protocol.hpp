@@ -62,7 +62,7 @@ struct Failed {
   TransactionId transaction = 0;
   Cause cause = Cause::fatal;
   Error error;
-  Clock::duration lock_wait{};  // how long a write_conflict took, on a database that cannot fail at once
+  Clock::duration lock_wait{};  // how long a write_conflict took, where that was spent waiting
 };
 
 // A wait has got all of its rows. The next actions include one RunBatch for this transaction.
