@@ -3,17 +3,17 @@
 import pytest
 
 from harness.chaos.checker import violations
-from harness.chaos.history import FORBIDDEN, FREE, LOCKED, INITIAL_STOCK
-from harness.chaos.history import Attempt, Fault, History, Operation, Span, Tables
+from harness.chaos.history import FORBIDDEN, FREE, LOCKED, INITIAL_STOCK, NO_POOL, POOLS
+from harness.chaos.history import Attempt, Fault, History, Operation, PoolTables, Span, Tables
 
 LINES = [{"key": 1, "quantity": 2}, {"key": 3, "quantity": 1}]
 RENEWED = {"waited_ms": 0, "expires_in_ms": 1500}
 
 
-def call(name, time, request, answer=None, codes=("ok",)):
+def call(name, time, request, answer=None, codes=("ok",), pool="products"):
     """Each attempt takes a tenth of a second, and they start a second apart."""
     attempts = [Attempt(time + n, time + n + 0.1, code, answer or {}) for n, code in enumerate(codes)]
-    return Operation(name, request, attempts)
+    return Operation(name, request, attempts, pool)
 
 
 def event(id, state, items=LINES):
@@ -41,6 +41,41 @@ def lasting(seconds, operation):
 def order_of(time, id, keys, code="ok"):
     lines = [{"key": key, "quantity": 1} for key in keys]
     return call("reserve", time, {"id": id, "items": lines}, {"state": "confirmed", "replayed": False}, [code])
+
+
+def cart_call(name, time, pool, state, codes=("ok",), change=None, **units):
+    """`units` has each pool's quantities by key."""
+    items = [{"pool": each, "key": key, "quantity": n} for each in units for key, n in units[each].items()]
+    request = {"id": "cart", "items": items} | ({"change": change} if change else {})
+    return call(name, time, request, {"state": state, "replayed": False}, codes, pool)
+
+
+def cart_event(type, units, state=None, change=None):
+    items = [{"key": key, "quantity": quantity} for key, quantity in units.items()]
+    data = {"items": items, "state": state or type, "changes": [{"change": change}] if change else []}
+    return {"type": f"reservation.{type}", "subject": "cart", "data": data}
+
+
+def checkout_calls():
+    """A cart of coupons and points is edited, claimed and refunded in part."""
+    return {
+        "cart": cart_call("reserve", 40, NO_POOL, "held", coupons={1: 1}, points={1: 5, 2: 2}),
+        "edit": cart_call("amend", 41, NO_POOL, "held", ["no_answer", "ok"], "e", coupons={1: 2}, points={2: 0}),
+        "claim": cart_call("claim", 43, "coupons", None),
+        "look at cart": cart_call("reservation", 44, "points", "confirmed"),
+        "refund": cart_call("refund", 45, "points", "confirmed", change="r", points={1: 3}),
+        "second refund": cart_call("refund", 46, "points", "confirmed", ["wrong_state"], "s", points={1: 3}),
+    }
+
+
+def checkout_tables():
+    coupons = [cart_event("held", {1: 1}), cart_event("amended", {1: 2}, "held", "e"), cart_event("confirmed", {1: 2})]
+    points = [cart_event("held", {1: 5, 2: 2}), cart_event("amended", {1: 5}, "held", "e")]
+    points += [cart_event("confirmed", {1: 5}), cart_event("amended", {1: 2}, "confirmed", "r")]
+    return {
+        "coupons": PoolTables(POOLS["coupons"] | {1: 28}, {"cart": "confirmed"}, coupons, held={1: 0}),
+        "points": PoolTables(POOLS["points"] | {1: 48}, {"cart": "confirmed"}, points),
+    }
 
 
 class Run(History):
@@ -79,12 +114,12 @@ class Run(History):
             "first waiter's unlock": call("unlock", 10.7, {"handle": "21"}),
             "bad order": order_of(6, "bad", [FREE, FORBIDDEN], "rejected"),
             "blocked": lasting(2, order_of(21, "blocked", [FREE, LOCKED], "unavailable")),
+            **checkout_calls(),
         }
+        states = {"a": "confirmed", "7": "released"}
+        products = PoolTables(INITIAL_STOCK | {1: 18, 2: 19, 3: 4}, states, events, sold_outside={2: 1})
         tables = Tables(
-            stock=INITIAL_STOCK | {1: 18, 2: 19, 3: 4},
-            sold_outside={2: 1},
-            reservations={"a": "confirmed", "7": "released"},
-            stock_events=events,
+            pools={"products": products, **checkout_tables()},
             orders={7: "released"},
             order_events=[{"subject": "7", "data": {"to": "released"}}],
             views={0: 65},
@@ -102,13 +137,33 @@ class Run(History):
         vars(self.tables).update(tables)
         return self
 
-    def stock(self, levels):
-        return self.set(stock=self.tables.stock | levels)
+    def pool(self, name, **tables):
+        vars(self.tables.pools[name]).update(tables)
+        return self
+
+    def stock(self, levels, pool="products"):
+        self.tables.pools[pool].stock |= levels
+        return self
+
+    def rewrite(self, pool, kept, *events):
+        """The cart's events after the first few. Its row and the stock follow them, so that S1 and S2 hold."""
+        tables = self.tables.pools[pool]
+        tables.events[kept:] = events
+        last = tables.events[-1]["data"]
+        tables.reservations["cart"] = last["state"]
+        taken = last["items"] if last["state"] in ("held", "confirmed") else []
+        tables.stock = POOLS[pool] | {line["key"]: POOLS[pool][line["key"]] - line["quantity"] for line in taken}
+        return self
+
+    def drop(self, *names):
+        for name in names:
+            self.operations.remove(self.named[name])
+        return self
 
     def sell(self, id, time, key):
         self.named[id] = order = order_of(time, id, [key])
-        self.tables.reservations[id] = "confirmed"
-        self.tables.stock[key] -= 1
+        self.tables.products.reservations[id] = "confirmed"
+        self.tables.products.stock[key] -= 1
         return self.add(order, events=[event(id, "confirmed", order.request["items"])])
 
     def send_to(self, instance, name):
@@ -132,7 +187,7 @@ class Run(History):
 
     def add(self, *operations, events=(), row_locks=()):
         self.operations += operations
-        self.tables.stock_events += events
+        self.tables.products.events += events
         self.row_locks += row_locks
         return self
 
@@ -143,19 +198,77 @@ class Run(History):
 
 def oversell_and_give_back(run):
     lines = [{"key": 3, "quantity": 5}]
-    run.tables.reservations["z"] = "released"
+    run.tables.products.reservations["z"] = "released"
     order = call("reserve", 30, {"id": "z", "items": lines}, {"state": "held", "replayed": False})
     return run.add(order, events=[event("z", "held", lines), event("z", "released", lines)])
 
 
 def take_one_line(run):
-    run.tables.stock_events[0] = event("a", "confirmed", LINES[:1])
+    run.tables.products.events[0] = event("a", "confirmed", LINES[:1])
     return run.stock({3: 5})
 
 
 def lose_row(run):
-    del run.tables.reservations["a"]
+    del run.tables.products.reservations["a"]
     return run
+
+
+def refund_twice(run):
+    """There are enough points for it, so only the repeated change shows."""
+    run.named["refund"].request["items"][0]["quantity"] = 1
+    return run.rewrite("points", 3, *(cart_event("amended", {1: left}, "confirmed", "r") for left in (4, 3)))
+
+
+def refund_too_much(run):
+    return run.end("second refund", "ok").rewrite("points", 4, cart_event("amended", {}, "confirmed", "s"))
+
+
+def refund_the_rest(run, *codes):
+    rest = cart_call("refund", 47, NO_POOL, "confirmed", codes, "t", coupons={1: 2}, points={1: 2})
+    emptied = cart_event("amended", {}, "confirmed", "t")
+    return run.add(rest).rewrite("coupons", 3, emptied).rewrite("points", 4, emptied)
+
+
+def refund_a_point(run, *codes):
+    refund = cart_call("refund", 47, "points", "confirmed", codes, "t", points={1: 1})
+    return run.add(refund).rewrite("points", 4, cart_event("amended", {1: 1}, "confirmed", "t"))
+
+
+def release_cart(run, *pools):
+    for pool in pools:
+        events = run.tables.pools[pool].events
+        units = {line["key"]: line["quantity"] for line in events[-1]["data"]["items"]}
+        run.rewrite(pool, len(events), cart_event("released", units))
+    return run
+
+
+def refund_after_release(run):
+    release_cart(run, "coupons", "points")
+    run.tables.pools["points"].events.append(cart_event("amended", {1: 1}, "released", "t"))
+    return run.add(cart_call("refund", 47, "points", "released", change="t", points={1: 1}))
+
+
+def expire_cart(run):
+    run.drop("look at cart", "refund", "second refund")
+    return run.rewrite("coupons", 2, cart_event("expired", {1: 2})).rewrite("points", 2, cart_event("expired", {1: 5}))
+
+
+def order_a_product_too(run):
+    run.named["cart"].request["items"].append({"pool": "products", "key": 2, "quantity": 1})
+    return run
+
+
+def bring_in_products(run, state):
+    run.tables.products.reservations["cart"] = state
+    addition = cart_call("amend", 47, NO_POOL, "confirmed", change="t", products={2: 1})
+    return run.add(addition, events=[cart_event("amended", {2: 1}, state, "t")]).stock({2: 18})
+
+
+def expire_order(run, state):
+    run.tables.products.events[2] = event("7", "expired")
+    run.tables.products.reservations["7"] = "expired"
+    moves = [{"subject": "7", "data": {"to": state}}] if state else []
+    return run.drop("page").set(orders={7: state} if state else {}, order_events=moves)
 
 
 def overtake(run):
@@ -175,15 +288,15 @@ def overtake_a_lapsed_place(run):
 BROKEN = {
     "Answers: an internal error": lambda run: run.end("flush", "internal"),
     "Answers: an outcome that stays unknown": lambda run: run.end("add 1", "unavailable"),
-    "S1: a lost update": lambda run: run.stock({2: 20}),
-    "S1: a level below zero": lambda run: run.stock({2: -1}).set(sold_outside={2: 21}),
+    "S1 S5: a lost update": lambda run: run.stock({2: 20}),
+    "S1: a level below zero": lambda run: run.stock({2: -1}).pool("products", sold_outside={2: 21}),
     "S1: oversold for a while": oversell_and_give_back,
-    "S1: half an order": take_one_line,
+    "S1 S5: half an order": take_one_line,
     "S2: an id taken twice": lambda run: run.add(events=[event("a", "confirmed")]),
     "S2: an id new twice": lambda run: run.add(reserve(0, "a", "confirmed")),
     "S2: an acknowledged order is missing": lambda run: run.end("refused", "ok", state="held"),
     "S2: an order that was unavailable is there": lambda run: run.end("order", "unavailable"),
-    "S2: an event without its row": lose_row,
+    "S2 S5: an event without its row": lose_row,
     "S3: a bad order is taken": lambda run: run.sell("x", 30, FORBIDDEN),
     "S3: a bad order is refused for another reason": lambda run: run.end("bad order", "sold_out"),
     "S3: a good order is rejected": lambda run: run.end("refused", "rejected"),
@@ -191,6 +304,31 @@ BROKEN = {
     "S3: orders go on only once the one before has given up": lambda run: run.move("passer 2", 1),
     "S3: orders go on only at another instance": lambda run: run.send_to(1, "blocked"),
     "S3: orders go on only after the row lock": lambda run: run.add(row_locks=[Span(15, 20)]),
+    "S1 S5: units return to another row": lambda run: run.stock({1: 45, 2: 53}, "points"),
+    "S1 S5: units return to another pool": lambda run: run.stock({1: 45}, "points").stock({1: 31}, "coupons"),
+    "S5: a refund returns more than it names": lambda run: run.rewrite(
+        "points", 3, cart_event("amended", {1: 1}, "confirmed", "r")
+    ),
+    "S5: a release also returns what was refunded": lambda run: release_cart(run, "coupons").rewrite(
+        "points", 4, cart_event("released", {1: 5})
+    ),
+    "S5: a retry refunds again": refund_twice,
+    "S5: two refunds return more than was taken": refund_too_much,
+    "S1 S5: a refund after a release": refund_after_release,
+    "S5: a refund that was refused applies": lambda run: refund_a_point(run, "wrong_state"),
+    "S5: a refund that was never sent applies": lambda run: run.drop("refund"),
+    "S5: an acknowledged refund is lost": lambda run: run.end("second refund", "ok"),
+    "S5: a refund is new twice": lambda run: run.add(run.named["refund"]),
+    "S5: sold units stay on hold": lambda run: run.pool("coupons", held={1: 2}),
+    "S6: an order misses a pool": order_a_product_too,
+    "S6: an amendment misses a pool": lambda run: run.rewrite("coupons", 1, cart_event("confirmed", {1: 1})),
+    "S6: a release misses a pool": lambda run: release_cart(run, "points"),
+    "S6: one pool is claimed and another expires": lambda run: run.rewrite("coupons", 2, cart_event("expired", {1: 2})),
+    "S6: a claimed hold expires in every pool": expire_cart,
+    "S6: a claim does not show through another pool": lambda run: run.end("look at cart", state="held"),
+    "S6: a caller hears of an expiry that never came": lambda run: run.end("second refund", state="expired"),
+    "S6: a pool joins in another state": lambda run: bring_in_products(run, "held"),
+    "S6: a reservation outlives its last unit": lambda run: refund_the_rest(run, "ok"),
     "E1: a gap": lambda run: run.end("page", events=run.named["page"].answer["events"][1:]),
     "E1: an event that was not committed": lambda run: run.end("page", events=[{"id": "2", **event("x", "held")}]),
     "E1: a later order has an earlier event": lambda run: run.move("order", -3),
@@ -198,6 +336,8 @@ BROKEN = {
     "W1: the winner is told that it lost": lambda run: run.end("winner", "wrong_state", state="released"),
     "W1: the loser hears another state": lambda run: run.end("loser", state="placed"),
     "W1: no event": lambda run: run.set(order_events=[]),
+    "W1: a hold expires without its order": lambda run: expire_order(run, None).drop("winner", "loser"),
+    "W1: an expired hold is paid": lambda run: expire_order(run, "confirmed").drop("winner").end("loser", "ok"),
     "C1: a lost add": lambda run: run.set(views={0: 1}),
     "C1: a retry counts twice": lambda run: run.set(views={0: 66}),
     "C1: an unknown add counts twice": lambda run: run.set(views={0: 73}),
@@ -235,6 +375,14 @@ BROKEN = {
 
 ALLOWED = {
     "nothing changed": lambda run: run,
+    "a cart is released in every pool": lambda run: release_cart(run, "coupons", "points"),
+    "a cart that nobody claimed expires": lambda run: expire_cart(run).end("claim", "wrong_state"),
+    "a read beside a claim finds the hold": lambda run: run.move("look at cart", -1).end("look at cart", state="held"),
+    "a refund's lost attempt arrives after its refusal": lambda run: refund_a_point(run, "no_answer", "wrong_state"),
+    "the last unit releases a cart": lambda run: release_cart(refund_the_rest(run, "ok"), "coupons", "points"),
+    "an amendment brings in a pool": lambda run: bring_in_products(run, "confirmed"),
+    "an order expires with its hold": lambda run: expire_order(run, "expired").drop("winner", "loser"),
+    "a cancellation finds the hold overdue": lambda run: expire_order(run, "released").end("loser", state="expired"),
     "an unknown add counts": lambda run: run.set(views={0: 69}),
     "a wipe takes what was not flushed": lambda run: run.wipe(6).set(views={0: 1}),
     "a wipe forgets an id": lambda run: run.wipe(0.5).set(views={0: 66}),
@@ -264,7 +412,8 @@ ALLOWED = {
 
 @pytest.mark.parametrize("case", BROKEN)
 def test_it_names_the_promise_that_is_broken(case):
-    assert {found.partition(":")[0] for found in violations(BROKEN[case](Run()))} == {case.partition(":")[0]}
+    named = {found.partition(":")[0] for found in violations(BROKEN[case](Run()))}
+    assert named == set(case.partition(":")[0].split())
 
 
 @pytest.mark.parametrize("case", ALLOWED)

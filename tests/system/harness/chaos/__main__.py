@@ -35,7 +35,7 @@ def _try_seed(seed: int, seconds: float) -> History:
     try:
         with contextlib.redirect_stdout(None):  # the harness prints every log
             history = run(seed, seconds, folder)
-        (folder / "history.json").write_text(json.dumps(dataclasses.asdict(history)))
+        (folder / "history.json").write_text(json.dumps(dataclasses.asdict(history), default=list))
         problems = violations(history)
     except Exception:
         problems = [traceback.format_exc()]

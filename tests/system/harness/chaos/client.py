@@ -1,5 +1,6 @@
 """A caller that records every attempt."""
 
+import contextlib
 import itertools
 import random
 import time
@@ -8,10 +9,13 @@ from dataclasses import dataclass, field
 
 from harness.chaos.history import TRANSIENT, Attempt, Json, Operation, Span
 from harness.chaos.testbed import INSTANCES, Testbed
+from harness.database import Connection
 from harness.http import NoAnswer
 
 _ROUTES = {
-    **{name: f"POST /v1/stock/products/{name}" for name in ("reserve", "confirm", "release", "restock")},
+    **{name: f"POST /v1/stock/{{pool}}/{name}" for name in ("reserve", "confirm", "amend", "release", "restock")},
+    "refund": "POST /v1/stock/{pool}/release",  # of some units
+    "reservation": "GET /v1/stock/{pool}/reservation",
     **{name: f"POST /v1/counters/views/{name}" for name in ("add", "flush")},
     **{name: f"POST /v1/locks/{name}" for name in ("acquire", "renew")},
     "like": "POST /v1/counters/likes/add",
@@ -21,6 +25,7 @@ _ROUTES = {
     "events": "GET /v1/stock/products/events",
     "values": "GET /v1/counters/views/values",
 }
+_CLAIM = "UPDATE hotrow_reservation SET state = 'claimed' WHERE pool = ? AND id = ? AND state = 'held'"
 
 
 @dataclass
@@ -52,12 +57,12 @@ class Client:
     def new_id(self) -> str:
         return f"id-{next(self.workload.ids)}"
 
-    def call(self, name: str, request: Json) -> Operation:
-        return self.finish(self.try_once(name, request))
+    def call(self, name: str, request: Json, pool: str = "products") -> Operation:
+        return self.finish(self.try_once(name, request, pool))
 
-    def try_once(self, name: str, request: Json) -> Operation:
+    def try_once(self, name: str, request: Json, pool: str = "products") -> Operation:
         """It is recorded only by finish()."""
-        return Operation(name, request, [self._attempt(name, request)])
+        return Operation(name, request, [self._attempt(name, request, pool)], pool)
 
     def finish(self, operation: Operation) -> Operation:
         """A request with an id is sent until its outcome is known. One that certainly failed may be left at that."""
@@ -66,14 +71,16 @@ class Client:
             if not operation.chances and self.rng.random() < 0.3:
                 break
             time.sleep(0.1)
-            operation.attempts.append(self._attempt(name, request))
+            operation.attempts.append(self._attempt(name, request, operation.pool))
         self.workload.operations.append(operation)
         return operation
 
-    def _attempt(self, name: str, request: Json) -> Attempt:
+    def _attempt(self, name: str, request: Json, pool: str) -> Attempt:
+        if name == "claim":
+            return self._claim(request["id"], pool)
         number = self.rng.choice(self.instances)
         instance = self.workload.testbed.instances[number]
-        method, path = _ROUTES[name].split()
+        method, path = _ROUTES[name].format(pool=pool).replace("//", "/").split()
         start = time.monotonic()
         try:
             response = instance.post(path, request) if method == "POST" else instance.get(path, **request)
@@ -81,3 +88,15 @@ class Client:
             was_sent = not isinstance(error.__cause__, ConnectionRefusedError)
             return Attempt(start, time.monotonic(), "no_answer" if was_sent else "unavailable", instance=number)
         return Attempt(start, time.monotonic(), response.code, response.json, number)
+
+    def _claim(self, id: str, pool: str) -> Attempt:
+        """In a transaction of its own, which is at times slow to commit."""
+        start, code = time.monotonic(), "unavailable"
+        with contextlib.suppress(*Connection.Error), self.workload.testbed.connect() as connection:
+            connection.begin()
+            is_claimed = connection.execute(_CLAIM, pool, id) == 1
+            time.sleep(self.rng.choices([0, 0.05, 0.6], [10, 4, 1])[0])
+            code = "no_answer"
+            connection.commit()
+            code = "ok" if is_claimed else "wrong_state"
+        return Attempt(start, time.monotonic(), code)

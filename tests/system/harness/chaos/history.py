@@ -12,6 +12,9 @@ SCARCE_STOCK = {1: 20, 2: 20, 3: 5}
 # These never sell out. Another writer often locks the second, and a constraint forbids any sale of the third.
 FREE, LOCKED, FORBIDDEN = 4, 5, 6
 INITIAL_STOCK = SCARCE_STOCK | dict.fromkeys([FREE, LOCKED, FORBIDDEN], 1_000_000)
+# The pools use the same keys, so that units which return to the wrong pool find a row there.
+POOLS = {"products": INITIAL_STOCK, "coupons": {1: 30, 2: 30, 3: 10}, "points": {1: 50, 2: 50, 3: 50}}
+NO_POOL = ""
 # So many orders must get past one that waits for a row. A single one might just have arrived first.
 PASSERS = 3
 
@@ -48,6 +51,7 @@ class Operation:
     name: str  # the last word of its route
     request: Json
     attempts: list[Attempt]
+    pool: str = "products"  # the one in its route, if it is about stock
 
     @property
     def start(self) -> float:
@@ -74,6 +78,11 @@ class Operation:
         """How many of its attempts may have taken effect."""
         return sum(attempt.code == "ok" or attempt.code in UNKNOWN for attempt in self.attempts)
 
+    def lines(self, pool: str) -> dict[int, int]:
+        """The quantity that it asks for each key of that pool."""
+        items = self.request.get("items", ())
+        return {line["key"]: line["quantity"] for line in items if line.get("pool", self.pool) == pool}
+
 
 @dataclass
 class Fault:
@@ -85,13 +94,19 @@ class Fault:
 
 
 @dataclass
+class PoolTables:
+    stock: dict[int, int]  # the units that are available
+    reservations: dict[str, str]  # each id's state
+    events: list[Json]
+    sold_outside: dict[int, int] = field(default_factory=dict)  # by another writer
+    held: dict[int, int] | None = None  # if a column has the units on hold
+
+
+@dataclass
 class Tables:
     """The database, once everything has stopped."""
 
-    stock: dict[int, int]
-    sold_outside: dict[int, int]  # by another writer
-    reservations: dict[str, str]  # each id's state
-    stock_events: list[Json]
+    pools: dict[str, PoolTables]
     orders: dict[int, str]  # the states of those that are no longer "placed"
     order_events: list[Json]
     views: dict[int, int]
@@ -100,6 +115,10 @@ class Tables:
     fenced_writes: list[tuple[str, int]]  # name and token, in the order of their commits
     succeeded_ticks: list[int]
     job_effects: int
+
+    @property
+    def products(self) -> PoolTables:
+        return self.pools["products"]
 
 
 @dataclass

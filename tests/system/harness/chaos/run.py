@@ -104,6 +104,7 @@ def _expect_service(workload: Workload) -> None:
         runs = partial(db.value, "SELECT COUNT(*) FROM job_effect")
         so_far = runs()
         eventually(lambda: bool(runs() > so_far), _RECOVERY_SECONDS)
-        short_holds = "SELECT COUNT(*) FROM hotrow_reservation WHERE state = 'held' AND id LIKE ?"
-        eventually(lambda: not db.value(short_holds, "id-%"), _RECOVERY_SECONDS)
+        short_holds = "SELECT id FROM hotrow_reservation WHERE state IN ('held', 'claimed', 'lapsed') AND time_ms < ?"
+        soon_ms = int((time.time() + _RECOVERY_SECONDS) * 1000)
+        eventually(lambda: not db.column(short_holds, soon_ms), _RECOVERY_SECONDS)
         assert db.value("SELECT COUNT(*) FROM fenced"), "no fenced write has got through"

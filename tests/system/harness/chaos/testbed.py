@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Self
 
 from devkit.servers import Redis, SqlServer, sql_server
-from harness.chaos.history import FORBIDDEN, INITIAL_STOCK, Tables
+from harness.chaos.history import FORBIDDEN, INITIAL_STOCK, POOLS, PoolTables, Tables
 from harness.database import Connection, Database
 from harness.program import Hotrow, Instance
 from harness.proxy import Proxy
 from harness.redis_space import RedisSpace
-from harness.shop import PRODUCTS, outbox, stock_levels
+from harness.shop import PRODUCTS, outbox
 
 INSTANCES = 3
 
@@ -19,6 +19,17 @@ INSTANCES = 3
 _FEATURES = """
 [server]
 deadline = "2s"
+
+[stock.coupons]
+table = "coupon"
+key = "id"
+on_hand = "on_hand"
+held = "held"
+
+[stock.points]
+table = "wallet"
+key = "id"
+remaining = "balance"
 
 [counters.views]
 table = "post"
@@ -40,6 +51,12 @@ key = "id"
 column = "status"
 actions.confirmed = { from = "placed", to = "confirmed", stock = { pool = "products", action = "confirm" } }
 actions.released = { from = "placed", to = "released", stock = { pool = "products", action = "release" } }
+
+[workflows.orders.actions.expired]
+from = "placed"
+to = "expired"
+stock = { pool = "products", action = "release" }
+on_expiry = true
 
 [jobs.tally]
 every = "250ms"
@@ -90,16 +107,19 @@ class Testbed:
     def tables(self) -> Tables:
         self.db.reconnect()
         query, column = self.db.query, self.db.column
-        reservations = query("SELECT id, state FROM hotrow_reservation")
+        pools = {
+            "products": self._pool_tables("products", "SELECT id, stock FROM product"),
+            "coupons": self._pool_tables("coupons", "SELECT id, on_hand - held FROM coupon"),
+            "points": self._pool_tables("points", "SELECT id, balance FROM wallet"),
+        }
+        pools["products"].sold_outside = self._by_key("SELECT id, COUNT(*) FROM sale GROUP BY id")
+        pools["coupons"].held = self._by_key("SELECT id, held FROM coupon")
         return Tables(
-            stock=stock_levels(self.db),
-            sold_outside={key: units for key, units in query("SELECT id, COUNT(*) FROM sale GROUP BY id")},
-            reservations={_text(id): state for id, state in reservations},
-            stock_events=outbox(self.db),
+            pools=pools,
             orders={key: state for key, state in query("SELECT id, status FROM orders WHERE status <> 'placed'")},
             order_events=outbox(self.db, "workflows/orders"),
-            views={key: views for key, views in query("SELECT id, views FROM post")},
-            likes={key: likes for key, likes in query("SELECT id, likes FROM page")},
+            views=self._by_key("SELECT id, views FROM post"),
+            likes=self._by_key("SELECT id, likes FROM page"),
             marks={(_text(user), int(key)) for user, key in query("SELECT user_id, row_key FROM hotrow_counter_mark")},
             fenced_writes=[(name, token) for name, token in query("SELECT name, token FROM fenced ORDER BY id")],
             succeeded_ticks=column("SELECT tick_ms FROM hotrow_job_run WHERE state = 'succeeded'"),
@@ -112,10 +132,22 @@ class Testbed:
     def __exit__(self, *exception: object) -> None:
         self._stack.close()
 
+    def _by_key(self, select: str) -> dict[int, int]:
+        return {key: number for key, number in self.db.query(select)}
+
+    def _pool_tables(self, pool: str, select_levels: str) -> PoolTables:
+        rows = self.db.query("SELECT id, state FROM hotrow_reservation WHERE pool = ?", pool)
+        states = {_text(id): state for id, state in rows}
+        return PoolTables(self._by_key(select_levels), states, outbox(self.db, f"stock/{pool}"))
+
     def _create_tables(self, orders: int) -> None:
         never_sold = f"CHECK (id <> {FORBIDDEN} OR stock >= {INITIAL_STOCK[FORBIDDEN]})"
         self.db.execute(f"CREATE TABLE product (id BIGINT PRIMARY KEY, stock INT, {never_sold})")
         self.db.insert("product", INITIAL_STOCK.items())
+        self.db.execute("CREATE TABLE coupon (id BIGINT PRIMARY KEY, on_hand INT, held INT DEFAULT 0)")
+        self.db.insert("coupon (id, on_hand)", POOLS["coupons"].items())
+        self.db.execute("CREATE TABLE wallet (id BIGINT PRIMARY KEY, balance INT)")
+        self.db.insert("wallet", POOLS["points"].items())
         self.db.execute("CREATE TABLE sale (id BIGINT)")
         self.db.execute("CREATE TABLE post (id BIGINT PRIMARY KEY, views BIGINT)")
         self.db.execute("CREATE TABLE page (id BIGINT PRIMARY KEY, likes BIGINT)")

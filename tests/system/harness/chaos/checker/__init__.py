@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from harness.chaos.checker import answers, counters, isolation, jobs, locks, queues, stock
+from harness.chaos.checker import answers, checkouts, counters, isolation, jobs, locks, queues, stock
 from harness.chaos.checker.rules import RULES
 from harness.chaos.history import TRANSIENT, History
 
@@ -21,5 +21,9 @@ def judged(history: History) -> Counter[str]:
         "pairs of waiters": len(list(queues.ordered_waiters(history))),
         "bad orders": sum(order.code not in TRANSIENT for order in isolation.bad_orders(history)),
         "locked rows": len(history.row_locks),
+        "amendments": len(history.ok("amend")),
+        "partial refunds": len(history.ok("refund")),
+        "claims": len(history.ok("claim")),
+        "expiries over several pools": checkouts.joint_expiries(history),
     }
     return Counter(cases)

@@ -4,6 +4,9 @@ from harness.chaos.history import TRANSIENT, History
 _REFUSALS = {
     "reserve": {"sold_out", "wrong_state"},
     "confirm": {"wrong_state"},
+    "claim": {"wrong_state"},
+    "amend": {"sold_out", "wrong_state"},
+    "refund": {"wrong_state"},
     "apply": {"wrong_state"},
     "acquire": {"busy"},
     "renew": {"not_held"},

@@ -1,6 +1,5 @@
 from harness.chaos.client import Client
 from harness.chaos.history import SCARCE_STOCK, Json
-from harness.waiting import concurrently
 
 
 def shop(client: Client) -> None:
@@ -16,14 +15,6 @@ def shop(client: Client) -> None:
         client.call("release", {"id": order["id"]})
     if taken.code == "sold_out" and client.rng.random() < 0.5:
         client.call("restock", {"id": client.new_id(), "items": some_lines(client, most=10)})
-
-
-def contest(client: Client) -> None:
-    """Holds stock for an order, which is then confirmed and cancelled at once."""
-    key = next(client.workload.orders)
-    if client.call("reserve", {"id": str(key), "items": some_lines(client, most=1), "hold_ms": 3_600_000}).ok:
-        moves = [{"key": key, "action": action, "id": client.new_id()} for action in ("confirmed", "released")]
-        concurrently(lambda move: client.call("apply", move), client.rng.sample(moves, 2))
 
 
 def follow(client: Client) -> None:
