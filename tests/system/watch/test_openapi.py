@@ -86,6 +86,40 @@ def try_stock(call):
     call("getStockBacklog", "products")
 
 
+def try_changes_and_lists(call):
+    boots = {"key": "boots", "quantity": 3}
+    for id in ("cart", "another cart"):
+        call("reserve", "products", {"id": id, "items": [boots], "user": "bob", "hold_ms": 600_000})
+    edit = {"id": "cart", "change": 1, "items": [boots | {"quantity": 4}], "hold_ms": 700_000, "expect": "held"}
+    assert call("amend", "products", edit)["changes"]
+    call("release", "products", {"id": "cart", "change": 2, "items": [{"key": "boots"}]})
+    call("release", "products", {"id": "cart", "change": 3, "items": [boots | {"quantity": 9}]}, "wrong_state")
+    call("adjust", "products", {"id": "stocktake", "items": [{"key": "boots", "count": 90}], "actor": "ann"})
+    call("adjust", "products", {"id": "write-off", "items": [{"key": "boots", "by": -1}]})
+    query = {"state": "held", "key": "boots", "since": "2020-01-01T00:00:00Z", "until": "2200-01-01T00:00:00Z"}
+    cursor = call("listReservations", "products", limit=1, **query)["cursor"]
+    assert call("listReservations", "products", cursor=cursor, **query)["cursor"] is None
+    assert len(call("listReservations", "products", user="bob")["reservations"]) == 2
+    assert {"reservation.amended", "stock.adjusted"} <= {
+        event["type"] for event in call("getStockEvents", "products")["events"]
+    }
+
+
+def try_stock_without_a_pool(call):
+    def lines(key="boots", quantity=1):
+        return {"id": "whole", "items": [{"pool": "products", "key": key, "quantity": quantity}]}
+
+    assert call("reserveAcrossPools", body=lines("hat"), expect="unknown_key")["keys"][0]["pool"]
+    assert call("reserveAcrossPools", body=lines(quantity=999), expect="sold_out")["items"][0]["pool"]
+    call("reserveAcrossPools", body=lines() | {"hold_ms": 600_000})
+    call("extendAcrossPools", body={"id": "whole", "hold_ms": 700_000})
+    call("amendAcrossPools", body=lines(quantity=2) | {"change": "edit"})
+    call("confirmAcrossPools", body={"id": "whole"})
+    call("releaseAcrossPools", body=lines() | {"change": "return", "expect": "confirmed"})
+    call("releaseAcrossPools", body={"id": "whole"})
+    assert call("getReservationAcrossPools", id="whole")["released_at"]
+
+
 def try_counters_and_workflows(call):
     call("add", "views", {"key": "boots", "by": 2, "user": "ann", "id": 1})
     call("getValues", "views", key=["boots"])
@@ -116,7 +150,8 @@ def try_locks_and_jobs(call):
 @only_sqlite
 def test_every_operation_answers_as_the_document_says(shop):
     contract = Contract(shop)
-    for story in (try_stock, try_counters_and_workflows, try_locks_and_jobs):
+    stock_stories = (try_stock, try_changes_and_lists, try_stock_without_a_pool)
+    for story in (*stock_stories, try_counters_and_workflows, try_locks_and_jobs):
         story(contract.call)
     for id in ("checkAlive", "checkReady", "getMetrics", "getSpecification", "getDashboard", "getOverview"):
         contract.call(id)
