@@ -13,9 +13,10 @@ let lookups = [];
  * @returns {Lookup[]}
  */
 function lookupsOf(source) {
-  const [kind, name] = source.split("/");
+  const [kind, name = "all pools"] = source.split("/");
   /** @type {(label: string, route: string, field: string) => Lookup} */
   const at = (label, route, field) => ({ label: `${label} ${name}`, path: `v1/${source}/${route}`, field });
+  if (source === "stock") return [at("Reservation in", "reservation", "id")];
   if (kind === "stock") return [at("Reservation in", "reservation", "id"), at("Level in", "levels", "key")];
   if (kind === "workflows") return [at("History in", "history", "key")];
   if (kind === "counters") return [at("Count in", "values", "key")];
@@ -49,7 +50,7 @@ function listTable(name, list) {
   return table(columns, list.map((item) => columns.map((column) => cell(item, column))), columns.length);
 }
 
-const lists = ["items", "transitions", "levels", "values"];
+const lists = ["items", "changes", "transitions", "levels", "values"];
 
 /** @param {Record<string, any>} answer its plain members make one table, and each list another */
 function describe(answer) {

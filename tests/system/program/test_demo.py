@@ -1,7 +1,8 @@
 import json
+import re
 import subprocess
 
-from harness import Connection
+from harness import Connection, eventually
 
 
 def start_demo(hotrow):
@@ -13,9 +14,14 @@ def start_demo(hotrow):
 def try_every_line(demo):
     """The refusals, by the number of their line."""
     lines = [line for line in demo.log.splitlines() if line.startswith("curl ")]
-    assert len(lines) >= 19
+    assert len(lines) >= 26
     answers = [json.loads(subprocess.check_output(f"{line} --noproxy '*'", shell=True)) for line in lines]
     return {number: answer for number, answer in enumerate(answers, 1) if "code" in answer}
+
+
+def wait_until_dans_order_cancels_itself(demo):
+    order = re.search(r"dan-\w+", demo.log)[0]
+    eventually(lambda: demo.get("/v1/workflows/orders/history", key=order).ok()["state"] == "cancelled")
 
 
 def gist(refusal):
@@ -30,15 +36,19 @@ def test_the_printed_lines_tell_their_story_change_nothing_twice_and_work_after_
             11: ("wrong_state", "cancelled", "ann"),
             14: ("wrong_state", "confirmed", "store"),
         }
+        wait_until_dans_order_cancels_itself(demo)
         again = {line: refusal["code"] for line, refusal in try_every_line(demo).items()}
-        assert again == {8: "limit_reached"} | dict.fromkeys(range(9, 16), "wrong_state")
+        assert again == {8: "limit_reached"} | dict.fromkeys([*range(9, 16), 22], "wrong_state")
         assert demo.stop() == 0
         with Connection(f"sqlite:{tmp_path}/hotrow-demo/shop.db") as shop:
             products = shop.query("SELECT stock_quantity, view_count FROM product WHERE id < 3 ORDER BY id")
-            assert products == [(100 + 8 * starts, 2 * starts), (500 + 4 * starts, 0)]
-            assert shop.value("SELECT issued FROM coupon") == shop.value("SELECT COUNT(*) FROM coupon_issue") == starts
+            assert products == [(100 + 6 * starts, 2 * starts), (500 + 4 * starts, 0)]
+            assert shop.value("SELECT issued FROM coupon") == 2 * starts
+            assert shop.value("SELECT COUNT(*) FROM coupon_issue") == 2 * starts
+            assert shop.query("SELECT points FROM wallet ORDER BY rowid") == [(300,), (500,)] * starts
             orders = shop.query("SELECT status, cancelled_by, fee FROM orders ORDER BY rowid")
-            assert orders == [("cancelled", "ann", 0), ("cancelled", "bob", 10)] * starts
+            checkouts = [("placed", None, 0), ("cancelled", None, 0)]
+            assert orders == [("cancelled", "ann", 0), ("cancelled", "bob", 10), *checkouts] * starts
             assert shop.value("PRAGMA journal_mode") == "wal"
 
 
@@ -50,6 +60,13 @@ def test_an_edited_config_is_kept_and_a_deleted_shop_comes_back(hotrow, tmp_path
     config.write_text(config.read_text().replace("products", "goods"))
     (tmp_path / "hotrow-demo/shop.db").unlink()
     assert start_demo(hotrow).get("/v1/stock/goods/levels", key=1).ok()["levels"][0]["available"] == 100
+
+
+def test_a_shop_without_wallets_gets_them(hotrow, tmp_path):
+    assert start_demo(hotrow).stop() == 0
+    with Connection(f"sqlite:{tmp_path}/hotrow-demo/shop.db") as shop:
+        shop.execute("DROP TABLE wallet")
+    assert try_every_line(start_demo(hotrow)).keys() == {8, 11, 14}
 
 
 def test_a_folder_that_cannot_be_written_says_what_to_do(hotrow, tmp_path):

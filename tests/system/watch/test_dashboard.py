@@ -101,6 +101,18 @@ def test_the_demos_button_sells_100_units_to_1000_buyers(hotrow, page, tmp_path)
     assert all(url.startswith(demo.url) for url in page.requested())
 
 
+def test_an_order_over_several_pools_is_shown_whole_with_its_changes(hotrow, page):
+    demo = hotrow.start("demo", "--listen", "127.0.0.1:0").wait_until_listening()
+    lines = [{"pool": "products", "key": 1, "quantity": 2}, {"pool": "coupons", "key": "WELCOME"}]
+    demo.post("/v1/stock/reserve", {"id": "whole", "user": "ann", "items": lines}).ok()
+    demo.post("/v1/stock/products/release", {"id": "whole", "change": "return-1", "items": [{"key": 1}]}).ok()
+    page.open(demo)
+    page.shows("#pools", "WELCOME")
+    page.look_up("Reservation in all pools", "whole")
+    page.shows("#found", "coupons WELCOME 1")
+    page.shows("#found", "return-1")
+
+
 @only_sqlite
 def test_text_that_holds_html_stays_text_in_every_panel(shop, db, page):
     db.insert("product", [(HTML, HTML, 2**53 + 3, 0)])
