@@ -1,5 +1,6 @@
 """The manual shows only what is compiled or run, and leaves out no setting or flag."""
 
+import itertools
 import json
 import re
 import subprocess
@@ -7,6 +8,7 @@ import tomllib
 
 import pytest
 
+from harness import eventually
 from harness.examples import API_KEY, EXAMPLES, serve_shop
 from harness.program import ROOT
 from harness.shop import PRODUCTS
@@ -87,6 +89,7 @@ def test_every_curl_line_succeeds(hotrow, db):
     for number in range(42):  # the page on events reads on from 41
         shop.post("/v1/stock/products/reserve", {"id": number, "items": [{"key": 8}]}).ok()
     lines = [(page, line) for page, block in blocks("sh") for line in block.replace("\\\n", "").splitlines()]
+    lines = [(page, line) for page, line in lines if page != "checkout.md"]  # it has a shop of its own
     calls = [(page, line) for page, line in lines if line.startswith("curl") and ":7411/v1/" in line]
     assert len(calls) >= 6
     for page, line in calls:
@@ -94,6 +97,46 @@ def test_every_curl_line_succeeds(hotrow, db):
         command = re.sub(r"(http://)?[\w.]+:7411", shop.url, line).replace("curl", f"curl --noproxy '*' {key}", 1)
         answer = subprocess.check_output(f"HOTROW_API_KEY={API_KEY}; {command}", shell=True)
         assert "code" not in json.loads(answer), f"{page}: {line}"
+
+
+def excerpt(answer, shown):
+    """`answer` without the members that `shown` leaves out."""
+    if isinstance(answer, dict) and isinstance(shown, dict):
+        return {name: excerpt(value, shown[name]) for name, value in answer.items() if name in shown}
+    if isinstance(answer, list) and isinstance(shown, list) and len(answer) == len(shown):
+        return list(map(excerpt, answer, shown))
+    return answer
+
+
+def check_curl(shop, command, shown):
+    """A read may have to wait for hotrow's background work. A write is sent once."""
+
+    def check():
+        line = command.replace("localhost:7411", shop.url).replace("curl", "curl -s --noproxy '*'", 1)
+        answer = json.loads(subprocess.check_output(line, shell=True))
+        assert (answer.get("code"), excerpt(answer, shown)) == (shown.get("code"), shown), command
+        return True
+
+    if " -d " in command:
+        check()
+    else:
+        eventually(check)
+
+
+def test_the_checkout_runs_as_its_page_shows(hotrow, db):
+    steps = re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / "docs/checkout.md").read_text(), re.DOTALL | re.MULTILINE)
+    for (language, text), (next_language, next_text) in itertools.pairwise([*steps, ("", "")]):
+        if language == "sql":
+            for statement in text.split(";\n")[:-1]:
+                db.execute(statement)
+        elif language == "toml":
+            shop = hotrow.serve(text.replace("sqlite:shop.db", db.url))
+        elif language == "sh":
+            check_curl(shop, text, json.loads(next_text) if next_language == "json" else {})
+    assert db.query("SELECT stock FROM product ORDER BY id") == [(9,), (10,)]
+    assert db.value("SELECT issued FROM coupon") == 0
+    assert db.value("SELECT points FROM wallet") == 800
+    assert db.query("SELECT status FROM orders ORDER BY id") == [("refunded",), ("paid",), ("cancelled",)]
 
 
 def test_the_reference_has_every_setting():
