@@ -110,7 +110,8 @@ void Batch::read_tables(sql::Pipeline pipeline) {
   connection_.run(std::move(pipeline));
 }
 
-// Adjustments have batches of their own, in which no hold begins or ends.
+// Adjustments have batches of their own, in which no hold begins or ends. Another pool's holds of a row
+// cannot change either, since the row is locked.
 void Batch::load_holds(std::span<const Request* const> requests) {
   if (requests.empty() || requests.front()->kind != Request::Kind::adjust || batches_.empty()) return;
   PoolState& pool = state_.pool(requests.front()->pool);
@@ -118,19 +119,22 @@ void Batch::load_holds(std::span<const Request* const> requests) {
     HOTROW_ASSERT(request->kind == Request::Kind::adjust && request->pool == pool.name);
     for (const OrderLine& line : request->lines) pool.holds[pool.items.own_key(line.canonical)];
   }
+  const std::vector<std::string> names = pools_.sharing_units_with(pool.name);
   std::vector<std::string> claimed;
   sql::Pipeline pipeline;
-  select_held_units(pipeline, connection_.dialect(), pool.name, pool.holds);
+  select_held_units(pipeline, connection_.dialect(), names, pool.holds);
   store_.select_claimed(pipeline, claimed);
   connection_.run(std::move(pipeline));
-  store_.read(connection_, claimed, pool.name, [&](const Entry& entry) {
-    for (const Entry::Item& line : entry.items) {
-      const bool counts =
-          entry.state == Entry::State::claimed && line.pool == pool.name && pool.holds.contains(line.row_key);
-      if (counts) pool.holds[line.row_key].claimed += line.quantity;
-    }
-    return true;
-  });
+  for (const std::string& name : names) {
+    store_.read(connection_, claimed, name, [&](const Entry& entry) {
+      for (const Entry::Item& line : entry.items) {
+        const bool counts =
+            entry.state == Entry::State::claimed && line.pool == name && pool.holds.contains(line.row_key);
+        if (counts) pool.holds[line.row_key].claimed += line.quantity;
+      }
+      return true;
+    });
+  }
 }
 
 Batch::Needs Batch::needs_of(std::span<const Request* const> requests) {

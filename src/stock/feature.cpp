@@ -50,7 +50,10 @@ std::vector<sql::Writes> Feature::writes(const std::string& name) const {
   if (pool.status) counts.updated.push_back(pool.status->column);
   if (!pool.record) return {counts};
   sql::Writes records{.table = pool.record->table, .deletes = !pool.record->keep_on_release};
-  for (const auto& [column, value] : pool.record->values) records.inserted.push_back(column);
+  for (const auto& [column, value] : pool.record->values) {
+    records.inserted.push_back(column);
+    if (records.deletes && value == Value(std::string(":quantity"))) records.updated.push_back(column);
+  }
   return {counts, records};
 }
 

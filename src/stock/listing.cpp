@@ -101,16 +101,16 @@ std::vector<ListPosition> read_positions(sql::Connection& connection, const List
   return positions;
 }
 
-void select_held_units(sql::Pipeline& pipeline, const sql::Dialect& dialect, const std::string& pool,
-                       std::map<RowKey, PoolState::Holds>& rows) {
+void select_held_units(sql::Pipeline& pipeline, const sql::Dialect& dialect,
+                       std::span<const std::string> pools, std::map<RowKey, PoolState::Holds>& rows) {
   std::map<std::string, PoolState::Holds*> by_listed_key;
   std::vector<std::string> keys;
   for (auto& [row_key, holds] : rows) by_listed_key[keys.emplace_back(listed_key(row_key))] = &holds;
   if (keys.empty()) return;
   pipeline.add(
-      fmt::format("SELECT row_key, SUM(units) FROM {} WHERE list = '' AND pool = {} AND row_key IN ({}) "
+      fmt::format("SELECT row_key, SUM(units) FROM {} WHERE list = '' AND pool IN ({}) AND row_key IN ({}) "
                   "GROUP BY row_key",
-                  dialect.own("listing"), dialect.text(pool), dialect.texts(keys)),
+                  dialect.own("listing"), dialect.texts(pools), dialect.texts(keys)),
       [by_listed_key](sql::Row row) { by_listed_key.at(row.text(0))->units = row.integer(1); });
 }
 

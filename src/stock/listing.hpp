@@ -71,8 +71,8 @@ struct ListRange {
 std::vector<ListPosition> read_positions(sql::Connection& connection, const ListRange& range,
                                          std::size_t limit);
 
-// Adds the units that open holds have of each of these rows. It reads the index of all the pool's open holds.
-void select_held_units(sql::Pipeline& pipeline, const sql::Dialect& dialect, const std::string& pool,
-                       std::map<RowKey, PoolState::Holds>& rows);
+// Adds the units that open holds have of each of these rows. It reads the index of all open holds of `pools`.
+void select_held_units(sql::Pipeline& pipeline, const sql::Dialect& dialect,
+                       std::span<const std::string> pools, std::map<RowKey, PoolState::Holds>& rows);
 
 }  // namespace hotrow::stock

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/units.hpp"
 #include "stock/answers.hpp"
 
 namespace hotrow::stock {
@@ -107,7 +108,7 @@ std::vector<Asked> match_lines(BatchState& batch, const Request& request, Entry&
     if (line.canonical != item.row_key && std::ranges::count(item.aliases, line.canonical) == 0)
       item.aliases.push_back(line.canonical);
     entry.add_part(line.pool);
-    quantities[place] += line.quantity;
+    quantities[place] = (Units(quantities[place]) + line.quantity).whole;
   }
   std::vector<Asked> asked;
   asked.reserve(quantities.size());
@@ -129,7 +130,7 @@ bool asks_the_same(const BatchState& batch, const Request& request, const Entry&
     if (known == places.end())
       known = places.find({line.pool, key_within(batch.pools.at(line.pool).items.own_key(line.canonical))});
     if (known == places.end()) return false;
-    now[known->second] += line.quantity;
+    now[known->second] = (Units(now[known->second]) + line.quantity).whole;
   }
   return now == before;
 }

@@ -1,6 +1,7 @@
 #include "stock/pools.hpp"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 
 #include <fmt/core.h>
@@ -35,6 +36,18 @@ Result<LineRules> Pools::line_rules(const std::string& name) const {
 
 void Pools::note_keys(const Request& request) const {
   for (const OrderLine& line : request.lines) members_.at(line.pool).hot_keys->note(line.canonical);
+}
+
+std::vector<std::string> Pools::sharing_units_with(const std::string& name) const {
+  const auto units_of = [](const Member& member) {
+    const auto entry = std::bind_front(sql::entry_of, std::cref((*member.binding)->defined().definition));
+    return std::array{entry("table"), entry("key"), entry("remaining"), entry("on_hand"), entry("used")};
+  };
+  std::vector<std::string> names;
+  for (const auto& [other, member] : members_) {
+    if (units_of(member) == units_of(members_.at(name))) names.push_back(other);
+  }
+  return names;
 }
 
 std::string_view Pools::keeper_of(const Entry& entry) const {

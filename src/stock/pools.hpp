@@ -63,6 +63,8 @@ class Pools {
   Result<LineRules> line_rules(const std::string& name) const;
   // Counts the request's lines among their pools' hot keys.
   void note_keys(const Request& request) const;
+  // The pools that sell the same units as this one, by the same key. It is among them.
+  std::vector<std::string> sharing_units_with(const std::string& name) const;
   // The pool of the entry that has the longest `retain`. The config must have all of them.
   std::string_view keeper_of(const Entry& entry) const;
 
