@@ -37,7 +37,7 @@ std::string format_time(Time time) {
 std::optional<Time> parse_time(const std::string& text) {
   cctz::time_point<std::chrono::microseconds> time;
   // The year has four digits, which keeps the microseconds within 64 bits.
-  if (text.find('-') != 4 || !cctz::parse("%Y-%m-%d%ET%H:%M:%E*S%Ez", text, cctz::utc_time_zone(), &time))
+  if (text.find('-') != 4 || !cctz::parse("%Y-%m-%dT%H:%M:%E*S%Ez", text, cctz::utc_time_zone(), &time))
     return std::nullopt;
   return std::chrono::ceil<Duration>(time);
 }

@@ -76,8 +76,7 @@ void Batch::open_pools() {
   for (const std::string& name : entries_.pools()) {
     const auto member = pools_.members().find(name);
     if (member == pools_.members().end()) {
-      unusable_[name] = Error(Code::unavailable,
-                              "the reservation has a part in the pool " + name + ", which the config lacks");
+      open_missing_pool(name);
       continue;
     }
     try {
@@ -91,6 +90,17 @@ void Batch::open_pools() {
       unusable_[name] = invalid.error();
     }
   }
+}
+
+// A retired pool is as one whose rows have all been deleted, so that its orders can still be refunded
+// elsewhere.
+void Batch::open_missing_pool(const std::string& name) {
+  if (sql::read_definitions(connection_)["stock/" + name].contains("retired")) {
+    state_.pools[name] = {.name = name};
+    return;
+  }
+  unusable_[name] =
+      Error(Code::unavailable, "the reservation has a part in the pool " + name + ", which the config lacks");
 }
 
 // `pipeline` has the locks that come before a workflow's.
@@ -300,6 +310,7 @@ void Batch::save(sql::Pipeline& pipeline) {
   }
   if (needs_keys || !written.empty()) connection_.write(std::exchange(pipeline, {}));
   for (const auto& [name, rows] : written) verify(name, rows, checks_reads(batches_.at(name)));
+  if (!written.empty()) write_rows(pipeline);
   save_entries(pipeline);
   for (auto& [name, pool] : batches_) pool.save(pipeline);
 }
@@ -314,16 +325,20 @@ bool Batch::pools_may_share_rows() const {
 }
 
 // If the writes have changed what the orders read after all, the batch is rejected, and so split until each
-// order sees the ones before it. An order that is alone is refused if it has taken more than there was.
+// order sees the ones before it. An order that is alone is refused if it has taken more than there was,
+// and sets the status if it has taken the last unit.
 void Batch::verify(const std::string& pool, const std::map<RowKey, Item>& written, bool checks_reads) {
   MatchedRows<Item>& items = state_.pool(pool).items;
   for (const auto& [row_key, found] : written) {
-    const Item& expected = *items.find(row_key);
+    Item& expected = *items.find(row_key);
     if (whole_units(found) == whole_units(expected) && (!checks_reads || reads_the_same(found, expected)))
       continue;
     if (decided_.size() > 1)
       throw sql::Failure(sql::Failure::Kind::rejected, "the requests of the batch depend on each other");
-    if (expected.taken == 0 || !found.available || *found.available >= 0) continue;
+    if (expected.taken == 0 || !found.available) continue;
+    if (*found.available < 1 && expected.available >= Units(1))
+      expected.unwritten.status = Item::Status::sold_out;
+    if (*found.available >= 0) continue;
     const Request& request = *decided_.front();
     for (const Entry::Item& line : slot_of(state_, request)->entry.items) {
       if (line.pool == pool && line.row_key == row_key)

@@ -48,6 +48,7 @@ class Batch {
   using Needs = std::map<std::string_view, std::vector<PoolBatch::Need>>;  // by pool
 
   void open_pools();
+  void open_missing_pool(const std::string& name);
   void load_expiry_actions(sql::Pipeline& pipeline);
   void read_tables(sql::Pipeline pipeline);
   void load_holds(std::span<const Request* const> requests);
@@ -71,7 +72,7 @@ class Batch {
   const ReservationStore store_;
   EntryLoader entries_;
   BatchState state_;
-  std::map<std::string, PoolBatch, std::less<>> batches_;  // for each of state_.pools
+  std::map<std::string, PoolBatch, std::less<>> batches_;  // for those of state_.pools that are not retired
   std::map<std::string, Error> unusable_;  // the pools that requests need, and that are not there
   std::vector<std::unique_ptr<ExpiryActions>> expiry_actions_;
   std::unordered_map<const Entry*, std::vector<Listing>> listed_;  // as the locked entries were stored

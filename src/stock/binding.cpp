@@ -212,7 +212,7 @@ void Binding::write_fraction(sql::Pipeline& pipeline, const RowKey& row_key, con
 void Binding::update(sql::Pipeline& pipeline, const std::map<RowKey, Item>& items, Time now) const {
   std::vector<std::vector<sql::KeyedTable::Change>> statements;
   for (const auto& [row_key, item] : items) {
-    if (item.unwritten.changes == 0) continue;
+    if (item.unwritten.changes == 0 && item.unwritten.status == Item::Status::unchanged) continue;
     std::vector<Item::Unwritten::Amounts> steps = item.unwritten.steps();
     if (item.unwritten.has_fraction) {
       write_fraction(pipeline, row_key, item);
@@ -221,6 +221,7 @@ void Binding::update(sql::Pipeline& pipeline, const std::map<RowKey, Item>& item
     statements.resize(std::max(statements.size(), steps.size()));
     for (std::size_t i = 0; i < steps.size(); ++i) {
       const bool is_last = i + 1 == steps.size();
+      steps[i].resize(columns_.size());
       steps[i].push_back(is_last ? item.unwritten.changes : 0);
       steps[i].push_back(static_cast<int>(is_last ? item.unwritten.status : Item::Status::unchanged));
       statements[i].push_back({row_key, std::move(steps[i])});

@@ -103,10 +103,24 @@ Slot* block_id(BatchState& batch, const Request& request) {
   return added;
 }
 
+// A claimed hold is a sale even while the database rejects its records. So a request that would not change a
+// sale is answered without writing them.
+std::optional<Result<Reservation>> answer_claimed(BatchState& batch, const Request& request,
+                                                  const Entry& entry) {
+  const auto has_record = [&](const Entry::Part& part) { return batch.pool(part.pool).has_record; };
+  if (entry.state != Entry::State::claimed || std::ranges::none_of(entry.parts, has_record))
+    return std::nullopt;
+  if (request.kind == Request::Kind::confirm) return replay_to(request, entry);
+  const bool expects_other = request.expect && request.expect != Reservation::State::confirmed;
+  if (request.kind == Request::Kind::extend || expects_other) return wrong_state(entry);
+  return std::nullopt;
+}
+
 Decision decide_on_entry(BatchState& batch, const Request& request, Slot& slot) {
   if (!slot.entry.is_reservation()) return id_reused();
   if (auto again = request.changes_lines() ? replay_change(batch, request, slot.entry) : std::nullopt)
     return *again;
+  if (auto answer = answer_claimed(batch, request, slot.entry)) return *answer;
   if (auto obstacle = finish_if_due(batch, request, slot)) return *obstacle;
   switch (request.kind) {
     case Request::Kind::confirm: return confirm(batch, request, slot);

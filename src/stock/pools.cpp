@@ -52,7 +52,8 @@ std::vector<std::string> Pools::sharing_units_with(const std::string& name) cons
 
 std::string_view Pools::keeper_of(const Entry& entry) const {
   const auto retain = [&](const Entry::Part& part) {
-    return (*members_.at(part.pool).binding)->config.retain;
+    const auto member = members_.find(part.pool);
+    return member == members_.end() ? Duration() : (*member->second.binding)->config.retain;
   };
   return std::ranges::max_element(entry.parts, {}, retain)->pool;
 }

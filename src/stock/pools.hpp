@@ -65,7 +65,7 @@ class Pools {
   void note_keys(const Request& request) const;
   // The pools that sell the same units as this one, by the same key. It is among them.
   std::vector<std::string> sharing_units_with(const std::string& name) const;
-  // The pool of the entry that has the longest `retain`. The config must have all of them.
+  // The pool of the entry that has the longest `retain`. A pool that the config lacks has the shortest.
   std::string_view keeper_of(const Entry& entry) const;
 
   // The rows of hotrow_reservation, under a table name for commit::Row.

@@ -224,7 +224,11 @@ struct Model {
   std::string change(const Request& request, Order& order) {
     if (!order.is_reservation()) return "id_reused";
     if (order.changes.contains(request.change)) return change_again(request, order);
-    if (order.state == "claimed") move(order, "confirmed");
+    if (order.state == "claimed") {
+      if (request.kind == Kind::confirm) return "confirmed again";
+      if (request.kind == Kind::extend || request.expect == Reservation::State::held) return "wrong_state";
+      move(order, "confirmed");
+    }
     if (order.state == "held" && order.deadline <= now) move(order, "expired");
     if (request.kind == Kind::finish) return order.state;
     if (request.changes_lines()) return change_lines(request, order);
