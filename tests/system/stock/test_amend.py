@@ -64,9 +64,9 @@ def test_a_paid_order_is_amended_only_on_purpose(pool, db):
     assert claim(db, "products", "a")
     assert pool.amend("a", {1: 3}).problem(409, "wrong_state")["state"] == "confirmed"
     assert pool.release_some("a", {1: 1}, expect="held").problem(409, "wrong_state")["state"] == "confirmed"
-    paid = pool.reservation("a").ok()
+    confirmed_at = eventually(lambda: pool.reservation("a").ok()["confirmed_at"])
     amended = pool.amend("a", {1: 3}, expect="confirmed").ok()
-    assert (amended["state"], amended["confirmed_at"]) == ("confirmed", paid["confirmed_at"])
+    assert (amended["state"], amended["confirmed_at"]) == ("confirmed", confirmed_at)
     assert pool.reservation("a").ok() == amended
     assert stock_levels(db)[1] == 7
 
@@ -185,6 +185,21 @@ def test_the_allowance_follows(hotrow, db, record):
     assert allows_exactly(3) and allows_exactly(5, key=2)
     pool.release("a").ok()
     assert allows_exactly(5)
+
+
+def test_an_order_from_before_the_limit_counts_once_it_grows(hotrow, db):
+    create_products(db, {1: 100})
+    before = Pool(hotrow.serve(db.config + PRODUCTS))
+    before.reserve({1: 4}, id="a", user="kim", hold_ms=HOUR_MS).ok()
+    assert before.instance.stop() == 0
+    pool = Pool(hotrow.serve(db.config + PRODUCTS + "per_user = 5"))
+    pool.amend("a", {1: 3}).ok()
+    pool.amend("a", {1: 6}).problem(409, "limit_reached")
+    pool.amend("a", {1: 4}).ok()
+    pool.reserve({1: 2}, user="kim").problem(409, "limit_reached")
+    pool.release("a").ok()
+    pool.reserve({1: 6}, user="kim").problem(409, "limit_reached")
+    pool.reserve({1: 5}, user="kim").ok()
 
 
 def test_records_follow(hotrow, db):

@@ -1,5 +1,7 @@
 """Promise S6: a reservation over several pools is taken, confirmed, claimed, released and expired as a whole."""
 
+import threading
+
 import pytest
 from harness import concurrently, eventually, in_background
 from harness.shop import (
@@ -162,7 +164,7 @@ def test_an_open_claim_keeps_the_other_pools_from_ending_the_hold(stock, db):
     assert not cancel.done()
     payment.commit()
     assert cancel.result().problem(409, "wrong_state")["state"] == "confirmed"
-    assert counts(db) == SOLD
+    eventually(lambda: counts(db) == SOLD)
 
 
 @pytest.fixture
@@ -404,6 +406,33 @@ def test_a_lock_in_one_pool_delays_only_the_orders_that_need_it(stock, db, locke
     admin.close()
     assert codes(call.result() for call in waiting) == {"ok": 2}
     assert counts(db) == {"stock": 1, "issued": 4, "uses": 4, "balance": 998, "frozen": 0}
+
+
+@pytest.mark.databases("mysql", "postgres")
+def test_an_order_gets_through_though_its_pools_are_never_free_at_once(stock, db):
+    """Promise S7."""
+    stop, started = threading.Event(), threading.Barrier(3)
+
+    def keep_writing(statement):
+        with db.connect() as writer:
+            started.wait()
+            while not stop.is_set():
+                writer.begin()
+                writer.execute(statement)
+                writer.query("SELECT SLEEP(0.03)" if db.kind == "mysql" else "SELECT pg_sleep(0.03)")
+                writer.commit()
+
+    statements = ["UPDATE product SET stock = stock WHERE id = 1", "UPDATE wallet SET balance = balance"]
+    writers = in_background(lambda: concurrently(keep_writing, statements))
+    try:
+        started.wait()
+        hold(stock, "a")
+        Pool(stock.instance).confirm("a").ok()
+        stock.release_some("a", {"products": {1: 1}, "points": {"kim": 100}}).ok()
+    finally:
+        stop.set()
+    writers.result()
+    assert counts(db) == SOLD | {"stock": 9, "balance": 800}
 
 
 @pytest.mark.databases("mysql", "postgres")
