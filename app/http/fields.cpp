@@ -46,6 +46,13 @@ std::vector<Field> Field::elements() const {
   return fields;
 }
 
+std::map<std::string, Key> Field::keys_by_name() const {
+  std::map<std::string, Key> keys;
+  for (const auto& member : object())
+    keys[member.key()] = Field(member.value(), prefix().append(member.key())).key();
+  return keys;
+}
+
 std::string Field::text() const {
   const auto found = json::if_text(*value_);
   if (!found) refuse("must be a string");

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -42,6 +43,8 @@ class Field {
   Duration milliseconds() const { return Duration(integer()); }
   Key key() const { return json::to_key(*value_, name_).value(); }
   std::string json_text() const { return json::write(*value_); }
+  // Refuses anything but an object whose members are keys.
+  std::map<std::string, Key> keys_by_name() const;
 
   // Throws an `invalid_request` that names this field, followed by `problem`.
   [[noreturn]] void refuse(std::string_view problem) const;

@@ -72,6 +72,12 @@ std::optional<Time> Query::time(std::string_view name) const {
   return parsed;
 }
 
+bool Query::skips_missing() const {
+  const auto missing = text("missing");
+  if (missing && missing != "skip") refuse_field("missing", "must be skip");
+  return missing.has_value();
+}
+
 std::vector<Key> Query::keys(const std::vector<std::string>& columns) const {
   std::vector<Key> found;
   for (const std::string& text : all("key"))

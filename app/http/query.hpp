@@ -20,6 +20,8 @@ class Query {
   std::optional<std::string> text(std::string_view name) const;
   std::optional<std::int64_t> integer(std::string_view name) const;
   std::optional<Time> time(std::string_view name) const;
+  // Whether it has `missing=skip`.
+  bool skips_missing() const;
   // Every `key`, of which there must be one at least. With several `columns`, each is a JSON array.
   std::vector<Key> keys(const std::vector<std::string>& columns) const;
 

@@ -33,11 +33,13 @@ Call<Response> stock_answer(Call<T> call) {
 std::vector<Line> read_lines(const Field& items, std::optional<std::int64_t> fallback = 1) {
   std::vector<Line> lines;
   for (const Field& item : items.elements()) {
-    item.allow_only({"pool", "key", "quantity"});
-    const auto pool = item.find("pool");
-    lines.push_back({.key = item["key"].key(),
-                     .quantity = fallback && !item.find("quantity") ? *fallback : item["quantity"].integer(),
-                     .pool = pool ? pool->text() : ""});
+    item.allow_only({"pool", "key", "any", "quantity", "data"});
+    Line& line = lines.emplace_back();
+    if (const auto any = item.find("any")) line.any = any->keys_by_name();
+    if (!line.any || item.find("key")) line.key = item["key"].key();
+    line.quantity = fallback && !item.find("quantity") ? *fallback : item["quantity"].integer();
+    if (const auto pool = item.find("pool")) line.pool = pool->text();
+    if (const auto data = item.find("data")) line.data = data->json_text();
   }
   return lines;
 }
@@ -56,8 +58,7 @@ std::optional<Reservation::State> expected_state(const Body& body) {
 Change read_change(const Body& body, std::optional<std::int64_t> fallback) {
   std::string id = body["id"].id();
   Change change(std::move(id), body["change"].id());
-  for (Line& line : read_lines(body["items"], fallback))
-    change.item(std::move(line.pool), std::move(line.key), line.quantity);
+  for (Line& line : read_lines(body["items"], fallback)) change.line(std::move(line));
   if (const auto expect = expected_state(body)) change.expect(*expect);
   if (const auto hold = body.find("hold_ms")) change.hold(hold->milliseconds());
   return change;
@@ -67,8 +68,7 @@ Call<Response> reserve(const Client& client, const Request& request) {
   const Stock stock = with_room(stock_of(client, request), request);
   const Body body(request, {"id", "items", "user", "hold_ms", "data"});
   Order order(body["id"].id());
-  for (Line& line : read_lines(body["items"]))
-    order.take(std::move(line.pool), std::move(line.key), line.quantity);
+  for (Line& line : read_lines(body["items"])) order.line(std::move(line));
   if (const auto user = body.find("user")) order.user(user->id());
   if (const auto hold = body.find("hold_ms")) order.hold(hold->milliseconds());
   if (const auto data = body.find("data")) order.data(data->json_text());
@@ -148,8 +148,10 @@ Call<Response> reservations(const Client& client, const Request& request) {
 
 Call<Response> levels(const Client& client, const Request& request) {
   const Pool pool = pool_of(client, request);
-  auto keys = Query(request, {"key"}).keys(client.config().stock.at(request.name).key);
-  return transform(pool.levels(std::move(keys)), [](const std::vector<Level>& found) {
+  const Query query(request, {"key", "data", "missing"});
+  auto keys = query.keys(client.config().stock.at(request.name).key);
+  LevelOptions options{.data = query.text("data"), .skips_missing = query.skips_missing()};
+  return transform(pool.levels(std::move(keys), std::move(options)), [](const std::vector<Level>& found) {
     json::Array list;
     for (const auto& [key, available] : found) {
       list.push_back(json::Object{{"key", json::from(key)}, {"available", json::from(available)}});

@@ -94,6 +94,8 @@ struct IntakeConfig {
   std::vector<std::string> key;
   std::string quantity;
   std::string pool;
+  std::string data;     // in each item: the line's own data
+  std::string release;  // in the message: if it is there and not null or false, the message releases its id
 };
 
 // What pools and workflows both have: a table whose rows hotrow changes, and events about that.
@@ -115,6 +117,12 @@ struct StockConfig : SourceConfig {
     std::string column;
     Value available;
     Value sold_out;
+    std::optional<Value> held;  // for a pool in which each row is one unit
+  };
+  // Lets a line ask for any rows that have some values in the columns `by`.
+  struct Any {
+    std::vector<std::string> by;
+    std::vector<std::string> order;  // columns, each of which may end with " DESC"
   };
   // A table of yours into which hotrow inserts a row for each line that is reserved.
   struct Record {
@@ -123,7 +131,7 @@ struct StockConfig : SourceConfig {
     bool keep_on_release = false;
   };
 
-  // One of three shapes: remaining; on_hand with held; used with capacity.
+  // At most one of three shapes: remaining; on_hand with held; used with capacity.
   std::string remaining;
   std::string on_hand;
   std::string held;
@@ -139,6 +147,21 @@ struct StockConfig : SourceConfig {
   bool gate = false;
   Duration retain = forever;
   std::optional<IntakeConfig> intake;
+
+  // Your own SQL. Without a shape, `available` needs `write`.
+  std::string available;
+  std::string available_to_user;
+  std::vector<std::string> write;
+
+  std::optional<Any> any;
+  std::string per_user_across;
+
+  // Whether it has one of the three shapes.
+  bool has_counts() const { return !remaining.empty() || !on_hand.empty() || !used.empty(); }
+  // Whether each row is one unit, such as a seat, and `status` says who has it.
+  bool has_single_units() const {
+    return status && !has_counts() && (status->held || available.empty() || write.empty());
+  }
 };
 
 // [counters.NAME]: a column whose adds gather in Redis and are flushed to SQL.
@@ -151,6 +174,12 @@ struct CounterConfig {
     std::map<std::string, std::string> headers;
   };
 
+  // A table of yours that has a row for each user's mark, with `once_per = "forever"`.
+  struct Record {
+    std::string table;
+    Values values;
+  };
+
   std::string table;
   std::vector<std::string> key;
   std::string column;
@@ -159,6 +188,7 @@ struct CounterConfig {
   std::optional<std::int64_t> floor;
   std::optional<Values> create;
   std::optional<Search> search;
+  std::optional<Record> record;
 };
 
 // [workflows.NAME]: the states of a column, and the actions that move a row between them.

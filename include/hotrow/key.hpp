@@ -26,6 +26,8 @@ class Key {
     parts_.reserve(sizeof...(parts));
     (parts_.push_back(to_part(parts)), ...);
   }
+  // Names no row. A line with a filter has this key.
+  Key() = default;
   // For a number of columns that is known only at run time.
   explicit Key(std::vector<Part> parts) : parts_(std::move(parts)) {}
 

@@ -51,6 +51,7 @@ struct Shortage {
   std::int64_t requested = 0;  // for a line that is amended, the increase
   Units available;
   std::string pool;  // empty if it is the pool that was called
+  std::string any;   // for a line with a filter, that as a JSON object; it then has no key
 };
 
 // Who brought a workflow's row into its present state.

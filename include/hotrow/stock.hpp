@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,12 +19,17 @@ class Endpoint;
 class Service;
 }  // namespace stock
 
+// Values for some of the columns in a pool's `any.by`: `{{"concert_id", 3}, {"zone", "B"}}`.
+using Any = std::map<std::string, Key>;
+
 // A quantity of one row.
 struct Line {
   Key key;
   std::int64_t quantity = 1;
-  std::string row;   // in answers: the pool's `include` columns as a JSON object, or empty
-  std::string pool;  // empty in the calls and answers of one Pool
+  std::string row;                  // in answers: the pool's `include` columns as a JSON object, or empty
+  std::string pool;                 // empty in the calls and answers of one Pool
+  std::optional<std::string> data;  // JSON text; without it the line has the order's
+  std::optional<Any> any;  // in requests, in place of `key`: takes the units from whichever rows match
 };
 
 // What to reserve: `Order("order-81").item(7, 2).user("u5").hold(10min)`. It only stores its values, and
@@ -37,7 +43,15 @@ class Order {
   Order& item(Key key, std::int64_t quantity = 1) { return take({}, std::move(key), quantity); }
   // Adds a line of this pool, for Client::stock().
   Order& take(std::string pool, Key key, std::int64_t quantity = 1) {
-    fields_.items.push_back({std::move(key), quantity, {}, std::move(pool)});
+    return line({.key = std::move(key), .quantity = quantity, .pool = std::move(pool)});
+  }
+  // Adds a line for any rows that match. The answer has a line for each row.
+  Order& any(Any filter, std::int64_t quantity = 1) {
+    return line({.quantity = quantity, .any = std::move(filter)});
+  }
+  // Adds a line in full, such as one with `data` of its own.
+  Order& line(Line whole) {
+    fields_.items.push_back(std::move(whole));
     return *this;
   }
   // Names the buyer. A pool with `per_user` requires it.
@@ -73,7 +87,7 @@ class Delivery {
 
   // Adds a line. The quantity must be positive.
   Delivery& item(Key key, std::int64_t quantity = 1) {
-    items_.push_back({std::move(key), quantity, {}, {}});
+    items_.push_back({.key = std::move(key), .quantity = quantity});
     return *this;
   }
 
@@ -105,7 +119,7 @@ class Adjustment {
   friend class Pool;
 
   Adjustment& add(Key key, std::int64_t units, bool is_count) {
-    items_.push_back({std::move(key), units, {}, {}});
+    items_.push_back({.key = std::move(key), .quantity = units});
     is_count_.push_back(is_count);
     return *this;
   }
@@ -155,7 +169,11 @@ class Change {
   Change& item(Key key, std::int64_t quantity = 1) { return item({}, std::move(key), quantity); }
   // Names a line of this pool, for Client::stock().
   Change& item(std::string pool, Key key, std::int64_t quantity) {
-    items_.push_back({std::move(key), quantity, {}, std::move(pool)});
+    return line({.key = std::move(key), .quantity = quantity, .pool = std::move(pool)});
+  }
+  // Names a line in full. In amend(), a line with a filter adds its quantity to what the reservation has.
+  Change& line(Line whole) {
+    items_.push_back(std::move(whole));
     return *this;
   }
   // For amend(): also moves the hold's deadline to this long from now.
@@ -225,6 +243,12 @@ struct Level {
   std::optional<Units> available;  // none when unlimited
 };
 
+// How to read levels.
+struct LevelOptions {
+  std::optional<std::string> data;  // JSON text, which a pool needs if its `available` reads `:data`
+  bool skips_missing = false;       // leaves out the keys that have no row, in place of `unknown_key`
+};
+
 // The calls on a reservation. Every change is answered after its SQL commit, and is idempotent. A reservation
 // may have lines in several pools, and has one state in all of them.
 //
@@ -291,7 +315,7 @@ class Pool : public Stock {
   // Reads a page of reservations. A cursor that no page of this list gave is `invalid_request`.
   Call<ReservationPage> reservations(const ReservationQuery& query) const;
   // Reads the levels of 1 to 5,000 keys, in their order, without locks. A missing row is `unknown_key`.
-  Call<std::vector<Level>> levels(std::vector<Key> keys) const;
+  Call<std::vector<Level>> levels(std::vector<Key> keys, LevelOptions options = {}) const;
 
   // Reads the pool's events, and waits for the first if the query says so. It is `gone` if events past
   // `after` are no longer kept. Cancelling ends the wait.

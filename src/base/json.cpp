@@ -164,6 +164,19 @@ bool same(const std::optional<std::string>& a, const std::optional<std::string>&
   return a == b || (a && b && parse(*a, "data").value() == parse(*b, "data").value());
 }
 
+std::string write_sorted(const Value& value) {
+  std::vector<std::string> parts;
+  if (const auto* array = value.if_array()) {
+    std::ranges::transform(*array, std::back_inserter(parts), write_sorted);
+    return fmt::format("[{}]", fmt::join(parts, ","));
+  }
+  if (!value.is_object()) return write(value);
+  for (const auto& member : value.get_object())
+    parts.push_back(write(from(std::string_view(member.key()))) + ':' + write_sorted(member.value()));
+  std::ranges::sort(parts);
+  return fmt::format("{{{}}}", fmt::join(parts, ","));
+}
+
 Value from(const Key& key) {
   const auto from_part = [](const Key::Part& part) {
     return std::visit([](const auto& alternative) { return Value(alternative); }, part);
@@ -242,10 +255,11 @@ Object from(const Error& error) {
   }
   if (!error.items.empty()) {
     Array& items = out["items"].emplace_array();
-    for (const auto& [key, requested, available, pool] : error.items) {
+    for (const auto& [key, requested, available, pool, any] : error.items) {
       Object& item = items.emplace_back(Object()).get_object();
       if (!pool.empty()) item["pool"] = pool;
-      item.insert({{"key", from(key)}, {"requested", requested}, {"available", from(available)}});
+      item[any.empty() ? "key" : "any"] = any.empty() ? from(key) : raw(any);
+      item.insert({{"requested", requested}, {"available", from(available)}});
     }
   }
   if (error.code == Code::wrong_state) out.insert({{"state", from(error.state)}, {"last", nullptr}});

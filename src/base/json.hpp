@@ -36,6 +36,8 @@ std::optional<std::string> text_member(const Object& object, std::string_view na
 std::optional<Error> normalise_data(std::optional<std::string>& data);
 // Whether two JSON texts differ in no more than the order of their members.
 bool same(const std::optional<std::string>& a, const std::optional<std::string>& b);
+// A text that is equal for exactly those values which differ in no more than that.
+std::string write_sorted(const Value& value);
 
 // These give a value in the form that the HTTP API and events use. An empty optional is null.
 Value from(const Key& key);

@@ -8,6 +8,7 @@
 #include "base/json.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "base/time.hpp"
 
 namespace hotrow {
 namespace {
@@ -21,6 +22,10 @@ Result<std::string> canonical_part(const Key::Part& part, KeyType type, std::str
   if (type == KeyType::uuid) {
     if (auto uuid = text ? canonical_uuid(*text) : std::nullopt) return std::move(*uuid);
     return bad_key(field, "a uuid");
+  }
+  if (type == KeyType::date) {
+    if (text && text->size() == 10 && parse_time(*text + "T00:00:00Z")) return *text;
+    return bad_key(field, "a date, such as \"2027-03-01\"");
   }
   if (const auto* number = std::get_if<std::int64_t>(&part)) return std::to_string(*number);
   if (const auto* number = std::get_if<std::uint64_t>(&part)) return std::to_string(*number);
@@ -112,6 +117,21 @@ std::vector<std::string> KeyShape::split(const RowKey& key) const {
   std::vector<std::string> parts;
   for (const json::Value& part : array->get_array()) parts.emplace_back(json::if_text(part).value_or(""));
   return parts;
+}
+
+Key KeyShape::to_key(const RowKey& own_key) const {
+  std::vector<Key::Part> parts;
+  for (std::string& part : split(key_within(own_key))) {
+    const bool is_integer = types_.at(parts.size()) == KeyType::integer;
+    if (const auto number = is_integer ? parse_integer<std::int64_t>(part) : std::nullopt) {
+      parts.emplace_back(*number);
+    } else if (const auto large = is_integer ? parse_integer<std::uint64_t>(part) : std::nullopt) {
+      parts.emplace_back(*large);
+    } else {
+      parts.emplace_back(std::move(part));
+    }
+  }
+  return Key(std::move(parts));
 }
 
 void KeyShape::sort(std::vector<RowKey>& keys) const {

@@ -10,11 +10,12 @@
 namespace hotrow {
 
 // A key in its one spelling, which is also how Redis and our tables store it: an integer in plain decimal, a
-// uuid in lower case with dashes, text as it is, and a composite key as a JSON array of those strings.
-// Two RowKeys can still name one row, where the column's collation ignores case or trailing spaces.
+// uuid in lower case with dashes, a date as YYYY-MM-DD, text as it is, and a composite key as a JSON array of
+// those strings. Two RowKeys can still name one row, where the column's collation ignores case or trailing
+// spaces.
 using RowKey = std::string;
 
-enum class KeyType { integer, text, uuid };
+enum class KeyType { integer, text, uuid, date };
 
 // The types of a table's key columns.
 class KeyShape {
@@ -29,6 +30,9 @@ class KeyShape {
   // Convert between a key and its parts, one for each column. Neither validates the parts.
   RowKey join(std::vector<std::string> parts) const;
   std::vector<std::string> split(const RowKey& key) const;
+
+  // The key of a row, as a caller would write it.
+  Key to_key(const RowKey& own_key) const;
 
   // Sorts keys or own keys as an index would, but text by its bytes whatever the collation.
   void sort(std::vector<RowKey>& keys) const;

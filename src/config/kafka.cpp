@@ -108,6 +108,8 @@ void read(Section& section, IntakeConfig& intake) {
   section.field("key", intake.key);
   section.field("quantity", intake.quantity);
   section.field("pool", intake.pool);
+  section.field("data", intake.data);
+  section.field("release", intake.release);
 }
 
 void validate_intake(const Config& config, const Setting& setting, const StockConfig& pool) {
@@ -115,7 +117,8 @@ void validate_intake(const Config& config, const Setting& setting, const StockCo
   require_topic(config, setting, intake.topic);
   for (const auto& [name, pointer] :
        {std::pair("id", &intake.id), std::pair("user", &intake.user), std::pair("items", &intake.items),
-        std::pair("quantity", &intake.quantity), std::pair("pool", &intake.pool)}) {
+        std::pair("quantity", &intake.quantity), std::pair("pool", &intake.pool),
+        std::pair("data", &intake.data), std::pair("release", &intake.release)}) {
     if (!pointer->empty()) require_pointer(setting / name, *pointer);
   }
   if (intake.key.size() != 1 && intake.key.size() != pool.key.size()) {
@@ -123,7 +126,9 @@ void validate_intake(const Config& config, const Setting& setting, const StockCo
         .refuse("it does not name the pool's key", "give a JSON pointer, or one for each key column");
   }
   for (const std::string& pointer : intake.key) require_pointer(setting / "key", pointer);
-  if (pool.per_user)
+  if (!intake.release.empty())
+    require_set(setting / "id", intake.id, "a JSON pointer to the id of the order to release");
+  if (pool.per_user || !pool.available_to_user.empty())
     require_set(setting / "user", intake.user, "a JSON pointer to the user, whom per_user needs");
   if (std::ranges::count(pool.publish, intake.topic, &PublishConfig::topic) > 0) {
     (setting / "topic").refuse("the pool would read its own events as orders", "publish to another topic");

@@ -15,9 +15,14 @@ void validate_shape(const Setting& setting, const StockConfig& pool) {
   const bool holds = !pool.on_hand.empty() || !pool.held.empty();
   const bool counts_up = !pool.used.empty() || !pool.capacity.empty();
   const int shapes = int{!pool.remaining.empty()} + int{holds} + int{counts_up};
-  if (shapes != 1) {
+  if (shapes > 1 || (shapes == 0 && !pool.status && pool.available.empty())) {
     setting.refuse(shapes == 0 ? "it names no stock column" : "it mixes shapes of stock",
-                   "set either remaining, or on_hand with held, or used with capacity");
+                   "set either remaining, or on_hand with held, or used with capacity, or status alone, or "
+                   "available with write");
+  }
+  if (shapes == 0 && !pool.status && pool.write.empty() && pool.sold.empty()) {
+    (setting / "available")
+        .refuse("nothing would lower it", "add write, with the statements that take and return units");
   }
   if (holds) {
     require_set(setting / "on_hand", pool.on_hand, "the column of units on hand, which held needs");
@@ -38,7 +43,14 @@ void validate_per_user(const Setting& setting, const std::variant<std::int64_t, 
   }
 }
 
-void validate_status(const Setting& setting, const StockConfig::Status& status) {
+void validate_status(const Setting& setting, const StockConfig& pool) {
+  const StockConfig::Status& status = *pool.status;
+  if (status.held && !pool.has_single_units())
+    (setting / "held")
+        .refuse("it is only for a pool in which each row is one unit",
+                "remove it, or remove the pool's count");
+  if (status.held == status.available)
+    (setting / "held").refuse("it is the same as available", "give the value of a unit that is on hold");
   require_set(setting / "column", status.column, "the column that holds the status");
   if (status.available == status.sold_out) {
     setting.refuse("available and sold_out are the same", "give them the column's two values");
@@ -59,6 +71,12 @@ void read(Section& section, StockConfig::Status& status) {
   section.field("column", status.column);
   if (const auto entry = section.require("available")) read(*entry, status.available);
   if (const auto entry = section.require("sold_out")) read(*entry, status.sold_out);
+  section.field("held", status.held);
+}
+
+void read(Section& section, StockConfig::Any& any) {
+  section.field("by", any.by);
+  section.field("order", any.order);
 }
 
 void read(Section& section, StockConfig::Record& record) {
@@ -85,13 +103,21 @@ void read(Section& section, StockConfig& pool) {
   section.field("gate", pool.gate);
   if (const auto entry = section.find("retain")) pool.retain = entry->duration_or_forever();
   section.field("intake", pool.intake);
+  section.field("available", pool.available);
+  section.field("available_to_user", pool.available_to_user);
+  section.field("write", pool.write);
+  section.field("any", pool.any);
+  section.field("per_user_across", pool.per_user_across);
 }
 
 void validate(const Config& config, const Setting& setting, const StockConfig& pool) {
   validate_source(config, setting, pool);
   validate_shape(setting, pool);
   if (pool.per_user) validate_per_user(setting / "per_user", *pool.per_user);
-  if (pool.status) validate_status(setting / "status", *pool.status);
+  if (pool.status) validate_status(setting / "status", pool);
+  if (!pool.per_user_across.empty() && !pool.per_user)
+    (setting / "per_user_across").refuse("there is no limit to count", "set per_user too");
+  if (pool.any) require_distinct(setting / "any" / "by", pool.any->by);
   if (pool.record) validate_record(setting / "record", *pool.record);
   if (pool.gate) require_redis(setting / "gate", config);
   require_positive_or_forever(setting / "retain", pool.retain);

@@ -51,9 +51,11 @@ Line read_item(const IntakeConfig& intake, const Part& item) {
     const Key key = json::to_key(part.value, part.place).value();
     parts.insert(parts.end(), key.parts().begin(), key.parts().end());
   }
-  return {.key = Key(std::move(parts)),
-          .quantity = intake.quantity.empty() ? 1 : item.at(intake.quantity).quantity(),
-          .pool = intake.pool.empty() ? "" : item.at(intake.pool).id()};
+  return {
+      .key = Key(std::move(parts)),
+      .quantity = intake.quantity.empty() ? 1 : item.at(intake.quantity).quantity(),
+      .pool = intake.pool.empty() ? "" : item.at(intake.pool).id(),
+      .data = intake.data.empty() ? std::nullopt : std::optional(json::write(item.at(intake.data).value))};
 }
 
 std::vector<Line> read_items(const IntakeConfig& intake, const Part& message) {
@@ -65,6 +67,12 @@ std::vector<Line> read_items(const IntakeConfig& intake, const Part& message) {
     lines.push_back(read_item(intake, {item, fmt::format("{}/{}", items.place, lines.size())}));
   }
   return lines;
+}
+
+bool is_release(const IntakeConfig& intake, const json::Value& message) {
+  boost::json::error_code absent;
+  const json::Value* flag = intake.release.empty() ? nullptr : message.find_pointer(intake.release, absent);
+  return flag && !flag->is_null() && *flag != json::Value(false);
 }
 
 Error message_too_large() {
@@ -165,11 +173,16 @@ void Inbound::read(const IntakeConfig& intake, const stock::FindPool& find_pool,
     order_.id = message.at(intake.id).id();
     id_kind_ = IdKind::known;
   }
+  if (is_release(intake, parsed)) {
+    order_.kind = stock::Request::Kind::release;
+    return;
+  }
   if (!intake.user.empty()) order_.user = message.at(intake.user).id();
   if (!order_.data) throw Exception(message_too_large());
   const stock::Request without_data{.pool = order_.pool, .id = order_.id, .user = order_.user};
   stock::Request valid = stock::validate(without_data, read_items(intake, message), find_pool).value();
   order_.lines = std::move(valid.lines);
+  order_.digest = std::move(valid.digest);
   order_.spans_pools = valid.spans_pools;
 }
 

@@ -11,6 +11,7 @@ namespace hotrow::sql {
 namespace {
 
 std::optional<KeyType> key_type(const Column& column) {
+  if (column.is_date()) return KeyType::date;
   switch (column.type) {
     case Column::Type::integer: return KeyType::integer;
     case Column::Type::text: return KeyType::text;
@@ -34,7 +35,7 @@ KeyShape shape_of(const Setting& setting, const std::vector<Column>& key) {
   for (const Column& column : key) {
     if (!key_type(column)) {
       setting.refuse(fmt::format(R"(column "{}" has the type "{}")", column.name, column.declared),
-                     "use a key that is an integer, text, a uuid or BINARY(16)");
+                     "use a key that is an integer, text, a date, a uuid or BINARY(16)");
     }
     types.push_back(*key_type(column));
   }

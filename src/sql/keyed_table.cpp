@@ -65,32 +65,34 @@ KeyedTable::KeyedTable(Connection& connection, const Setting& section, const std
                        const std::vector<std::string>& key, const std::string& where)
     : dialect_(connection.dialect()),
       table_(require_table(connection, section / "table", table)),
+      where_(where.empty() ? "1 = 1" : "(" + where + "\n)"),
       key_(dialect_, table_, section / "key", key) {
   if (const UniqueKey* unique = find_within(table_.unique_keys, key_)) {
-    by_key_ = lookup_through(*unique, key_);
+    by_key_ = lookup_through(unique, key_);
     return;
   }
-  const UniqueKey* conditional = where.empty() ? nullptr : find_conditional(table_, key_);
   primary_key_ = KeyColumns::primary_key(dialect_, table_);
-  if (!conditional || !primary_key_) {
+  if (where.empty() || !primary_key_) {
     (section / "key")
         .refuse(fmt::format("the key is not unique in table \"{}\"", table_.name),
                 table_.partial_keys.empty()
-                    ? "use the primary key, or add a unique index on the key's columns"
+                    ? "use the primary key, add a unique index on the key's columns, or give a pool or a "
+                      "workflow a `where` under which the key is unique"
                     : "use the primary key, or give a pool or a workflow its partial index's condition as "
                       "`where`");
   }
-  by_key_ = lookup_through(*conditional, key_);
-  by_key_.match += fmt::format(" AND ({}\n)", where);
-  by_primary_key_ = lookup_through(*find_within(table_.unique_keys, *primary_key_), *primary_key_);
+  by_key_ = lookup_through(find_conditional(table_, key_), key_);
+  by_key_.match += " AND " + where_;
+  by_primary_key_ = lookup_through(find_within(table_.unique_keys, *primary_key_), *primary_key_);
 }
 
-KeyedTable::Lookup KeyedTable::lookup_through(const UniqueKey& index, const KeyColumns& columns) const {
+KeyedTable::Lookup KeyedTable::lookup_through(const UniqueKey* index, const KeyColumns& columns) const {
   Lookup lookup{.joined_as = table_.quoted,
                 .match = columns.match(given_names(columns.columns().size(), 0, 0))};
   // MySQL would scan a small table, and so meet the locks on rows that nobody asked for.
-  if (dialect_.engine() == Engine::mysql)
-    lookup.joined_as += fmt::format(" FORCE INDEX ({})", dialect_.name(index.index));
+  if (dialect_.engine() == Engine::mysql && index)
+    lookup.hint = fmt::format(" FORCE INDEX ({})", dialect_.name(index->index));
+  lookup.joined_as += lookup.hint;
   return lookup;
 }
 
@@ -112,9 +114,8 @@ void KeyedTable::select(Pipeline& pipeline, std::span<const RowKey> keys, std::s
       (primary ? by_primary_key : by_key).add(*literals);
     }
   }
-  const std::string selected = fmt::format("{}{}, {}", key_.selected(),
-                                           primary_key_ ? ", " + primary_key_->selected() : "", expressions);
-  const OnRow on_row = row_reader(std::move(on_match));
+  const std::string selected = with_own_key(expressions);
+  const OnRow on_row = row_reader(std::move(on_match), true);
   for (const auto& [given, lookup] :
        {std::pair(&by_key, &by_key_), std::pair(&by_primary_key, &by_primary_key_)}) {
     if (given->empty()) continue;
@@ -124,6 +125,49 @@ void KeyedTable::select(Pipeline& pipeline, std::span<const RowKey> keys, std::s
   }
 }
 
+void KeyedTable::select_where(Pipeline& pipeline, std::string_view rest, std::string_view expressions,
+                              Lock lock, OnMatch on_match) const {
+  pipeline.add(fmt::format("SELECT 0, {} FROM {} WHERE {} AND {}{}", with_own_key(expressions), table_.quoted,
+                           where_, rest, locking(lock)),
+               row_reader(std::move(on_match), false));
+}
+
+std::string KeyedTable::select_as_t(std::span<const RowKey> own_keys, std::size_t first,
+                                    std::string_view expression) const {
+  ValuesTable given(dialect_, given_names(row_columns().columns().size(), 1, 0));
+  for (const RowKey& own_key : own_keys) {
+    std::vector<std::string> literals = row_literals(own_key);
+    literals.push_back(std::to_string(first++));
+    given.add(literals);
+  }
+  const Lookup& lookup = primary_key_ ? by_primary_key_ : by_key_;
+  return given.select(number(0), expression, table_.quoted + " t" + lookup.hint, lookup.match);
+}
+
+std::string KeyedTable::holds_as_t(std::string_view condition) const {
+  std::string same_row;
+  for (const Column& column : row_columns().columns())
+    same_row += fmt::format("t.{0} = {1}.{0} AND ", column.quoted, dialect_.name(table_.name));
+  return fmt::format("EXISTS (SELECT 1 FROM {} t WHERE {}{})", table_.quoted, same_row, condition);
+}
+
+std::string KeyedTable::some_rows(std::size_t count) const {
+  return fmt::format("(SELECT * FROM {} WHERE {} LIMIT {})", table_.quoted, where_, count);
+}
+
+std::vector<std::string> KeyedTable::key_literals(const RowKey& own_key) const {
+  return key_.literals(key_within(own_key)).value();
+}
+
+std::vector<std::string> KeyedTable::row_literals(const RowKey& own_key) const {
+  return row_columns().literals(primary_key_ ? primary_key_within(own_key).value() : own_key).value();
+}
+
+std::string KeyedTable::with_own_key(std::string_view expressions) const {
+  return fmt::format("{}{}, {}", key_.selected(), primary_key_ ? ", " + primary_key_->selected() : "",
+                     expressions);
+}
+
 std::string KeyedTable::locking(Lock lock) const {
   std::string clause = dialect_.lock(lock);
   if (dialect_.engine() == Engine::postgres && lock != Lock::none)
@@ -131,14 +175,14 @@ std::string KeyedTable::locking(Lock lock) const {
   return clause;
 }
 
-OnRow KeyedTable::row_reader(OnMatch on_match) const {
+OnRow KeyedTable::row_reader(OnMatch on_match, bool by_key) const {
   const auto matched = primary_key_ ? std::make_shared<std::set<std::size_t>>() : nullptr;
-  return [this, matched, on_match = std::move(on_match)](Row row) {
+  return [this, matched, by_key, on_match = std::move(on_match)](Row row) {
     const auto index = static_cast<std::size_t>(row.integer(0));
     RowKey key = key_.read(row.from(1));
     const Row rest = row.from(1 + key_.columns().size());
     if (!primary_key_) return on_match(index, std::move(key), rest);
-    if (!matched->insert(index).second)
+    if (by_key && !matched->insert(index).second)
       throw Failure(Failure::Kind::rejected, "more than one row that meets `where` has the key " + key);
     on_match(index, with_primary_key(key, primary_key_->read(rest)),
              rest.from(primary_key_->columns().size()));
@@ -153,7 +197,7 @@ void KeyedTable::select_hides_rows(Pipeline& pipeline, bool& may_hide) const {
 
 std::vector<RowKey> KeyedTable::first_keys(Connection& connection, std::size_t limit) const {
   std::string order;
-  std::string has_key = "1 = 1";
+  std::string has_key = primary_key_ ? where_ : "1 = 1";
   for (const Column& column : key_.columns()) {
     const std::string name = table_.quoted + '.' + dialect_.name(column.name);
     order += (order.empty() ? "" : ", ") + name;
@@ -183,9 +227,7 @@ void KeyedTable::update(Pipeline& pipeline, std::span<const Change> changes,
   ValuesTable given(dialect_, given_names(row_columns().columns().size(), changes.front().numbers.size(),
                                           changes.front().texts.size()));
   for (const Change& change : changes) {
-    auto literals = row_columns()
-                        .literals(primary_key_ ? primary_key_within(change.row_key).value() : change.row_key)
-                        .value();
+    auto literals = row_literals(change.row_key);
     for (const std::int64_t number : change.numbers) literals.push_back(std::to_string(number));
     for (const auto& text : change.texts) literals.push_back(text ? dialect_.text(*text) : "NULL");
     given.add(literals);

@@ -26,9 +26,9 @@ class KeyedTable {
     std::vector<std::optional<std::string>> texts;
   };
 
-  // Refuses `section`'s "table" or "key", with the fix, unless the key is of a usable type, and unique in
-  // the table or among the rows that meet `where`. In the second case a key finds only those rows, and two
-  // that match are rejected.
+  // Refuses `section`'s "table" or "key", with the fix, unless the key is of a usable type, and is unique in
+  // the table or comes with a `where`. In the second case a key finds only the rows that meet `where`, and
+  // two that match are rejected.
   KeyedTable(Connection& connection, const Setting& section, const std::string& table,
              const std::vector<std::string>& key, const std::string& where = {});
 
@@ -43,6 +43,22 @@ class KeyedTable {
   // Selects `expressions`, such as "a, b + 1", for each key that has a row.
   void select(Pipeline& pipeline, std::span<const RowKey> keys, std::string_view expressions, Lock lock,
               OnMatch on_match) const;
+
+  // The same for the rows that meet `where` and a condition. `rest` starts with that, and may go on with
+  // ORDER BY and LIMIT. Every `index` is 0.
+  void select_where(Pipeline& pipeline, std::string_view rest, std::string_view expressions, Lock lock,
+                    OnMatch on_match) const;
+
+  // A query that gives, for each own key that has a row, its place counted from `first`, and an expression in
+  // which the row is `t`.
+  std::string select_as_t(std::span<const RowKey> own_keys, std::size_t first,
+                          std::string_view expression) const;
+  // For select_where(): the condition that the row, as `t`, meets this condition.
+  std::string holds_as_t(std::string_view condition) const;
+  // A table of the first rows that meet `where`, to put after FROM.
+  std::string some_rows(std::size_t count) const;
+  // A literal for each column of the key of a row that was found.
+  std::vector<std::string> key_literals(const RowKey& own_key) const;
 
   // Asks whether row-level security may hide rows from us. Then a row that is not found may still exist.
   void select_hides_rows(Pipeline& pipeline, bool& may_hide) const;
@@ -64,16 +80,20 @@ class KeyedTable {
  private:
   struct Lookup {
     std::string joined_as;  // the table, with whatever makes the database use the index
+    std::string hint;       // that alone
     std::string match;
   };
 
-  Lookup lookup_through(const UniqueKey& index, const KeyColumns& columns) const;
+  std::string with_own_key(std::string_view expressions) const;
+  std::vector<std::string> row_literals(const RowKey& own_key) const;
+  Lookup lookup_through(const UniqueKey* index, const KeyColumns& columns) const;
   const KeyColumns& row_columns() const { return primary_key_ ? *primary_key_ : key_; }
   std::string locking(Lock lock) const;
-  OnRow row_reader(OnMatch on_match) const;
+  OnRow row_reader(OnMatch on_match, bool by_key) const;
 
   Dialect dialect_;
   Table table_;
+  std::string where_;
   KeyColumns key_;
   Lookup by_key_;
   std::optional<KeyColumns> primary_key_;  // only where the key is not unique in the whole table

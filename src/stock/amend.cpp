@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "stock/answers.hpp"
+#include "stock/any.hpp"
 #include "stock/order_checks.hpp"
 #include "stock/rules.hpp"
 
@@ -14,17 +15,20 @@ namespace {
 
 using Refusal = std::optional<Error>;
 
-Entry::Change change_of(BatchState& batch, const Request& request, Entry& entry) {
+Result<Entry::Change> change_of(BatchState& batch, const Request& request, Entry& entry) {
   Entry::Change change{.id = request.change,
                        .time = batch.now,
                        .is_release = request.kind == Request::Kind::release_some,
-                       .hold = request.hold};
-  for (const auto& [place, asked] : match_lines(batch, request, entry))
+                       .hold = request.hold,
+                       .digest = request.digest};
+  const auto lines = match_lines(batch, request, entry);
+  if (!lines) return lines.error();
+  for (const auto& [place, asked] : *lines)
     change.lines.push_back({place, asked, change.is_release ? -asked : asked - entry.items[place].quantity});
   return change;
 }
 
-std::vector<Move> moves_of(const Entry& entry, const Entry::Change& change) {
+std::vector<Move> moves_of(BatchState& batch, const Entry& entry, const Entry::Change& change) {
   std::vector<Move> moves;
   for (const auto& [place, asked, difference] : change.lines) {
     if (difference == 0) continue;
@@ -34,11 +38,7 @@ std::vector<Move> moves_of(const Entry& entry, const Entry::Change& change) {
                      .quantity = difference * sign,
                      .sold_before = entry.is_held() ? 0 : entry.items[place].quantity});
   }
-  return moves;
-}
-
-std::vector<Move> increases_among(std::vector<Move> moves) {
-  std::erase_if(moves, [](const Move& move) { return move.each.held + move.each.sold < 0; });
+  if (change.hold) std::ranges::copy(batch.deadline_moves(entry, moves), std::back_inserter(moves));
   return moves;
 }
 
@@ -81,11 +81,10 @@ std::optional<Decision> find_obstacle(BatchState& batch, const Request& request,
                                       const Entry::Change& change) {
   if (auto refusal = check_has_units(request, entry, change)) return *refusal;
   if (auto refusal = check_size(entry, change)) return *refusal;
-  const std::vector<Move> moves = moves_of(entry, change);
-  const std::vector<Move> increases = increases_among(moves);
-  if (auto refusal = check_known(batch, request, entry, increases)) return *refusal;
+  const std::vector<Move> moves = moves_of(batch, entry, change);
+  if (auto refusal = check_known(batch, request, entry, moves)) return *refusal;
   if (auto locked = batch.locked_rows(entry, moves)) return *locked;
-  if (auto refusal = check_taking(batch, request, entry, increases)) return *refusal;
+  if (auto obstacle = check_taking(batch, request, entry, moves)) return obstacle;
   if (auto refusal = batch.check_moves(entry, moves)) return *refusal;
   return std::nullopt;
 }
@@ -108,8 +107,33 @@ Entry with_change(BatchState& batch, Entry entry, const Entry::Change& change) {
 void start_counting(BatchState& batch, Entry& entry, std::span<const Move> moves) {
   for (const Move& move : moves) {
     PoolState& pool = batch.pool(entry.items[move.place].pool);
-    if (pool.limits_users && !entry.part(pool.name)->counted) pool.start_counting(entry);
+    if (move.takes() && pool.limits_users && !entry.part(pool.name)->counted) pool.start_counting(entry);
   }
+}
+
+Decision apply_change(BatchState& batch, const Request& request, BatchState::Slot& slot) {
+  Entry before = slot.entry;
+  const Result<Entry::Change> asked = change_of(batch, request, before);
+  if (!asked) return asked.error();
+  const Entry::Change& change = *asked;
+  if (auto obstacle = find_obstacle(batch, request, before, change)) return *obstacle;
+
+  Entry after = with_change(batch, before, change);
+  std::map<std::string, event::NewEvent> events;
+  for (const OrderLine& line : request.lines) {
+    if (events.contains(line.pool)) continue;
+    if (auto refusal = (events[line.pool] = amended_event(after, line.pool)).check_size()) return *refusal;
+  }
+
+  const std::vector<Move> moves = moves_of(batch, before, change);
+  start_counting(batch, before, moves);
+  after.parts = before.parts;
+  slot.entry = std::move(after);
+  batch.apply(slot, moves);
+  for (auto& [pool, event] : events) batch.pool(pool).events.push_back(std::move(event));
+  batch.touch(slot);
+  if (whole_lines(slot.entry, {}).empty()) conclude(batch, slot, Entry::State::released);
+  return answer_to(request, slot.entry);
 }
 
 }  // namespace
@@ -122,7 +146,7 @@ std::optional<Result<Reservation>> replay_change(BatchState& batch, const Reques
   for (const Entry::Change::Line& line : change->lines) earlier.push_back({line.place, line.asked});
   const bool is_release = request.kind == Request::Kind::release_some;
   if (change->is_release == is_release && change->hold == request.hold &&
-      asks_the_same(batch, request, entry, earlier))
+      asks_the_same(batch, request, entry, earlier, change->digest))
     return replay_to(request, entry);
   return Error(Code::id_reused, "this change was used for a different request");
 }
@@ -132,26 +156,8 @@ Decision change_lines(BatchState& batch, const Request& request, BatchState::Slo
   for (const OrderLine& line : request.lines) {
     if (!slot.entry.part(line.pool) && batch.is_taken(request.id, line.pool)) return id_reused();
   }
-  Entry before = slot.entry;
-  const Entry::Change change = change_of(batch, request, before);
-  if (auto obstacle = find_obstacle(batch, request, before, change)) return *obstacle;
-
-  Entry after = with_change(batch, before, change);
-  std::map<std::string, event::NewEvent> events;
-  for (const OrderLine& line : request.lines) {
-    if (events.contains(line.pool)) continue;
-    if (auto refusal = (events[line.pool] = amended_event(after, line.pool)).check_size()) return *refusal;
-  }
-
-  const std::vector<Move> moves = moves_of(before, change);
-  start_counting(batch, before, increases_among(moves));
-  after.parts = before.parts;
-  slot.entry = std::move(after);
-  batch.apply(slot, moves);
-  for (auto& [pool, event] : events) batch.pool(pool).events.push_back(std::move(event));
-  batch.touch(slot);
-  if (whole_lines(slot.entry, {}).empty()) conclude(batch, slot, Entry::State::released);
-  return answer_to(request, slot.entry);
+  return with_chosen_rows(batch, request, &slot.entry,
+                          [&](const Request& chosen) { return apply_change(batch, chosen, slot); });
 }
 
 }  // namespace hotrow::stock

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/log.hpp"
 #include "base/time.hpp"
 #include "base/units.hpp"
 #include "stock/answers.hpp"
@@ -26,8 +27,21 @@ std::optional<std::int64_t> whole_units(const Item& item) {
 }
 
 bool reads_the_same(const Item& a, const Item& b) {
-  return std::tie(a.listed, a.opens_at, a.closes_at, a.per_user, a.included) ==
-         std::tie(b.listed, b.opens_at, b.closes_at, b.per_user, b.included);
+  return std::tie(a.listed, a.opens_at, a.closes_at, a.per_user, a.included, a.record_values) ==
+         std::tie(b.listed, b.opens_at, b.closes_at, b.per_user, b.included, b.record_values);
+}
+
+// The first time, the request is only tried again.
+[[noreturn]] void refuse_write(const Binding& binding, const Request& request, const Probe& probe,
+                               const Estimate& estimate, const std::optional<Units>& found) {
+  const std::string detail = fmt::format(
+      "{}: write is wrong, so nothing was committed: available of the row {} should be {} after it, and is "
+      "{}",
+      binding.source, key_within(probe.row_key), to_string(estimate.value.value()),
+      found ? to_string(*found) : "NULL");
+  if (!binding.has_failed_before(request.id)) throw sql::Failure(sql::Failure::Kind::conflict, detail);
+  log::error("{}", detail);
+  throw Exception(Code::rejected, detail);
 }
 
 }  // namespace
@@ -63,11 +77,14 @@ void Batch::load(std::span<const Request* const> requests) {
     for (auto& [name, pool] : batches_) pool.select_rows(pipeline, needs[name]);
     read_tables(std::exchange(pipeline, {}));
   }
+  if (std::ranges::any_of(requests, &Request::has_filter)) load_candidates(needs);
+  for (auto& [name, pool] : batches_) pool.select_unlocked_rows(pipeline, !listed_.empty());
   for (auto& [name, pool] : batches_) {
-    pool.select_unlocked_rows(pipeline, !listed_.empty());
     pool.select_user_counts(pipeline, needs[name]);
+    pool.select_estimates(pipeline, needs[name]);
   }
   read_tables(std::move(pipeline));
+  for (auto& [name, pool] : batches_) pool.finish_loading();
   load_holds(requests);
   stepwise_until_ = Clock::now() + commit::longest_stepwise_batch;
 }
@@ -114,6 +131,15 @@ void Batch::load_expiry_actions(sql::Pipeline& pipeline) {
   }
 }
 
+void Batch::load_candidates(Needs& needs) {
+  sql::Pipeline pipeline;
+  for (auto& [name, pool] : batches_) pool.select_candidates(pipeline, needs[name], state_.now);
+  read_tables(std::exchange(pipeline, {}));
+  for (auto& [name, pool] : batches_) pool.select_other_candidates(pipeline, state_.now);
+  read_tables(std::move(pipeline));
+  for (auto& [name, pool] : batches_) needs[name] = pool.with_likely_rows(needs[name]);
+}
+
 // To wait for one pool's table would keep the other pools waiting too.
 void Batch::read_tables(sql::Pipeline pipeline) {
   if (batches_.size() > 1) return connection_.read_without_waiting(std::move(pipeline));
@@ -155,8 +181,9 @@ Batch::Needs Batch::needs_of(std::span<const Request* const> requests) {
     for (const Entry::Item& line : entry.items) {
       if (!slot.is_locked || line.quantity == 0 || !batches_.contains(line.pool)) continue;
       const bool counts =
-          entry.user && (entry.part(line.pool)->counted || state_.pool(line.pool).limits_users);
-      needs[line.pool].push_back({&line.row_key, counts ? &*entry.user : nullptr});
+          entry.user && (entry.part(line.pool)->counted || state_.pool(line.pool).has_user_limit());
+      needs[line.pool].push_back(
+          {&line.row_key, counts ? &*entry.user : nullptr, false, &entry.data_of(line), &line});
     }
   }
   return needs;
@@ -169,8 +196,15 @@ void Batch::add_needs(Needs& needs, const Request& request) {
   const auto& user = slot ? slot->entry.user : request.user;
   for (const OrderLine& line : request.lines) {
     if (!batches_.contains(line.pool)) continue;
-    const bool counts = takes && user && state_.pool(line.pool).limits_users;
-    needs[line.pool].push_back({&line.canonical, counts ? &*user : nullptr, takes});
+    if (line.filter && !takes) continue;
+    const bool counts = takes && user && state_.pool(line.pool).has_user_limit();
+    needs[line.pool].push_back({.key = line.filter ? nullptr : &line.canonical,
+                                .user = counts ? &*user : nullptr,
+                                .takes = takes,
+                                .data = line.data ? &line.data
+                                        : slot    ? &slot->entry.data
+                                                  : &request.data,
+                                .filtered = line.filter ? &line : nullptr});
   }
 }
 
@@ -186,11 +220,14 @@ BatchState Batch::peek(std::span<const Request* const> requests) && {
   pipeline.add("SELECT " + std::string(connection_.dialect().now_ms()),
                [this](sql::Row row) { state_.now = from_ms(row.integer(0)); });
   pool.select_rows(pipeline, needs[name], sql::Lock::none);
-  if (state_.pool(name).limits_users) connection_.run(std::exchange(pipeline, {}));
+  if (state_.pool(name).has_user_limit() || state_.pool(name).has_available)
+    connection_.run(std::exchange(pipeline, {}));
   pool.select_user_counts(pipeline, needs[name]);
+  pool.select_estimates(pipeline, needs[name]);
   entries_.select(pipeline);
   connection_.run(std::move(pipeline));
   entries_.fill(state_);
+  pool.finish_loading();
   return std::move(state_);
 }
 
@@ -255,10 +292,16 @@ bool Batch::refresh_if_stale(const Request& request, const BatchState::Slot* slo
   if (state_.changes == 0) return true;
   // A constraint must see a reservation's first change, which a second one would otherwise cancel out.
   bool is_stale = slot && !request.brings_id() && slot->changed_at > written_at_;
+  // `write` runs once for a batch.
+  const auto has_writes = [&](const Entry::Part& part) { return state_.pool(part.pool).has_writes; };
+  if (is_stale && std::ranges::any_of(slot->entry.parts, has_writes)) return false;
   Needs needs;
   const auto depends = [](const auto& pool) { return pool.second.binding().reads_own_writes(); };
-  if ((!slot || request.kind == Request::Kind::amend) && std::ranges::any_of(batches_, depends))
-    add_needs(needs, request);
+  if (std::ranges::any_of(batches_, depends)) {
+    if (!slot || request.kind == Request::Kind::amend) add_needs(needs, request);
+    if (slot && slot->entry.is_open() && !request.brings_id()) add_record_needs(needs, slot->entry);
+  }
+  for (auto& [name, some] : needs) some = batches_.find(name)->second.with_all_candidates(some);
   for (const auto& [name, some] : needs)
     is_stale = is_stale || batches_.find(name)->second.is_stale(some, state_.changes);
   if (!is_stale) return true;
@@ -268,6 +311,16 @@ bool Batch::refresh_if_stale(const Request& request, const BatchState::Slot* slo
   for (const auto& [name, some] : needs) batches_.find(name)->second.refresh(pipeline, some, state_.changes);
   connection_.write(std::move(pipeline));
   return true;
+}
+
+// The records of a hold copy its rows as they are when it is confirmed.
+void Batch::add_record_needs(Needs& needs, const Entry& entry) {
+  for (const Entry::Item& line : entry.items) {
+    const auto pool = batches_.find(line.pool);
+    if (line.quantity == 0 || pool == batches_.end()) continue;
+    const auto& record = pool->second.binding().record();
+    if (record && !record->row_columns().empty()) needs[line.pool].push_back({.key = &line.row_key});
+  }
 }
 
 template <class Answer>
@@ -308,7 +361,13 @@ void Batch::save(sql::Pipeline& pipeline) {
     if (has_orders && state_.changes > 0 && (checks_reads(pool) || pools_may_share_rows()))
       pool.select_written_rows(pipeline, written[name]);
   }
-  if (needs_keys || !written.empty()) connection_.write(std::exchange(pipeline, {}));
+  bool has_outcomes = false;
+  for (auto& [name, pool] : batches_) has_outcomes = pool.select_outcomes(pipeline) || has_outcomes;
+  if (needs_keys || has_outcomes || !written.empty()) connection_.write(std::exchange(pipeline, {}));
+  for (const auto& [name, pool] : batches_) {
+    verify_estimates(state_.pool(name).user_estimates, pool.user_values(), pool.binding());
+    verify_estimates(state_.pool(name).estimates, pool.values(), pool.binding());
+  }
   for (const auto& [name, rows] : written) verify(name, rows, checks_reads(batches_.at(name)));
   if (!written.empty()) write_rows(pipeline);
   save_entries(pipeline);
@@ -333,19 +392,50 @@ void Batch::verify(const std::string& pool, const std::map<RowKey, Item>& writte
     Item& expected = *items.find(row_key);
     if (whole_units(found) == whole_units(expected) && (!checks_reads || reads_the_same(found, expected)))
       continue;
-    if (decided_.size() > 1)
-      throw sql::Failure(sql::Failure::Kind::rejected, "the requests of the batch depend on each other");
-    if (expected.taken == 0 || !found.available) continue;
+    const Request& request = lone_request();
+    if (expected.taken == 0 || !found.available || state_.pool(pool).has_available) continue;
     if (*found.available < 1 && expected.available >= Units(1))
       expected.unwritten.status = Item::Status::sold_out;
     if (*found.available >= 0) continue;
-    const Request& request = *decided_.front();
-    for (const Entry::Item& line : slot_of(state_, request)->entry.items) {
-      if (line.pool == pool && line.row_key == row_key)
-        throw Exception(
-            sold_out({shortage_of(request, line, expected.taken, *found.available + expected.taken)}));
-    }
+    const Entry::Item& line = line_of(request, pool, row_key);
+    throw Exception(
+        sold_out({shortage_of(request, line, expected.taken, *found.available + expected.taken)}));
   }
+}
+
+// So a pool never takes its `available` below zero, and a `write` that fails to lower it never commits. An
+// `available_to_user` need not fall, since it may count rows that the application writes later.
+void Batch::verify_estimates(const Estimates& estimates, const ProbeValues& values, const Binding& binding) {
+  for (const auto& [probe, found] : values) {
+    const Estimate& estimate = estimates.at(probe);
+    const Estimate::Outcome outcome = estimate.judge(found);
+    if (outcome == Estimate::Outcome::as_expected) continue;
+    if (probe.user && (outcome == Estimate::Outcome::too_high || estimate.taken == 0)) continue;
+    const Request& request = lone_request();
+    const Entry::Item& line = line_of(request, binding.name, probe.row_key);
+    if (outcome == Estimate::Outcome::too_high) refuse_write(binding, request, probe, estimate, found);
+    if (!probe.user) {
+      const std::int64_t units = estimate.taken > 0 ? estimate.taken : line.quantity;
+      throw Exception(sold_out({shortage_of(request, line, units, *found + units)}));
+    }
+    Error error(Code::limit_reached, "the order would take the user past the limit");
+    add_key(error, request, line.pool, line.key);
+    throw Exception(std::move(error));
+  }
+}
+
+// The only request that the batch has decided. If there are more, it rejects the batch, which is then split.
+const Request& Batch::lone_request() const {
+  if (decided_.size() == 1) return *decided_.front();
+  throw sql::Failure(sql::Failure::Kind::rejected, "the requests of the batch depend on each other");
+}
+
+const Entry::Item& Batch::line_of(const Request& request, const std::string& pool, const RowKey& row_key) {
+  const std::vector<Entry::Item>& lines = slot_of(state_, request)->entry.items;
+  const auto line = std::ranges::find_if(
+      lines, [&](const Entry::Item& each) { return each.pool == pool && each.row_key == row_key; });
+  HOTROW_ASSERT(line != lines.end());
+  return *line;
 }
 
 void Batch::save_entries(sql::Pipeline& pipeline) {

@@ -50,10 +50,12 @@ class Batch {
   void open_pools();
   void open_missing_pool(const std::string& name);
   void load_expiry_actions(sql::Pipeline& pipeline);
+  void load_candidates(Needs& needs);
   void read_tables(sql::Pipeline pipeline);
   void load_holds(std::span<const Request* const> requests);
   Needs needs_of(std::span<const Request* const> requests);
   void add_needs(Needs& needs, const Request& request);
+  void add_record_needs(Needs& needs, const Entry& entry);
 
   std::optional<Error> find_unusable_pool(const Request& request, const BatchState::Slot* slot) const;
   template <class Answer>
@@ -65,6 +67,9 @@ class Batch {
 
   bool pools_may_share_rows() const;
   void verify(const std::string& pool, const std::map<RowKey, Item>& written, bool checks_reads);
+  void verify_estimates(const Estimates& estimates, const ProbeValues& values, const Binding& binding);
+  const Request& lone_request() const;
+  const Entry::Item& line_of(const Request& request, const std::string& pool, const RowKey& row_key);
   void save_entries(sql::Pipeline& pipeline);
 
   sql::Connection& connection_;

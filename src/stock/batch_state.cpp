@@ -60,6 +60,15 @@ void BatchState::apply(Slot& slot, std::span<const Move> moves) {
   for (const Move& move : moves) pool(slot.entry.items[move.place].pool).apply(slot.entry, move, changes);
 }
 
+std::vector<Move> BatchState::deadline_moves(const Entry& entry, std::span<const Move> others) {
+  std::vector<Move> moves = whole_lines(entry, {});
+  std::erase_if(moves, [&](const Move& move) {
+    return !pool(entry.items[move.place].pool).has_writes ||
+           std::ranges::binary_search(others, move.place, {}, &Move::place);
+  });
+  return moves;
+}
+
 void BatchState::touch(Slot& slot) {
   HOTROW_ASSERT(slot.is_locked);
   slot.changed = true;

@@ -14,7 +14,7 @@
 namespace hotrow::stock {
 
 // The rows of a request that cannot be decided, since someone else has locked some of them. Each list is by
-// pool.
+// pool. If both are empty, the request only needs the fresh reads of the next batch.
 struct LockedRows {
   std::map<std::string, std::vector<RowKey>> needed;
   std::map<std::string, std::vector<RowKey>> locked;
@@ -43,6 +43,8 @@ struct BatchState {
   std::optional<Error> check_moves(const Entry& entry, std::span<const Move> moves);
   // Makes moves that have been checked.
   void apply(Slot& slot, std::span<const Move> moves);
+  // The moves that tell each `write` of a new deadline, for the lines that `others` leave out.
+  std::vector<Move> deadline_moves(const Entry& entry, std::span<const Move> others = {});
   // Has the entry saved, as last changed now. Call it after adding the change's events.
   void touch(Slot& slot);
 

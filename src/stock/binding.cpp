@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "sql/condition.hpp"
 #include "stock/batch_state.hpp"
@@ -12,16 +13,14 @@
 #include "stock/pool_store.hpp"
 
 namespace hotrow::stock {
-namespace {
 
-std::optional<Units> read_units(sql::Row::Cell cell) {
-  if (!cell) return std::nullopt;
-  if (const auto units = parse_units(*cell)) return units;
-  throw sql::Failure(sql::Failure::Kind::rejected,
-                     fmt::format("a count of the row is '{}', not a number", *cell));
+RowKey group_of(std::string_view value) {
+  return '\x1e' + (value.size() < limits::key_bytes ? std::string(value) : digest_of(value));
 }
 
-}  // namespace
+std::optional<std::string> value_of_group(const RowKey& group) {
+  return group.starts_with('\x1e') ? std::optional(group.substr(1)) : std::nullopt;
+}
 
 Binding::Binding(sql::Connection& connection, const sql::Codec& codec, std::string pool,
                  const StockConfig& settings, const std::map<std::string, StockConfig>& pools)
@@ -45,10 +44,16 @@ Binding::Binding(sql::Connection& connection, const sql::Codec& codec, std::stri
   }
   selected_ = fmt::format("{}, {}, {}, {}", table_.listed(), bound(opens_at_, "opens_at", config.opens_at),
                           bound(closes_at_, "closes_at", config.closes_at), per_user);
+  selected_ +=
+      ", " + (config.per_user_across.empty()
+                  ? "NULL"
+                  : codec.selected(described.column(section / "per_user_across", config.per_user_across)));
   bind_counts(section);
-  selected_ += table_.included();
   if (config.status) bind_status(connection, section / "status");
-  if (config.record) record_.emplace(connection, table_, section / "record", *config.record, pools);
+  if (config.record) record_.emplace(connection, table_, section / "record", config, pools);
+  selected_ += (record_ ? record_->selected() : "") + table_.included();
+  if (config.any) any_.emplace(table_, section / "any", *config.any);
+  bind_user_sql(connection, section);
   dependence_ = find_dependence();
   reads_own_writes_ = dependence_ >= Dependence::same_row || empty_state().counts_records;
   defined_.emplace("stock", name, definition());
@@ -62,6 +67,7 @@ Binding::Dependence Binding::find_dependence() const {
   }
   if (config.per_user && std::holds_alternative<std::string>(*config.per_user))
     read.push_back(std::get<std::string>(*config.per_user));
+  if (record_) std::ranges::transform(record_->row_columns(), std::back_inserter(read), &sql::Column::name);
   const auto sees_changes = [&](const sql::Column& column) {
     const auto is_it = [&](const std::string& setting) { return table.find(setting) == &column; };
     return table_.follows_changes(column) &&
@@ -73,7 +79,8 @@ Binding::Dependence Binding::find_dependence() const {
     return Dependence::any_row;
   }
   if (std::ranges::any_of(table.columns, sees_changes))
-    return reads_others || table.has_triggers || record_ ? Dependence::any_row : Dependence::same_row;
+    return reads_others || table.has_triggers || record_ || writes_ ? Dependence::any_row
+                                                                    : Dependence::same_row;
   const bool is_plain = read.empty() && config.where.empty() && !table.has_triggers && !record_;
   return is_plain ? Dependence::none : Dependence::unknown;
 }
@@ -82,6 +89,14 @@ sql::Definition Binding::definition() const {
   sql::Definition definition = table_.definition();
   for (const CountColumn& count : columns_)
     definition[count.setting] = table_.table().find(count.column)->name;
+  if (config.has_single_units()) {
+    const StockConfig::Status& status = *config.status;
+    definition["status of a unit"] = fmt::format(
+        "{}: {}, {}, {}", table_.table().find(status.column)->name, sql::to_text(status.available),
+        sql::to_text(status.held.value_or(status.sold_out)), sql::to_text(status.sold_out));
+  }
+  if (!config.per_user_across.empty())
+    definition["per_user_across"] = table_.table().find(config.per_user_across)->name;
   if (record_) definition.merge(record_->definition());
   if (empty_state().compares_users) definition["equality of users"] = record_->users()->rule();
   return definition;
@@ -127,7 +142,8 @@ void Binding::count_holds(sql::Connection& connection, std::span<const Entry> ho
   record_->users()->select_keys(pipeline, users, batch.user_keys);
   connection.run(std::exchange(pipeline, {}));
   for (const Entry& hold : owned) {
-    for (const Move& move : whole_lines(hold, {})) batch.total_of(*hold.user, hold.items[move.place].row_key);
+    for (const Move& move : whole_lines(hold, {}))
+      batch.total_of(*hold.user, hold.items[move.place].counted_as());
   }
   store.select_allowances(pipeline, batch);
   connection.run(std::exchange(pipeline, {}));
@@ -151,8 +167,7 @@ void Binding::bind_counts(const Setting& section) {
     table_.claim(setting, column);
     const std::string before =
         columns_[i].null_is_unlimited ? column.quoted : "COALESCE(" + column.quoted + ", 0)";
-    assignments_ +=
-        fmt::format("{}{} = {} + {}", i == 0 ? "" : ", ", column.quoted, before, sql::KeyedTable::number(i));
+    assignments_ += fmt::format(", {} = {} + {}", column.quoted, before, sql::KeyedTable::number(i));
     selected_ += ", " + column.quoted;
   }
 }
@@ -164,16 +179,72 @@ void Binding::bind_status(sql::Connection& connection, const Setting& setting) {
       table_.require_literal(connection, setting / "available", column, config.status->available);
   const auto sold_out =
       table_.require_literal(connection, setting / "sold_out", column, config.status->sold_out);
+  if (config.has_single_units()) {
+    const auto held = config.status->held
+                          ? table_.require_literal(connection, setting / "held", column, *config.status->held)
+                          : sold_out;
+    // The numbers are those of Item::Status. Without a value for `held`, no unit has that status.
+    selected_ +=
+        fmt::format(", CASE WHEN {0} = {1} THEN 1 WHEN {0} = {2} THEN 2 WHEN {0} = {3} THEN 3 ELSE 4 END",
+                    column.quoted, available, sold_out, held);
+    assignments_ +=
+        fmt::format(", {0} = CASE {1} WHEN 1 THEN {2} WHEN 2 THEN {3} WHEN 3 THEN {4} ELSE {0} END",
+                    column.quoted, sql::KeyedTable::number(columns_.size() + 1), available, sold_out, held);
+    unit_is_available_ = fmt::format("{} = {}", column.quoted, available);
+    return;
+  }
   assignments_ += fmt::format(
       ", {0} = CASE WHEN {1} = {4} AND {0} = {3} THEN {2} WHEN {1} = {5} AND {0} = {2} THEN {3} ELSE {0} END",
       column.quoted, sql::KeyedTable::number(columns_.size() + 1), available, sold_out,
       static_cast<int>(Item::Status::available), static_cast<int>(Item::Status::sold_out));
 }
 
+void Binding::bind_user_sql(sql::Connection& connection, const Setting& section) {
+  using Names = std::vector<std::string_view>;
+  if (!config.available.empty())
+    available_.emplace(connection, table_, section / "available", config.available, Names{":data"});
+  if (!config.available_to_user.empty())
+    available_to_user_.emplace(connection, table_, section / "available_to_user", config.available_to_user,
+                               Names{":user", ":data"});
+  if (!config.write.empty()) writes_.emplace(connection, table_, section / "write", config.write);
+  if (!available_ || !available_->reads_data()) return;
+  constexpr auto problem = "a row has no one number of units, since available reads :data";
+  if (config.gate) (section / "gate").refuse(problem, "remove the gate");
+  if (config.status) (section / "status").refuse(problem, "remove status");
+}
+
+LineRules Binding::line_rules() const {
+  LineRules rules{&table_.shape(), config.per_user || available_to_user_, any_ ? &any_->columns() : nullptr};
+  if (config.has_counts() || (writes_ && writes_->reads_stocked() && !config.has_single_units()))
+    return rules;
+  rules.restock_refusal = config.has_single_units()
+                              ? "each row of this pool is one unit, so add or change rows yourself"
+                              : "this pool cannot store the units, since its `write` does not read `stocked`";
+  return rules;
+}
+
+bool Binding::has_failed_before(const std::string& id) const {
+  constexpr std::size_t most_suspects = 100'000;
+  const std::lock_guard lock(suspects_->mutex);
+  if (suspects_->ids.erase(id) > 0) return true;
+  if (suspects_->ids.size() == most_suspects) suspects_->ids.clear();
+  suspects_->ids.insert(id);
+  return false;
+}
+
 PoolState Binding::empty_state() const {
   const bool compares_users = config.per_user && record_ && record_->users();
   return {.name = name,
+          .shape = &table_.shape(),
           .columns = columns_,
+          .has_single_units = config.has_single_units(),
+          .has_held_status =
+              config.status && config.status->held && config.status->held != config.status->sold_out,
+          .has_available = available_.has_value(),
+          .available_reads_data = available_ && available_->reads_data(),
+          .has_available_to_user = available_to_user_.has_value(),
+          .available_to_user_reads_data = available_to_user_ && available_to_user_->reads_data(),
+          .has_writes = writes_.has_value(),
           .limits_users = config.per_user.has_value(),
           .has_record = record_.has_value(),
           .keeps_record = config.record && config.record->keep_on_release,
@@ -190,14 +261,94 @@ void Binding::select(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql:
                 });
 }
 
+void Binding::select_any(sql::Pipeline& pipeline, const PoolState::Search& search,
+                         std::optional<Time> on_sale_at, std::size_t limit, sql::Lock lock,
+                         OnItem on_item) const {
+  const std::string rest =
+      fmt::format("{} AND {}{} ORDER BY {} LIMIT {}", any_->condition({search.values}),
+                  has_units(search.data), on_sale_at ? is_on_sale(*on_sale_at) : "", any_->order(), limit);
+  table_.select_where(pipeline, rest, selected_, lock,
+                      [this, on_item = std::move(on_item)](std::size_t index, RowKey row_key, sql::Row row) {
+                        on_item(index, std::move(row_key), read_item(row));
+                      });
+}
+
+// The condition that a row has a whole unit available.
+std::string Binding::has_units(const std::optional<std::string>& data) const {
+  std::string is_free = unit_is_available_.empty() ? "1 = 1" : unit_is_available_;
+  if (available_)
+    return is_free + " AND " +
+           table_.holds_as_t(fmt::format("COALESCE({}, 1) >= 1", available_->text({}, data)));
+  if (config.has_single_units()) return is_free;
+  std::string there;
+  std::string taken = "0";
+  for (const CountColumn& count : columns_) {
+    const std::string& column = table_.table().find(count.column)->quoted;
+    if (count.worth > 0)
+      there =
+          count.null_is_unlimited ? fmt::format("{0} IS NULL OR {0}", column) : "COALESCE(" + column + ", 0)";
+    if (count.worth < 0) taken = "COALESCE(" + column + ", 0)";
+  }
+  return fmt::format("({} >= {} + 1)", there, taken);
+}
+
+// Conditions, each after an AND. They only choose rows, and the rules then judge the window.
+std::string Binding::is_on_sale(Time now) const {
+  const auto unless_none = [&](const sql::Column& column, std::string_view comparison) {
+    const sql::Engine engine = table_.dialect().engine();
+    const char* is_empty = engine == sql::Engine::mysql    ? "{0} + 0 = 0"
+                           : engine == sql::Engine::sqlite ? "{0} = ''"
+                                                           : "FALSE";
+    return fmt::format(" AND ({0} IS NULL OR {1} OR {0} {2} {3})", column.quoted,
+                       fmt::format(fmt::runtime(is_empty), column.quoted), comparison,
+                       table_.codec().literal(column, now));
+  };
+  return (opens_at_ ? unless_none(*opens_at_, "<=") : "") +
+         (closes_at_ ? unless_none(*closes_at_, closes_at_->is_date() ? ">=" : ">") : "");
+}
+
+std::vector<std::optional<std::pair<RowKey, Item>>> Binding::read(
+    sql::Connection& connection, std::span<const RowKey> keys, const std::optional<std::string>& data) const {
+  std::vector<std::optional<std::pair<RowKey, Item>>> rows(keys.size());
+  sql::Pipeline pipeline;
+  select(pipeline, keys, sql::Lock::none, [&](std::size_t index, RowKey row_key, Item item) {
+    rows[index].emplace(std::move(row_key), std::move(item));
+  });
+  connection.run(std::exchange(pipeline, {}));
+  if (!available_) return rows;
+  PoolState pool = empty_state();
+  std::vector<Probe> probes;
+  for (const auto& row : rows) {
+    if (row && row->second.listed) probes.push_back(pool.probe(row->first, data));
+  }
+  ProbeValues found;
+  available_->select(pipeline, table_, std::move(probes), found);
+  connection.run(std::move(pipeline));
+  for (const auto& [probe, value] : found) pool.estimates[probe].value = value;
+  for (auto& row : rows) {
+    if (row && !found.contains(pool.probe(row->first, data))) row.reset();
+    if (!row) continue;
+    pool.items.add(row->first, row->first, row->second);
+    row->second.available = pool.available(row->first, data);
+  }
+  return rows;
+}
+
 Item Binding::read_item(sql::Row row) const {
-  const sql::Row counts = row.from(4);
-  Item item{.listed = row.truth(0), .included = table_.read_included(counts.from(columns_.size()))};
+  Item item{.listed = row.truth(0)};
   if (opens_at_) item.opens_at = table_.codec().to_time(*opens_at_, row[1]);
   if (closes_at_) item.closes_at = table_.codec().to_end_time(*closes_at_, row[2]);
   if (row[3]) item.per_user = read_units(row[3])->whole;
-  for (std::size_t i = 0; i < columns_.size(); ++i) item.counts.push_back(read_units(counts[i]));
+  if (row[4]) item.group = group_of(*row[4]);
+  std::size_t next = 5;
+  while (item.counts.size() < columns_.size()) item.counts.push_back(read_units(row[next++]));
   item.available = available_units(columns_, item.counts);
+  if (config.has_single_units()) {
+    item.status = static_cast<Item::Status>(row.integer(next++));
+    item.available = item.status == Item::Status::available ? 1 : 0;
+  }
+  if (record_) item.record_values = record_->read_row(row.from(next));
+  item.included = table_.read_included(row.from(next + item.record_values.size()));
   return item;
 }
 
@@ -214,7 +365,7 @@ void Binding::update(sql::Pipeline& pipeline, const std::map<RowKey, Item>& item
   for (const auto& [row_key, item] : items) {
     if (item.unwritten.changes == 0 && item.unwritten.status == Item::Status::unchanged) continue;
     std::vector<Item::Unwritten::Amounts> steps = item.unwritten.steps();
-    if (item.unwritten.has_fraction) {
+    if (item.unwritten.has_fraction && config.has_counts()) {
       write_fraction(pipeline, row_key, item);
       steps = {Item::Unwritten::Amounts(columns_.size())};
     }
@@ -228,7 +379,9 @@ void Binding::update(sql::Pipeline& pipeline, const std::map<RowKey, Item>& item
     }
   }
   const std::string stamps = table_.stamps(now, sql::KeyedTable::number(columns_.size()));
-  for (const auto& changes : statements) table_.update(pipeline, changes, assignments_ + stamps);
+  const std::string assignments = assignments_ + stamps;
+  if (assignments.empty()) return;
+  for (const auto& changes : statements) table_.update(pipeline, changes, assignments.substr(2));
 }
 
 }  // namespace hotrow::stock

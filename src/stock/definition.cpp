@@ -28,7 +28,8 @@ Affected affected_between(const sql::Definition& before, const sql::Definition& 
     return sql::entry_of(before, name) != sql::entry_of(after, name);
   };
   if (differs("table") || differs("key")) return {true, true, true};
-  if (differs("primary key")) return {.holds = true, .sales = true};
+  const bool counts_otherwise = differs("per_user_across");
+  if (differs("primary key") || differs("status of a unit")) return {true, true, counts_otherwise};
   // A column or a table that the pool no longer follows can come to no harm.
   sql::Definition followed = before;
   if (!after.contains("sold")) followed.erase("sold");
@@ -36,7 +37,8 @@ Affected affected_between(const sql::Definition& before, const sql::Definition& 
       after.contains("record") &&
       (differs("record") || (before.contains("record's primary key") && differs("record's primary key")));
   return {.holds = effect_of(before, {.held = 1}) != effect_of(after, {.held = 1}),
-          .sales = effect_of(followed, {.sold = 1}) != effect_of(after, {.sold = 1}) || deletes_other_rows};
+          .sales = effect_of(followed, {.sold = 1}) != effect_of(after, {.sold = 1}) || deletes_other_rows,
+          .allowances = counts_otherwise};
 }
 
 }  // namespace hotrow::stock

@@ -59,7 +59,9 @@ Reservation to_reservation(const Entry& entry, std::string_view pool) {
   if (entry.state == Entry::State::released) reservation.released_at = entry.time;
   for (const Entry::Item& item : entry.items) {
     if (item.quantity == 0 || !is_shown(item, pool)) continue;
-    reservation.items.emplace_back(to_line(item, item.quantity, pool)).row = item.row;
+    Line& line = reservation.items.emplace_back(to_line(item, item.quantity, pool));
+    line.row = item.row;
+    line.data = item.data;
   }
   for (const Entry::Change& change : entry.changes) {
     if (auto shown = to_change(entry, change, pool)) reservation.changes.push_back(*std::move(shown));

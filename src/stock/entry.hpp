@@ -44,6 +44,9 @@ struct Entry {
 
   // All that was asked of one row.
   struct Item {
+    // The row or the group for which `per_user` counts it.
+    const RowKey& counted_as() const { return group.empty() ? row_key : group; }
+
     std::string pool;
     Key key;
     RowKey row_key;
@@ -53,6 +56,8 @@ struct Entry {
     RowKey record_key;             // the primary key of its `record` row, where the database has told it
     std::optional<Time> added_at;  // if it was added after the reservation was confirmed
     std::optional<Recount> recount;
+    std::optional<std::string> data;  // if it has its own
+    RowKey group;                     // of `per_user_across`, as it was when the line was taken
   };
 
   // An amendment, or a release of some units.
@@ -68,6 +73,7 @@ struct Entry {
     bool is_release = false;
     std::optional<Duration> hold;
     std::vector<Line> lines;
+    std::string digest;  // as Request::digest
   };
 
   bool is_held() const { return state == State::held; }
@@ -77,6 +83,8 @@ struct Entry {
   bool is_reservation() const { return state != State::restocked && state != State::adjusted; }
   // Whether it only keeps an order out: one that was released before it arrived, or that intake has refused.
   bool is_blocker() const { return items.empty(); }
+
+  const std::optional<std::string>& data_of(const Item& item) const { return item.data ? item.data : data; }
 
   // Null if it has no part in the pool.
   const Part* part(std::string_view pool) const;
@@ -95,6 +103,7 @@ struct Entry {
   std::optional<Time> created_at;
   std::optional<Time> confirmed_at;
   Time changed_at;
+  std::string digest;  // as Request::digest
 };
 
 // As callers see it.

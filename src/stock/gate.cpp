@@ -115,7 +115,8 @@ Call<void> Gate::check_in_database(std::vector<PendingOrder> orders, Places gran
       scope_.spawn(send_to_database(std::move(order), false));
     } else {
       for (const OrderLine& line : order.request.lines) {
-        const auto& available = batch->pool(line.pool).items.find(line.canonical)->available;
+        PoolState& pool = batch->pool(line.pool);
+        const auto available = pool.available(pool.items.own_key(line.canonical), {});
         if (!granted.contains(line.canonical))
           uncounted[line.canonical] = available.value_or(most_places).whole;
       }

@@ -72,8 +72,8 @@ Call<ReservationPage> Pool::reservations(const ReservationQuery& query) const {
   return service().reservations(query);
 }
 
-Call<std::vector<Level>> Pool::levels(std::vector<Key> keys) const {
-  return service().levels(std::move(keys));
+Call<std::vector<Level>> Pool::levels(std::vector<Key> keys, LevelOptions options) const {
+  return service().levels(std::move(keys), std::move(options));
 }
 
 Call<Events> Pool::events(EventQuery query) const { return service().feed().read(query); }

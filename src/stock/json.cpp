@@ -17,6 +17,7 @@ void write_lines(json::Writer& out, const std::vector<Line>& lines) {
     if (!line.pool.empty()) out.member("pool", line.pool);
     out.member("key", line.key).member("quantity", line.quantity);
     if (!line.row.empty()) out.name("row").raw(line.row);
+    if (line.data) out.name("data").raw(*line.data);
     out.close('}');
   }
   out.close(']');

@@ -48,7 +48,8 @@ std::optional<Decision> finish_if_due(BatchState& batch, const Request& request,
   return std::nullopt;
 }
 
-// Units that a recount has taken out of `held` were for sale again, so confirming must find them anew.
+// Units that a recount has taken out of `held` were for sale again, so confirming must find them anew. So
+// must a seat that someone else has taken. An `available` is judged after the writes.
 std::vector<Shortage> resold_lines(BatchState& batch, const Request& request, const Entry& entry) {
   std::vector<Shortage> shortages;
   for (const Entry::Item& line : entry.items) {
@@ -56,6 +57,12 @@ std::vector<Shortage> resold_lines(BatchState& batch, const Request& request, co
     PoolState& pool = batch.pool(line.pool);
     const Item* item = pool.items.find(line.row_key);
     if (!item || item->locked_elsewhere) continue;
+    if (pool.has_single_units) {
+      const Item::Status own = pool.has_held_status ? Item::Status::held : Item::Status::sold_out;
+      if (item->status != own && item->status != Item::Status::available)
+        shortages.push_back(shortage_of(request, line, 1, 0));
+    }
+    if (pool.has_single_units || pool.has_available) continue;
     const auto after = pool.available_after(*item, {.held = -1, .sold = 1}, line.quantity);
     if (after && *after < 0 && *after < *item->available)
       shortages.push_back(shortage_of(request, line, line.quantity, *after + line.quantity));
@@ -75,6 +82,9 @@ Decision confirm(BatchState& batch, const Request& request, Slot& slot) {
 
 Decision extend(BatchState& batch, const Request& request, Slot& slot) {
   if (!slot.entry.is_held()) return wrong_state(slot.entry);
+  const std::vector<Move> moves = batch.deadline_moves(slot.entry);
+  if (auto locked = batch.locked_rows(slot.entry, moves)) return *locked;
+  if (!moves.empty()) batch.apply(slot, moves);
   slot.entry.time = batch.now + request.hold.value();
   batch.touch(slot);
   return answer_to(request, slot.entry);
@@ -103,11 +113,13 @@ Slot* block_id(BatchState& batch, const Request& request) {
   return added;
 }
 
-// A claimed hold is a sale even while the database rejects its records. So a request that would not change a
-// sale is answered without writing them.
+// A claimed hold is a sale even while the database rejects its records or its `write`. So a request that
+// would not change a sale is answered without writing them.
 std::optional<Result<Reservation>> answer_claimed(BatchState& batch, const Request& request,
                                                   const Entry& entry) {
-  const auto has_record = [&](const Entry::Part& part) { return batch.pool(part.pool).has_record; };
+  const auto has_record = [&](const Entry::Part& part) {
+    return batch.pool(part.pool).has_record || batch.pool(part.pool).has_writes;
+  };
   if (entry.state != Entry::State::claimed || std::ranges::none_of(entry.parts, has_record))
     return std::nullopt;
   if (request.kind == Request::Kind::confirm) return replay_to(request, entry);

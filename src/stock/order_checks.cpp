@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/json.hpp"
 #include "base/units.hpp"
 #include "stock/answers.hpp"
 
@@ -39,53 +40,118 @@ class MoveChecker {
   }
 
   Refusal check_window() const {
-    const auto is_over = [&](const Item* item, auto&...) {
-      return item->closes_at && *item->closes_at <= batch_.now;
+    const auto is_over = [&](const Item* item, const Entry::Item&, const Move& move) {
+      return move.takes() && item->closes_at && *item->closes_at <= batch_.now;
     };
-    const auto is_early = [&](const Item* item, auto&...) {
-      return item->opens_at && batch_.now < *item->opens_at;
+    const auto is_early = [&](const Item* item, const Entry::Item&, const Move& move) {
+      return move.takes() && item->opens_at && batch_.now < *item->opens_at;
     };
     if (auto refusal = refuse(Code::closed, "the sale has ended", is_over)) return refusal;
     return refuse(Code::not_open, "the sale has not begun", is_early);
   }
 
-  Refusal check_user_limit() const {
-    const auto lacks_user = [&](const Item*, const Entry::Item& line, const Move&) {
-      return !entry_.user && batch_.pool(line.pool).limits_users;
+  Refusal check_has_user() const {
+    const auto lacks_user = [&](const Item*, const Entry::Item& line, const Move& move) {
+      return move.takes() && !entry_.user && batch_.pool(line.pool).has_user_limit();
     };
-    const auto is_past_limit = [&](const Item* item, const Entry::Item& line, const Move& move) {
-      if (!item->per_user) return false;
-      const std::int64_t uncounted = entry_.part(line.pool)->counted ? 0 : line.quantity;
-      const std::int64_t has = batch_.pool(line.pool).units_of(*entry_.user, line.row_key, uncounted);
-      return *item->per_user < has || *item->per_user - has < move.quantity;
-    };
-    constexpr auto no_user = "the pool has a limit for each user, and the reservation has no user";
-    if (auto refusal = refuse(Code::invalid_request, no_user, lacks_user)) return refusal;
-    return refuse(Code::limit_reached, "the order would take the user past the limit", is_past_limit);
+    return refuse(Code::invalid_request,
+                  "the pool has a limit for each user, and the reservation has no user", lacks_user);
   }
 
-  Refusal check_available() const {
+  // Whether the batch has loaded all that the moves need, which it cannot foresee for rows that it chooses.
+  bool is_loaded() const {
+    return std::ranges::all_of(moves_, [&](const Move& move) {
+      const Entry::Item& line = entry_.items[move.place];
+      PoolState& pool = batch_.pool(line.pool);
+      const auto& data = entry_.data_of(line);
+      return !move.takes() || (pool.can_estimate(line.row_key, data) &&
+                               (!pool.limits_users ||
+                                pool.allowances.contains({*entry_.user, key_within(line.counted_as())})) &&
+                               (!pool.has_available_to_user || pool.user_estimates.contains(pool.user_probe(
+                                                                   line.row_key, data, *entry_.user))));
+    });
+  }
+
+  Refusal check_user_limit() {
+    if (!entry_.user) return std::nullopt;
+    return refuse(Code::limit_reached, "the order would take the user past the limit",
+                  [&](const Item* item, const Entry::Item& line, const Move& move) {
+                    return move.takes() &&
+                           (is_past_per_user(*item, line) || is_past_available_to_user(line, move));
+                  });
+  }
+
+  Refusal check_available() {
     std::vector<Shortage> shortages;
     for (const Move& move : moves_) {
+      if (!move.takes()) continue;
       const Entry::Item& line = entry_.items[move.place];
-      const auto& available = batch_.pool(line.pool).items.find(line.row_key)->available;
-      if (available && *available < move.quantity)
-        shortages.push_back(shortage_of(request_, line, move.quantity, *available));
+      PoolState& pool = batch_.pool(line.pool);
+      const auto available = pool.available(line.row_key, entry_.data_of(line));
+      if (!available || *available >= move.quantity) continue;
+      shortages.push_back(shortage_of(request_, line, move.quantity, *available));
+      is_unsure_ = is_unsure_ || (pool.has_available && pool.has_moved);
     }
     return shortages.empty() ? Refusal() : sold_out(std::move(shortages));
   }
 
+  // Whether a refusal rests on an estimate that the batch may have changed.
+  bool is_unsure() const { return is_unsure_; }
+
  private:
+  // What a row or a group has of the entry so far, and what the moves add to that.
+  struct Share {
+    Units units;
+    Units added;
+  };
+
+  bool is_past_per_user(const Item& item, const Entry::Item& line) {
+    if (!item.per_user) return false;
+    if (shares_.empty()) {
+      for (const Entry::Item& each : entry_.items) {
+        Share& share = shares_[{each.pool, each.counted_as()}];
+        share.units = share.units + each.quantity;
+      }
+      for (const Move& move : moves_) {
+        const Entry::Item& each = entry_.items[move.place];
+        const bool stays_counted = move.each.sold < 0 && batch_.pool(each.pool).keeps_record;
+        Share& share = shares_[{each.pool, each.counted_as()}];
+        if (!stays_counted) share.added = share.added + (move.each.held + move.each.sold) * move.quantity;
+      }
+    }
+    const auto [units, added] = shares_.at({line.pool, line.counted_as()});
+    const std::int64_t uncounted = entry_.part(line.pool)->counted ? 0 : units.whole;
+    return added > 0 && added + batch_.pool(line.pool).units_of(*entry_.user, line.counted_as(), uncounted) >
+                            *item.per_user;
+  }
+
+  // What the request gives back may make room on another row. If it does not, the check after the writes
+  // tells.
+  bool is_past_available_to_user(const Entry::Item& line, const Move& move) {
+    PoolState& pool = batch_.pool(line.pool);
+    if (!pool.has_available_to_user) return false;
+    const auto& left =
+        pool.user_estimates.at(pool.user_probe(line.row_key, entry_.data_of(line), *entry_.user)).value;
+    const auto gives_back = [&](const Move& other) {
+      return other.each.held + other.each.sold < 0 && entry_.items[other.place].pool == line.pool;
+    };
+    if (!left || *left >= move.quantity || std::ranges::any_of(moves_, gives_back)) return false;
+    is_unsure_ = is_unsure_ || pool.has_moved;
+    return true;
+  }
+
   BatchState& batch_;
   const Request& request_;
   const Entry& entry_;
   const std::span<const Move> moves_;
+  std::map<PoolAndKey, Share> shares_;
+  bool is_unsure_ = false;
 };
 
 }  // namespace
 
 // A line that has units keeps its row, even if another row has its key by now.
-std::vector<Asked> match_lines(BatchState& batch, const Request& request, Entry& entry) {
+Result<std::vector<Asked>> match_lines(BatchState& batch, const Request& request, Entry& entry) {
   Places by_row;
   Places by_spelling;
   for (std::size_t place = 0; place < entry.items.size(); ++place) {
@@ -108,6 +174,15 @@ std::vector<Asked> match_lines(BatchState& batch, const Request& request, Entry&
     if (line.canonical != item.row_key && std::ranges::count(item.aliases, line.canonical) == 0)
       item.aliases.push_back(line.canonical);
     entry.add_part(line.pool);
+    if (item.quantity == 0 && !quantities.contains(place)) {
+      const Item* row = batch.pool(line.pool).items.find(row_key);
+      item.data = line.data;
+      item.group = row ? row->group : "";
+    } else if ((line.data || item.quantity == 0) &&
+               !json::same(line.data ? line.data : entry.data, entry.data_of(item))) {
+      return Error(Code::invalid_request,
+                   "the row " + key_within(row_key) + " cannot have two lines with different data");
+    }
     quantities[place] = (Units(quantities[place]) + line.quantity).whole;
   }
   std::vector<Asked> asked;
@@ -117,7 +192,8 @@ std::vector<Asked> match_lines(BatchState& batch, const Request& request, Entry&
 }
 
 bool asks_the_same(const BatchState& batch, const Request& request, const Entry& entry,
-                   std::span<const Asked> earlier) {
+                   std::span<const Asked> earlier, const std::string& digest) {
+  if (!digest.empty() || !request.digest.empty()) return digest == request.digest;
   Places places;
   std::map<std::size_t, std::int64_t> before;
   for (const auto& [place, quantity] : earlier) {
@@ -137,19 +213,25 @@ bool asks_the_same(const BatchState& batch, const Request& request, const Entry&
 
 std::optional<Error> check_known(BatchState& batch, const Request& request, const Entry& entry,
                                  std::span<const Move> moves) {
-  const auto is_unknown = [](const Item* item, auto&...) { return !item || !item->listed; };
+  const auto is_unknown = [](const Item* item, const Entry::Item&, const Move& move) {
+    return (move.takes() || move.each.stocked != 0) && (!item || !item->listed);
+  };
   Refusal refusal = MoveChecker(batch, request, entry, moves).refuse(Code::unknown_key, "", is_unknown);
   if (refusal) refusal->detail = unknown_keys({refusal->keys.front()}).detail;
   if (refusal && request.spans_pools) refusal->detail += " in the pool " + refusal->pools.front();
   return refusal;
 }
 
-std::optional<Error> check_taking(BatchState& batch, const Request& request, const Entry& entry,
-                                  std::span<const Move> moves) {
-  const MoveChecker checker(batch, request, entry, moves);
-  if (auto refusal = checker.check_window()) return refusal;
-  if (auto refusal = checker.check_user_limit()) return refusal;
-  return checker.check_available();
+std::optional<Decision> check_taking(BatchState& batch, const Request& request, const Entry& entry,
+                                     std::span<const Move> moves) {
+  MoveChecker checker(batch, request, entry, moves);
+  if (auto refusal = checker.check_window()) return *refusal;
+  if (auto refusal = checker.check_has_user()) return *refusal;
+  if (!checker.is_loaded()) return LockedRows();
+  Refusal refusal = checker.check_user_limit();
+  if (!refusal) refusal = checker.check_available();
+  if (!refusal) return std::nullopt;
+  return checker.is_unsure() ? Decision(LockedRows()) : *refusal;
 }
 
 }  // namespace hotrow::stock

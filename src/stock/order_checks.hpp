@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "stock/batch_state.hpp"
+#include "stock/rules.hpp"
 
 namespace hotrow::stock {
 
@@ -17,19 +17,23 @@ struct Asked {
 
 // Gives each row that the request names its place in `entry`, however many spellings of its key the request
 // has. A row that the entry lacks gets a line with the quantity 0, and its pool gets a part. The result is in
-// the order of the places.
-std::vector<Asked> match_lines(BatchState& batch, const Request& request, Entry& entry);
+// the order of the places. It is `invalid_request` if one row would have two different `data`.
+Result<std::vector<Asked>> match_lines(BatchState& batch, const Request& request, Entry& entry);
 
 // Whether the request asks the same of the same rows as an earlier one did. A row may be gone by now.
+// `digest` is that of the earlier request.
 bool asks_the_same(const BatchState& batch, const Request& request, const Entry& entry,
-                   std::span<const Asked> earlier);
+                   std::span<const Asked> earlier, const std::string& digest = {});
 
-// An `unknown_key` for the moves whose rows are missing or fail `where`.
+// An `unknown_key` for the moves that take or stock units, and whose rows are missing or fail `where`.
 std::optional<Error> check_known(BatchState& batch, const Request& request, const Entry& entry,
                                  std::span<const Move> moves);
-// The first of `closed`, `not_open`, `limit_reached` and `sold_out` that applies to moves which take units
-// from known rows. Each line's quantity is what it has before its move.
-std::optional<Error> check_taking(BatchState& batch, const Request& request, const Entry& entry,
-                                  std::span<const Move> moves);
+// The first of `closed`, `not_open`, `limit_reached` and `sold_out` that applies to the moves which take
+// units. Their rows must be known, and each line's quantity is what it has before its move.
+//
+// It refuses nothing on an estimate that the batch may have changed, and leaves such a request to the next
+// batch.
+std::optional<Decision> check_taking(BatchState& batch, const Request& request, const Entry& entry,
+                                     std::span<const Move> moves);
 
 }  // namespace hotrow::stock

@@ -20,6 +20,9 @@ class PoolBatch {
     const RowKey* key = nullptr;
     const std::string* user = nullptr;  // whose counts of the row it needs, if anyone's
     bool takes = false;                 // it may take units, and so faces `where` and the limit
+    const std::optional<std::string>* data = nullptr;
+    const Entry::Item* line = nullptr;    // if an entry has it
+    const OrderLine* filtered = nullptr;  // in place of `key`
   };
   using Needs = std::span<const Need>;
 
@@ -36,8 +39,18 @@ class PoolBatch {
   // needs.
   void select_rows(sql::Pipeline& pipeline, Needs needs, sql::Lock lock = sql::Lock::skip);
   void select_unlocked_rows(sql::Pipeline& pipeline, bool may_give_back);
+  // Locks enough rows for the needs that have filters. Then reads the rest of the matching rows where those
+  // are too few.
+  void select_candidates(sql::Pipeline& pipeline, Needs needs, Time now);
+  void select_other_candidates(sql::Pipeline& pipeline, Time now);
+  // The same needs, with the rows that each filter is likely to get in its place.
+  std::vector<Need> with_likely_rows(Needs needs);
   void select_user_counts(sql::Pipeline& pipeline, Needs needs);
+  void select_estimates(sql::Pipeline& pipeline, Needs needs);
+  void finish_loading();
 
+  // The same needs, with every row that each filter could still get in its place.
+  std::vector<Need> with_all_candidates(Needs needs);
   // Whether what the batch has decided may have changed what these needs read. `tick` is BatchState::changes.
   bool is_stale(Needs needs, std::int64_t tick);
   // Reads that again. It must follow the writes of every pool.
@@ -49,12 +62,19 @@ class PoolBatch {
   bool gives_record_keys() const;
   // Reads the locked rows as the writes have left them.
   void select_written_rows(sql::Pipeline& pipeline, std::map<RowKey, Item>& found);
+  // Evaluates again the expressions that are at stake. Returns whether there are any.
+  bool select_outcomes(sql::Pipeline& pipeline);
+  // What select_outcomes() has read.
+  const ProbeValues& values() const { return values_; }
+  const ProbeValues& user_values() const { return user_values_; }
   // Saves the users' counts and the events.
   void save(sql::Pipeline& pipeline);
 
  private:
   bool is_stale(const Item& item, std::int64_t tick) const;
   void select_records(sql::Pipeline& pipeline, Needs needs);
+  const RowKey& counted_as(const Need& need);
+  void add_candidate(PoolState::Candidates& candidates, const RowKey& row_key, Item item);
   void log_shortfalls() const;
 
   const Binding& binding_;
@@ -62,6 +82,9 @@ class PoolBatch {
   const PoolStore store_;
   event::Outbox outbox_;
   commit::RowLoader<Item> rows_;
+  std::map<PoolState::Search, std::size_t> search_limits_;
+  ProbeValues values_;
+  ProbeValues user_values_;
 };
 
 }  // namespace hotrow::stock

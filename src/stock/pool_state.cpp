@@ -59,10 +59,58 @@ void move_units(PoolState& pool, Item& item, const Entry& entry, const Move& mov
     item.unwritten.amounts[i] += amount;
     add_amount(item.counts[i], column, Units(amount, column.weights.stocked != 0 ? move.billionths : 0));
   }
-  const auto before = std::exchange(item.available, available_units(pool.columns, item.counts));
+  if (!pool.has_single_units) item.available = available_units(pool.columns, item.counts);
   if (move.each.held + move.each.sold > 0) item.taken = (Units(item.taken) + move.quantity).whole;
-  if (before && (*before >= 1) != (*item.available >= 1))
+}
+
+// A unit comes back only from the status that hotrow has given it, since another may mean that it is taken.
+void move_single_unit(const PoolState& pool, Item& item, Movement each) {
+  using enum Item::Status;
+  const Item::Status on_hold = pool.has_held_status ? held : sold_out;
+  if (each.held + each.sold < 0 && item.status != (each.held < 0 ? on_hold : sold_out)) return;
+  item.unwritten.status = item.status = each.sold > 0 ? sold_out : each.held > 0 ? on_hold : available;
+  item.available = item.status == available ? 1 : 0;
+}
+
+Units stocked_by(const Move& move) { return {move.each.stocked * move.quantity, move.billionths}; }
+
+void count_down(Estimates& estimates, const Probe& probe, const Move& move) {
+  const auto found = estimates.find(probe);
+  if (found == estimates.end()) return;
+  Estimate& estimate = found->second;
+  const std::int64_t taken = (move.each.held + move.each.sold) * move.quantity;
+  if (estimate.value) estimate.value = *estimate.value - taken + stocked_by(move);
+  if (taken > 0) estimate.taken = (Units(estimate.taken) + taken).whole;
+  estimate.was_confirmed = estimate.was_confirmed || (move.each.held < 0 && move.each.sold > 0);
+}
+
+void move_row(PoolState& pool, Item& item, const Entry& entry, const Move& move) {
+  const Entry::Item& line = entry.items[move.place];
+  const std::optional<std::string>& data = entry.data_of(line);
+  const auto before = pool.available(line.row_key, data);
+  move_units(pool, item, entry, move);
+  if (pool.has_available) count_down(pool.estimates, pool.probe(line.row_key, data), move);
+  if (pool.has_available_to_user && entry.user && move.each.stocked == 0)
+    count_down(pool.user_estimates, pool.user_probe(line.row_key, data, *entry.user), move);
+  if (pool.has_single_units) return move_single_unit(pool, item, move.each);
+  if (before && (*before >= 1) != (*pool.available(line.row_key, data) >= 1))
     item.unwritten.status = *before >= 1 ? Item::Status::sold_out : Item::Status::available;
+}
+
+// As with records, only the latest changes can be of the same entry.
+void note_change(PoolState::Changes& changes, const Entry& entry, const Move& move) {
+  const std::int64_t held = move.each.held * move.quantity;
+  const std::int64_t sold = move.each.sold * move.quantity;
+  PoolState::RowChange& row = changes.rows[entry.items[move.place].row_key];
+  row = {(Units(row.held) + held).whole, (Units(row.sold) + sold).whole, row.stocked + stocked_by(move)};
+  if (!entry.is_reservation()) return;
+  for (auto earlier = changes.lines.rbegin(); earlier != changes.lines.rend() && earlier->entry == &entry;
+       ++earlier) {
+    if (earlier->place != move.place) continue;
+    *earlier = {&entry, move.place, earlier->held + held, earlier->sold + sold};
+    return;
+  }
+  changes.lines.push_back({&entry, move.place, held, sold});
 }
 
 // Records that are kept never change, so an increase gets a record of its own.
@@ -131,19 +179,48 @@ std::optional<Error> PoolState::check_move(const Entry& entry, const Move& move)
 }
 
 void PoolState::apply(Entry& entry, const Move& move, std::int64_t tick) {
-  if (Item* item = items.find(entry.items[move.place].row_key)) {
+  if (has_writes) note_change(changes, entry, move);
+  if (move.is_none()) return;
+  has_moved = true;
+  Item* const item = items.find(entry.items[move.place].row_key);
+  if (item) {
     HOTROW_ASSERT(!item->locked_elsewhere);
     item->changed_at = tick;
-    move_units(*this, *item, entry, move);
+    move_row(*this, *item, entry, move);
   }
-  if (move.each.stocked == 0 && !(keeps_record && move.each.sold < 0)) count_for_user(entry, move);
-  if (const auto change = record_change(*this, entry, move))
+  if (move.each.stocked == 0 && (!keeps_record || move.each.sold >= 0)) count_for_user(entry, move);
+  if (auto change = record_change(*this, entry, move)) {
+    if (item) change->row_values = item->record_values;
     add_record_change(*this, *change, move.sold_before > 0);
+  }
+}
+
+Probe PoolState::probe(const RowKey& row_key, const std::optional<std::string>& data) const {
+  return {.data = available_reads_data ? data : std::nullopt, .row_key = row_key};
+}
+
+Probe PoolState::user_probe(const RowKey& row_key, const std::optional<std::string>& data,
+                            const std::string& user) const {
+  return {user, available_to_user_reads_data ? data : std::nullopt, row_key};
+}
+
+bool PoolState::can_estimate(const RowKey& row_key, const std::optional<std::string>& data) {
+  if (!has_available) return true;
+  const auto estimate = estimates.find(probe(row_key, data));
+  return estimate != estimates.end() && estimate->second.taken == items.find(row_key)->taken;
+}
+
+std::optional<Units> PoolState::available(const RowKey& row_key, const std::optional<std::string>& data) {
+  const Item& item = *items.find(row_key);
+  if (!has_available || (has_single_units && item.available < Units(1))) return item.available;
+  const auto estimate = estimates.find(probe(row_key, data));
+  const std::optional<Units> value = estimate == estimates.end() ? std::nullopt : estimate->second.value;
+  return has_single_units ? std::min(value.value_or(1), Units(1)) : value;
 }
 
 void PoolState::count_for_user(const Entry& entry, const Move& move) {
   if (!entry.user) return;
-  const RowKey& row_key = entry.items[move.place].row_key;
+  const RowKey& row_key = entry.items[move.place].counted_as();
   const bool is_counted = entry.part(name)->counted;
   if (const std::int64_t units = (move.each.held + move.each.sold) * move.quantity;
       is_counted && units != 0) {
@@ -162,9 +239,9 @@ void PoolState::start_counting(Entry& entry) {
   part.counted = true;
   for (const Entry::Item& line : entry.items) {
     if (line.pool != name || line.quantity == 0) continue;
-    Allowance& allowance = allowance_of(entry.user.value(), line.row_key);
+    Allowance& allowance = allowance_of(entry.user.value(), line.counted_as());
     allowance = {.units = allowance.units + line.quantity, .changed = true};
-    if (Total* total = total_of(*entry.user, line.row_key)) {
+    if (Total* total = total_of(*entry.user, line.counted_as())) {
       total->units += line.quantity;
       total->changed = true;
     }

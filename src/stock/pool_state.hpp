@@ -10,13 +10,14 @@
 #include "base/matched_rows.hpp"
 #include "event/event.hpp"
 #include "stock/entry.hpp"
+#include "stock/estimate.hpp"
 #include "stock/shape.hpp"
 
 namespace hotrow::stock {
 
 // A row of the user's table.
 struct Item {
-  enum class Status { unchanged, available, sold_out };
+  enum class Status { unchanged, available, sold_out, held, other };
 
   std::optional<Units> available;            // none when unlimited
   std::vector<std::optional<Units>> counts;  // the pool's columns, with every change so far
@@ -26,6 +27,9 @@ struct Item {
   std::optional<Time> closes_at;
   std::optional<std::int64_t> per_user;
   std::string included;
+  RowKey group;                            // of `per_user_across`; empty if it counts alone
+  Status status = Status::other;           // in a pool of single units, with every change so far
+  std::vector<std::string> record_values;  // a literal for each ":row.COLUMN" of `record`
 
   // What has been decided, and not yet written.
   struct Unwritten {
@@ -50,6 +54,10 @@ struct Item {
 
 // What happens to some units of one line of an entry.
 struct Move {
+  // Such a move only tells `write` of the line, whose deadline has changed.
+  bool is_none() const { return each.held == 0 && each.sold == 0 && each.stocked == 0; }
+  bool takes() const { return each.held + each.sold > 0; }
+
   std::size_t place = 0;  // of the line
   Movement each;
   std::int64_t quantity = 0;     // not negative
@@ -95,7 +103,50 @@ struct PoolState {
     std::size_t place = 0;
     std::int64_t from = 0;
     std::int64_t to = 0;
+    std::vector<std::string> row_values;  // as Item::record_values; empty if the row is gone
   };
+
+  // What has happened to a line, and to a row.
+  struct LineChange {
+    const Entry* entry = nullptr;
+    std::size_t place = 0;
+    std::int64_t held = 0;
+    std::int64_t sold = 0;
+  };
+  struct RowChange {
+    std::int64_t held = 0;
+    std::int64_t sold = 0;
+    Units stocked;
+  };
+  // What `write` has yet to be told.
+  struct Changes {
+    std::vector<LineChange> lines;
+    std::map<RowKey, RowChange> rows;
+  };
+
+  // What lines with a filter ask the database for.
+  struct Search {
+    auto operator<=>(const Search&) const = default;
+
+    std::vector<std::optional<RowKey>> values;
+    std::optional<std::string> data;  // if `available` reads it
+  };
+  // The rows that a search has found with units, in the order in which to take them.
+  struct Candidates {
+    std::vector<std::pair<RowKey, Item*>> rows;
+    bool is_complete = false;  // no other row matches
+  };
+
+  bool has_user_limit() const { return limits_users || has_available_to_user; }
+  // What `available`, and `available_to_user`, are asked about for a line.
+  Probe probe(const RowKey& row_key, const std::optional<std::string>& data) const;
+  Probe user_probe(const RowKey& row_key, const std::optional<std::string>& data,
+                   const std::string& user) const;
+  // Whether available() can be trusted. A row whose `available` reads `:data` gives units for only one data
+  // in a batch, since only the database knows what that does to the others.
+  bool can_estimate(const RowKey& row_key, const std::optional<std::string>& data);
+  // Of a row that was found, by the pool's own reckoning. None is unlimited.
+  std::optional<Units> available(const RowKey& row_key, const std::optional<std::string>& data);
 
   // What would be available of a row after `each` had happened to `quantity` units.
   std::optional<Units> available_after(const Item& item, Movement each, std::int64_t quantity) const;
@@ -112,14 +163,22 @@ struct PoolState {
 
   // What counts against `per_user`, if the user also has `uncounted` units that no allowance has yet.
   std::int64_t units_of(const std::string& user, const RowKey& row_key, std::int64_t uncounted);
-  // Both go by the key, so a row that replaces a deleted one has its limit. The total is null unless
-  // `compares_users`.
+  // Both take a row or a group. A row goes by its key, so a row that replaces a deleted one has its limit.
+  // The total is null unless `compares_users`.
   Allowance& allowance_of(const std::string& user, const RowKey& row_key);
   Total* total_of(const std::string& user, const RowKey& row_key);
 
   // The pool's settings.
   std::string name;
+  const KeyShape* shape = nullptr;
   std::vector<CountColumn> columns;
+  bool has_single_units = false;
+  bool has_held_status = false;
+  bool has_available = false;
+  bool available_reads_data = false;
+  bool has_available_to_user = false;
+  bool available_to_user_reads_data = false;
+  bool has_writes = false;
   bool limits_users = false;
   bool has_record = false;
   bool keeps_record = false;                  // and the user's count, on release
@@ -135,7 +194,12 @@ struct PoolState {
   std::unordered_map<std::string, std::string> user_keys;  // what all of a user's spellings share
   std::map<UserAndRow, Total> totals;                      // by that
   std::map<RowKey, Holds> holds;                           // of the rows that adjustments name
+  Estimates estimates;
+  Estimates user_estimates;
+  std::map<Search, Candidates> candidates;
 
+  bool has_moved = false;  // whether the batch has moved any units
+  Changes changes;
   std::vector<RecordChange> record_changes;  // not yet written, with at most one for each line
   std::vector<event::NewEvent> events;
   std::vector<Shortfall> shortfalls;

@@ -25,7 +25,7 @@ Result<Request> Pools::validate(Request request, std::vector<Line> items) const 
 Result<LineRules> Pools::line_rules(const std::string& name) const {
   if (const auto member = members_.find(name); member != members_.end()) {
     const Binding& binding = **member->second.binding;
-    return LineRules{&binding.table().shape(), binding.config.per_user.has_value()};
+    return binding.line_rules();
   }
   if (auto error = check_text("pool", name, limits::name_bytes)) return *error;
   const auto names = std::views::keys(members_);
@@ -35,13 +35,19 @@ Result<LineRules> Pools::line_rules(const std::string& name) const {
 }
 
 void Pools::note_keys(const Request& request) const {
-  for (const OrderLine& line : request.lines) members_.at(line.pool).hot_keys->note(line.canonical);
+  for (const OrderLine& line : request.lines)
+    members_.at(line.pool).hot_keys->note(line.filter ? line.filter->text : line.canonical);
 }
 
 std::vector<std::string> Pools::sharing_units_with(const std::string& name) const {
   const auto units_of = [](const Member& member) {
     const auto entry = std::bind_front(sql::entry_of, std::cref((*member.binding)->defined().definition));
-    return std::array{entry("table"), entry("key"), entry("remaining"), entry("on_hand"), entry("used")};
+    return std::array{(*member.binding)->config.available,
+                      entry("table"),
+                      entry("key"),
+                      entry("remaining"),
+                      entry("on_hand"),
+                      entry("used")};
   };
   std::vector<std::string> names;
   for (const auto& [other, member] : members_) {

@@ -1,10 +1,13 @@
 #include "stock/record.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <boost/algorithm/string/predicate.hpp>
 #include <fmt/format.h>
 
+#include "base/text.hpp"
+#include "base/time.hpp"
 #include "base/units.hpp"
 #include "sql/table.hpp"
 #include "sql/values_table.hpp"
@@ -18,8 +21,20 @@ std::vector<std::string> key_placeholders(const sql::KeyedTable& pool) {
   return names;
 }
 
-std::vector<std::string> with_line_placeholders(std::vector<std::string> names) {
+constexpr std::string_view row_prefix = ":row.";
+constexpr std::string_view data_prefix = ":data.";
+
+// Such a value is only stored, and is no way to find a row again.
+bool is_copied(std::string_view placeholder) {
+  return placeholder.starts_with(row_prefix) || placeholder.starts_with(data_prefix);
+}
+
+std::vector<std::string> all_placeholders(std::vector<std::string> names, const Values& values) {
   names.insert(names.begin(), {":id", ":user", ":quantity", ":key"});
+  for (const auto& [column, value] : values) {
+    if (is_copied(sql::to_text(value))) names.push_back(sql::to_text(value));
+  }
+  names.insert(names.end(), {":row.COLUMN", ":data.FIELD"});
   return names;
 }
 
@@ -62,14 +77,24 @@ std::string unless_hidden(const sql::Dialect& dialect, const sql::Table& table, 
 }  // namespace
 
 Record::Record(sql::Connection& connection, const sql::SourceTable& pool, const Setting& setting,
-               const StockConfig::Record& config, const std::map<std::string, StockConfig>& pools)
+               const StockConfig& config, const std::map<std::string, StockConfig>& pools)
     : dialect_(connection.dialect()),
+      codec_(pool.codec()),
       shape_(pool.shape()),
       key_placeholders_(key_placeholders(pool)),
-      table_(sql::require_table(connection, setting / "table", config.table)),
-      values_(pool.codec(), table_, setting / "values", config.values,
-              with_line_placeholders(key_placeholders_)),
-      is_kept_(config.keep_on_release) {
+      table_(sql::require_table(connection, setting / "table", config.record->table)),
+      values_(pool.codec(), table_, setting / "values", config.record->values,
+              all_placeholders(key_placeholders_, config.record->values)),
+      pool_table_(pool.table().quoted),
+      pool_key_(pool.key_columns()),
+      is_kept_(config.record->keep_on_release) {
+  for (const auto& value : values_.entries()) {
+    if (!value.placeholder.starts_with(row_prefix)) continue;
+    const Setting here = setting / "values" / value.column.name;
+    row_columns_.push_back(
+        codec_.shown_column(pool.table(), here, value.placeholder.substr(row_prefix.size())));
+  }
+  if (const sql::Column* across = pool.table().find(config.per_user_across)) across_ = *across;
   names_key_parts_ = std::ranges::any_of(key_placeholders_, [&](const auto& name) { return has(name); });
   values_.require_complete(table_, setting / "values");
   if (!is_kept_ && !has(":id") && !(has_key() && has(":user"))) {
@@ -111,7 +136,7 @@ sql::Definition Record::definition() const {
   if (is_kept_) return {};
   std::string found_by;
   for (const auto& value : values_.entries()) {
-    if (!value.placeholder.empty() && value.placeholder != ":now")
+    if (!value.placeholder.empty() && value.placeholder != ":now" && !is_copied(value.placeholder))
       found_by +=
           fmt::format("{}{} = {}", found_by.empty() ? "" : ", ", value.column.name, value.placeholder);
   }
@@ -124,8 +149,78 @@ const sql::Template::Entry* Record::find(std::string_view placeholder) const {
   return found == values_.entries().end() ? nullptr : &*found;
 }
 
+std::string Record::selected() const {
+  std::string text;
+  for (const sql::Column& column : row_columns_) text += ", " + codec_.selected(column);
+  return text;
+}
+
+std::vector<std::string> Record::read_row(sql::Row row) const {
+  std::vector<std::string> literals;
+  for (const auto& value : values_.entries()) {
+    if (!value.placeholder.starts_with(row_prefix)) continue;
+    const sql::Column& source = row_columns_[literals.size()];
+    const sql::Row::Cell cell = row[literals.size()];
+    const bool is_time = !source.is_date() && (source.type == sql::Column::Type::instant ||
+                                               source.type == sql::Column::Type::local_time);
+    std::optional<std::string> text(cell);
+    if (text && source.type == sql::Column::Type::binary_uuid) text = canonical_uuid(*text).value_or(*text);
+    const auto time = is_time ? codec_.to_time(source, cell) : std::nullopt;
+    const bool is_finite = time && time != Time::max() && time != Time::min();
+    literals.push_back(is_finite ? codec_.literal(value.column, *time)
+                                 : codec_.text_literal(value.column, text));
+  }
+  return literals;
+}
+
+// `row_values` counts the ":row.COLUMN" before this value.
+std::string Record::literal_of(const sql::Template::Entry& value, const Change& change,
+                               std::size_t& row_values) const {
+  if (value.placeholder.starts_with(data_prefix))
+    return data_literal(value, change.entry->data_of(change.entry->items[change.place]));
+  return change.row_values.empty() ? "NULL" : change.row_values.at(row_values++);
+}
+
+// A field that is missing is NULL, and a dot leads into an object.
+std::string Record::data_literal(const sql::Template::Entry& value,
+                                 const std::optional<std::string>& data) const {
+  const json::Value whole = json::parse(data.value_or("null"), "data").value();
+  const json::Value* field = &whole;
+  for (const auto name :
+       std::views::split(std::string_view(value.placeholder).substr(data_prefix.size()), '.'))
+    field = field && field->is_object()
+                ? field->get_object().if_contains(std::string_view(name.begin(), name.end()))
+                : nullptr;
+  if (!field || field->is_null()) return "NULL";
+  if (field->is_bool() && value.column.type != sql::Column::Type::json)
+    return codec_.literal(value.column, Value(field->get_bool()));
+  const auto string = value.column.type == sql::Column::Type::json ? std::nullopt : json::if_text(*field);
+  const std::string text = string ? std::string(*string) : json::write(*field);
+  if (auto error = check_text(value.placeholder, text, text.size()))
+    throw sql::Failure(sql::Failure::Kind::rejected, error->detail);
+  const bool takes_time =
+      value.column.type == sql::Column::Type::instant || value.column.type == sql::Column::Type::local_time;
+  if (const auto time = takes_time ? parse_time(text) : std::nullopt)
+    return codec_.literal(value.column, *time);
+  return codec_.text_literal(value.column, text);
+}
+
+// The condition that a record is of a row whose `per_user_across` is hotrow_group.
+std::string Record::in_group() const {
+  std::string same_row;
+  for (std::size_t i = 0; i < pool_key_.size(); ++i) {
+    const auto* stored = has(key_placeholders_[i]) ? find(key_placeholders_[i]) : find(":key");
+    same_row += fmt::format("hotrow_pool.{} = {}.{} AND ", pool_key_[i].quoted, dialect_.name(table_.name),
+                            stored->column.quoted);
+  }
+  return fmt::format(" AND EXISTS (SELECT 1 FROM {} hotrow_pool WHERE {}{})", pool_table_, same_row,
+                     sql::column_equals(dialect_, *across_, "hotrow_group"));
+}
+
+// The rows of a group are found by a join, which a composite key as one text does not allow.
 bool Record::has_key() const {
-  return has(":key") || std::ranges::all_of(key_placeholders_, [&](const auto& name) { return has(name); });
+  return (has(":key") && (!across_ || pool_key_.size() == 1)) ||
+         std::ranges::all_of(key_placeholders_, [&](const auto& name) { return has(name); });
 }
 
 sql::Template::Fill Record::fill(const RowKey& key, std::optional<std::string> user) const {
@@ -167,7 +262,9 @@ void Record::insert(sql::Pipeline& pipeline, std::span<const Change> changes, Ti
     if (change.from > 0 || change.to == 0) continue;
     const auto values = fill(change, change.to);
     cells.clear();
-    for (const auto& value : values_.entries()) cells.push_back(values_.literal(value, now, values));
+    for (std::size_t row_values = 0; const auto& value : values_.entries())
+      cells.push_back(is_copied(value.placeholder) ? literal_of(value, change, row_values)
+                                                   : values_.literal(value, now, values));
     statement += fmt::format("{}({})", lines.empty() ? head : ",", fmt::join(cells, ","));
     lines.push_back(&change.entry->items[change.place]);
     if (statement.size() > statement_bytes)
@@ -262,20 +359,32 @@ std::string Record::find_likeliest(std::string condition, Time inserted_at) cons
 
 void Record::select_units(sql::Pipeline& pipeline, std::vector<UserUnits> counts) const {
   if (counts.empty()) return;
+  const auto has_group = [](const UserUnits& count) { return count.group.has_value(); };
+  const bool by_group = has_group(counts.front());
+  const auto others = std::ranges::stable_partition(
+      counts, [&](const UserUnits& count) { return has_group(count) == by_group; });
+  select_units(pipeline, {others.begin(), others.end()});
+  counts.erase(others.begin(), others.end());
+
   std::vector<const sql::Template::Entry*> matched;
   std::vector<std::string> names{"hotrow_place"};
   std::string condition = "1 = 1";
   for (const auto& value : values_.entries()) {
-    if (value.placeholder != ":user" && !value.placeholder.starts_with(":key")) continue;
+    if (value.placeholder != ":user" && (by_group || !value.placeholder.starts_with(":key"))) continue;
     matched.push_back(&value);
     names.push_back(fmt::format("hotrow_value{}", matched.size()));
     condition += " AND " + sql::column_equals(dialect_, value.column, names.back());
+  }
+  if (by_group) {
+    names.emplace_back("hotrow_group");
+    condition += in_group();
   }
   sql::ValuesTable given(dialect_, names);
   for (std::size_t place = 0; const UserUnits& count : counts) {
     const auto values = fill(count.key, count.user);
     std::vector<std::string> literals{std::to_string(place++)};
     for (const auto* value : matched) literals.push_back(values_.literal(*value, {}, values));
+    if (by_group) literals.push_back(codec_.text_literal(*across_, count.group));
     given.add(literals);
   }
   if (dialect_.engine() == sql::Engine::postgres) {

@@ -22,11 +22,12 @@ class Record {
     std::string user;
     RowKey key;
     std::int64_t* units = nullptr;
+    std::optional<std::string> group;  // if set, all rows with this value of `per_user_across` count
   };
 
   // `pools` are all those of the config, some of which may share the table. Throws BadSetting.
   Record(sql::Connection& connection, const sql::SourceTable& pool, const Setting& setting,
-         const StockConfig::Record& config, const std::map<std::string, StockConfig>& pools);
+         const StockConfig& config, const std::map<std::string, StockConfig>& pools);
 
   const sql::Table& table() const { return table_; }
   // How a release finds the rows. Empty if it keeps them.
@@ -34,6 +35,11 @@ class Record {
 
   bool has(std::string_view placeholder) const { return find(placeholder) != nullptr; }
   bool has_key() const;
+  // The pool's columns that ":row.COLUMN" names, and the expressions that select them, each after a comma.
+  const std::vector<sql::Column>& row_columns() const { return row_columns_; }
+  std::string selected() const;
+  // The literals to store, from a row that starts with those expressions.
+  std::vector<std::string> read_row(sql::Row row) const;
   // How the column that gets ":user" compares, if there is one.
   const std::optional<sql::TextEquality>& users() const { return users_; }
   // Whether write() gives each new line its `record_key`, which it does when its pipeline runs.
@@ -53,16 +59,25 @@ class Record {
 
   void insert(sql::Pipeline& pipeline, std::span<const Change> changes, Time now) const;
   void insert_some(sql::Pipeline& pipeline, std::string statement, std::vector<Entry::Item*> lines) const;
+  std::string literal_of(const sql::Template::Entry& value, const Change& change,
+                         std::size_t& row_values) const;
+  std::string data_literal(const sql::Template::Entry& value, const std::optional<std::string>& data) const;
+  std::string in_group() const;
   std::string set_quantity(const Change& change) const;
   std::string find_row(const Change& change) const;
   std::string match(const sql::Template::Fill& values) const;
   std::string find_likeliest(std::string condition, Time inserted_at) const;
 
   sql::Dialect dialect_;
+  sql::Codec codec_;
   KeyShape shape_;
   std::vector<std::string> key_placeholders_;  // ":key.<column>" for each part
   sql::Table table_;
   sql::Template values_;
+  std::vector<sql::Column> row_columns_;
+  std::string pool_table_;  // quoted
+  std::vector<sql::Column> pool_key_;
+  std::optional<sql::Column> across_;
   bool is_kept_ = false;
   bool names_key_parts_ = false;
   bool has_returning_ = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,13 +12,21 @@
 
 namespace hotrow::stock {
 
-// A line of a request. No two lines of one have the same `pool` and `canonical`.
+// The `any` of a line.
+struct Filter {
+  std::vector<std::optional<RowKey>> values;  // for each column of the pool's `any.by`
+  std::string text;                           // as a JSON object
+};
+
+// A line of a request. It has a key or a filter.
 struct OrderLine {
   std::string pool;
   Key key;
   RowKey canonical;
   std::int64_t quantity = 0;
   bool is_count = false;  // of an adjustment: the quantity is what was counted, and not a difference
+  std::optional<std::string> data;
+  std::optional<Filter> filter;
 };
 
 // A change to stock that has passed validation.
@@ -39,13 +48,19 @@ struct Request {
 
   bool brings_id() const { return kind <= Kind::refuse; }
   bool changes_lines() const { return kind == Kind::amend || kind == Kind::release_some; }
+  bool has_filter() const {
+    return std::ranges::any_of(lines, [](const OrderLine& line) { return line.filter.has_value(); });
+  }
   // Whether it keeps a late reserve out if its id is unknown.
   bool may_block_id() const { return kind == Kind::release && expect != Reservation::State::confirmed; }
 
   Weight weight() const {
     Weight total{.rows = std::max<std::size_t>(lines.size(), 1),
                  .bytes = id.size() + (data ? data->size() : 0) + refusal.size()};
-    for (const OrderLine& line : lines) total.bytes += 2 * line.canonical.size();
+    for (const OrderLine& line : lines) {
+      total.bytes += 2 * line.canonical.size() + (line.data ? line.data->size() : 0);
+      if (line.filter) total.rows += static_cast<std::size_t>(std::min<std::int64_t>(line.quantity, 100)) - 1;
+    }
     return total;
   }
 
@@ -60,6 +75,8 @@ struct Request {
   std::string change;    // the id of a change of lines
   std::string refusal;   // the data of the event that `refuse` writes
   std::string workflow;  // the source that sends it, if it does so for the row whose key is `id`
+  // Of its lines, if they have filters or data, since an entry does not keep those as they were asked.
+  std::string digest;
   // It came through no pool, or has a line of another. Its id is then looked for in every pool.
   bool spans_pools = false;
   // Set by a batch which has found that it must change the id's entry, so that the next batch locks it.

@@ -4,6 +4,7 @@
 #include "base/json.hpp"
 #include "base/units.hpp"
 #include "stock/answers.hpp"
+#include "stock/any.hpp"
 #include "stock/order_checks.hpp"
 #include "stock/rules.hpp"
 
@@ -16,25 +17,27 @@ struct Draft {
   std::vector<Move> moves;
 };
 
-Draft draft_of(BatchState& batch, const Request& request, Entry::State state, Movement each) {
+Result<Draft> draft_of(BatchState& batch, const Request& request, Entry::State state, Movement each) {
   Draft draft{{.id = request.id,
                .state = state,
                .time = batch.now + request.hold.value_or(Duration()),
                .user = request.user,
                .hold = request.hold,
                .data = request.data,
-               .created_at = batch.now}};
+               .created_at = batch.now,
+               .digest = request.digest}};
   Entry& entry = draft.entry;
   if (state == Entry::State::confirmed) entry.confirmed_at = batch.now;
   if (!request.pool.empty()) entry.add_part(request.pool);
-  for (const auto& [place, quantity] : match_lines(batch, request, entry))
-    draft.moves.push_back({place, each, quantity});
+  const auto asked = match_lines(batch, request, entry);
+  if (!asked) return asked.error();
+  for (const auto& [place, quantity] : *asked) draft.moves.push_back({place, each, quantity});
   for (Entry::Part& part : entry.parts)
     part.counted = entry.is_reservation() && entry.user && batch.pool(part.pool).limits_users;
   return draft;
 }
 
-Draft draft_order(BatchState& batch, const Request& request) {
+Result<Draft> draft_order(BatchState& batch, const Request& request) {
   if (request.kind == Request::Kind::restock)
     return draft_of(batch, request, Entry::State::restocked, {.stocked = 1});
   if (request.hold) return draft_of(batch, request, Entry::State::held, {.held = 1});
@@ -60,14 +63,15 @@ Result<const Entry*> admit(BatchState& batch, Draft draft) {
 
 // Takes every line of the order or none.
 Decision decide_new(BatchState& batch, const Request& request) {
-  Draft draft = draft_order(batch, request);
+  Result<Draft> drafted = draft_order(batch, request);
+  if (!drafted) return drafted.error();
+  Draft& draft = *drafted;
   Entry& entry = draft.entry;
   const auto has_id = [&](const Entry::Part& part) { return batch.is_taken(request.id, part.pool); };
   if (request.spans_pools && std::ranges::any_of(entry.parts, has_id)) return id_reused();
   if (auto refusal = check_known(batch, request, entry, draft.moves)) return *refusal;
   if (auto locked = batch.locked_rows(entry, draft.moves)) return *locked;
-  if (auto refusal = entry.is_reservation() ? check_taking(batch, request, entry, draft.moves) : std::nullopt)
-    return *refusal;
+  if (auto obstacle = check_taking(batch, request, entry, draft.moves)) return *obstacle;
   for (const Move& move : draft.moves) {
     Entry::Item& line = entry.items[move.place];
     line.quantity = move.quantity;
@@ -97,7 +101,7 @@ Result<Reservation> replay(const BatchState& batch, const Request& request, Batc
   if (entry.is_blocker()) return wrong_state(entry);
   const bool same =
       entry.user == request.user && entry.hold == request.hold && json::same(entry.data, request.data);
-  if (!same || !asks_the_same(batch, request, entry, first_lines(entry))) return id_reused();
+  if (!same || !asks_the_same(batch, request, entry, first_lines(entry), entry.digest)) return id_reused();
   if (entry.is_overdue(batch.now)) report_as_expired(slot);
   const Reservation::State state = shown_state(entry);
   if (state == Reservation::State::released || state == Reservation::State::expired)
@@ -123,11 +127,14 @@ std::optional<Error> recount(PoolState& pool, Entry::Item& line, Move& move, boo
   line.quantity = move.quantity;
   Entry::Recount& result = line.recount.emplace(is_count);
   result.held = held_units(pool, line.row_key, item);
-  if (!item.available && is_count)
+  const std::optional<Units> available =
+      pool.available_reads_data ? std::nullopt : pool.available(line.row_key, {});
+  if (!available && is_count)
     return Error(Code::invalid_request,
-                 "count cannot be set for the row " + key_within(line.row_key) + ", which is unlimited");
-  if (item.available) {
-    result.before = *item.available + result.held;
+                 "count cannot be set for the row " + key_within(line.row_key) +
+                     (pool.available_reads_data ? ", whose units depend on data" : ", which is unlimited"));
+  if (available) {
+    result.before = *available + result.held;
     result.after = is_count ? Units(line.quantity) : *result.before + line.quantity;
   }
   const Units difference = is_count ? *result.after - *result.before : Units(line.quantity);
@@ -159,7 +166,9 @@ Result<Adjusted> replay_adjustment(const BatchState& batch, const Request& reque
 }  // namespace
 
 Decision decide_order(BatchState& batch, const Request& request, BatchState::Slot* slot) {
-  return slot ? replay(batch, request, *slot) : decide_new(batch, request);
+  if (slot) return replay(batch, request, *slot);
+  return with_chosen_rows(batch, request, nullptr,
+                          [&](const Request& chosen) { return decide_new(batch, chosen); });
 }
 
 std::optional<Result<Reservation>> precheck(BatchState& batch, const Request& request) {
@@ -167,20 +176,25 @@ std::optional<Result<Reservation>> precheck(BatchState& batch, const Request& re
     if (slot->entry.is_overdue(batch.now)) return std::nullopt;  // saying so is a write
     return replay(batch, request, *slot);
   }
-  const Draft draft = draft_order(batch, request);
-  if (auto refusal = check_known(batch, request, draft.entry, draft.moves)) return *refusal;
-  if (auto refusal = check_taking(batch, request, draft.entry, draft.moves)) return *refusal;
-  return std::nullopt;
+  const Result<Draft> draft = draft_order(batch, request);
+  if (!draft) return draft.error();
+  if (auto refusal = check_known(batch, request, draft->entry, draft->moves)) return *refusal;
+  const auto obstacle = check_taking(batch, request, draft->entry, draft->moves);
+  const auto* refusal = obstacle ? std::get_if<Result<Reservation>>(&*obstacle) : nullptr;
+  return refusal ? std::optional(*refusal) : std::nullopt;
 }
 
 std::variant<LockedRows, Result<Adjusted>> decide_adjustment(BatchState& batch, const Request& request) {
   if (const BatchState::Slot* slot = batch.find(request).value())
     return replay_adjustment(batch, request, slot->entry);
-  Draft draft = draft_of(batch, request, Entry::State::adjusted, {});
+  Draft draft = draft_of(batch, request, Entry::State::adjusted, {.stocked = 1}).value();
   if (draft.moves.size() < request.lines.size())
     return Error(Code::invalid_request, "two items name the same row");
   if (auto refusal = check_known(batch, request, draft.entry, draft.moves)) return *refusal;
   if (auto locked = batch.locked_rows(draft.entry, draft.moves)) return *locked;
+  // Only the database knows what one adjustment does to the `available` of the next.
+  if (const PoolState& pool = batch.pool(request.pool); pool.has_available && pool.has_moved)
+    return LockedRows();
   for (Move& move : draft.moves) {
     const bool is_count = request.lines[move.place].is_count;
     if (auto refusal = recount(batch.pool(request.pool), draft.entry.items[move.place], move, is_count))

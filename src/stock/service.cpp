@@ -14,18 +14,15 @@ namespace {
 using namespace std::chrono_literals;
 
 Result<std::vector<Level>> read_levels(sql::Connection& connection, const Binding& binding,
-                                       const std::vector<Key>& keys, const std::vector<RowKey>& canonical) {
-  std::vector<std::optional<Item>> items(keys.size());
-  sql::Pipeline pipeline;
-  binding.select(pipeline, canonical, sql::Lock::none,
-                 [&](std::size_t index, const RowKey&, Item item) { items[index] = std::move(item); });
-  connection.run(std::move(pipeline));
+                                       const std::vector<Key>& keys, const std::vector<RowKey>& canonical,
+                                       const LevelOptions& options) {
+  const auto rows = binding.read(connection, canonical, options.data);
   std::vector<Level> levels;
   std::vector<Key> unknown;
   for (std::size_t i = 0; i < keys.size(); ++i) {
-    if (items[i] && items[i]->listed) {
-      levels.push_back({keys[i], items[i]->available});
-    } else {
+    if (rows[i] && rows[i]->second.listed) {
+      levels.push_back({keys[i], rows[i]->second.available});
+    } else if (!options.skips_missing) {
       unknown.push_back(keys[i]);
     }
   }
@@ -65,7 +62,8 @@ commit::Feature Service::adjustment_feature() const {
 void Service::start_expiry() { expiry_.emplace(context(), *binding_, changes()); }
 
 Call<Reservation> Service::admit(Request request) {
-  if (gate_ && request.kind == Request::Kind::reserve) return gate_->submit(std::move(request));
+  if (gate_ && request.kind == Request::Kind::reserve && !request.has_filter())
+    return gate_->submit(std::move(request));
   return Endpoint::admit(std::move(request));
 }
 
@@ -106,13 +104,17 @@ Call<PoolStats> Service::stats(std::vector<RowKey> keys, std::size_t rows) {
       reads());
 }
 
-Call<std::vector<Level>> Service::levels(std::vector<Key> keys) {
+Call<std::vector<Level>> Service::levels(std::vector<Key> keys, LevelOptions options) {
+  if (auto error = json::normalise_data(options.data)) return *error;
+  if (!options.data && binding_->available() && binding_->available()->reads_data())
+    return Error(Code::invalid_request, "data is required, since this pool's available reads it");
   auto canonical = binding_->table().shape().canonical(keys);
   if (!canonical) return canonical.error();
   return context().database->run(
       context().deadline(),
-      [this, keys = std::move(keys), canonical = *std::move(canonical)](sql::Connection& connection) {
-        return read_levels(connection, *binding_, keys, canonical);
+      [this, keys = std::move(keys), canonical = *std::move(canonical),
+       options = std::move(options)](sql::Connection& connection) {
+        return read_levels(connection, *binding_, keys, canonical, options);
       },
       reads());
 }

@@ -33,7 +33,7 @@ class Service final : public Endpoint {
   // `is_count` says of each item whether its quantity is a count or a difference.
   Call<Adjusted> adjust(Request request, std::vector<Line> items, const std::vector<bool>& is_count);
   Call<ReservationPage> reservations(const ReservationQuery& query);
-  Call<std::vector<Level>> levels(std::vector<Key> keys);
+  Call<std::vector<Level>> levels(std::vector<Key> keys, LevelOptions options);
   // With the rows of `keys`, and then the table's first ones, up to `rows` in all.
   Call<PoolStats> stats(std::vector<RowKey> keys, std::size_t rows);
   Call<void> close() override;

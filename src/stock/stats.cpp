@@ -1,7 +1,6 @@
 #include "stock/stats.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "stock/pool_store.hpp"
 
@@ -11,16 +10,14 @@ PoolStats read_pool_stats(sql::Connection& connection, const Binding& binding, s
                           std::size_t rows) {
   std::ranges::move(binding.table().first_keys(connection, rows), std::back_inserter(keys));
   PoolStats stats;
-  std::map<std::size_t, PoolStats::Row> found;  // by the key's place
   sql::Pipeline pipeline;
   PoolStore(connection.dialect(), binding.name).count_holds(pipeline, stats.holds, stats.overdue_holds);
-  binding.select(pipeline, keys, sql::Lock::none, [&](std::size_t index, const RowKey& key, Item item) {
-    if (item.listed) found[index] = {key_within(key), item.available, std::move(item.included)};
-  });
   connection.run(std::move(pipeline));
-  for (auto& [index, row] : found) {
-    const bool is_new = std::ranges::count(stats.rows, row.key, &PoolStats::Row::key) == 0;
-    if (is_new && stats.rows.size() < rows) stats.rows.push_back(std::move(row));
+  for (auto& row : binding.read(connection, keys)) {
+    if (!row || !row->second.listed || stats.rows.size() == rows) continue;
+    const RowKey key = key_within(row->first);
+    if (std::ranges::count(stats.rows, key, &PoolStats::Row::key) == 0)
+      stats.rows.push_back({key, row->second.available, std::move(row->second.included)});
   }
   return stats;
 }

@@ -50,6 +50,8 @@ json::Object to_stored(const Entry::Item& item) {
   if (!item.aliases.empty()) stored["aliases"] = json::Array(item.aliases.begin(), item.aliases.end());
   if (!item.row.empty()) stored["row"] = item.row;
   if (!item.record_key.empty()) stored["record_key"] = item.record_key;
+  if (item.data) stored["data"] = *item.data;
+  if (!item.group.empty()) stored["group"] = item.group;
   if (item.added_at) stored["added_ms"] = to_ms(*item.added_at);
   if (item.recount) stored["recount"] = to_stored(*item.recount);
   return stored;
@@ -71,6 +73,7 @@ json::Array stored_changes(const Entry& entry, const std::string& pool) {
   for (const Entry::Change& change : entry.changes) {
     json::Object stored{{"id", change.id}, {"time_ms", to_ms(change.time)}};
     if (change.is_release) stored["is_release"] = true;
+    if (!change.digest.empty()) stored["digest"] = change.digest;
     if (change.hold) stored["hold_ms"] = change.hold->count();
     json::Array& lines = stored["lines"].emplace_array();
     for (const auto& [place, asked, difference] : change.lines) {
@@ -105,7 +108,9 @@ Entry::Item to_item(const json::Object& stored, const std::string& pool) {
                    .quantity = stored.at("quantity").as_int64(),
                    .row = json::text_member(stored, "row").value_or(""),
                    .record_key = json::text_member(stored, "record_key").value_or(""),
-                   .added_at = milliseconds<Time>(stored, "added_ms")};
+                   .added_at = milliseconds<Time>(stored, "added_ms"),
+                   .data = json::text_member(stored, "data"),
+                   .group = json::text_member(stored, "group").value_or("")};
   if (const json::Value* aliases = stored.if_contains("aliases")) {
     for (const json::Value& alias : aliases->as_array()) item.aliases.emplace_back(alias.as_string());
   }
@@ -120,7 +125,7 @@ void add_items(Entry& entry, const json::Array& items, const std::string& pool) 
     const json::Object& stored = items[index].as_object();
     const std::size_t place = stored.contains("place") ? stored.at("place").to_number<std::size_t>() : index;
     if (place >= limits::lines) throw std::runtime_error("a line's place is out of range");
-    if (place >= entry.items.size()) entry.items.resize(place + 1, {.key = 0});
+    if (place >= entry.items.size()) entry.items.resize(place + 1);
     entry.items[place] = to_item(stored, pool);
   }
 }
@@ -133,7 +138,8 @@ void add_changes(Entry& entry, const json::Array& changes) {
       entry.changes.push_back({.id = json::text_member(stored, "id").value(),
                                .time = from_ms(stored.at("time_ms").as_int64()),
                                .is_release = stored.contains("is_release"),
-                               .hold = milliseconds<Duration>(stored, "hold_ms")});
+                               .hold = milliseconds<Duration>(stored, "hold_ms"),
+                               .digest = json::text_member(stored, "digest").value_or("")});
     }
     auto& lines = entry.changes[index].lines;
     for (const json::Value& line : stored.at("lines").as_array()) {
@@ -157,6 +163,7 @@ void read_shared(Entry& entry, const StoredPart& part, const json::Object& body)
   entry.user = json::text_member(body, "user");
   entry.hold = milliseconds<Duration>(body, "hold_ms");
   entry.data = json::text_member(body, "data");
+  entry.digest = json::text_member(body, "digest").value_or("");
   entry.created_at = milliseconds<Time>(body, "created_ms");
   entry.confirmed_at =
       body.contains("confirmed_ms") ? milliseconds<Time>(body, "confirmed_ms") : implied_confirmed_at(entry);
@@ -188,6 +195,7 @@ StoredPart to_stored(const Entry& entry, const Entry::Part& part, std::string_vi
   if (entry.hold) body["hold_ms"] = entry.hold->count();
   if (part.counted) body["counted"] = true;
   if (entry.data) body["data"] = *entry.data;
+  if (!entry.digest.empty()) body["digest"] = entry.digest;
   if (!shows_time) body["time_ms"] = to_ms(entry.time);
   if (entry.created_at) body["created_ms"] = to_ms(*entry.created_at);
   if (entry.confirmed_at && entry.confirmed_at != implied_confirmed_at(entry))

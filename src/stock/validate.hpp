@@ -7,10 +7,18 @@
 
 namespace hotrow::stock {
 
+// A column of a pool's `any.by`.
+struct FilterColumn {
+  std::string name;
+  KeyShape shape;
+};
+
 // What a pool asks of a request that has a line in it.
 struct LineRules {
   const KeyShape* shape = nullptr;
   bool needs_user = false;
+  const std::vector<FilterColumn>* filter_columns = nullptr;  // null without `any`
+  std::string_view restock_refusal;  // why it takes no restock and no adjustment, if it does not
 };
 
 // Gives the rules of the pool with this name, or the refusal of the name.

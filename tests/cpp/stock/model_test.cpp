@@ -100,6 +100,11 @@ class Engine {
 
   std::string decide(const Request& request, const Model& model) {
     if (request.kind == Kind::adjust) return adjust(request, model);
+    for (auto& [name, pool] : batch.pools) {
+      for (const std::string user : {"ann", "bob"}) {
+        for (const RowKey key : {"a", "b"}) pool.allowance_of(user, key);
+      }
+    }
     answer = std::get<Result<Reservation>>(stock::decide(batch, request));
     write_records();
     if (!answer) return std::string(to_string(answer.error().code));
@@ -141,7 +146,7 @@ class Engine {
 
   void write_records() {
     for (auto& [name, pool] : batch.pools) {
-      for (const auto& [entry, place, from, to] : std::exchange(pool.record_changes, {})) {
+      for (const auto& [entry, place, from, to, row_values] : std::exchange(pool.record_changes, {})) {
         std::int64_t& units = records[{entry->id, {name, entry->items.at(place).row_key}}];
         RC_ASSERT(from == (pool.keeps_record ? 0 : units));
         units += to - from;
