@@ -28,12 +28,6 @@ key = "id"
 remaining = "units"
 )";
 
-// A table of the numbers from 0 to `count` - 1, in the column `seq`.
-std::string numbers(sql::Engine engine, std::int64_t count) {
-  if (engine == sql::Engine::mysql) return fmt::format("seq_0_to_{}", count - 1);
-  return fmt::format("generate_series(0, {}) AS seq", count - 1);
-}
-
 void create_other_pools(const Shop& shop, sql::Engine engine) {
   for (const auto* table : {"coupon", "wallet"}) {
     shop.database().execute(

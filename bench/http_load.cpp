@@ -87,6 +87,21 @@ Measurement HttpLoad::run_each(Seconds time, const std::function<std::string(std
   return recorder.finish();
 }
 
+Seconds HttpLoad::send_all(std::int64_t count, const Request& request) {
+  const auto start = Clock::now();
+  std::vector<epoll_event> events(connections_.size());
+  for (auto& connection : connections_) connection.send(request());
+  for (std::int64_t answers = 0; answers < count;) {
+    for (const auto& event : wait_for_answers(epoll_, events)) {
+      auto& connection = connections_[event.data.u32];
+      if (!connection.receive()) continue;
+      if (!connection.answer.starts_with("HTTP/1.1 200")) throw std::runtime_error(connection.answer);
+      if (++answers + std::ssize(connections_) <= count) connection.send(request());
+    }
+  }
+  return Clock::now() - start;
+}
+
 bool HttpLoad::record(const Connection& connection, Recorder& recorder) {
   if (retries_ && connection.answer.find(R"("code":"overloaded")") != std::string::npos) {
     ++refusals_;

@@ -29,6 +29,8 @@ class HttpLoad {
   }
   // The same, where a connection's next request depends on its last. Connections are numbered from 0.
   Measurement run_each(Seconds time, const std::function<std::string(std::size_t connection)>& request);
+  // Sends `count` requests, which is no fewer than its connections, and gives the time. It throws likewise.
+  Seconds send_all(std::int64_t count, const Request& request);
   // One request, on the first connection. It throws likewise.
   void ask(std::string_view request);
 

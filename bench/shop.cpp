@@ -82,6 +82,11 @@ Service::Service(const Shop& shop)
       port_(parse_integer<std::uint16_t>(process_.read_after("hotrow is listening on http://127.0.0.1:"))
                 .value()) {}
 
+std::string numbers(sql::Engine engine, std::int64_t count) {
+  if (engine == sql::Engine::mysql) return fmt::format("seq_0_to_{}", count - 1);
+  return fmt::format("generate_series(0, {}) AS seq", count - 1);
+}
+
 std::string reserve_request(std::int64_t product) {
   return http_post("/v1/stock/products/reserve",
                    fmt::format(R"({{"id":"{}","items":[{{"key":{},"quantity":1}}]}})", random_id(), product));

@@ -56,6 +56,9 @@ class Service {
   std::uint16_t port_;
 };
 
+// A table of the numbers from 0 to `count` - 1, in the column `seq`.
+std::string numbers(sql::Engine engine, std::int64_t count);
+
 // HTTP requests for one unit, under a new id, and for one view.
 std::string reserve_request(std::int64_t product);
 std::string add_request(std::int64_t product);
