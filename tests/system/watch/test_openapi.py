@@ -8,6 +8,20 @@ from jsonschema import Draft202012Validator, ValidationError
 
 only_sqlite = pytest.mark.databases("sqlite")
 
+SEATS = """
+[stock.seats]
+table = "seat"
+key = "id"
+status = { column = "state", available = "FREE", sold_out = "SOLD" }
+any = { by = ["zone"] }
+
+[counters.likes]
+table = "seat"
+key = "id"
+column = "likes"
+once_per = "forever"
+"""
+
 
 def closed(node):
     """Published schemas leave room for new members of answers. Here one that they do not name is an error."""
@@ -120,10 +134,21 @@ def try_stock_without_a_pool(call):
     assert call("getReservationAcrossPools", id="whole")["released_at"]
 
 
+def try_seats(call):
+    line = {"any": {"zone": "B"}, "quantity": 1, "data": {"guest": "ann"}}
+    assert call("reserve", "seats", {"id": "front", "items": [line], "hold_ms": 600_000})["items"][0]["data"]
+    assert len(call("amend", "seats", {"id": "front", "change": 1, "items": [line]})["items"]) == 2
+    assert call("reserve", "seats", {"id": "late", "items": [line]}, "sold_out")["items"][0]["any"]
+    assert len(call("getLevels", "seats", key=["1", "3"], data="{}", missing="skip")["levels"]) == 1
+
+
 def try_counters_and_workflows(call):
     call("add", "views", {"key": "boots", "by": 2, "user": "ann", "id": 1})
     call("getValues", "views", key=["boots"])
+    assert call("getValues", "views", key=["hat"], missing="skip")["values"] == []
     call("flush", "views")
+    call("add", "likes", {"key": 1, "user": "ann"})
+    assert call("getMarks", "likes", user="ann", key=["1"])["marks"][0]["marked"]
     cancel = {"key": 1, "action": "cancel", "actor": "ann", "reservation": None, "data": {}}
     call("apply", "orders", cancel | {"id": "once", "expect": "placed"})
     assert call("apply", "orders", cancel, "wrong_state")["last"]
@@ -148,9 +173,11 @@ def try_locks_and_jobs(call):
 
 
 @only_sqlite
-def test_every_operation_answers_as_the_document_says(shop):
-    contract = Contract(shop)
-    stock_stories = (try_stock, try_changes_and_lists, try_stock_without_a_pool)
+def test_every_operation_answers_as_the_document_says(hotrow, db, redis, features):
+    db.execute("CREATE TABLE seat (id INTEGER PRIMARY KEY, zone TEXT, state TEXT, likes INTEGER)")
+    db.insert("seat", [(1, "B", "FREE", 0), (2, "B", "FREE", 0)])
+    contract = Contract(hotrow.serve(db.config + redis.config + features + SEATS))
+    stock_stories = (try_stock, try_changes_and_lists, try_stock_without_a_pool, try_seats)
     for story in (*stock_stories, try_counters_and_workflows, try_locks_and_jobs):
         story(contract.call)
     for id in ("checkAlive", "checkReady", "getMetrics", "getSpecification", "getDashboard", "getOverview"):
