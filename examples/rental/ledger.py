@@ -18,6 +18,7 @@ RENTAL = """
 INSERT INTO rental VALUES (
   :orderId, :bookName, :owner, :price, :quantity, :renter, :startDate, :endDate, :paymentMethod, :rentalStatus
 )"""
+RETURN = "UPDATE rental SET status = :rentalStatus WHERE order_id = :orderId AND book = :bookName"
 # It changes a row only for a message that is past its subject's last.
 SEEN = """
 INSERT INTO seen VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET event = excluded.event, line = excluded.line
@@ -46,17 +47,19 @@ class Ledger:
         with self.database:
             if self.database.execute(SEEN, (key, *place)).rowcount == 0:
                 return
-            if topic == "rentals":
+            if topic == "refusals":
+                self.database.execute("INSERT INTO refusal VALUES (:id, :user, :code)", body["data"])
+            elif body["rentalStatus"] == "RETURNED":
+                self.database.execute(RETURN, body)
+            else:
                 dates = {name: date(*body[name]).isoformat() for name in ("startDate", "endDate")}
                 self.database.execute(RENTAL, body | dates)
-            else:
-                self.database.execute("INSERT INTO refusal VALUES (:id, :user, :code)", body["data"])
 
-    def orders_decided(self) -> int:
-        return int(self.database.execute("SELECT COUNT(*) FROM seen").fetchone()[0])
+    def rentals(self, status: str) -> int:
+        return int(self.database.execute("SELECT COUNT(*) FROM rental WHERE status = ?", (status,)).fetchone()[0])
 
-    def rentals(self) -> int:
-        return int(self.database.execute("SELECT COUNT(*) FROM rental").fetchone()[0])
+    def refused_orders(self) -> list[str]:
+        return [order_id for (order_id,) in self.database.execute("SELECT order_id FROM refusal")]
 
     def close(self) -> None:
         self._consumer.close()
