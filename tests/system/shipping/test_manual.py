@@ -89,7 +89,7 @@ def test_every_curl_line_succeeds(hotrow, db):
     for number in range(42):  # the page on events reads on from 41
         shop.post("/v1/stock/products/reserve", {"id": number, "items": [{"key": 8}]}).ok()
     lines = [(page, line) for page, block in blocks("sh") for line in block.replace("\\\n", "").splitlines()]
-    lines = [(page, line) for page, line in lines if page != "checkout.md"]  # it has a shop of its own
+    lines = [(page, line) for page, line in lines if page not in ("checkout.md", "schemas.md")]  # with their own shops
     calls = [(page, line) for page, line in lines if line.startswith("curl") and ":7411/v1/" in line]
     assert len(calls) >= 6
     for page, line in calls:
@@ -137,6 +137,33 @@ def test_the_checkout_runs_as_its_page_shows(hotrow, db):
     assert db.value("SELECT issued FROM coupon") == 0
     assert db.value("SELECT points FROM wallet") == 800
     assert db.query("SELECT status FROM orders ORDER BY id") == [("refunded",), ("paid",), ("cancelled",)]
+
+
+def test_the_pools_on_other_schemas_run_as_their_page_shows(hotrow, db):
+    page = (ROOT / "docs/schemas.md").read_text()
+    # The page reads dates as SQLite does, and has a table for the other databases.
+    engine = db.pick(sqlite="SQLite", mysql="MySQL, MariaDB", postgres="PostgreSQL")
+    read_date = re.search(rf"^\| {engine} \| `(.*)` \|$", page, re.MULTILINE)[1]
+    page = re.sub(
+        r"json_extract\((:?data), '\$\.(\w+)'\)",
+        lambda found: read_date.replace(":data", found[1]).replace("arrives", found[2]),
+        page,
+    )
+    steps = re.findall(r"^```(\w+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+    script, config = ("".join(text for language, text in steps if language == kind) for kind in ("sql", "toml"))
+    for statement in script.split(";\n")[:-1]:
+        db.execute(statement)
+    shop = hotrow.serve(config.replace("sqlite:shop.db", db.url))
+    for (language, text), (next_language, next_text) in itertools.pairwise([*steps, ("", "")]):
+        if language == "sh":
+            check_curl(shop, text, json.loads(next_text) if next_language == "json" else {})
+    assert db.query("SELECT sku, quantity, order_id FROM movement ORDER BY 2") == [
+        ("mug", -3, None),
+        ("mug", -2, "order-1"),
+    ]
+    assert db.column("SELECT state FROM seat ORDER BY id") == ["FREE", "SOLD", "HELD", "HELD", "FREE"]
+    assert db.column("SELECT owner FROM gift_code ORDER BY code") == ["u5", None]
+    assert db.column("SELECT booking_id FROM stay ORDER BY arrives") == ["stay-1", "stay-2"]
 
 
 def test_the_reference_has_every_setting():
