@@ -128,7 +128,7 @@ void KeyedTable::select(Pipeline& pipeline, std::span<const RowKey> keys, std::s
 void KeyedTable::select_where(Pipeline& pipeline, std::string_view rest, std::string_view expressions,
                               Lock lock, OnMatch on_match) const {
   pipeline.add(fmt::format("SELECT 0, {} FROM {} WHERE {} AND {}{}", with_own_key(expressions), table_.quoted,
-                           where_, rest, locking(lock)),
+                           where_ + has_key(), rest, locking(lock)),
                row_reader(std::move(on_match), false));
 }
 
@@ -161,6 +161,13 @@ std::vector<std::string> KeyedTable::key_literals(const RowKey& own_key) const {
 
 std::vector<std::string> KeyedTable::row_literals(const RowKey& own_key) const {
   return row_columns().literals(primary_key_ ? primary_key_within(own_key).value() : own_key).value();
+}
+
+// Conditions, each after an AND.
+std::string KeyedTable::has_key() const {
+  std::string conditions;
+  for (const Column& column : key_.columns()) conditions += fmt::format(" AND {} IS NOT NULL", column.quoted);
+  return conditions;
 }
 
 std::string KeyedTable::with_own_key(std::string_view expressions) const {
@@ -197,15 +204,13 @@ void KeyedTable::select_hides_rows(Pipeline& pipeline, bool& may_hide) const {
 
 std::vector<RowKey> KeyedTable::first_keys(Connection& connection, std::size_t limit) const {
   std::string order;
-  std::string has_key = primary_key_ ? where_ : "1 = 1";
   for (const Column& column : key_.columns()) {
     const std::string name = table_.quoted + '.' + dialect_.name(column.name);
     order += (order.empty() ? "" : ", ") + name;
-    has_key += fmt::format(" AND {} IS NOT NULL", name);
   }
   std::vector<RowKey> keys;
   connection.run(fmt::format("SELECT {} FROM {} WHERE {} ORDER BY {} LIMIT {}", key_.selected(),
-                             table_.quoted, has_key, order, limit),
+                             table_.quoted, (primary_key_ ? where_ : "1 = 1") + has_key(), order, limit),
                  [&](Row row) { keys.push_back(key_.read(row)); });
   return keys;
 }

@@ -84,6 +84,7 @@ class KeyedTable {
     std::string match;
   };
 
+  std::string has_key() const;
   std::string with_own_key(std::string_view expressions) const;
   std::vector<std::string> row_literals(const RowKey& own_key) const;
   Lookup lookup_through(const UniqueKey* index, const KeyColumns& columns) const;

@@ -39,7 +39,9 @@ bool reads_the_same(const Item& a, const Item& b) {
       "{}",
       binding.source, key_within(probe.row_key), to_string(estimate.value.value()),
       found ? to_string(*found) : "NULL");
-  if (!binding.has_failed_before(request.id)) throw sql::Failure(sql::Failure::Kind::conflict, detail);
+  if (!binding.has_failed_before(
+          fmt::format("{} {} {}", static_cast<int>(request.kind), request.change, request.id)))
+    throw sql::Failure(sql::Failure::Kind::conflict, detail);
   log::error("{}", detail);
   throw Exception(Code::rejected, detail);
 }
@@ -49,6 +51,7 @@ bool reads_the_same(const Item& a, const Item& b) {
 Batch::Batch(sql::Connection& connection, const Pools& pools, Ids ids)
     : connection_(connection),
       pools_(pools),
+      ids_(ids),
       store_(connection.dialect()),
       entries_(connection.dialect(), pools, ids) {}
 
@@ -204,7 +207,8 @@ void Batch::add_needs(Needs& needs, const Request& request) {
                                 .data = line.data ? &line.data
                                         : slot    ? &slot->entry.data
                                                   : &request.data,
-                                .filtered = line.filter ? &line : nullptr});
+                                .filtered = line.filter ? &line : nullptr,
+                                .request = &request});
   }
 }
 
@@ -406,14 +410,19 @@ void Batch::verify(const std::string& pool, const std::map<RowKey, Item>& writte
 // So a pool never takes its `available` below zero, and a `write` that fails to lower it never commits. An
 // `available_to_user` need not fall, since it may count rows that the application writes later.
 void Batch::verify_estimates(const Estimates& estimates, const ProbeValues& values, const Binding& binding) {
+  Units returned;
+  for (const auto& [name, pool] : state_.pools) returned = returned + pool.returned;
   for (const auto& [probe, found] : values) {
     const Estimate& estimate = estimates.at(probe);
-    const Estimate::Outcome outcome = estimate.judge(found);
+    const Estimate::Outcome outcome =
+        estimate.judge(found, decided_.size() == 1 ? returned - estimate.returned : 0);
     if (outcome == Estimate::Outcome::as_expected) continue;
     if (probe.user && (outcome == Estimate::Outcome::too_high || estimate.taken == 0)) continue;
     const Request& request = lone_request();
     const Entry::Item& line = line_of(request, binding.name, probe.row_key);
     if (outcome == Estimate::Outcome::too_high) refuse_write(binding, request, probe, estimate, found);
+    // A claimed hold has been sold already.
+    if (estimate.taken == 0 && request.kind != Request::Kind::confirm) continue;
     if (!probe.user) {
       const std::int64_t units = estimate.taken > 0 ? estimate.taken : line.quantity;
       throw Exception(sold_out({shortage_of(request, line, units, *found + units)}));
@@ -425,8 +434,9 @@ void Batch::verify_estimates(const Estimates& estimates, const ProbeValues& valu
 }
 
 // The only request that the batch has decided. If there are more, it rejects the batch, which is then split.
+// Ids that were presumed new are looked up first.
 const Request& Batch::lone_request() const {
-  if (decided_.size() == 1) return *decided_.front();
+  if (decided_.size() == 1 && ids_ == Ids::looked_up) return *decided_.front();
   throw sql::Failure(sql::Failure::Kind::rejected, "the requests of the batch depend on each other");
 }
 

@@ -74,6 +74,7 @@ class Batch {
 
   sql::Connection& connection_;
   const Pools& pools_;
+  const Ids ids_;
   const ReservationStore store_;
   EntryLoader entries_;
   BatchState state_;

@@ -81,7 +81,8 @@ Binding::Dependence Binding::find_dependence() const {
   if (std::ranges::any_of(table.columns, sees_changes))
     return reads_others || table.has_triggers || record_ || writes_ ? Dependence::any_row
                                                                     : Dependence::same_row;
-  const bool is_plain = read.empty() && config.where.empty() && !table.has_triggers && !record_;
+  const bool is_plain = read.empty() && config.where.empty() && !table.has_triggers && !record_ &&
+                        (!writes_ || available_ || !writes_->mentions(table.name));
   return is_plain ? Dependence::none : Dependence::unknown;
 }
 
@@ -215,7 +216,7 @@ void Binding::bind_user_sql(sql::Connection& connection, const Setting& section)
 
 LineRules Binding::line_rules() const {
   LineRules rules{&table_.shape(), config.per_user || available_to_user_, any_ ? &any_->columns() : nullptr};
-  if (config.has_counts() || (writes_ && writes_->reads_stocked() && !config.has_single_units()))
+  if (config.has_counts() || (writes_ && writes_->mentions("stocked") && !config.has_single_units()))
     return rules;
   rules.restock_refusal = config.has_single_units()
                               ? "each row of this pool is one unit, so add or change rows yourself"
@@ -223,12 +224,13 @@ LineRules Binding::line_rules() const {
   return rules;
 }
 
-bool Binding::has_failed_before(const std::string& id) const {
-  constexpr std::size_t most_suspects = 100'000;
+bool Binding::has_failed_before(const std::string& request) const {
+  constexpr std::chrono::seconds memory(10);
+  const Deadline now = Clock::now();
   const std::lock_guard lock(suspects_->mutex);
-  if (suspects_->ids.erase(id) > 0) return true;
-  if (suspects_->ids.size() == most_suspects) suspects_->ids.clear();
-  suspects_->ids.insert(id);
+  std::erase_if(suspects_->since, [&](const auto& suspect) { return now - suspect.second > memory; });
+  if (suspects_->since.erase(request) > 0) return true;
+  suspects_->since[request] = now;
   return false;
 }
 
@@ -242,6 +244,7 @@ PoolState Binding::empty_state() const {
               config.status && config.status->held && config.status->held != config.status->sold_out,
           .has_available = available_.has_value(),
           .available_reads_data = available_ && available_->reads_data(),
+          .rows_may_share_units = !config.has_single_units() && sql::may_read_other_rows(config.available),
           .has_available_to_user = available_to_user_.has_value(),
           .available_to_user_reads_data = available_to_user_ && available_to_user_->reads_data(),
           .has_writes = writes_.has_value(),

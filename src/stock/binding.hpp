@@ -5,11 +5,11 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/loop.hpp"
 #include "sql/source_table.hpp"
 #include "stock/any_query.hpp"
 #include "stock/expression.hpp"
@@ -46,7 +46,7 @@ class Binding {
   LineRules line_rules() const;
   // Whether this is the second time that `write` has failed to lower `available` for the order. The first
   // time may be another writer's doing. From any thread.
-  bool has_failed_before(const std::string& id) const;
+  bool has_failed_before(const std::string& request) const;
   Dependence dependence() const { return dependence_; }
   // Whether an order may have to wait for the batch's earlier writes, and read its rows again.
   bool reads_own_writes() const { return reads_own_writes_; }
@@ -79,7 +79,7 @@ class Binding {
  private:
   struct Suspects {
     std::mutex mutex;
-    std::set<std::string> ids;
+    std::map<std::string, Deadline> since;
   };
 
   void bind_counts(const Setting& section);

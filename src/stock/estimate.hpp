@@ -31,12 +31,14 @@ struct Estimate {
 
   // Whether the batch has done something that must be judged.
   bool is_at_stake() const { return taken > 0 || was_confirmed; }
-  // `found` is the expression's value after the writes.
-  Outcome judge(const std::optional<Units>& found) const;
+  // `found` is the expression's value after the writes. Units that came back to other rows may have raised
+  // it.
+  Outcome judge(const std::optional<Units>& found, Units returned_elsewhere) const;
 
   std::optional<Units> first;  // as the database gave it
   std::optional<Units> value;  // with the batch's changes
   std::int64_t taken = 0;
+  Units returned;
   bool was_confirmed = false;
 };
 

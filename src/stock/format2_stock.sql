@@ -12,8 +12,8 @@ CREATE TABLE hotrow_user_total (
 -- A hold can now be claimed in every pool.
 UPDATE hotrow_reservation SET state = 'held' WHERE state = 'unclaimable';
 
--- Finds reservations by their last change. list is a user, who has one row for each reservation. Or it is
--- empty, and then has a row for each line of an open hold.
+-- Finds reservations by their last change. list is a user, who has one row for each reservation, with an
+-- empty pool if it has several. Or list is empty, and then has a row for each line of an open hold.
 CREATE TABLE hotrow_listing (
   list ID_TEXT NOT NULL,
   pool NAME_TEXT NOT NULL,

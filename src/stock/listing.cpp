@@ -1,6 +1,8 @@
 #include "stock/listing.hpp"
 
+#include <algorithm>
 #include <array>
+#include <functional>
 
 #include <fmt/core.h>
 
@@ -37,7 +39,10 @@ std::vector<Listing> listings_of(const Entry& entry) {
                     .position = {to_ms(entry.changed_at), part.event_id, entry.id},
                     .state = entry.is_open() ? Reservation::State::held : shown_state(entry)};
     if (entry.is_open()) add_hold_lines(listings, entry, listing);
-    if (entry.user) listings.emplace_back(std::move(listing)).list = *entry.user;
+    if (!entry.user || &part != &entry.parts.front()) continue;
+    listing.list = *entry.user;
+    if (entry.parts.size() > 1) listing.pool.clear();
+    listings.push_back(std::move(listing));
   }
   return listings;
 }
@@ -83,7 +88,7 @@ std::vector<ListPosition> read_positions(sql::Connection& connection, const List
                                          std::size_t limit) {
   const sql::Dialect& dialect = connection.dialect();
   std::string condition =
-      fmt::format("list = {} AND pool = {} AND {}", dialect.text(range.list), dialect.text(range.pool),
+      fmt::format("list = {} AND {}", dialect.text(range.list),
                   range.row_key ? "row_key = " + dialect.text(listed_key(*range.row_key)) : "line = 0");
   if (range.state) condition += fmt::format(" AND state IN ('held', '{}')", to_string(*range.state));
   if (range.since) condition += fmt::format(" AND changed_ms >= {}", to_ms(*range.since));
@@ -94,10 +99,17 @@ std::vector<ListPosition> read_positions(sql::Connection& connection, const List
         before->changed_ms, before->event_id, dialect.text(before->id));
   }
   std::vector<ListPosition> positions;
-  connection.run(fmt::format("SELECT changed_ms, event_id, id FROM {} WHERE {} "
+  sql::Pipeline pipeline;
+  for (const std::string& pool :
+       range.list.empty() ? std::vector{range.pool} : std::vector<std::string>{range.pool, ""}) {
+    pipeline.add(fmt::format("SELECT changed_ms, event_id, id FROM {} WHERE pool = {} AND {} "
                              "ORDER BY changed_ms DESC, event_id DESC, id DESC LIMIT {}",
-                             dialect.own("listing"), condition, limit),
+                             dialect.own("listing"), dialect.text(pool), condition, limit),
                  [&](sql::Row row) { positions.push_back({row.integer(0), row.integer(1), row.text(2)}); });
+  }
+  connection.run(std::move(pipeline));
+  std::ranges::sort(positions, std::greater());
+  positions.resize(std::min(positions.size(), limit));
   return positions;
 }
 

@@ -28,7 +28,7 @@ struct Listing {
   bool operator==(const Listing&) const = default;
 
   std::string list;  // a user, or empty for the open holds
-  std::string pool;
+  std::string pool;  // in a user's list, empty for a reservation that has several
   ListPosition position;
   std::int64_t line = 0;
   Reservation::State state = Reservation::State::held;  // `held` until the hold's units have moved
@@ -56,7 +56,8 @@ class ListingWrites {
   sql::Insert inserted_;
 };
 
-// A stretch of one list. It may also have reservations in other states, whose holds have just ended.
+// A stretch of one list. It may also have reservations in other states, whose holds have just ended,
+// and a user's reservations over several other pools.
 struct ListRange {
   std::string list;
   std::string pool;

@@ -39,32 +39,44 @@ class MoveChecker {
     return refusal;
   }
 
-  Refusal check_window() const {
-    const auto is_over = [&](const Item* item, const Entry::Item&, const Move& move) {
-      return move.takes() && item->closes_at && *item->closes_at <= batch_.now;
-    };
-    const auto is_early = [&](const Item* item, const Entry::Item&, const Move& move) {
-      return move.takes() && item->opens_at && batch_.now < *item->opens_at;
-    };
-    if (auto refusal = refuse(Code::closed, "the sale has ended", is_over)) return refusal;
-    return refuse(Code::not_open, "the sale has not begun", is_early);
+  Refusal check_windows() const {
+    for (const Code code : {Code::closed, Code::not_open}) {
+      Refusal reason;
+      Refusal refusal = refuse(code, "", [&](const Item* item, const Entry::Item&, const Move& move) {
+        Refusal found = move.takes() ? check_window(*item, batch_.now) : std::nullopt;
+        if (!found || found->code != code) return false;
+        reason = std::move(found);
+        return true;
+      });
+      if (!refusal) continue;
+      refusal->detail = reason->detail;
+      return refusal;
+    }
+    return std::nullopt;
   }
 
-  Refusal check_has_user() const {
+  // An expression that gets NULL for its data is likely to say that the row is unlimited.
+  Refusal check_has_inputs() const {
     const auto lacks_user = [&](const Item*, const Entry::Item& line, const Move& move) {
       return move.takes() && !entry_.user && batch_.pool(line.pool).has_user_limit();
     };
-    return refuse(Code::invalid_request,
-                  "the pool has a limit for each user, and the reservation has no user", lacks_user);
+    const auto lacks_data = [&](const Item*, const Entry::Item& line, const Move& move) {
+      return move.takes() && !entry_.data_of(line) && batch_.pool(line.pool).available_reads_data;
+    };
+    constexpr auto no_user = "the pool has a limit for each user, and the reservation has no user";
+    if (auto refusal = refuse(Code::invalid_request, no_user, lacks_user)) return refusal;
+    return refuse(Code::invalid_request, "data is required, since the pool's available reads it", lacks_data);
   }
 
   // Whether the batch has loaded all that the moves need, which it cannot foresee for rows that it chooses.
+  // `write` is never told of a return and a take of one row at once, since a statement could not order them.
   bool is_loaded() const {
     return std::ranges::all_of(moves_, [&](const Move& move) {
       const Entry::Item& line = entry_.items[move.place];
       PoolState& pool = batch_.pool(line.pool);
       const auto& data = entry_.data_of(line);
       return !move.takes() || (pool.can_estimate(line.row_key, data) &&
+                               (!pool.has_writes || !pool.items.find(line.row_key)->has_returns) &&
                                (!pool.limits_users ||
                                 pool.allowances.contains({*entry_.user, key_within(line.counted_as())})) &&
                                (!pool.has_available_to_user || pool.user_estimates.contains(pool.user_probe(
@@ -88,7 +100,8 @@ class MoveChecker {
       const Entry::Item& line = entry_.items[move.place];
       PoolState& pool = batch_.pool(line.pool);
       const auto available = pool.available(line.row_key, entry_.data_of(line));
-      if (!available || *available >= move.quantity) continue;
+      if (!available || *available + (pool.rows_may_share_units ? given_back(pool) : 0) >= move.quantity)
+        continue;
       shortages.push_back(shortage_of(request_, line, move.quantity, *available));
       is_unsure_ = is_unsure_ || (pool.has_available && pool.has_moved);
     }
@@ -127,15 +140,21 @@ class MoveChecker {
 
   // What the request gives back may make room on another row. If it does not, the check after the writes
   // tells.
+  Units given_back(const PoolState& pool) {
+    const auto [sum, is_new] = given_back_.try_emplace(pool.name);
+    for (const Move& move : is_new ? moves_ : std::span<const Move>()) {
+      if (move.gives_back() && entry_.items[move.place].pool == pool.name)
+        sum->second = sum->second + move.quantity;
+    }
+    return sum->second;
+  }
+
   bool is_past_available_to_user(const Entry::Item& line, const Move& move) {
     PoolState& pool = batch_.pool(line.pool);
     if (!pool.has_available_to_user) return false;
     const auto& left =
         pool.user_estimates.at(pool.user_probe(line.row_key, entry_.data_of(line), *entry_.user)).value;
-    const auto gives_back = [&](const Move& other) {
-      return other.each.held + other.each.sold < 0 && entry_.items[other.place].pool == line.pool;
-    };
-    if (!left || *left >= move.quantity || std::ranges::any_of(moves_, gives_back)) return false;
+    if (!left || *left + given_back(pool) >= move.quantity) return false;
     is_unsure_ = is_unsure_ || pool.has_moved;
     return true;
   }
@@ -145,6 +164,7 @@ class MoveChecker {
   const Entry& entry_;
   const std::span<const Move> moves_;
   std::map<PoolAndKey, Share> shares_;
+  std::map<std::string, Units> given_back_;  // by pool
   bool is_unsure_ = false;
 };
 
@@ -211,6 +231,12 @@ bool asks_the_same(const BatchState& batch, const Request& request, const Entry&
   return now == before;
 }
 
+std::optional<Error> check_window(const Item& item, Time now) {
+  if (item.closes_at && *item.closes_at <= now) return Error(Code::closed, "the sale has ended");
+  if (item.opens_at && now < *item.opens_at) return Error(Code::not_open, "the sale has not begun");
+  return std::nullopt;
+}
+
 std::optional<Error> check_known(BatchState& batch, const Request& request, const Entry& entry,
                                  std::span<const Move> moves) {
   const auto is_unknown = [](const Item* item, const Entry::Item&, const Move& move) {
@@ -225,8 +251,8 @@ std::optional<Error> check_known(BatchState& batch, const Request& request, cons
 std::optional<Decision> check_taking(BatchState& batch, const Request& request, const Entry& entry,
                                      std::span<const Move> moves) {
   MoveChecker checker(batch, request, entry, moves);
-  if (auto refusal = checker.check_window()) return *refusal;
-  if (auto refusal = checker.check_has_user()) return *refusal;
+  if (auto refusal = checker.check_windows()) return *refusal;
+  if (auto refusal = checker.check_has_inputs()) return *refusal;
   if (!checker.is_loaded()) return LockedRows();
   Refusal refusal = checker.check_user_limit();
   if (!refusal) refusal = checker.check_available();

@@ -25,6 +25,9 @@ Result<std::vector<Asked>> match_lines(BatchState& batch, const Request& request
 bool asks_the_same(const BatchState& batch, const Request& request, const Entry& entry,
                    std::span<const Asked> earlier, const std::string& digest = {});
 
+// `closed` or `not_open`, without keys, if the row is not on sale.
+std::optional<Error> check_window(const Item& item, Time now);
+
 // An `unknown_key` for the moves that take or stock units, and whose rows are missing or fail `where`.
 std::optional<Error> check_known(BatchState& batch, const Request& request, const Entry& entry,
                                  std::span<const Move> moves);

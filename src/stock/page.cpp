@@ -1,6 +1,7 @@
 #include "stock/page.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <boost/algorithm/hex.hpp>
 #include <fmt/core.h>
@@ -96,12 +97,13 @@ ReservationPage read_page(sql::Connection& connection, const Binding& binding, P
   ReservationPage page;
   std::size_t bytes = 0;
   ListPosition last;
+  std::set<std::string> shown;  // an order over other pools may have the id of one in this pool
   for (std::size_t wanted = request.limit + 1;; wanted = std::max(wanted, sql::longest_list)) {
     const std::vector<ListPosition> positions = read_positions(connection, range, wanted);
     std::vector<std::string> ids(positions.size());
     std::ranges::transform(positions, ids.begin(), &ListPosition::id);
     ReservationStore(connection.dialect()).read(connection, ids, range.pool, [&](const Entry& entry) {
-      if (!matches(entry, range, request.key)) return true;
+      if (!matches(entry, range, request.key) || !shown.insert(entry.id).second) return true;
       if (page.reservations.size() == request.limit || bytes > largest_page_bytes) {
         page.cursor = to_cursor(range, last);
         return false;

@@ -60,11 +60,15 @@ void PoolBatch::select_candidates(sql::Pipeline& pipeline, Needs needs, Time now
   constexpr auto most_rows = static_cast<std::int64_t>(limits::lines + 1);
   std::map<PoolState::Search, std::size_t> wanted;
   std::size_t named = 0;
+  std::map<const Request*, std::size_t> by_request;
   for (const Need& need : needs) {
     if (need.filtered)
       wanted[search_of(state_, *need.filtered, *need.data)] += std::min(need.filtered->quantity, most_rows);
+    if (need.filtered) by_request[need.request] += std::min(need.filtered->quantity, most_rows);
     if (need.key && need.takes) ++named;
   }
+  std::size_t largest_order = 0;
+  for (const auto& [request, units] : by_request) largest_order = std::max(largest_order, units);
   const auto may_agree = [](const auto& a, const auto& b) { return !a || !b || a == b; };
   for (const auto& entry : wanted) {
     const PoolState::Search& search = entry.first;
@@ -72,7 +76,8 @@ void PoolBatch::select_candidates(sql::Pipeline& pipeline, Needs needs, Time now
     for (const auto& [other, units] : wanted)
       limit += std::ranges::equal(search.values, other.values, may_agree) ? units : 0;
     // Where each has data of its own, few would be granted in one batch anyway.
-    limit = std::min(limit, search.data ? entry.second + named + 10 : 2 * limits::lines);
+    limit = std::min(limit, search.data ? std::min(entry.second + named + largest_order, 3 * limits::lines)
+                                        : 3 * limits::lines);
     search_limits_[search] = limit;
     binding_.select_any(
         pipeline, search, now, limit, sql::Lock::skip,

@@ -23,6 +23,7 @@ class PoolBatch {
     const std::optional<std::string>* data = nullptr;
     const Entry::Item* line = nullptr;    // if an entry has it
     const OrderLine* filtered = nullptr;  // in place of `key`
+    const Request* request = nullptr;
   };
   using Needs = std::span<const Need>;
 

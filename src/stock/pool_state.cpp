@@ -81,6 +81,7 @@ void count_down(Estimates& estimates, const Probe& probe, const Move& move) {
   const std::int64_t taken = (move.each.held + move.each.sold) * move.quantity;
   if (estimate.value) estimate.value = *estimate.value - taken + stocked_by(move);
   if (taken > 0) estimate.taken = (Units(estimate.taken) + taken).whole;
+  if (taken < 0) estimate.returned = estimate.returned - taken;
   estimate.was_confirmed = estimate.was_confirmed || (move.each.held < 0 && move.each.sold > 0);
 }
 
@@ -173,7 +174,9 @@ std::optional<Error> PoolState::check_move(const Entry& entry, const Move& move)
   if (!item && may_hide_rows)
     return Error(Code::rejected,
                  "a row of the reservation is not found, and row-level security may be hiding it");
-  if (item && overflows(*item, columns, move.each, move.quantity))
+  constexpr std::int64_t most_for_write = std::int64_t{1} << 52;  // so that the sums in `:rows` fit
+  if ((has_writes && move.quantity > most_for_write) ||
+      (item && overflows(*item, columns, move.each, move.quantity)))
     return Error(Code::rejected, "a count would exceed 64 bits");
   return std::nullopt;
 }
@@ -182,10 +185,12 @@ void PoolState::apply(Entry& entry, const Move& move, std::int64_t tick) {
   if (has_writes) note_change(changes, entry, move);
   if (move.is_none()) return;
   has_moved = true;
+  if (move.gives_back()) returned = returned + move.quantity;
   Item* const item = items.find(entry.items[move.place].row_key);
   if (item) {
     HOTROW_ASSERT(!item->locked_elsewhere);
     item->changed_at = tick;
+    item->has_returns = item->has_returns || move.gives_back();
     move_row(*this, *item, entry, move);
   }
   if (move.each.stocked == 0 && (!keeps_record || move.each.sold >= 0)) count_for_user(entry, move);

@@ -50,6 +50,7 @@ struct Item {
   std::int64_t read_at = 0;
   std::int64_t changed_at = 0;
   std::int64_t taken = 0;  // the units that the batch has taken
+  bool has_returns = false;
 };
 
 // What happens to some units of one line of an entry.
@@ -57,6 +58,7 @@ struct Move {
   // Such a move only tells `write` of the line, whose deadline has changed.
   bool is_none() const { return each.held == 0 && each.sold == 0 && each.stocked == 0; }
   bool takes() const { return each.held + each.sold > 0; }
+  bool gives_back() const { return each.held + each.sold < 0; }
 
   std::size_t place = 0;  // of the line
   Movement each;
@@ -176,6 +178,7 @@ struct PoolState {
   bool has_held_status = false;
   bool has_available = false;
   bool available_reads_data = false;
+  bool rows_may_share_units = false;  // its `available` reads other rows
   bool has_available_to_user = false;
   bool available_to_user_reads_data = false;
   bool has_writes = false;
@@ -199,6 +202,7 @@ struct PoolState {
   std::map<Search, Candidates> candidates;
 
   bool has_moved = false;  // whether the batch has moved any units
+  Units returned;          // by reservations, to any row
   Changes changes;
   std::vector<RecordChange> record_changes;  // not yet written, with at most one for each line
   std::vector<event::NewEvent> events;

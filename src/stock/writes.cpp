@@ -98,18 +98,17 @@ void Writes::require_transactional_tables(sql::Connection& connection) const {
       "SELECT table_name, engine FROM information_schema.tables WHERE table_schema = DATABASE() AND "
       "engine IN (SELECT engine FROM information_schema.engines WHERE transactions = 'NO')",
       [&](sql::Row row) {
-        for (const sql::UserSql& statement : statements_) {
-          if (std::ranges::count(statement.words(), boost::to_lower_copy(row.text(0))) == 0) continue;
-          statement.setting().refuse(
-              fmt::format("table \"{}\" is {}, which has no transactions", row.text(0), row.text(1)),
-              fmt::format("run ALTER TABLE {} ENGINE = InnoDB", row.text(0)));
-        }
+        if (!mentions(row.text(0))) return;
+        statements_.front().setting().refuse(
+            fmt::format("table \"{}\" is {}, which has no transactions", row.text(0), row.text(1)),
+            fmt::format("run ALTER TABLE {} ENGINE = InnoDB", row.text(0)));
       });
 }
 
-bool Writes::reads_stocked() const {
-  return std::ranges::any_of(statements_, [](const sql::UserSql& statement) {
-    return std::ranges::count(statement.words(), "stocked") > 0;
+bool Writes::mentions(const std::string& name) const {
+  const std::string word = boost::to_lower_copy(name, std::locale::classic());
+  return std::ranges::any_of(statements_, [&](const sql::UserSql& statement) {
+    return std::ranges::count(statement.words(), word) > 0;
   });
 }
 

@@ -17,8 +17,8 @@ class Writes {
   Writes(sql::Connection& connection, const sql::SourceTable& table, const Setting& setting,
          const std::vector<std::string>& statements);
 
-  // Whether a restock or an adjustment can have any effect through them.
-  bool reads_stocked() const;
+  // Whether a statement has this name of a table or a column.
+  bool mentions(const std::string& name) const;
 
   // Adds each statement once, unless nothing has changed.
   void add_to(sql::Pipeline& pipeline, const sql::SourceTable& table,

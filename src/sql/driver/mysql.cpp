@@ -19,8 +19,9 @@ Failure::Kind classify_mysql(unsigned number, std::string_view state) {
   constexpr std::array conflicts{1020U, 1205U, 1213U, 1969U, 3024U, 3101U};
   // Failed in COMMIT or in its replication, killed, shut down or timed out (four ways).
   constexpr std::array losses{1180U, 3100U, 1053U, 1317U, 1927U, 4031U};
-  // Under the general state HY000: no default, bad value, SIGNAL, CHECK.
-  constexpr std::array rejections{1364U, 1366U, 1644U, 3819U};
+  // Under the general state HY000: no default, bad value, SIGNAL, CHECK, a bad date, and a text that a
+  // column's character set lacks (four ways).
+  constexpr std::array rejections{1364U, 1366U, 1644U, 3819U, 1525U, 1267U, 1270U, 1271U, 3988U};
   const bool from_client =
       number == 0 || (number >= 2000 && number < 3000) || (number >= 5000 && number < 6000);
   if (std::ranges::count(conflicts, number) > 0) return Failure::Kind::conflict;

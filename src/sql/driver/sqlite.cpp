@@ -141,6 +141,10 @@ class SqliteConnection final : public Connection {
 
   [[noreturn]] void fail(int status) const {
     const char* message = sqlite3_errmsg(db_.get());
+    // SQLite has no codes for what one bad value does to a function.
+    const std::string_view words = message;
+    if (status == SQLITE_ERROR && (words == "malformed JSON" || words == "integer overflow"))
+      throw Failure(Failure::Kind::rejected, message);
     switch (status) {
       case SQLITE_BUSY:
       case SQLITE_LOCKED: throw Failure(Failure::Kind::conflict, message);
