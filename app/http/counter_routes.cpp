@@ -22,12 +22,26 @@ Call<Response> add(const Client& client, const Request& request) {
 
 Call<Response> values(const Client& client, const Request& request) {
   const Counter counter = counter_of(client, request);
-  auto keys = Query(request, {"key"}).keys(client.config().counters.at(request.name).key);
-  return transform(counter.values(std::move(keys)), [](const std::vector<Count>& counts) {
+  const Query query(request, {"key", "missing"});
+  auto keys = query.keys(client.config().counters.at(request.name).key);
+  const CountOptions options{.skips_missing = query.skips_missing()};
+  return transform(counter.values(std::move(keys), options), [](const std::vector<Count>& counts) {
     json::Array list;
     for (const auto& [key, value] : counts)
       list.push_back(json::Object{{"key", json::from(key)}, {"value", value}});
     return ok(json::Object{{"values", std::move(list)}});
+  });
+}
+
+Call<Response> marks(const Client& client, const Request& request) {
+  const Counter counter = counter_of(client, request);
+  const Query query(request, {"user", "key"});
+  auto keys = query.keys(client.config().counters.at(request.name).key);
+  return transform(counter.marks(query.one("user"), std::move(keys)), [](const std::vector<Marked>& found) {
+    json::Array list;
+    for (const auto& [key, marked] : found)
+      list.push_back(json::Object{{"key", json::from(key)}, {"marked", marked}});
+    return ok(json::Object{{"marks", std::move(list)}});
   });
 }
 
@@ -46,6 +60,7 @@ Routes counter_routes() {
   return {
       {"POST", "/v1/counters/{name}/add", add},
       {"GET", "/v1/counters/{name}/values", values},
+      {"GET", "/v1/counters/{name}/marks", marks},
       {"POST", "/v1/counters/{name}/flush", flush},
   };
 }

@@ -57,6 +57,17 @@ struct Count {
   std::int64_t value = 0;
 };
 
+// How to read counts.
+struct CountOptions {
+  bool skips_missing = false;  // leaves out the keys that have no row, in place of `unknown_key`
+};
+
+// Whether a user has counted for one key, and has not taken that back.
+struct Marked {
+  Key key;
+  bool marked = false;
+};
+
 // What a flush did, in numbers of rows.
 struct Flushed {
   std::int64_t rows = 0;
@@ -78,8 +89,11 @@ class Counter {
   // if the count would overflow.
   Call<Added> add(Add add) const;
   // Reads the counts of 1 to 5,000 keys, pending adds included. A key with no row is `unknown_key`, unless
-  // the counter creates rows.
-  Call<std::vector<Count>> values(std::vector<Key> keys) const;
+  // the counter creates rows or `options` skip it.
+  Call<std::vector<Count>> values(std::vector<Key> keys, CountOptions options = {}) const;
+  // Reads the user's marks on 1 to 5,000 keys, with one answer for each key, whether or not it has a row. It
+  // is `invalid_request` if the counter has no `once_per`.
+  Call<std::vector<Marked>> marks(std::string user, std::vector<Key> keys) const;
   // Ends once every add acknowledged before this call is in SQL. Each step has its own deadline. If it fails,
   // the counts stay pending for the next flush.
   Call<Flushed> flush() const;

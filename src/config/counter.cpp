@@ -20,7 +20,20 @@ void validate_search(const Setting& setting, const CounterConfig::Search& search
   }
 }
 
+void validate_marks_record(const Setting& setting, const CounterConfig& counter) {
+  if (counter.once_per != forever)
+    setting.refuse("its rows are marks that never lapse", R"(set once_per = "forever")");
+  require_set(setting / "table", counter.record->table, "the table that has a row for each user's mark");
+  if (counter.record->values.empty())
+    (setting / "values").refuse("it is not set", R"(write it like { post_id = ":key", user_id = ":user" })");
+}
+
 }  // namespace
+
+void read(Section& section, CounterConfig::Record& record) {
+  section.field("table", record.table);
+  section.field("values", record.values);
+}
 
 void read(Section& section, CounterConfig::Search& search) {
   if (const auto entry = section.find("url")) search.url = entry->url();
@@ -38,6 +51,7 @@ void read(Section& section, CounterConfig& counter) {
   section.field("floor", counter.floor);
   section.field("create", counter.create);
   section.field("search", counter.search);
+  section.field("record", counter.record);
 }
 
 void validate(const Config& config, const Setting& setting, const CounterConfig& counter) {
@@ -48,6 +62,7 @@ void validate(const Config& config, const Setting& setting, const CounterConfig&
   require_positive(setting / "flush_every", counter.flush_every);
   if (counter.once_per) require_positive_or_forever(setting / "once_per", *counter.once_per);
   if (counter.search) validate_search(setting / "search", *counter.search);
+  if (counter.record) validate_marks_record(setting / "record", counter);
 }
 
 }  // namespace hotrow::config

@@ -69,7 +69,16 @@ Binding::Binding(sql::Connection& connection, sql::Codec codec, std::string name
   sql::Definition definition = table_.definition();
   definition["column"] = column_.name;
   if (config.once_per) definition["once_per"] = config.once_per == forever ? "forever" : "a duration";
+  if (config.record) {
+    record_.emplace(connection, codec_, table_, setting() / "record", *config.record);
+    definition.merge(record_->definition());
+  }
   defined_.emplace("counters", name_, std::move(definition));
+}
+
+std::vector<const sql::Table*> Binding::tables() const {
+  if (record_) return {&table_.table(), &record_->table()};
+  return {&table_.table()};
 }
 
 std::string Binding::affected_by_change(sql::Connection& connection, const sql::Definition& before) const {

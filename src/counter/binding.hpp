@@ -5,7 +5,9 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
+#include "counter/record.hpp"
 #include "counter/rules.hpp"
 #include "hotrow/config.hpp"
 #include "sql/keyed_table.hpp"
@@ -39,6 +41,8 @@ class Binding {
   bool needs_key_lookup() const { return needs_key_lookup_; }
   // Whether to insert the key's row if it is missing.
   bool can_create(const RowKey& key) const;
+  // Where the marks are, if they are in a table of the user's.
+  const std::optional<Record>& record() const { return record_; }
 
   // What it is stored as, and the rest of its sql::Declaration.
   const sql::Source& defined() const { return *defined_; }
@@ -47,8 +51,9 @@ class Binding {
   std::string affected_by_change(sql::Connection& connection, const sql::Definition& before) const;
   // Does nothing, since a counter has no stored state to rewrite for a new definition.
   void adopt(sql::Connection& connection, const sql::Definition& before) const;
-  // It must be made again when the catalog describes one of these otherwise.
-  std::vector<const sql::Table*> tables() const { return {&table_.table()}; }
+  // It must be made again when the catalog describes one of these otherwise: the table with the count, and
+  // then the record's if there is one.
+  std::vector<const sql::Table*> tables() const;
 
   // Adds a read of the keys' counts. `on_row` is called for each key that has a row.
   void select(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock, OnRow on_row) const;
@@ -78,6 +83,7 @@ class Binding {
   FindRedis redis_;
   bool needs_key_lookup_;
   std::optional<sql::Template> create_;
+  std::optional<Record> record_;
   std::optional<sql::Source> defined_;
 };
 

@@ -114,6 +114,20 @@ Call<std::vector<Entry>> Buffer::read(std::span<const RowKey> keys, Deadline dea
   return transform(send_repeatable(redis_, std::move(command), deadline), to_entries);
 }
 
+Call<std::vector<bool>> Buffer::find_marks(std::span<const Mark> marks, Deadline deadline) {
+  static const redis::Script script(embedded::marked_lua);
+  redis::Command command(script);
+  for (const Mark& mark : marks) command.key(marks_key(mark.key));
+  command.arg(settings_.marks_for.value().count());
+  for (const Mark& mark : marks) command.arg(mark.user);
+  return transform(send_repeatable(redis_, std::move(command), deadline), [](const redis::Reply& reply) {
+    std::vector<bool> is_marked;
+    is_marked.reserve(reply.text.size());
+    for (const char digit : reply.text) is_marked.push_back(digit == '1');
+    return is_marked;
+  });
+}
+
 Call<std::int64_t> Buffer::length(Deadline deadline) {
   return transform(summary(redis_, settings_.id, deadline), [](const Summary& now) { return now.entries; });
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "counter/entry.hpp"
+#include "counter/like_rules.hpp"
 #include "counter/rules.hpp"
 #include "redis/client.hpp"
 
@@ -71,6 +72,8 @@ class Buffer {
 
   // The pending entries of these keys, whether sealed or not. It changes nothing.
   Call<std::vector<Entry>> read(std::span<const RowKey> keys, Deadline deadline);
+  // For each of these, whether it exists and has not lapsed. It needs `marks_for`, and changes nothing.
+  Call<std::vector<bool>> find_marks(std::span<const Mark> marks, Deadline deadline);
   // The entries that wait for a flush.
   Call<std::int64_t> length(Deadline deadline);
 

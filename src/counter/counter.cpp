@@ -29,10 +29,19 @@ Call<Added> Counter::add(Add add) const {
   return service_->likes->add({.key = std::move(add.key_), .increment = std::move(increment)});
 }
 
-Call<std::vector<Count>> Counter::values(std::vector<Key> keys) const {
+Call<std::vector<Count>> Counter::values(std::vector<Key> keys, CountOptions options) const {
   auto row_keys = service_->binding->shape().canonical(keys);
   if (!row_keys) return row_keys.error();
-  return service_->reader.values(std::move(keys), *std::move(row_keys));
+  return service_->reader.values(std::move(keys), *std::move(row_keys), options);
+}
+
+Call<std::vector<Marked>> Counter::marks(std::string user, std::vector<Key> keys) const {
+  if (!service_->mark_reader)
+    return Error(Code::invalid_request, "the counter keeps no marks, since it has no once_per");
+  if (auto error = check_id("user", user)) return std::move(*error);
+  auto row_keys = service_->binding->shape().canonical(keys);
+  if (!row_keys) return row_keys.error();
+  return service_->mark_reader->marks(std::move(user), std::move(keys), *std::move(row_keys));
 }
 
 Call<Flushed> Counter::flush() const { return service_->flusher.flush(); }

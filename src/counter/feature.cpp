@@ -55,7 +55,10 @@ std::vector<sql::Writes> Feature::writes(const std::string& name) const {
     counts.inserted.push_back(settings.column);
     for (const auto& [column, value] : *settings.create) counts.inserted.push_back(column);
   }
-  return {counts};
+  if (!settings.record) return {counts};
+  sql::Writes marks{.table = settings.record->table, .deletes = true};
+  for (const auto& [column, value] : settings.record->values) marks.inserted.push_back(column);
+  return {counts, marks};
 }
 
 void Feature::require_storable(const Context& context, sql::Connection& connection) const {

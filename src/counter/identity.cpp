@@ -7,6 +7,7 @@
 #include "counter/buffer.hpp"
 #include "counter/format1/upgrade.hpp"
 #include "counter/mark_store.hpp"
+#include "counter/record.hpp"
 
 namespace hotrow::counter {
 namespace {
@@ -122,6 +123,13 @@ class IdentityCheck {
   const std::string location_;
 };
 
+// Our own table may still have marks from before the counter had a record. They matter only without one.
+bool has_marks_in_sql(sql::Connection& connection, const Binding& binding, const sql::Definition& before) {
+  if (Record::has_rows(connection, before)) return true;
+  if (binding.record() && before.contains("record.table")) return false;
+  return MarkStore(connection.dialect(), binding.name()).has_marks(connection);
+}
+
 }  // namespace
 
 Identity establish_identity(Context context, sql::Connection& connection, const std::string& counter) {
@@ -137,15 +145,16 @@ void leave_shared_id(sql::Connection& connection, const std::string& counter, co
   store.replace_identity(connection, stored, next);
 }
 
-// Counts belong to a table, a key and a column. Marks belong to those and to a kind of once_per, except that
-// giving up a duration says just that its marks are no longer wanted.
+// Counts belong to a table, a key and a column. Marks belong to those, to a record and to a kind of once_per,
+// except that giving up a duration says just that its marks are no longer wanted.
 std::string affected_state(sql::Connection& connection, redis::Client* redis, const Binding& binding,
                            const sql::Definition& before) {
   const auto has_changed = [&](const char* name) {
     return sql::entry_of(before, name) != sql::entry_of(binding.defined().definition, name);
   };
   const bool counts_change = has_changed("table") || has_changed("key") || has_changed("column");
-  const bool marks_change = counts_change || has_changed("once_per");
+  const bool marks_change =
+      counts_change || has_changed("once_per") || has_changed("record.table") || has_changed("record.values");
   const CounterStore store(connection.dialect(), binding.name());
   const Identity identity = store.identity(connection).value_or(Identity());
   Buffer::Summary in_redis;
@@ -160,8 +169,7 @@ std::string affected_state(sql::Connection& connection, redis::Client* redis, co
   if (counts_change && store.has_deferred(connection)) affected.emplace_back("deferred counts");
   const bool has_timed_marks =
       binding.config().once_per && in_redis.marks_last_until > std::chrono::system_clock::now();
-  if (marks_change &&
-      (has_timed_marks || MarkStore(connection.dialect(), binding.name()).has_marks(connection)))
+  if (marks_change && (has_timed_marks || has_marks_in_sql(connection, binding, before)))
     affected.emplace_back("once_per marks");
   return fmt::to_string(fmt::join(affected, " and "));
 }

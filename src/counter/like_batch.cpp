@@ -35,6 +35,7 @@ void LikeBatch::load(std::span<const Like* const> likes) {
   rows.lock(pipeline, keys);
   select_marks(pipeline, likes);
   select_ids(pipeline, likes);
+  select_user_keys(pipeline, likes);
   connection_.run(std::exchange(pipeline, {}));
   now_ = lock.now();
 
@@ -44,6 +45,8 @@ void LikeBatch::load(std::span<const Like* const> likes) {
   for (const RowKey& key : rows.missing()) {
     if (binding_.can_create(key)) state_.rows.add(key, key, {.is_missing = true});
   }
+  for (const auto& [mark, found] : recorded_)
+    state_.marks[mark] = {.before = found.marks > 0, .now = found.marks > 0, .is_blocked = found.is_blocked};
   state_.deferred = deferred_before_;
 }
 
@@ -64,8 +67,12 @@ void LikeBatch::select_marks(sql::Pipeline& pipeline, std::span<const Like* cons
     if (state_.marks.try_emplace(mark).second) marks.push_back(std::move(mark));
   }
   if (marks.empty()) return;
-  store_.select(pipeline, marks,
-                [this](const Mark& mark) { state_.marks[mark] = {.before = true, .now = true}; });
+  if (binding_.record()) {
+    binding_.record()->select(pipeline, marks, recorded_);
+  } else {
+    store_.select(pipeline, marks,
+                  [this](const Mark& mark) { state_.marks[mark] = {.before = true, .now = true}; });
+  }
   counter_store_.read_deferred(pipeline, std::vector(unliked.begin(), unliked.end()), deferred_before_);
 }
 
@@ -77,11 +84,31 @@ void LikeBatch::select_ids(sql::Pipeline& pipeline, std::span<const Like* const>
   store_.select_ids(pipeline, ids, [this](std::string id) { state_.used_ids.insert(std::move(id)); });
 }
 
+void LikeBatch::select_user_keys(sql::Pipeline& pipeline, std::span<const Like* const> likes) {
+  if (!binding_.record()) return;
+  std::vector<std::string> users;
+  users.reserve(likes.size());
+  for (const Like* like : likes) users.push_back(like->increment.user);
+  binding_.record()->users().select_keys(pipeline, users, user_keys_);
+}
+
+// "Kim" and "kim" may be one user to the record table, and two in memory. So the second spelling waits for
+// the next batch, where the database compares it, and that user's later likes of the row wait behind it.
+bool LikeBatch::claim_spelling(const Mark& mark) {
+  auto& spelling = spellings_.try_emplace({user_keys_.at(mark.user), mark.key}, mark.user).first->second;
+  if (spelling != mark.user) spelling.reset();
+  return spelling.has_value();
+}
+
 commit::Verdict<Added> LikeBatch::decide(const Like& like) {
+  const auto mark = [&] { return Mark{like.increment.user, state_.rows.own_key(like.increment.key)}; };
+  if (binding_.record() && !claim_spelling(mark())) return commit::Postponed();
   switch (decide_like(state_, like.increment)) {
     case LikeVerdict::counted: return Result<Added>(Added{.counted = true});
     case LikeVerdict::repeat: return Result<Added>(Added{.counted = false});
     case LikeVerdict::no_row: return Result<Added>(unknown_keys({like.key}));
+    case LikeVerdict::blocked:
+      return Result<Added>(Error(Code::rejected, binding_.record()->explain_block(mark())));
     case LikeVerdict::overflow: return Result<Added>(Error(Code::rejected, column_overflows));
     case LikeVerdict::row_is_locked:
       return commit::Postponed::for_row(binding_.defined().name, state_.rows.own_key(like.increment.key));
@@ -148,6 +175,13 @@ void LikeBatch::save_marks(sql::Pipeline& pipeline, const Created& created) cons
   for (const auto& [mark, marked] : state_.marks) {
     if (marked.now && !marked.before) added.push_back({mark.user, key_after_creation(created, mark.key)});
     if (marked.before && !marked.now) removed.push_back(mark);
+  }
+  if (const auto& record = binding_.record()) {
+    record->erase(connection_, removed, recorded_);
+    record->insert(connection_, added, now_);
+    // A batch that leaves no statement is rolled back, and a new row or the floor may leave no UPDATE.
+    if (pipeline.statements.empty() && !(added.empty() && removed.empty())) pipeline.add("SELECT 1");
+    return;
   }
   store_.erase(pipeline, removed);
   store_.insert(pipeline, added, created.empty() ? MarkStore::Marks::all_new : MarkStore::Marks::may_exist);

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "base/limits.hpp"
@@ -8,8 +11,10 @@
 #include "commit/verdict.hpp"
 #include "counter/binding.hpp"
 #include "counter/mark_store.hpp"
+#include "counter/record.hpp"
 #include "counter/store.hpp"
 #include "hotrow/counter.hpp"
+#include "sql/text_equality.hpp"
 
 namespace hotrow::counter {
 
@@ -31,7 +36,7 @@ class LikeBatch {
   void load(std::span<const Like* const> likes);
   // Decides in memory. A like whose row another transaction has locked is postponed.
   commit::Verdict<Added> decide(const Like& like);
-  // Creates the missing rows at once, and adds all other writes to `pipeline`.
+  // Creates the missing rows and writes the record table at once, and adds all other writes to `pipeline`.
   void save(sql::Pipeline& pipeline);
 
  private:
@@ -42,6 +47,8 @@ class LikeBatch {
                    commit::RowLoader<LikedRow>::OnRow on_row) const;
   void select_marks(sql::Pipeline& pipeline, std::span<const Like* const> likes);
   void select_ids(sql::Pipeline& pipeline, std::span<const Like* const> likes);
+  void select_user_keys(sql::Pipeline& pipeline, std::span<const Like* const> likes);
+  bool claim_spelling(const Mark& mark);
   Created create_rows();
   void save_counts(sql::Pipeline& pipeline, const Created& created) const;
   void save_marks(sql::Pipeline& pipeline, const Created& created) const;
@@ -54,6 +61,13 @@ class LikeBatch {
   Time now_;
   LikeState state_;
   DeferredCounts deferred_before_;
+
+  // The rest is for a counter with a record.
+  Record::FoundByMark recorded_;
+  sql::TextEquality::Keys user_keys_;
+  // The spelling of a user that this batch decides for a row, by the user's key. None once it decides no
+  // more.
+  std::map<Mark, std::optional<std::string>> spellings_;
 };
 
 }  // namespace hotrow::counter

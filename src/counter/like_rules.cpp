@@ -44,10 +44,11 @@ LikeVerdict decide_new_like(LikeState& state, const Increment& like) {
   if (!row) return LikeVerdict::no_row;
   if (row->locked_elsewhere) return LikeVerdict::row_is_locked;
   const RowKey& key = state.rows.own_key(like.key);
-  bool& is_marked = state.marks[{like.user, key}].now;
-  if (is_marked == (like.amount >= 0)) return LikeVerdict::repeat;
+  LikeState::Marked& marked = state.marks[{like.user, key}];
+  if (marked.now == (like.amount >= 0)) return LikeVerdict::repeat;
+  if (marked.is_blocked && !marked.now) return LikeVerdict::blocked;
   const LikeVerdict verdict = count_like(state, key, *row, like.amount);
-  if (verdict == LikeVerdict::counted) is_marked = !is_marked;
+  if (verdict == LikeVerdict::counted) marked.now = !marked.now;
   return verdict;
 }
 

@@ -36,6 +36,7 @@ struct LikeState {
   struct Marked {
     bool before = false;
     bool now = false;
+    bool is_blocked = false;  // the record table has no room for it
   };
 
   Floor floor;
@@ -47,7 +48,7 @@ struct LikeState {
   std::vector<Plan::Drop> drops;
 };
 
-enum class LikeVerdict { counted, repeat, no_row, overflow, row_is_locked, next_batch };
+enum class LikeVerdict { counted, repeat, no_row, blocked, overflow, row_is_locked, next_batch };
 
 // Changes `state` only for `counted` and `repeat`.
 LikeVerdict decide_like(LikeState& state, const Increment& like);

@@ -32,13 +32,14 @@ Likes::Likes(Context context, const Current<Binding>& binding)
                                              [this] { return forget_ids(); })) {}
 
 Call<Added> Likes::add(Like like) {
-  if (binding_->config().create) return add_creating(std::move(like), context_.deadline());
+  const CounterConfig& config = binding_->config();
+  if (config.create || config.record) return add_with_retry(std::move(like), context_.deadline());
   return commits_.submit(std::move(like), context_.deadline());
 }
 
-// Someone else, such as another counter on the same table, may create the row between our look and our
-// INSERT. The second try finds it.
-Call<Added> Likes::add_creating(Like like, Deadline deadline) {
+// Between our look and our write, someone else may create the row, or insert or delete the record of the
+// mark. The second try sees that.
+Call<Added> Likes::add_with_retry(Like like, Deadline deadline) {
   Call<Added> first = commits_.submit(like, deadline);
   const Result<Added> added = co_await std::move(first);
   if (added || added.error().code != Code::rejected) co_return added;

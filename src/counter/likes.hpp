@@ -19,7 +19,7 @@ class Likes {
   const Batching& batching() { return commits_.batching(); }
 
  private:
-  Call<Added> add_creating(Like like, Deadline deadline);
+  Call<Added> add_with_retry(Like like, Deadline deadline);
   Call<void> forget_ids();
 
   const Context context_;

@@ -20,9 +20,13 @@ Reader::Reader(Context context, const Current<Binding>& binding, Buffers& buffer
              {.batch = {.rows = 2000, .bytes = 1U << 20}, .queue = {.rows = 200'000, .bytes = 16U << 20}},
              [this](std::vector<Request> requests) { return run(std::move(requests)); }) {}
 
-Call<std::vector<Count>> Reader::values(std::vector<Key> keys, std::vector<RowKey> row_keys) {
+Call<std::vector<Count>> Reader::values(std::vector<Key> keys, std::vector<RowKey> row_keys,
+                                        CountOptions options) {
   HOTROW_ASSERT(keys.size() == row_keys.size());
-  Request request{.keys = std::move(keys), .row_keys = std::move(row_keys), .deadline = context_.deadline()};
+  Request request{.keys = std::move(keys),
+                  .row_keys = std::move(row_keys),
+                  .options = options,
+                  .deadline = context_.deadline()};
   for (const RowKey& key : request.row_keys) request.bytes += key.size();
   auto call = request.promise.call();
   reads_.submit(std::move(request));
@@ -117,7 +121,7 @@ Result<std::vector<Count>> Reader::Request::answer(const Found& found) const {
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (const auto row = found.find(row_keys[i]); row != found.end()) {
       counts.push_back({keys[i], row->second});
-    } else {
+    } else if (!options.skips_missing) {
       unknown.push_back(keys[i]);
     }
   }

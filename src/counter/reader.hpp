@@ -20,7 +20,7 @@ class Reader {
   Reader(Context context, const Current<Binding>& binding, Buffers& buffers);
 
   // From any thread. `row_keys` are `keys` in their one spelling.
-  Call<std::vector<Count>> values(std::vector<Key> keys, std::vector<RowKey> row_keys);
+  Call<std::vector<Count>> values(std::vector<Key> keys, std::vector<RowKey> row_keys, CountOptions options);
   // Refuses new reads, and ends once the accepted ones are answered.
   Call<void> close() { return reads_.close(); }
 
@@ -39,6 +39,7 @@ class Reader {
 
     std::vector<Key> keys;
     std::vector<RowKey> row_keys;
+    CountOptions options;
     std::size_t bytes = 0;
     Deadline deadline;
     Promise<std::vector<Count>> promise;

@@ -1,6 +1,8 @@
 #include "counter/service.hpp"
 
+#include <optional>
 #include <tuple>
+#include <utility>
 
 namespace hotrow::counter {
 namespace {
@@ -32,6 +34,7 @@ Service::Service(Context context, Binding bound, Identity established)
       writer(context, binding, buffers, hot_keys),
       reader(context, binding, buffers),
       flusher(context, binding, buffers) {
+  if (binding->config().once_per) mark_reader.emplace(context, binding, buffers);
   if (binding->config().once_per == forever) likes.emplace(context, binding);
   if (const auto& search = binding->config().search) {
     copier.emplace(context, binding->name(), *search, std::bind_front(stored_counts, std::cref(binding)));
@@ -40,10 +43,13 @@ Service::Service(Context context, Binding bound, Identity established)
 
 Call<void> Service::close() {
   auto reads = reader.close();
+  std::optional<Call<void>> mark_reads;
+  if (mark_reader) mark_reads.emplace(mark_reader->close());
   std::ignore = co_await writer.close();
   if (likes) std::ignore = co_await likes->close();
   std::ignore = co_await flusher.close();
   if (copier) std::ignore = co_await copier->close();
+  if (mark_reads) std::ignore = co_await std::move(*mark_reads);
   co_return co_await std::move(reads);
 }
 

@@ -7,6 +7,7 @@
 #include "counter/buffer.hpp"
 #include "counter/flusher.hpp"
 #include "counter/likes.hpp"
+#include "counter/mark_reader.hpp"
 #include "counter/reader.hpp"
 #include "counter/writer.hpp"
 #include "search/copier.hpp"
@@ -31,7 +32,8 @@ class Service {
   Writer writer;
   Reader reader;
   Flusher flusher;
-  std::optional<Likes> likes;  // where once_per is "forever"
+  std::optional<MarkReader> mark_reader;  // where there is a once_per
+  std::optional<Likes> likes;             // where once_per is "forever"
   std::optional<search::Copier> copier;
 };
 

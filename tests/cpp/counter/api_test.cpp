@@ -66,6 +66,34 @@ TEST_P(CounterApi, WorksFromPlainThreads) {
   EXPECT_EQ(stored(), 410);
 }
 
+TEST_P(CounterApi, ABurstOfLikesAndUnlikesKeepsARecord) {
+  constexpr int users = 600;  // more than one DELETE takes
+  db.execute("CREATE TABLE liked (post_id BIGINT, user_id BIGINT, PRIMARY KEY (post_id, user_id))");
+  config.counters["views"].record = {.table = "liked", .values = {{"post_id", ":key"}, {"user_id", ":user"}}};
+  const Counter views = open();
+  const auto count_each = [&](std::int64_t by, int first, int end) {
+    std::vector<Call<Added>> calls;
+    for (int user = first; user < end; ++user) {
+      for (const char* zeros : {"", "0"})
+        calls.push_back(views.add(Add(1).by(by).user(zeros + std::to_string(user))));
+    }
+    int counted = 0;
+    for (Call<Added>& call : calls) counted += std::move(call).get().value().counted ? 1 : 0;
+    return counted;
+  };
+  EXPECT_EQ(count_each(1, 0, users), users);
+  EXPECT_EQ(count_each(-1, 1, users), users - 1);
+  EXPECT_EQ(db.integer("SELECT COUNT(*) FROM liked"), 1);
+
+  const auto marks = views.marks("0", {2, "01"}).get().value();
+  EXPECT_FALSE(marks.at(0).marked);
+  EXPECT_TRUE(marks.at(1).marked);
+  EXPECT_EQ(marks.at(1).key, Key("01"));
+  const auto counts = views.values({9, 1}, {.skips_missing = true}).get().value();
+  ASSERT_EQ(counts.size(), 1);
+  EXPECT_EQ(counts[0].value, 11);
+}
+
 TEST_P(CounterApi, EachAddOfABurstGetsItsOwnVerdict) {
   const Counter views = open();
   std::vector<Call<Added>> calls;

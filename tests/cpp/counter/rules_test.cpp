@@ -1,10 +1,11 @@
+#include "counter/rules.hpp"
+
 #include <limits>
 
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
 #include "counter/like_rules.hpp"
-#include "counter/rules.hpp"
 
 namespace hotrow::counter {
 namespace {
@@ -142,6 +143,15 @@ TEST(LikeRules, ALikeThatOverflowsLeavesNoMarkAndAHugeOneHasABatchToItself) {
   EXPECT_EQ(decide_like(state, {"a", most, "kim", "1"}), LikeVerdict::overflow);
   EXPECT_EQ(decide_like(state, {"a", most - 1, "kim", "1"}), LikeVerdict::counted);
   EXPECT_EQ(decide_like(state, {"a", -most, "kim"}), LikeVerdict::next_batch);
+}
+
+TEST(LikeRules, ABlockedLikeChangesNothingAndKeepsItsIdFree) {
+  LikeState state = with_row(1);
+  state.marks[{"kim", "a"}] = {.is_blocked = true};
+  EXPECT_EQ(decide_like(state, {"a", 1, "kim", "1"}), LikeVerdict::blocked);
+  EXPECT_EQ(decide_like(state, {"a", -1, "kim"}), LikeVerdict::repeat);
+  EXPECT_EQ(decide_like(state, {"a", 1, "lee", "1"}), LikeVerdict::counted);
+  EXPECT_THAT(state.rows.find("a")->values, ElementsAre(2));
 }
 
 TEST(LikeRules, TheColumnPassesThroughItsHighestAndLowestValues) {

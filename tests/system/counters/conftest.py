@@ -16,8 +16,11 @@ class Views:
     def try_add(self, key, **more):
         return self.instance.post("/v1/counters/views/add", {"key": key, **more})
 
-    def try_values(self, *keys):
-        return self.instance.get("/v1/counters/views/values", key=keys)
+    def try_values(self, *keys, **more):
+        return self.instance.get("/v1/counters/views/values", key=keys, **more)
+
+    def try_marks(self, *keys, **more):
+        return self.instance.get("/v1/counters/views/marks", key=keys, **more)
 
     def try_flush(self):
         return self.instance.post("/v1/counters/views/flush")
@@ -27,6 +30,9 @@ class Views:
 
     def values(self, *keys):
         return [count["value"] for count in self.try_values(*keys).ok()["values"]]
+
+    def marks(self, user, *keys):
+        return [mark["marked"] for mark in self.try_marks(*keys, user=user).ok()["marks"]]
 
     def flush(self):
         """Rows, deferred and dropped."""
