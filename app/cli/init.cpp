@@ -56,10 +56,11 @@ void check_embedded_redis(starter::SchemaScan& scan, const fs::path& file) {
 void summarize(const starter::SchemaScan& scan) {
   const auto list = [](std::string_view kind, const auto& proposals) {
     for (const auto& [name, proposal] : proposals) {
-      fmt::print("{:9} {}.{}\n", proposal.refusal.empty() ? "proposed" : "left out", kind, name);
+      fmt::print("{:9} {}.{}\n", proposal.is_active() ? "proposed" : "left out", kind, name);
     }
   };
   fmt::print("{:9} database.zone = {} ({})\n", "proposed", scan.zone.name, scan.zone.reason);
+  for (const auto& [name, notes] : scan.recipes) fmt::print("{:9} {}\n", "recipe", name);
   list("stock", scan.pools);
   list("counters", scan.counters);
   for (const auto& [name, example] : scan.workflows) fmt::print("{:9} workflows.{}\n", "example", name);

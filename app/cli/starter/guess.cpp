@@ -1,6 +1,8 @@
 #include "app/cli/starter/guess.hpp"
 
 #include <algorithm>
+#include <array>
+#include <map>
 
 #include "app/cli/starter/names.hpp"
 
@@ -18,6 +20,8 @@ constexpr NamePattern on_hand{"stock instock stocked stocklevel inventory onhand
 constexpr NamePattern remaining{"remaining remain available left remainingstock availablestock stockleft",
                                 units};
 constexpr NamePattern quantity{"quantity qty", ""};
+constexpr NamePattern derived{"physical salable saleable sellable free net real actual usable virtual cached",
+                              stock_units};
 constexpr NamePattern held{"reserved lock locked held hold onhold allocated committed frozen", stock_units};
 constexpr NamePattern used{
     "used uses usage issued issue redeemed redemptions claimed received booked reserved "
@@ -34,8 +38,8 @@ constexpr NamePattern closes{"closes end ends issueend saleend validuntil validt
 constexpr NamePattern counter{
     "view views viewed pageviews hit hits read reads visit visits click clicks download "
     "downloads play plays share shares impression impressions like likes favorite "
-    "favorites upvote upvotes",
-    "count cnt counter num number of total"};
+    "favorites upvote upvotes good readcount viewcount hitcount likecount",
+    "count cnt counter num number of total times"};
 
 constexpr NamePattern flag{"available instock locked viewed view read like favorite", ""};
 constexpr NamePattern status{"status state", "current"};
@@ -50,7 +54,7 @@ constexpr std::string_view goods =
     "product inventory inventories stock sku variant item good book coupon ticket";
 constexpr std::string_view records =
     "order cart basket line invoice purchase shipment return refund reservation movement transaction "
-    "adjustment log history audit snapshot";
+    "adjustment log history audit snapshot reserved allocation hold ledger move mvt";
 
 // Flags are often integers too, as is MySQL's BOOLEAN.
 bool is_amount(const sql::Column& column) {
@@ -64,10 +68,37 @@ bool is_label(const sql::Column& column) {
   return is_whole(column) || column.type == sql::Column::Type::text;
 }
 
+// The words that may start a column's name and say nothing: those of the table's name, and one that most of
+// its columns start with, as "wr" does in wr_id and wr_hit.
+std::string prefixes_of(const sql::Table& table) {
+  std::map<std::string, std::size_t> starts;
+  for (const sql::Column& column : table.columns) {
+    if (const auto words = words_of(column.name); words.size() > 1) ++starts[words.front()];
+  }
+  std::string prefixes = table.name;
+  for (const auto& [word, columns] : starts) {
+    if (columns > 1 && 2 * columns >= table.columns.size() &&
+        !mentions(word, "id fk is has min max low last"))
+      prefixes += ' ' + word;
+  }
+  return prefixes;
+}
+
+// "viewed" counts on a product, and is a flag on what is addressed to one user.
+bool is_view_count(const sql::Table& table, const sql::Column& column) {
+  const auto names_user = [](const sql::Column& other) {
+    return mentions(other.name, "user member customer recipient receiver");
+  };
+  return matches(column.name, "", {"viewed view", ""}) && !mentions(column.declared, "tinyint smallint") &&
+         !mentions(table.name, "message notification alert inbox mail") &&
+         std::ranges::none_of(table.columns, names_user);
+}
+
 // The first column with such a name and type, or an empty name.
 std::string find(const sql::Table& table, const NamePattern& pattern, bool (*fits)(const sql::Column&)) {
+  const std::string prefixes = prefixes_of(table);
   const auto found = std::ranges::find_if(table.columns, [&](const sql::Column& column) {
-    return fits(column) && matches(column.name, table.name, pattern);
+    return fits(column) && matches(column.name, prefixes, pattern);
   });
   return found == table.columns.end() ? "" : found->name;
 }
@@ -125,8 +156,10 @@ bool is_address(const sql::Table& table) {
 
 }  // namespace
 
-std::optional<StockConfig> guess_stock(const sql::Table& table) {
-  auto pool = mentions(table.name, records) ? std::nullopt : guess_shape(table);
+bool is_record_of_the_past(std::string_view bare_name) { return mentions(bare_name, records); }
+
+std::optional<StockConfig> guess_stock(const sql::Table& table, std::string_view bare_name) {
+  auto pool = is_record_of_the_past(bare_name) ? std::nullopt : guess_shape(table);
   if (!pool) return std::nullopt;
   guess_source(table, *pool);
   // Beside a product's stock, such dates are more often those of a discount.
@@ -137,13 +170,30 @@ std::optional<StockConfig> guess_stock(const sql::Table& table) {
   return pool;
 }
 
+std::vector<std::string> other_counts(const sql::Table& table, const StockConfig& pool) {
+  const std::array named{pool.remaining, pool.on_hand, pool.held, pool.used, pool.capacity, pool.sold};
+  const std::array kinds{patterns::on_hand, patterns::remaining, patterns::quantity,
+                         patterns::held,    patterns::used,      patterns::derived};
+  const std::string prefixes = prefixes_of(table);
+  std::vector<std::string> others;
+  for (const sql::Column& column : table.columns) {
+    const auto is_of_kind = [&](const NamePattern& kind) { return matches(column.name, prefixes, kind); };
+    if (is_amount(column) && std::ranges::count(named, column.name) == 0 &&
+        std::ranges::any_of(kinds, is_of_kind))
+      others.push_back(column.name);
+  }
+  return others;
+}
+
 std::vector<CounterConfig> guess_counters(const sql::Table& table) {
+  const std::string prefixes = prefixes_of(table);
   std::vector<CounterConfig> counters;
   for (const sql::Column& column : table.columns) {
-    if (!is_whole(column) || !is_amount(column) || !matches(column.name, table.name, patterns::counter))
-      continue;
+    const bool is_count =
+        is_amount(column) ? matches(column.name, prefixes, patterns::counter) : is_view_count(table, column);
+    if (!is_whole(column) || !is_count) continue;
     counters.push_back({.table = table.name, .key = guess_key(table), .column = column.name});
-    if (mentions(column.name, "like favorite upvote")) counters.back().floor = 0;
+    if (mentions(column.name, "like favorite upvote good likecount")) counters.back().floor = 0;
   }
   return counters;
 }

@@ -88,10 +88,19 @@ Lines workflow_section(const std::string& name, const WorkflowExample& example) 
       .set("to", states[1]);
 }
 
-Lines proposal(const std::string& title, const std::string& refusal, const Lines& section) {
-  Lines lines = Lines().comment(title);
-  if (refusal.empty()) return lines.append(section);
-  return lines.comment("Left out: " + refusal).append(section.commented_out());
+// `guessed` is the section, unless a recipe has it.
+template <class Settings>
+Lines render_proposal(std::string_view title, std::string_view kind, const std::string& name,
+                      const Proposal<Settings>& proposal, const Lines& guessed) {
+  Lines lines = Lines().comment(fmt::format("{}, at /v1/{}/{}/", title, kind, name));
+  Lines section = guessed;
+  if (proposal.from_recipe) {
+    lines.append(proposal.from_recipe->comments);
+    section = Lines().line(fmt::format("[{}.{}]", kind, name)).append(proposal.from_recipe->settings);
+  }
+  for (const std::string& doubt : proposal.doubts) lines.comment("Left out: " + doubt);
+  if (!proposal.refusal.empty()) lines.comment("Left out: " + proposal.refusal);
+  return lines.append(proposal.is_active() ? section : section.commented_out());
 }
 
 Lines render_example(const std::string& name, const WorkflowExample& example) {
@@ -113,17 +122,19 @@ Lines stock_example() {
 }  // namespace
 
 std::string render(const std::string& url, const SchemaScan& scan) {
-  const auto is_active = [](const auto& entry) { return entry.second.refusal.empty(); };
+  const auto is_active = [](const auto& entry) { return entry.second.is_active(); };
   Lines lines =
       opening(url, scan.zone).paragraph(redis_section(std::ranges::any_of(scan.counters, is_active)));
+  for (const auto& [name, notes] : scan.recipes) {
+    lines.paragraph(Lines().comment(fmt::format("These tables fit the recipe \"{}\".", name)).append(notes));
+  }
   if (scan.pools.empty()) lines.paragraph(stock_example());
   for (const auto& [name, pool] : scan.pools) {
-    lines.paragraph(proposal(fmt::format("Stock, at /v1/stock/{}/", name), pool.refusal,
-                             pool_section(name, pool.settings)));
+    lines.paragraph(render_proposal("Stock", "stock", name, pool, pool_section(name, pool.settings)));
   }
   for (const auto& [name, counter] : scan.counters) {
-    lines.paragraph(proposal(fmt::format("A counter, at /v1/counters/{}/", name), counter.refusal,
-                             counter_section(name, counter.settings)));
+    lines.paragraph(
+        render_proposal("A counter", "counters", name, counter, counter_section(name, counter.settings)));
   }
   for (const auto& [name, example] : scan.workflows) lines.paragraph(render_example(name, example));
   return lines.text();

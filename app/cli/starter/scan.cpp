@@ -4,8 +4,10 @@
 
 #include <fmt/core.h>
 
+#include "app/cli/starter/doubts.hpp"
 #include "app/cli/starter/guess.hpp"
 #include "app/cli/starter/names.hpp"
+#include "app/cli/starter/relations.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "config/sections.hpp"
@@ -57,11 +59,51 @@ WorkflowExample make_example(sql::Connection& connection, const sql::Table& tabl
   return workflow;
 }
 
-void scan_table(sql::Connection& connection, const sql::Table& table, SchemaScan& found) {
-  if (const auto pool = guess_stock(table)) {
-    add_named(found.pools, table.name, propose<stock::Binding>(connection, *pool));
+template <class Binding, class Settings>
+void add_from_recipe(sql::Connection& connection, const Recipe::Section& section,
+                     const std::map<std::string, Settings>& named,
+                     std::map<std::string, Proposal<Settings>>& proposals) {
+  for (const auto& [name, settings] : named) {
+    Proposal<Settings> proposal{.settings = settings,
+                                .refusal = section.misfit + "; adapt the section, or delete it"};
+    if (section.misfit.empty()) proposal = propose<Binding>(connection, settings);
+    proposal.from_recipe = section;
+    add_named(proposals, name, std::move(proposal));
   }
+}
+
+void add_recipe(sql::Connection& connection, const Recipe& recipe, SchemaScan& found) {
+  found.recipes.emplace(recipe.name, recipe.notes);
+  for (const Recipe::Section& section : recipe.sections) {
+    add_from_recipe<stock::Binding>(connection, section, section.config.stock, found.pools);
+    add_from_recipe<counter::Binding>(connection, section, section.config.counters, found.counters);
+  }
+}
+
+// Beside a recipe, which knows where its application keeps stock, any other count is likely to be a copy.
+void scan_for_stock(sql::Connection& connection, const Relations& relations, const sql::Table& table,
+                    SchemaScan& found) {
+  const auto pool = guess_stock(table, relations.bare_name(table));
+  const auto has_table = [&](const auto& entry) { return entry.second.settings.table == table.name; };
+  if (!pool || std::ranges::any_of(found.pools, has_table)) return;
+  Proposal<StockConfig> proposal = propose<stock::Binding>(connection, *pool);
+  if (found.recipes.empty()) {
+    proposal.doubts = find_doubts(relations, table, *pool);
+  } else {
+    proposal.doubts = {
+        "the recipe has no pool on this table; use it only if no other pool counts these units"};
+  }
+  add_named(found.pools, table.name, std::move(proposal));
+}
+
+void scan_table(sql::Connection& connection, const Relations& relations, const sql::Table& table,
+                SchemaScan& found) {
+  scan_for_stock(connection, relations, table, found);
   for (const CounterConfig& counter : guess_counters(table)) {
+    const auto has_column = [&](const auto& entry) {
+      return entry.second.settings.table == table.name && entry.second.settings.column == counter.column;
+    };
+    if (std::ranges::any_of(found.counters, has_column)) continue;
     add_named(found.counters, table.name + " " + counter.column,
               propose<counter::Binding>(connection, counter));
   }
@@ -74,13 +116,16 @@ void scan_table(sql::Connection& connection, const sql::Table& table, SchemaScan
 
 SchemaScan scan_schema(sql::Connection& connection, const sql::Address& address) {
   SchemaScan found{.zone = guess_zone(connection, address)};
+  std::vector<sql::Table> tables;
   for (const std::string& name : sql::list_tables(connection)) {
     if (name.starts_with("hotrow_") || !is_writable(name)) continue;
-    const auto table = sql::describe(connection, name);
-    if (table && std::ranges::all_of(table->columns, is_writable, &sql::Column::name)) {
-      scan_table(connection, *table, found);
-    }
+    auto table = sql::describe(connection, name);
+    if (table && std::ranges::all_of(table->columns, is_writable, &sql::Column::name))
+      tables.push_back(*std::move(table));
   }
+  for (const Recipe& recipe : find_recipes(tables)) add_recipe(connection, recipe, found);
+  const Relations relations(tables, read_foreign_keys(connection));
+  for (const sql::Table& table : tables) scan_table(connection, relations, table, found);
   return found;
 }
 

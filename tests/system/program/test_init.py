@@ -27,11 +27,48 @@ message (id {id}, "read" INT, views TEXT, stock_id INT)
 hotrow_other (id {id}, stock INT, views INT)
 """
 
+PREFIXED = """
+cart_item (it_id {id}, it_name VARCHAR(40), it_stock_qty INT, it_hit INT)
+cart_order_line (id {id}, it_id INT, quantity INT)
+cart_price_history (id {id}, it_id INT, price INT)
+cart_post (wr_id {id}, wr_hit INT, wr_good INT, wr_comment INT)
+cart_page (page_id {id}, viewed INT)
+cart_notice (id {id}, user_id INT, viewed INT)
+cart_link (id_link {id}, id_stock INT, id_view INT)
+"""
+
+# Each table with a count has one sign that a plain pool would be wrong, except for `pen`.
+DOUBTFUL = """
+pen (id {id}, stock INT)
+book (id {id}, stock INT)
+book_reservations (id {id}, book_id INT)
+toy (id {id}, stock INT)
+journal (id {id}, subject BIGINT, delta INT, FOREIGN KEY (subject) REFERENCES toy (id))
+inventory (id {id}, sku VARCHAR(20), quantity INT)
+stock_log (id {id}, sku VARCHAR(20), qty INT)
+fares (id {id}, capacity INT, sold INT)
+orders (id {id}, reserved_until {time})
+order_line (id {id}, order_id INT, fare_id INT, quantity INT)
+coupon (id {id}, used INT, usage_limit INT)
+coupon_history (id {id}, coupon_id INT)
+lamp (id {id}, stock INT, available_stock INT)
+shirt (id {id}, stock INT)
+shirt_size (id {id}, shirt_id INT, stock INT)
+chair (id {id}, stock INT, "allowBackorder" BOOLEAN)
+family (id {id}, track_inventory BOOLEAN)
+model (id {id}, family_id INT)
+shelf (id {id}, model_id INT, stock INT)
+"""
+
+
+def create_tables(db, tables):
+    for table in re.split(r"\n(?=\S)", tables.strip()):
+        db.execute("CREATE TABLE " + table.format(id=db.serial_key, time=db.datetime))
+
 
 @pytest.fixture
 def shop(db):
-    for table in re.split(r"\n(?=\S)", SHOP.strip()):
-        db.execute("CREATE TABLE " + table.format(id=db.serial_key, time=db.datetime))
+    create_tables(db, SHOP)
     return db
 
 
@@ -92,6 +129,40 @@ def test_the_result_serves_at_once_and_with_its_workflows_uncommented(hotrow, sh
     assert shop.column("SELECT order_status FROM orders") == ['PAID "${X}"\n[a]'] * 2
 
 
+@pytest.mark.databases("sqlite")
+def test_it_sees_through_the_prefixes_of_tables_and_columns(hotrow, db):
+    create_tables(db, PREFIXED)
+    config = tomllib.loads(init(hotrow, db.url))
+    assert list(config["stock"].values()) == [{"table": "cart_item", "key": "it_id", "remaining": "it_stock_qty"}]
+    assert {counter["column"]: counter["table"] for counter in config["counters"].values()} == {
+        "it_hit": "cart_item",
+        "wr_hit": "cart_post",
+        "wr_good": "cart_post",
+        "viewed": "cart_page",
+    }
+    assert len(config["counters"]) == 4
+
+
+def test_a_pool_that_would_ignore_a_ledger_a_copy_or_a_flag_is_a_comment(hotrow, db):
+    create_tables(db, DOUBTFUL)
+    text = init(hotrow, db.url)
+    assert list(tomllib.loads(text)["stock"]) == ["pen"]
+    reasons = {name: reason for reason, name in re.findall(r"Left out: (.*)\n# \[stock\.(\w+)\]", text)}
+    for name, reason in {
+        "book": '"book_reservations" looks like a ledger',
+        "toy": '"journal" looks like a ledger',
+        "inventory": '"stock_log" looks like a ledger',
+        "fares": '"order_line" looks like a ledger',
+        "coupon": '"coupon_history" looks like a ledger',
+        "lamp": "looks like a copy",
+        "shirt": '"shirt_size" has a count too',
+        "shirt_size": '"shirt" has a count too',
+        "chair": '"allowBackorder" of table "chair" looks like a flag',
+        "shelf": '"track_inventory" of table "family" looks like a flag',
+    }.items():
+        assert reason in reasons[name]
+
+
 def test_odd_names_stay_names(hotrow, db):
     names = ['a"b\\c ${HOME}', "x\n[server]\r\x7f#\u2028y", "상품", "재고", "a.b", "a b", "p" * 63]
     for name in names:
@@ -109,7 +180,8 @@ def test_what_check_would_reject_is_a_comment_with_the_mend(hotrow, db):
     db.execute("CREATE TABLE toy (id INT PRIMARY KEY, stock BOOLEAN)")
     text = init(hotrow, db.url)
     assert set(tomllib.loads(text)) == {"server", "database"}
-    assert "ENGINE = InnoDB\n# [stock.product]" in text and "unique index on the key's columns\n# [stock.book]" in text
+    assert "ENGINE = InnoDB\n# [stock.product]" in text
+    assert re.search(r"unique index on the key's columns.*\n# \[stock.book\]", text)
     assert "toy" not in text
 
 
