@@ -20,6 +20,7 @@ class Inbound {
           const Received& message);
 
   Position position() const { return position_; }
+  const std::string& id() const { return order_.id; }
 
   // Whether the order has no id of its own, and must learn who owns its position's id before it is submitted.
   bool needs_claim() const { return id_kind_ == IdKind::unclaimed; }

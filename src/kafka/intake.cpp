@@ -112,7 +112,8 @@ class Intake {
     return true;
   }
 
-  // While earlier orders wait, a new one queues behind them.
+  // While earlier orders wait, a new one queues behind them. A release must not overtake its order, so the
+  // messages of one id then go one at a time.
   void admit(Inbound order) {
     const Position position = order.position();
     if (next_.insert_or_assign(position.partition, position.offset + 1).second) {
@@ -122,7 +123,10 @@ class Intake {
     ++pool_.intake_orders;
     weight_ = weight_ + order.weight();
     const bool can_go = waiting_.empty() && !order.needs_claim();
+    const bool must_follow = !config_.release.empty() && by_id_.contains(order.id());
+    if (!config_.release.empty()) by_id_[order.id()].insert(count_ + 1);
     open_.emplace_hint(open_.end(), ++count_, std::move(order));
+    if (must_follow) return;
     if (can_go) return submit(count_);
     waiting_.insert(count_);
   }
@@ -267,6 +271,15 @@ class Intake {
     weight_ = weight_ - order->second.weight();
     waiting_.erase(order->first);
     failed_.erase(order->first);
+    if (const auto same = by_id_.find(order->second.id()); same != by_id_.end()) {
+      const bool was_first = *same->second.begin() == order->first;
+      same->second.erase(order->first);
+      if (same->second.empty()) {
+        by_id_.erase(same);
+      } else if (was_first) {
+        waiting_.insert(*same->second.begin());
+      }
+    }
     open_.erase(order);
   }
 
@@ -278,13 +291,14 @@ class Intake {
   const std::shared_ptr<AnswerQueue> answer_queue_ = std::make_shared<AnswerQueue>();
 
   std::uint64_t count_ = 0;
-  std::map<std::uint64_t, Inbound> open_;  // orders without a decision, numbered as they came
-  std::set<std::uint64_t> waiting_;        // those of them that are still to be submitted
-  std::set<std::uint64_t> failed_;         // those of them that have met an error
-  Error failure_{Code::unavailable, {}};   // the latest of those errors
-  bool is_backing_off_ = false;            // until the next round
-  Weight weight_;                          // of open_
-  Consumer::Offsets next_;                 // past the last message read
+  std::map<std::uint64_t, Inbound> open_;                 // orders without a decision, numbered as they came
+  std::set<std::uint64_t> waiting_;                       // those of them that are still to be submitted
+  std::set<std::uint64_t> failed_;                        // those of them that have met an error
+  std::map<std::string, std::set<std::uint64_t>> by_id_;  // all of them, if messages may be releases
+  Error failure_{Code::unavailable, {}};                  // the latest of those errors
+  bool is_backing_off_ = false;                           // until the next round
+  Weight weight_;                                         // of open_
+  Consumer::Offsets next_;                                // past the last message read
   Clock::time_point polled_;
   Clock::time_point next_round_;
 

@@ -65,7 +65,7 @@ std::map<std::string, std::string> probes_of(const Table& table, const Writes& w
     return fmt::to_string(fmt::join(parts, ", "));
   };
   std::map<std::string, std::string> probes;
-  if (!writes.updated.empty()) {
+  if (!each(writes.updated, "{}").empty()) {
     probes["UPDATE"] =
         fmt::format("UPDATE {} SET {} WHERE 1 = 0", table.quoted, each(writes.updated, "{0} = {0}"));
   }
