@@ -106,6 +106,14 @@ class Stock:
     def reserve(self, items: dict[Any, Any], **fields: Any) -> Response:
         return self._with_items("reserve", items, fields)
 
+    def reserve_lines(self, *lines: dict[str, Any], **fields: Any) -> Response:
+        """With the lines as the route takes them, for those that have `any` or `data`."""
+        return self.instance.post(f"{self.path}/reserve", {"id": uuid.uuid4().hex, "items": lines, **fields})
+
+    def amend_lines(self, id: str, *lines: dict[str, Any], **fields: Any) -> Response:
+        body = {"id": id, "change": uuid.uuid4().hex, "items": lines, **fields}
+        return self.instance.post(f"{self.path}/amend", body)
+
     def confirm(self, id: str) -> Response:
         return self.instance.post(f"{self.path}/confirm", {"id": id})
 
