@@ -47,6 +47,9 @@ class Batch {
  private:
   using Needs = std::map<std::string_view, std::vector<PoolBatch::Need>>;  // by pool
 
+  // Null if the id has no entry, or could mean several.
+  BatchState::Slot* slot_of(const Request& request);
+
   void open_pools();
   void open_missing_pool(const std::string& name);
   void load_expiry_actions(sql::Pipeline& pipeline);

@@ -100,8 +100,7 @@ class MoveChecker {
       const Entry::Item& line = entry_.items[move.place];
       PoolState& pool = batch_.pool(line.pool);
       const auto available = pool.available(line.row_key, entry_.data_of(line));
-      if (!available || *available + (pool.rows_may_share_units ? given_back(pool) : 0) >= move.quantity)
-        continue;
+      if (!available || *available >= move.quantity) continue;
       shortages.push_back(shortage_of(request_, line, move.quantity, *available));
       is_unsure_ = is_unsure_ || (pool.has_available && pool.has_moved);
     }
@@ -138,23 +137,12 @@ class MoveChecker {
                             *item.per_user;
   }
 
-  // What the request gives back may make room on another row. If it does not, the check after the writes
-  // tells.
-  Units given_back(const PoolState& pool) {
-    const auto [sum, is_new] = given_back_.try_emplace(pool.name);
-    for (const Move& move : is_new ? moves_ : std::span<const Move>()) {
-      if (move.gives_back() && entry_.items[move.place].pool == pool.name)
-        sum->second = sum->second + move.quantity;
-    }
-    return sum->second;
-  }
-
   bool is_past_available_to_user(const Entry::Item& line, const Move& move) {
     PoolState& pool = batch_.pool(line.pool);
     if (!pool.has_available_to_user) return false;
     const auto& left =
         pool.user_estimates.at(pool.user_probe(line.row_key, entry_.data_of(line), *entry_.user)).value;
-    if (!left || *left + given_back(pool) >= move.quantity) return false;
+    if (!left || *left >= move.quantity) return false;
     is_unsure_ = is_unsure_ || pool.has_moved;
     return true;
   }
@@ -164,7 +152,6 @@ class MoveChecker {
   const Entry& entry_;
   const std::span<const Move> moves_;
   std::map<PoolAndKey, Share> shares_;
-  std::map<std::string, Units> given_back_;  // by pool
   bool is_unsure_ = false;
 };
 

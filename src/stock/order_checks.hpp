@@ -34,6 +34,9 @@ std::optional<Error> check_known(BatchState& batch, const Request& request, cons
 // The first of `closed`, `not_open`, `limit_reached` and `sold_out` that applies to the moves which take
 // units. Their rows must be known, and each line's quantity is what it has before its move.
 //
+// What the request gives back to one row does not count for an expression of another. One that stops at 0
+// would hide a double booking from the check after the writes.
+//
 // It refuses nothing on an estimate that the batch may have changed, and leaves such a request to the next
 // batch.
 std::optional<Decision> check_taking(BatchState& batch, const Request& request, const Entry& entry,

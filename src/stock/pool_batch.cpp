@@ -65,7 +65,7 @@ void PoolBatch::select_candidates(sql::Pipeline& pipeline, Needs needs, Time now
     if (need.filtered)
       wanted[search_of(state_, *need.filtered, *need.data)] += std::min(need.filtered->quantity, most_rows);
     if (need.filtered) by_request[need.request] += std::min(need.filtered->quantity, most_rows);
-    if (need.key && need.takes) ++named;
+    if (need.key) ++named;
   }
   std::size_t largest_order = 0;
   for (const auto& [request, units] : by_request) largest_order = std::max(largest_order, units);

@@ -178,7 +178,6 @@ struct PoolState {
   bool has_held_status = false;
   bool has_available = false;
   bool available_reads_data = false;
-  bool rows_may_share_units = false;  // its `available` reads other rows
   bool has_available_to_user = false;
   bool available_to_user_reads_data = false;
   bool has_writes = false;

@@ -30,6 +30,8 @@ struct Variant {
   bool has_record = false;
   bool has_trigger = false;
   const char* guard = "";
+  const char* available = "";
+  const char* available_to_user = "";
 };
 
 const std::array variants{
@@ -42,6 +44,11 @@ const std::array variants{
             .guard = "(SELECT SUM(sold) FROM @_item) < 6"},
     Variant{.include = {"free"}, .has_record = true},
     Variant{.where = "name <> 'low'", .has_trigger = true},
+    // Two ticket types that share one capacity, and a limit for each user over both.
+    Variant{.available = "7 - (SELECT SUM(held + sold) FROM @_item)"},
+    Variant{.available = "t.stock - t.held",
+            .available_to_user =
+                "5 - (SELECT COALESCE(SUM(units), 0) FROM @_sale WHERE buyer = CAST(:user AS DECIMAL))"},
 };
 
 std::string in_shop(std::string_view text, const std::string& shop) {
@@ -137,6 +144,15 @@ class SharedTransaction : public support::EachDatabase {
                       .include = variant.include}};
     std::tie(pool.on_hand, pool.held, pool.sold) = std::tuple("stock", "held", "sold");
     pool.status = {"state", "ON", "OFF"};
+    pool.available = in_shop(variant.available, shop);
+    pool.available_to_user = in_shop(variant.available_to_user, shop);
+    if (!pool.available.empty()) {
+      pool.status.reset();
+      pool.write = {
+          in_shop("INSERT INTO @_sale (item, buyer, units) SELECT row_key, CAST(user_id AS DECIMAL), taken "
+                  "FROM :lines WHERE taken <> 0",
+                  shop)};
+    }
     if (!variant.has_record) return pool;
     pool.per_user = 4;
     pool.record = {shop + "_sale", {{"item", ":key"}, {"buyer", ":user"}, {"units", ":quantity"}}};
