@@ -1,11 +1,12 @@
 #include "counter/mark_reader.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <tuple>
 #include <utility>
 
-#include "counter/deadline_guard.hpp"
+#include "counter/batched_reads.hpp"
 #include "counter/mark_store.hpp"
 #include "counter/rejection.hpp"
 #include "sql/database.hpp"
@@ -68,29 +69,7 @@ Call<void> MarkReader::close() {
 }
 
 Call<void> MarkReader::run(std::vector<Request> requests) {
-  context_.loop.assert_current();
-  refuse_late(requests);
-  if (requests.empty()) co_return done;
-  const Deadline batch_deadline = batch_deadline_of(requests, context_.timeout);
-  const DeadlineGuard guard(context_.loop, requests,
-                            Error(Code::unavailable, "a store did not answer in time"));
-  Bisection<Request> parts(requests);
-  while (const auto part = parts.next()) {
-    const Deadline latest = std::ranges::max_element(*part, {}, &Request::deadline)->deadline;
-    const bool is_retry = part->size() < requests.size();
-    const Deadline deadline = is_retry ? std::max(batch_deadline, latest) : batch_deadline;
-    const Result<Marks> found = co_await find(*part, deadline);
-    // A user or a key that the database rejects fails only its own request.
-    if (!found && found.error().code == Code::rejected && parts.split()) continue;
-    for (const Request& request : *part) {
-      if (found) {
-        request.promise.settle(request.answer(*found));
-      } else {
-        request.promise.settle(found.error());
-      }
-    }
-  }
-  co_return done;
+  return answer_reads(context_, std::move(requests), std::bind_front(&MarkReader::find, this));
 }
 
 Call<MarkReader::Marks> MarkReader::find(std::span<const Request> requests, Deadline deadline) {

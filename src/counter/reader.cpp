@@ -1,10 +1,11 @@
 #include "counter/reader.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "base/matched_rows.hpp"
-#include "counter/deadline_guard.hpp"
+#include "counter/batched_reads.hpp"
 #include "counter/rejection.hpp"
 #include "counter/store.hpp"
 #include "sql/database.hpp"
@@ -34,24 +35,7 @@ Call<std::vector<Count>> Reader::values(std::vector<Key> keys, std::vector<RowKe
 }
 
 Call<void> Reader::run(std::vector<Request> requests) {
-  context_.loop.assert_current();
-  refuse_late(requests);
-  if (requests.empty()) co_return done;
-  const Deadline batch_deadline = batch_deadline_of(requests, context_.timeout);
-  const DeadlineGuard guard(context_.loop, requests,
-                            Error(Code::unavailable, "a store did not answer in time"));
-  Bisection<Request> parts(requests);
-  while (const auto part = parts.next()) {
-    const Deadline latest = std::ranges::max_element(*part, {}, &Request::deadline)->deadline;
-    const bool is_retry = part->size() < requests.size();
-    const Deadline deadline = is_retry ? std::max(batch_deadline, latest) : batch_deadline;
-    const Result<Found> found = co_await find(*part, deadline);
-    // A key that the database rejects, such as a value that is not in an enum, fails only its own request.
-    if (!found && found.error().code == Code::rejected && parts.split()) continue;
-    for (const Request& request : *part)
-      request.promise.settle(found ? request.answer(*found) : found.error());
-  }
-  co_return done;
+  return answer_reads(context_, std::move(requests), std::bind_front(&Reader::find, this));
 }
 
 // Adds wait under their row's own key. A read that finds a row spelled otherwise starts again with that too.

@@ -245,7 +245,10 @@ def test_an_amendment_swaps_ticket_types_that_share_a_capacity(hotrow, db):
     pool.reserve({"adult": 2}, id="a", hold_ms=HOUR_MS).ok()
     assert quantities(pool.amend("a", {"adult": 0, "child": 2}).ok()) == {"child": 2}
     pool.reserve({"adult": 3}).ok()
-    assert quantities(pool.amend("a", {"adult": 1, "child": 1}).ok()) == {"adult": 1, "child": 1}
+    # At a full capacity, a swap takes two changes.
+    pool.amend("a", {"adult": 1, "child": 1}).problem(409, "sold_out")
+    pool.amend("a", {"child": 1}).ok()
+    assert quantities(pool.amend("a", {"adult": 1}).ok()) == {"adult": 1, "child": 1}
     pool.amend("a", {"adult": 0, "child": 3}).problem(409, "sold_out")
     assert tickets_sold(db) == 5
 
@@ -298,7 +301,8 @@ def test_a_users_limit_holds_over_rows_batches_and_instances(hotrow, db):
     assert pool.reserve({"jam": 1}, user="kim").problem(409, "limit_reached")["keys"] == ["jam"]
     pool.amend("a", {"tea": 5}).problem(409, "limit_reached")
     pool.amend("a", {"tea": 1, "jam": 4}).problem(409, "limit_reached")
-    pool.amend("a", {"tea": 1, "jam": 3}).ok()
+    pool.amend("a", {"tea": 1}).ok()
+    pool.amend("a", {"jam": 3}).ok()
     pool.confirm("a").ok()
     pool.release_some("a", {"jam": 1}).ok()
     pool.reserve({"tea": 1}, user="kim").ok()
