@@ -20,7 +20,7 @@ void validate_shape(const Setting& setting, const StockConfig& pool) {
                    "set either remaining, or on_hand with held, or used with capacity, or status alone, or "
                    "available with write");
   }
-  if (shapes == 0 && !pool.status && pool.write.empty() && pool.sold.empty()) {
+  if (shapes == 0 && !pool.status && pool.write.empty()) {
     (setting / "available")
         .refuse("nothing would lower it", "add write, with the statements that take and return units");
   }

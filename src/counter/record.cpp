@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "base/assert.hpp"
 #include "base/text.hpp"
 #include "sql/key_columns.hpp"
 #include "sql/values_table.hpp"

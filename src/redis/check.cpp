@@ -102,7 +102,7 @@ std::vector<Finding> judge(const Answers& server, const RedisConfig& config) {
 
 // SUBSCRIBE comes last, since the connection takes no other command after it.
 Call<Answers> query_server(std::shared_ptr<Link> link, std::string prefix, LocksConfig locks,
-                        Deadline deadline) {
+                           Deadline deadline) {
   static const Script rights(embedded::rights_lua);
   const Command list_denied = Command(rights).arg(prefix + "check");
   const Command subscribe = Command("SUBSCRIBE").arg(prefix + "check");

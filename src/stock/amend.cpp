@@ -58,6 +58,13 @@ Refusal check_size(const Entry& entry, const Entry::Change& change) {
   if (changed_lines > limits::changed_lines)
     return too_many(limits::changed_lines, "lines in all of its changes");
   if (entry.items.size() > limits::lines) return too_many(limits::lines, "lines, including removed ones");
+  std::size_t bytes = 0;
+  for (const Entry::Item& line : entry.items) {
+    bytes += line.row_key.size() + line.row.size() + (line.data ? line.data->size() : 0);
+    for (const RowKey& alias : line.aliases) bytes += alias.size();
+  }
+  if (bytes > limits::body_bytes)
+    return too_many(limits::body_bytes, "bytes in its lines, including removed ones");
   return std::nullopt;
 }
 
@@ -77,14 +84,14 @@ Refusal check_has_units(const Request& request, const Entry& entry, const Entry:
 }
 
 // Only increases face `where`, the window, the limit and what is available.
-std::optional<Decision> find_obstacle(BatchState& batch, const Request& request, const Entry& entry,
-                                      const Entry::Change& change) {
+std::optional<Decision> precheck_change(BatchState& batch, const Request& request, const Entry& entry,
+                                        const Entry::Change& change) {
   if (auto refusal = check_has_units(request, entry, change)) return *refusal;
   if (auto refusal = check_size(entry, change)) return *refusal;
   const std::vector<Move> moves = moves_of(batch, entry, change);
   if (auto refusal = check_known(batch, request, entry, moves)) return *refusal;
   if (auto locked = batch.locked_rows(entry, moves)) return *locked;
-  if (auto obstacle = check_taking(batch, request, entry, moves)) return obstacle;
+  if (auto verdict = check_taking(batch, request, entry, moves)) return verdict;
   if (auto refusal = batch.check_moves(entry, moves)) return *refusal;
   return std::nullopt;
 }
@@ -116,7 +123,7 @@ Decision apply_change(BatchState& batch, const Request& request, BatchState::Slo
   const Result<Entry::Change> asked = change_of(batch, request, before);
   if (!asked) return asked.error();
   const Entry::Change& change = *asked;
-  if (auto obstacle = find_obstacle(batch, request, before, change)) return *obstacle;
+  if (auto verdict = precheck_change(batch, request, before, change)) return *verdict;
 
   Entry after = with_change(batch, before, change);
   std::map<std::string, event::NewEvent> events;
@@ -142,7 +149,7 @@ std::optional<Result<Reservation>> replay_change(BatchState& batch, const Reques
                                                  const Entry& entry) {
   const auto change = std::ranges::find(entry.changes, request.change, &Entry::Change::id);
   if (change == entry.changes.end()) return std::nullopt;
-  std::vector<Asked> earlier;
+  std::vector<LineQuantity> earlier;
   for (const Entry::Change::Line& line : change->lines) earlier.push_back({line.place, line.asked});
   const bool is_release = request.kind == Request::Kind::release_some;
   if (change->is_release == is_release && change->hold == request.hold &&

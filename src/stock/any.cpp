@@ -30,8 +30,8 @@ class RowChooser {
     for (const OrderLine& line : request_.lines) {
       if (!line.filter) {
         chosen_.lines.push_back(line);
-      } else if (auto obstacle = choose_for(line)) {
-        return *std::move(obstacle);
+      } else if (auto verdict = choose_for(line)) {
+        return *std::move(verdict);
       }
     }
     if (off_sale_) return *std::move(off_sale_);

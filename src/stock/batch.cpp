@@ -56,7 +56,7 @@ std::optional<commit::Verdict<Answer>> Batch::prepare(const Request& request) {
     return commit::Postponed();
   }
   // What an amendment needs of its user was not loaded if the entry is new.
-  if (slot && request.kind == Request::Kind::amend && !listed_.contains(&slot->entry))
+  if (slot && request.kind == Request::Kind::amend && !stored_listings_.contains(&slot->entry))
     return commit::Postponed();
   if (!refresh_if_stale(request, slot)) return commit::Postponed();
   decided_.push_back(&request);
@@ -76,7 +76,7 @@ std::optional<Error> Batch::find_unusable_pool(const Request& request, const Bat
 
 // Returns false if the request would need a round trip, and the batch has had its time for those.
 bool Batch::refresh_if_stale(const Request& request, const BatchState::Slot* slot) {
-  if (state_.changes == 0) return true;
+  if (state_.move_count == 0) return true;
   // A constraint must see a reservation's first change, which a second one would otherwise cancel out.
   bool is_stale = slot && !request.brings_id() && slot->changed_at > written_at_;
   // `write` runs once for a batch.
@@ -90,12 +90,13 @@ bool Batch::refresh_if_stale(const Request& request, const BatchState::Slot* slo
   }
   for (auto& [name, some] : needs) some = batches_.find(name)->second.with_all_candidates(some);
   for (const auto& [name, some] : needs)
-    is_stale = is_stale || batches_.find(name)->second.is_stale(some, state_.changes);
+    is_stale = is_stale || batches_.find(name)->second.is_stale(some, state_.move_count);
   if (!is_stale) return true;
   if (Clock::now() >= stepwise_until_) return false;
   sql::Pipeline pipeline;
   write_rows(pipeline);
-  for (const auto& [name, some] : needs) batches_.find(name)->second.refresh(pipeline, some, state_.changes);
+  for (const auto& [name, some] : needs)
+    batches_.find(name)->second.refresh(pipeline, some, state_.move_count);
   connection_.write(std::move(pipeline));
   return true;
 }

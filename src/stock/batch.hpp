@@ -38,6 +38,7 @@ class Batch {
   commit::Verdict<Adjusted> adjust(const Request& request);
   // Adds the writes to the user's tables that have been decided so far. The pipeline must run before save().
   void write_rows(sql::Pipeline& pipeline);
+  // It may run statements to verify the writes. It then throws a refusal, or a failure that splits the batch.
   void save(sql::Pipeline& pipeline);
 
   // In place of all that: reads what the reserves of one pool need, outside any transaction and locking
@@ -68,6 +69,7 @@ class Batch {
   commit::Verdict<Answer> to_verdict(std::variant<LockedRows, Result<Answer>> decision) const;
   commit::Verdict<Reservation> expire(const Request& request, const Entry& hold, std::size_t first_action);
 
+  void verify_single_units();
   bool pools_may_share_rows() const;
   void verify(const std::string& pool, const std::map<RowKey, Item>& written, bool checks_reads);
   void verify_estimates(const Estimates& estimates, const ProbeValues& values, const Binding& binding);
@@ -84,9 +86,10 @@ class Batch {
   std::map<std::string, PoolBatch, std::less<>> batches_;  // for those of state_.pools that are not retired
   std::map<std::string, Error> unusable_;  // the pools that requests need, and that are not there
   std::vector<std::unique_ptr<ExpiryActions>> expiry_actions_;
-  std::unordered_map<const Entry*, std::vector<Listing>> listed_;  // as the locked entries were stored
+  std::unordered_map<const Entry*, std::vector<Listing>>
+      stored_listings_;  // as the locked entries were stored
   Deadline stepwise_until_;
-  std::int64_t written_at_ = 0;  // by BatchState::changes
+  std::int64_t written_at_ = 0;  // by BatchState::move_count
   std::vector<const Request*> decided_;
 };
 

@@ -14,7 +14,7 @@ bool may_take(const Request& request) {
 }  // namespace
 
 void Batch::load(std::span<const Request* const> requests) {
-  entries_.survey(connection_, requests);
+  entries_.find_pools(connection_, requests);
   open_pools();
   sql::Pipeline pipeline;
   if (std::ranges::any_of(requests, &Request::spans_pools)) store_.lock_all_pools(pipeline);
@@ -27,7 +27,7 @@ void Batch::load(std::span<const Request* const> requests) {
   for (auto& [name, pool] : batches_) state_.now = pool.start();
   entries_.fill(state_);
   for (const auto& [id, slot] : state_.slots) {
-    if (slot.is_locked) listed_[&slot.entry] = listings_of(slot.entry);
+    if (slot.is_locked) stored_listings_[&slot.entry] = listings_of(slot.entry);
   }
 
   // Only the entries say which rows they have.
@@ -37,7 +37,7 @@ void Batch::load(std::span<const Request* const> requests) {
     read_tables(std::exchange(pipeline, {}));
   }
   if (std::ranges::any_of(requests, &Request::has_filter)) load_candidates(needs);
-  for (auto& [name, pool] : batches_) pool.select_unlocked_rows(pipeline, !listed_.empty());
+  for (auto& [name, pool] : batches_) pool.select_unlocked_rows(pipeline, !stored_listings_.empty());
   for (auto& [name, pool] : batches_) {
     pool.select_user_counts(pipeline, needs[name]);
     pool.select_estimates(pipeline, needs[name]);
@@ -156,7 +156,9 @@ void Batch::add_needs(Needs& needs, const Request& request) {
   for (const OrderLine& line : request.lines) {
     if (!batches_.contains(line.pool)) continue;
     if (line.filter && !takes) continue;
-    const bool counts = takes && user && state_.pool(line.pool).has_user_limit();
+    const Entry::Part* part = slot ? slot->entry.part(line.pool) : nullptr;
+    const bool is_counted = part && part->counted;
+    const bool counts = takes && user && (is_counted || state_.pool(line.pool).has_user_limit());
     needs[line.pool].push_back({.key = line.filter ? nullptr : &line.canonical,
                                 .user = counts ? &*user : nullptr,
                                 .takes = takes,
@@ -164,14 +166,15 @@ void Batch::add_needs(Needs& needs, const Request& request) {
                                         : slot    ? &slot->entry.data
                                                   : &request.data,
                                 .filtered = line.filter ? &line : nullptr,
-                                .request = &request});
+                                .request = &request,
+                                .is_counted = is_counted});
   }
 }
 
 // Ids come last. If an order's own first try took the units that are seen to be gone, its entry is then seen
 // too.
 BatchState Batch::peek(std::span<const Request* const> requests) && {
-  entries_.survey(connection_, requests);
+  entries_.find_pools(connection_, requests);
   open_pools();
   if (!unusable_.empty()) throw Exception(unusable_.begin()->second);
   auto& [name, pool] = *batches_.begin();

@@ -38,11 +38,12 @@ bool reads_the_same(const Item& a, const Item& b) {
 
 void Batch::write_rows(sql::Pipeline& pipeline) {
   for (auto& [name, pool] : batches_) pool.write_rows(pipeline, state_.now);
-  written_at_ = state_.changes;
+  written_at_ = state_.move_count;
 }
 
 void Batch::save(sql::Pipeline& pipeline) {
   for (const auto& actions : expiry_actions_) actions->save(pipeline);
+  verify_single_units();
   const bool needs_keys =
       std::ranges::any_of(batches_, [](const auto& pool) { return pool.second.gives_record_keys(); });
   write_rows(pipeline);
@@ -53,7 +54,7 @@ void Batch::save(sql::Pipeline& pipeline) {
   };
   std::map<std::string, std::map<RowKey, Item>> written;
   for (auto& [name, pool] : batches_) {
-    if (has_orders && state_.changes > 0 && (checks_reads(pool) || pools_may_share_rows()))
+    if (has_orders && state_.move_count > 0 && (checks_reads(pool) || pools_may_share_rows()))
       pool.select_written_rows(pipeline, written[name]);
   }
   bool has_outcomes = false;
@@ -67,6 +68,29 @@ void Batch::save(sql::Pipeline& pipeline) {
   if (!written.empty()) write_rows(pipeline);
   save_entries(pipeline);
   for (auto& [name, pool] : batches_) pool.save(pipeline);
+}
+
+// A status that two pools have both set looks as if one had, so no read after the writes would show the
+// clash.
+void Batch::verify_single_units() {
+  std::map<std::string_view, const PoolBatch*> takers;  // by table
+  for (const auto& [name, batch] : batches_) {
+    const auto& rows = state_.pool(name).items.all();
+    const auto is_taken = [](const auto& row) { return row.second.taken > 0; };
+    if (!state_.pool(name).has_single_units || std::ranges::none_of(rows, is_taken)) continue;
+    const auto [first, is_new] = takers.try_emplace(batch.binding().table().table().identity, &batch);
+    const Binding& other = first->second->binding();
+    if (is_new) continue;
+    const Request& request = lone_request();
+    if (other.table().key_columns() != batch.binding().table().key_columns())
+      throw Exception(Code::rejected, fmt::format("{} and {} name the units of one table by different keys",
+                                                  other.name, name));
+    for (const auto& [row_key, item] : rows) {
+      const Item* same = state_.pool(other.name).items.find(row_key);
+      if (item.taken > 0 && same && same->taken > 0)
+        throw Exception(sold_out({shortage_of(request, line_of(request, name, row_key), 1, 0)}));
+    }
+  }
 }
 
 // Each pool counts down its own copy of a row, and so does not see what another pool does to that row.
@@ -108,6 +132,7 @@ void Batch::verify_estimates(const Estimates& estimates, const ProbeValues& valu
     const Estimate::Outcome outcome =
         estimate.judge(found, decided_.size() == 1 ? returned - estimate.returned : 0);
     if (outcome == Estimate::Outcome::as_expected) continue;
+    if (outcome == Estimate::Outcome::too_high && binding.config.has_single_units()) continue;
     if (probe.user && (outcome == Estimate::Outcome::too_high || estimate.taken == 0)) continue;
     const Request& request = lone_request();
     const Entry::Item& line = line_of(request, binding.name, probe.row_key);
@@ -133,8 +158,9 @@ const Request& Batch::lone_request() const {
 
 const Entry::Item& Batch::line_of(const Request& request, const std::string& pool, const RowKey& row_key) {
   const std::vector<Entry::Item>& lines = slot_of(request)->entry.items;
-  const auto line = std::ranges::find_if(
-      lines, [&](const Entry::Item& each) { return each.pool == pool && each.row_key == row_key; });
+  const auto line = std::ranges::find_if(lines, [&](const Entry::Item& each) {
+    return each.pool == pool && state_.pool(pool).items.own_key(each.row_key) == row_key;
+  });
   HOTROW_ASSERT(line != lines.end());
   return *line;
 }
@@ -146,7 +172,7 @@ void Batch::save_entries(sql::Pipeline& pipeline) {
     if (!slot.changed) continue;
     changed.push_back(&slot.entry);
     const std::vector<Listing> after = listings_of(slot.entry);
-    if (const auto before = listed_.find(&slot.entry); before != listed_.end()) {
+    if (const auto before = stored_listings_.find(&slot.entry); before != stored_listings_.end()) {
       if (before->second == after) continue;
       listings.erase(before->second);
     }

@@ -56,8 +56,8 @@ std::optional<Error> BatchState::check_moves(const Entry& entry, std::span<const
 }
 
 void BatchState::apply(Slot& slot, std::span<const Move> moves) {
-  slot.changed_at = ++changes;
-  for (const Move& move : moves) pool(slot.entry.items[move.place].pool).apply(slot.entry, move, changes);
+  slot.changed_at = ++move_count;
+  for (const Move& move : moves) pool(slot.entry.items[move.place].pool).apply(slot.entry, move, move_count);
 }
 
 std::vector<Move> BatchState::deadline_moves(const Entry& entry, std::span<const Move> others) {

@@ -26,7 +26,7 @@ struct BatchState {
     Entry entry;
     bool is_locked = true;  // or else it has only been read, and must not change
     bool changed = false;
-    std::int64_t changed_at = 0;  // by `changes`
+    std::int64_t changed_at = 0;  // by `move_count`
   };
 
   // A pool that the batch has locked.
@@ -49,7 +49,7 @@ struct BatchState {
   void touch(Slot& slot);
 
   Time now;
-  std::int64_t changes = 0;  // how often units have moved
+  std::int64_t move_count = 0;  // how often units have moved
   std::map<std::string, PoolState, std::less<>> pools;
   std::unordered_multimap<std::string, Slot> slots;  // by id
 };

@@ -43,6 +43,7 @@ class Binding {
   const std::optional<Expression>& available_to_user() const { return available_to_user_; }
   const std::optional<Writes>& writes() const { return writes_; }
   bool has_window() const { return opens_at_ || closes_at_; }
+  // What validation needs. It points into the binding.
   LineRules line_rules() const;
   // Whether this is the second time that `write` has failed to lower `available` for the order. The first
   // time may be another writer's doing. From any thread.
@@ -50,6 +51,7 @@ class Binding {
   Dependence dependence() const { return dependence_; }
   // Whether an order may have to wait for the batch's earlier writes, and read its rows again.
   bool reads_own_writes() const { return reads_own_writes_; }
+  // With the pool's settings, and nothing loaded.
   PoolState empty_state() const;
 
   // What it is stored as, and the rest of its sql::Declaration.
@@ -59,6 +61,7 @@ class Binding {
   // It must be made again when the catalog describes one of these otherwise.
   std::vector<const sql::Table*> tables() const;
 
+  // Adds a statement that calls `on_item` for each key that has a row. It evaluates no expression.
   void select(sql::Pipeline& pipeline, std::span<const RowKey> keys, sql::Lock lock, OnItem on_item) const;
   // Selects the first `limit` rows that match the search and have units. With a time, they must be on sale
   // then.

@@ -13,6 +13,7 @@ struct Affected {
   bool allowances = false;  // they would count for other rows
 };
 
+// What would be affected, if the pool has any.
 Affected affected_between(const sql::Definition& before, const sql::Definition& after);
 
 }  // namespace hotrow::stock

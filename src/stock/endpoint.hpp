@@ -22,6 +22,7 @@ class Endpoint {
 
   // Validates the request, as one that comes through this endpoint, and has it decided.
   Call<Reservation> change(Request request, std::vector<Line> items = {});
+  // Reads it without a lock. It is `not_found` for an unknown id.
   Call<Reservation> reservation(std::string id);
   // Whether an order of about this size has just been refused as `overloaded`, and the next would be.
   bool is_full(std::size_t request_bytes) const {

@@ -19,7 +19,7 @@ bool is_surely_reserved(const ReservationStore::Summary& part) {
 
 }  // namespace
 
-void EntryLoader::survey(sql::Connection& connection, std::span<const Request* const> requests) {
+void EntryLoader::find_pools(sql::Connection& connection, std::span<const Request* const> requests) {
   std::set<std::string> ids;
   for (const Request* request : requests) {
     if (locks_entry(*request)) ids.insert(request->id);
@@ -59,7 +59,7 @@ void EntryLoader::plan(const Request& request) {
   if (request.kind == Request::Kind::finish && !parts.empty() && std::ranges::all_of(parts, is_open))
     finishing_.insert(request.id);
 
-  // An entry with several parts may have gained one since the survey.
+  // An entry with several parts may have gained one since its summary was read.
   if (request.spans_pools) {
     to_look_up_everywhere_.push_back(request.id);
   } else if (parts.empty() ? locks_entry(request) || ids_ == Ids::looked_up : parts.front().is_joint) {

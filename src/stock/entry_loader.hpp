@@ -14,8 +14,8 @@ namespace hotrow::stock {
 
 // Loads the entries that a batch's requests name, and locks all parts of those that they may change.
 //
-// Pools are locked in the order of their names, and only an entry says which pools it has. So a survey comes
-// first, before any lock. What has changed by the time of the locks is left to the next batch.
+// Pools are locked in the order of their names, and only an entry says which pools it has. So their summaries
+// come first, before any lock. What has changed by the time of the locks is left to the next batch.
 class EntryLoader {
  public:
   // With `presumed_new`, an order whose id is taken gets a wrong verdict, which the primary key keeps from
@@ -26,10 +26,10 @@ class EntryLoader {
       : store_(dialect), pools_(pools), ids_(ids) {}
 
   // Takes one round trip, or none if every request brings a new id. The requests must outlive the loader.
-  void survey(sql::Connection& connection, std::span<const Request* const> requests);
-  // After survey(): the pools to lock. The config may lack some.
+  void find_pools(sql::Connection& connection, std::span<const Request* const> requests);
+  // After find_pools(): the pools to lock. The config may lack some.
   const std::set<std::string>& pools() const { return needed_pools_; }
-  // After survey(): the ids of the holds in these pools that a `finish` may expire.
+  // After find_pools(): the ids of the holds in these pools that a `finish` may expire.
   std::vector<std::string> expiring_in(const std::set<std::string>& pools) const;
 
   // Adds statements that must come after the pools' locks.

@@ -67,8 +67,11 @@ Call<void> Gate::admit_batch(std::vector<PendingOrder> orders) {
   std::vector<PendingOrder> others;
   for (PendingOrder& order : orders) {
     const bool has_place = granted && use_places(order.request, *granted);
-    has_place || !granted ? scope_.spawn(send_to_database(std::move(order), has_place))
-                          : others.push_back(std::move(order));
+    if (has_place || !granted) {
+      scope_.spawn(send_to_database(std::move(order), has_place));
+    } else {
+      others.push_back(std::move(order));
+    }
   }
   if (others.empty()) co_return done;
   give_back(*granted);

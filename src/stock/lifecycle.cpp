@@ -40,9 +40,9 @@ std::optional<Decision> finish_if_due(BatchState& batch, const Request& request,
     return move_whole(batch, slot, {.held = -1, .sold = 1}, Entry::State::confirmed);
   if (!slot.entry.is_overdue(batch.now)) return std::nullopt;
   if (may_expire(batch, request, slot.entry)) {
-    auto obstacle = move_whole(batch, slot, {.held = -1}, Entry::State::expired);
+    auto verdict = move_whole(batch, slot, {.held = -1}, Entry::State::expired);
     const bool ends_it = request.kind == Request::Kind::finish || request.kind == Request::Kind::release;
-    if (!obstacle || ends_it) return obstacle;
+    if (!verdict || ends_it) return verdict;
   }
   report_as_expired(slot);
   return std::nullopt;
@@ -75,8 +75,8 @@ Decision confirm(BatchState& batch, const Request& request, Slot& slot) {
   if (!slot.entry.is_held()) return wrong_state(slot.entry);
   if (auto lines = resold_lines(batch, request, slot.entry); !lines.empty())
     return sold_out(std::move(lines));
-  if (auto obstacle = move_whole(batch, slot, {.held = -1, .sold = 1}, Entry::State::confirmed))
-    return *obstacle;
+  if (auto verdict = move_whole(batch, slot, {.held = -1, .sold = 1}, Entry::State::confirmed))
+    return *verdict;
   return answer_to(request, slot.entry);
 }
 
@@ -96,7 +96,7 @@ Decision release(BatchState& batch, const Request& request, Slot& slot) {
   if (request.expect && request.expect != shown_state(entry)) return wrong_state(entry);
   if (entry.is_held() || entry.state == Entry::State::confirmed) {
     const Movement each = entry.is_held() ? Movement{.held = -1} : Movement{.sold = -1};
-    if (auto obstacle = move_whole(batch, slot, each, Entry::State::released)) return *obstacle;
+    if (auto verdict = move_whole(batch, slot, each, Entry::State::released)) return *verdict;
   }
   return answer_to(request, entry);
 }
@@ -133,7 +133,7 @@ Decision decide_on_entry(BatchState& batch, const Request& request, Slot& slot) 
   if (auto again = request.changes_lines() ? replay_change(batch, request, slot.entry) : std::nullopt)
     return *again;
   if (auto answer = answer_claimed(batch, request, slot.entry)) return *answer;
-  if (auto obstacle = finish_if_due(batch, request, slot)) return *obstacle;
+  if (auto verdict = finish_if_due(batch, request, slot)) return *verdict;
   switch (request.kind) {
     case Request::Kind::confirm: return confirm(batch, request, slot);
     case Request::Kind::extend: return extend(batch, request, slot);

@@ -42,6 +42,8 @@ std::vector<Listing> listings_of(const Entry& entry) {
     if (!entry.user || &part != &entry.parts.front()) continue;
     listing.list = *entry.user;
     if (entry.parts.size() > 1) listing.pool.clear();
+    // A rename may change which part is the first.
+    listing.position.event_id = std::ranges::max(entry.parts, {}, &Entry::Part::event_id).event_id;
     listings.push_back(std::move(listing));
   }
   return listings;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/json.hpp"
 #include "base/units.hpp"
@@ -79,7 +80,7 @@ class MoveChecker {
                                (!pool.has_writes || !pool.items.find(line.row_key)->has_returns) &&
                                (!pool.limits_users ||
                                 pool.allowances.contains({*entry_.user, key_within(line.counted_as())})) &&
-                               (!pool.has_available_to_user || pool.user_estimates.contains(pool.user_probe(
+                               (!pool.has_available_to_user || pool.can_estimate_for_user(pool.user_probe(
                                                                    line.row_key, data, *entry_.user))));
     });
   }
@@ -158,7 +159,7 @@ class MoveChecker {
 }  // namespace
 
 // A line that has units keeps its row, even if another row has its key by now.
-Result<std::vector<Asked>> match_lines(BatchState& batch, const Request& request, Entry& entry) {
+Result<std::vector<LineQuantity>> match_lines(BatchState& batch, const Request& request, Entry& entry) {
   Places by_row;
   Places by_spelling;
   for (std::size_t place = 0; place < entry.items.size(); ++place) {
@@ -192,15 +193,21 @@ Result<std::vector<Asked>> match_lines(BatchState& batch, const Request& request
     }
     quantities[place] = (Units(quantities[place]) + line.quantity).whole;
   }
-  std::vector<Asked> asked;
+  std::vector<LineQuantity> asked;
   asked.reserve(quantities.size());
   for (const auto& [place, quantity] : quantities) asked.push_back({place, quantity});
   return asked;
 }
 
 bool asks_the_same(const BatchState& batch, const Request& request, const Entry& entry,
-                   std::span<const Asked> earlier, const std::string& digest) {
-  if (!digest.empty() || !request.digest.empty()) return digest == request.digest;
+                   std::span<const LineQuantity> earlier, const std::string& digest) {
+  if (!digest.empty() || !request.digest.empty()) {
+    std::set<std::string_view> pools_before;
+    std::set<std::string_view> pools_now;
+    for (const LineQuantity& line : earlier) pools_before.insert(entry.items[line.place].pool);
+    for (const OrderLine& line : request.lines) pools_now.insert(line.pool);
+    return digest == request.digest && pools_before == pools_now;
+  }
   Places places;
   std::map<std::size_t, std::int64_t> before;
   for (const auto& [place, quantity] : earlier) {

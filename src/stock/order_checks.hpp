@@ -10,7 +10,7 @@
 namespace hotrow::stock {
 
 // A quantity that was asked of a line of an entry.
-struct Asked {
+struct LineQuantity {
   std::size_t place = 0;
   std::int64_t quantity = 0;
 };
@@ -18,12 +18,12 @@ struct Asked {
 // Gives each row that the request names its place in `entry`, however many spellings of its key the request
 // has. A row that the entry lacks gets a line with the quantity 0, and its pool gets a part. The result is in
 // the order of the places. It is `invalid_request` if one row would have two different `data`.
-Result<std::vector<Asked>> match_lines(BatchState& batch, const Request& request, Entry& entry);
+Result<std::vector<LineQuantity>> match_lines(BatchState& batch, const Request& request, Entry& entry);
 
 // Whether the request asks the same of the same rows as an earlier one did. A row may be gone by now.
 // `digest` is that of the earlier request.
 bool asks_the_same(const BatchState& batch, const Request& request, const Entry& entry,
-                   std::span<const Asked> earlier, const std::string& digest = {});
+                   std::span<const LineQuantity> earlier, const std::string& digest = {});
 
 // `closed` or `not_open`, without keys, if the row is not on sale.
 std::optional<Error> check_window(const Item& item, Time now);

@@ -41,7 +41,7 @@ void PoolBatch::select_unlocked_rows(sql::Pipeline& pipeline, bool may_give_back
 
 void PoolBatch::select_user_counts(sql::Pipeline& pipeline, Needs needs) {
   for (const Need& need : needs) {
-    if (!need.user || (!state_.limits_users && !need.line)) continue;
+    if (!need.user || (!state_.limits_users && !need.line && !need.is_counted)) continue;
     state_.allowance_of(*need.user, counted_as(need));
     state_.total_of(*need.user, counted_as(need));
   }
@@ -210,34 +210,35 @@ void PoolBatch::select_records(sql::Pipeline& pipeline, Needs needs) {
   binding_.record()->select_units(pipeline, {wanted.begin(), wanted.end()});
 }
 
-bool PoolBatch::is_stale(Needs needs, std::int64_t tick) {
+bool PoolBatch::is_stale(Needs needs, std::int64_t move_count) {
   return std::ranges::any_of(needs, [&](const Need& need) {
     const Item* item = state_.items.find(*need.key);
     if (!item || item->locked_elsewhere) return false;
     const bool has_total = state_.counts_records && need.user && need.takes;
-    return is_stale(*item, tick) || (has_total && state_.total_of(*need.user, counted_as(need))->is_stale);
+    return is_stale(*item, move_count) ||
+           (has_total && state_.total_of(*need.user, counted_as(need))->is_stale);
   });
 }
 
-bool PoolBatch::is_stale(const Item& item, std::int64_t tick) const {
+bool PoolBatch::is_stale(const Item& item, std::int64_t move_count) const {
   switch (binding_.dependence()) {
     case Binding::Dependence::same_row: return item.changed_at > item.read_at;
-    case Binding::Dependence::any_row: return tick > item.read_at;
+    case Binding::Dependence::any_row: return move_count > item.read_at;
     default: return false;
   }
 }
 
-void PoolBatch::refresh(sql::Pipeline& pipeline, Needs needs, std::int64_t tick) {
+void PoolBatch::refresh(sql::Pipeline& pipeline, Needs needs, std::int64_t move_count) {
   std::vector<RowKey> keys;
   for (const Need& need : needs) {
     const Item* item = state_.items.find(*need.key);
-    if (item && !item->locked_elsewhere && is_stale(*item, tick))
+    if (item && !item->locked_elsewhere && is_stale(*item, move_count))
       keys.push_back(state_.items.own_key(*need.key));
   }
   binding_.select(pipeline, keys, sql::Lock::none,
-                  [this, keys, tick](std::size_t index, const RowKey&, Item item) {
+                  [this, keys, move_count](std::size_t index, const RowKey&, Item item) {
                     Item& known = *state_.items.find(keys[index]);
-                    item.read_at = tick;
+                    item.read_at = move_count;
                     item.taken = known.taken;
                     known = std::move(item);
                   });

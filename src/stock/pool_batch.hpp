@@ -24,6 +24,7 @@ class PoolBatch {
     const Entry::Item* line = nullptr;    // if an entry has it
     const OrderLine* filtered = nullptr;  // in place of `key`
     const Request* request = nullptr;
+    bool is_counted = false;  // its entry counts against an allowance, even if the pool has lost its limit
   };
   using Needs = std::span<const Need>;
 
@@ -39,23 +40,27 @@ class PoolBatch {
   // Reads the rows, and locks those that are free unless `lock` is `none`. It may be repeated with more
   // needs.
   void select_rows(sql::Pipeline& pipeline, Needs needs, sql::Lock lock = sql::Lock::skip);
-  void select_unlocked_rows(sql::Pipeline& pipeline, bool may_give_back);
   // Locks enough rows for the needs that have filters. Then reads the rest of the matching rows where those
   // are too few.
   void select_candidates(sql::Pipeline& pipeline, Needs needs, Time now);
   void select_other_candidates(sql::Pipeline& pipeline, Time now);
   // The same needs, with the rows that each filter is likely to get in its place.
   std::vector<Need> with_likely_rows(Needs needs);
+  // Tells the locked rows from the missing ones. If units may come back, it asks whether rows can be hidden.
+  void select_unlocked_rows(sql::Pipeline& pipeline, bool may_give_back);
+  // These two read what `per_user` counts, and the expressions. No need may have a filter any more.
   void select_user_counts(sql::Pipeline& pipeline, Needs needs);
   void select_estimates(sql::Pipeline& pipeline, Needs needs);
+  // Turns the values that have been read into estimates.
   void finish_loading();
 
   // The same needs, with every row that each filter could still get in its place.
   std::vector<Need> with_all_candidates(Needs needs);
-  // Whether what the batch has decided may have changed what these needs read. `tick` is BatchState::changes.
-  bool is_stale(Needs needs, std::int64_t tick);
+  // Whether what the batch has decided may have changed what these needs read. `move_count` is
+  // BatchState::move_count.
+  bool is_stale(Needs needs, std::int64_t move_count);
   // Reads that again. It must follow the writes of every pool.
-  void refresh(sql::Pipeline& pipeline, Needs needs, std::int64_t tick);
+  void refresh(sql::Pipeline& pipeline, Needs needs, std::int64_t move_count);
 
   // Writes to the user's tables what has been decided since the last call.
   void write_rows(sql::Pipeline& pipeline, Time now);
@@ -72,7 +77,7 @@ class PoolBatch {
   void save(sql::Pipeline& pipeline);
 
  private:
-  bool is_stale(const Item& item, std::int64_t tick) const;
+  bool is_stale(const Item& item, std::int64_t move_count) const;
   void select_records(sql::Pipeline& pipeline, Needs needs);
   const RowKey& counted_as(const Need& need);
   void add_candidate(PoolState::Candidates& candidates, const RowKey& row_key, Item item);

@@ -181,7 +181,7 @@ std::optional<Error> PoolState::check_move(const Entry& entry, const Move& move)
   return std::nullopt;
 }
 
-void PoolState::apply(Entry& entry, const Move& move, std::int64_t tick) {
+void PoolState::apply(Entry& entry, const Move& move, std::int64_t move_count) {
   if (has_writes) note_change(changes, entry, move);
   if (move.is_none()) return;
   has_moved = true;
@@ -189,7 +189,7 @@ void PoolState::apply(Entry& entry, const Move& move, std::int64_t tick) {
   Item* const item = items.find(entry.items[move.place].row_key);
   if (item) {
     HOTROW_ASSERT(!item->locked_elsewhere);
-    item->changed_at = tick;
+    item->changed_at = move_count;
     item->has_returns = item->has_returns || move.gives_back();
     move_row(*this, *item, entry, move);
   }
@@ -201,12 +201,20 @@ void PoolState::apply(Entry& entry, const Move& move, std::int64_t tick) {
 }
 
 Probe PoolState::probe(const RowKey& row_key, const std::optional<std::string>& data) const {
-  return {.data = available_reads_data ? data : std::nullopt, .row_key = row_key};
+  return {.data = available_reads_data ? data : std::nullopt, .row_key = items.own_key(row_key)};
 }
 
 Probe PoolState::user_probe(const RowKey& row_key, const std::optional<std::string>& data,
                             const std::string& user) const {
-  return {user, available_to_user_reads_data ? data : std::nullopt, row_key};
+  return {user, available_to_user_reads_data ? data : std::nullopt, items.own_key(row_key)};
+}
+
+bool PoolState::can_estimate_for_user(const Probe& asked) const {
+  for (auto other = user_estimates.lower_bound({.user = asked.user});
+       other != user_estimates.end() && other->first.user == asked.user; ++other) {
+    if (other->second.taken > 0 && other->first != asked) return false;
+  }
+  return user_estimates.contains(asked);
 }
 
 bool PoolState::can_estimate(const RowKey& row_key, const std::optional<std::string>& data) {

@@ -46,7 +46,7 @@ struct Item {
     bool has_fraction = false;  // a stocktake has changed it by part of a unit, which `amounts` leave out
   } unwritten;
 
-  // By BatchState::changes: when the database last gave the row, and when the batch last changed it.
+  // By BatchState::move_count: when the database last gave the row, and when the batch last changed it.
   std::int64_t read_at = 0;
   std::int64_t changed_at = 0;
   std::int64_t taken = 0;  // the units that the batch has taken
@@ -147,6 +147,8 @@ struct PoolState {
   // Whether available() can be trusted. A row whose `available` reads `:data` gives units for only one data
   // in a batch, since only the database knows what that does to the others.
   bool can_estimate(const RowKey& row_key, const std::optional<std::string>& data);
+  // The same for `available_to_user`, under which a user takes from other rows only in the next batch.
+  bool can_estimate_for_user(const Probe& asked) const;
   // Of a row that was found, by the pool's own reckoning. None is unlimited.
   std::optional<Units> available(const RowKey& row_key, const std::optional<std::string>& data);
 
@@ -156,8 +158,8 @@ struct PoolState {
   // into a float.
   std::optional<Error> check_move(const Entry& entry, const Move& move);
   // Changes the row, the user's counts and the record. A row that has since been deleted is skipped. `entry`
-  // must stay where it is until the records have been written. `tick` is BatchState::changes.
-  void apply(Entry& entry, const Move& move, std::int64_t tick);
+  // must stay where it is until the records have been written. `move_count` is BatchState::move_count.
+  void apply(Entry& entry, const Move& move, std::int64_t move_count);
   // The user's counts alone.
   void count_for_user(const Entry& entry, const Move& move);
   // Adds the entry's lines to its user's counts, which have not had them so far.

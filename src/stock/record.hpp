@@ -34,6 +34,8 @@ class Record {
   sql::Definition definition() const;
 
   bool has(std::string_view placeholder) const { return find(placeholder) != nullptr; }
+  // Whether a row says which of the pool's rows it is for. With `per_user_across`, a composite key needs its
+  // parts.
   bool has_key() const;
   // The pool's columns that ":row.COLUMN" names, and the expressions that select them, each after a comma.
   const std::vector<sql::Column>& row_columns() const { return row_columns_; }

@@ -71,7 +71,7 @@ Decision decide_new(BatchState& batch, const Request& request) {
   if (request.spans_pools && std::ranges::any_of(entry.parts, has_id)) return id_reused();
   if (auto refusal = check_known(batch, request, entry, draft.moves)) return *refusal;
   if (auto locked = batch.locked_rows(entry, draft.moves)) return *locked;
-  if (auto obstacle = check_taking(batch, request, entry, draft.moves)) return *obstacle;
+  if (auto verdict = check_taking(batch, request, entry, draft.moves)) return *verdict;
   for (const Move& move : draft.moves) {
     Entry::Item& line = entry.items[move.place];
     line.quantity = move.quantity;
@@ -83,13 +83,13 @@ Decision decide_new(BatchState& batch, const Request& request) {
 }
 
 // The lines as they were before any change.
-std::vector<Asked> first_lines(const Entry& entry) {
-  std::vector<Asked> lines;
+std::vector<LineQuantity> first_lines(const Entry& entry) {
+  std::vector<LineQuantity> lines;
   for (const Entry::Item& item : entry.items) lines.push_back({lines.size(), item.quantity});
   for (const Entry::Change& change : entry.changes) {
     for (const Entry::Change::Line& line : change.lines) lines[line.place].quantity -= line.difference;
   }
-  std::erase_if(lines, [](const Asked& line) { return line.quantity == 0; });
+  std::erase_if(lines, [](const LineQuantity& line) { return line.quantity == 0; });
   return lines;
 }
 
@@ -151,7 +151,7 @@ Result<Adjusted> replay_adjustment(const BatchState& batch, const Request& reque
   for (const bool is_count : {false, true}) {
     Request some{.lines = request.lines};
     std::erase_if(some.lines, [&](const OrderLine& line) { return line.is_count != is_count; });
-    std::vector<Asked> earlier;
+    std::vector<LineQuantity> earlier;
     for (std::size_t place = 0; place < entry.items.size(); ++place) {
       if (entry.items[place].recount.value().is_count == is_count)
         earlier.push_back({place, entry.items[place].quantity});
@@ -179,8 +179,8 @@ std::optional<Result<Reservation>> precheck(BatchState& batch, const Request& re
   const Result<Draft> draft = draft_order(batch, request);
   if (!draft) return draft.error();
   if (auto refusal = check_known(batch, request, draft->entry, draft->moves)) return *refusal;
-  const auto obstacle = check_taking(batch, request, draft->entry, draft->moves);
-  const auto* refusal = obstacle ? std::get_if<Result<Reservation>>(&*obstacle) : nullptr;
+  const auto verdict = check_taking(batch, request, draft->entry, draft->moves);
+  const auto* refusal = verdict ? std::get_if<Result<Reservation>>(&*verdict) : nullptr;
   return refusal ? std::optional(*refusal) : std::nullopt;
 }
 

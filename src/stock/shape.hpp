@@ -31,6 +31,7 @@ struct CountColumn {
   bool counts_taken = false;  // it counts what was taken, so giving back never takes it below 0
 };
 
+// The columns of the pool's shape, and its `sold`.
 std::vector<CountColumn> count_columns(const StockConfig& config);
 
 // `counts` has each column's value. None when unlimited.

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "commit/scheduler/scheduler.hpp"
 #include "commit/pending_request.hpp"
+#include "commit/scheduler/scheduler.hpp"
 #include "tests/simulation/checker.hpp"
 #include "tests/simulation/row_locks.hpp"
 

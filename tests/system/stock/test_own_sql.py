@@ -274,6 +274,40 @@ def test_an_amendment_cannot_swap_into_a_row_that_is_taken(hotrow, db):
     assert salable(db) == {"attic": 0, "barn": 0, "cabin": 1}
 
 
+def test_a_limit_that_stops_at_zero_holds_within_a_batch(hotrow, db):
+    create_ledger(db, {"attic": 1, "barn": 1})
+    once = "CASE WHEN EXISTS (SELECT 1 FROM guest WHERE name = :user) THEN 0 ELSE 1 END"
+    db.execute("CREATE TABLE guest (name VARCHAR(9))")
+    write = [MOVE, "INSERT INTO guest SELECT user_id FROM :lines"]
+    pool = Pool(hotrow.serve(db.config + section(available=UNITS, available_to_user=once, write=write)))
+    calls = [lambda: pool.reserve({"none": 1}, user="lee")]
+    calls += [lambda room=room: pool.reserve({room: 1}, user="kim") for room in ("attic", "barn")]
+    assert codes(in_one_batch(db, pool.instance, calls)) == {"unknown_key": 1, "ok": 1, "limit_reached": 1}
+
+
+def test_two_pools_on_one_seat_sell_it_once(hotrow, db):
+    db.execute("CREATE TABLE seat (id INT PRIMARY KEY, state VARCHAR(9))")
+    db.insert("seat", [(1, "FREE"), (2, "FREE")])
+    seats = 'table = "seat"\nkey = "id"\nstatus = { column = "state", available = "FREE", sold_out = "SOLD" }\n'
+    stock = Stock(hotrow.serve(f"{db.config}[stock.early]\n{seats}[stock.late]\n{seats}"))
+    stock.reserve({"early": {1: 1}, "late": {1: 1}}).problem(409, "sold_out")
+    stock.reserve({"early": {1: 1}, "late": {2: 1}}).ok()
+
+
+def test_a_replay_names_the_same_pools_and_removed_lines_are_bounded(hotrow, db):
+    create_ledger(db, {"tea": 5})
+    shop = hotrow.serve(db.config + "".join(section(name, available=UNITS, write=MOVE) for name in ("a", "b")))
+
+    def send(route, lines, **fields):
+        return shop.post(f"/v1/stock/{route}", {"id": "x", "items": lines, **fields})
+
+    send("reserve", [{"pool": "a", "key": "tea", "data": 1}], hold_ms=HOUR_MS).ok()
+    send("reserve", [{"pool": "b", "key": "tea", "data": 1}], hold_ms=HOUR_MS).problem(422, "id_reused")
+    large = [{"pool": "a", "key": n, "quantity": 0, "data": "x" * 60_000} for n in range(20)]
+    send("amend", large[:10], change="1").ok()
+    send("amend", large[10:], change="2").problem(413, "too_large")
+
+
 def test_an_order_over_two_pools_that_share_a_ledger_is_judged_whole(hotrow, db):
     create_ledger(db, {"tea": 5})
     pools = "".join(section(name, available=UNITS, write=MOVE) for name in ("shop", "outlet"))
