@@ -214,6 +214,7 @@ std::string Record::has_values(std::span<const sql::Template::Entry> constants) 
 
 void Record::select(sql::Pipeline& pipeline, std::span<const Mark> marks, FoundByMark& found) const {
   std::vector<std::string> names;
+  names.reserve(matched_.size());
   for (std::size_t i = 0; i < matched_.size(); ++i) names.push_back(fmt::format("hotrow_value{}", i));
   const std::string condition = match(names) + " AND " + takes_place_;
   names.emplace_back("hotrow_place");

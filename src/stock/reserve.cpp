@@ -85,6 +85,7 @@ Decision decide_new(BatchState& batch, const Request& request) {
 // The lines as they were before any change.
 std::vector<LineQuantity> first_lines(const Entry& entry) {
   std::vector<LineQuantity> lines;
+  lines.reserve(entry.items.size());
   for (const Entry::Item& item : entry.items) lines.push_back({lines.size(), item.quantity});
   for (const Entry::Change& change : entry.changes) {
     for (const Entry::Change::Line& line : change.lines) lines[line.place].quantity -= line.difference;

@@ -31,9 +31,12 @@ Result<std::vector<Level>> read_levels(sql::Connection& connection, const Bindin
 }
 
 // A Batch that decides adjustments.
-struct AdjustmentBatch : Batch {
-  using Batch::Batch;
-  commit::Verdict<Adjusted> decide(const Request& request) { return adjust(request); }
+struct AdjustmentBatch {
+  void load(std::span<const Request* const> requests) { batch.load(requests); }
+  commit::Verdict<Adjusted> decide(const Request& request) { return batch.adjust(request); }
+  void save(sql::Pipeline& pipeline) { batch.save(pipeline); }
+
+  Batch batch;
 };
 
 }  // namespace
@@ -55,7 +58,7 @@ Service::Service(Context context, const Pools& pools, Binding binding)
 commit::Feature Service::adjustment_feature() const {
   commit::Feature whole = feature();
   whole.decide = commit::GroupCommit<Request, Adjusted>::in_batches(
-      [this](sql::Connection& connection) { return AdjustmentBatch(connection, pools()); });
+      [this](sql::Connection& connection) { return AdjustmentBatch{{connection, pools()}}; });
   return whole;
 }
 

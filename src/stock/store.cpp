@@ -182,7 +182,8 @@ void ReservationStore::prepare(sql::Connection& connection) const {
   connection.run("SELECT is_listed FROM " + table, [&](sql::Row row) { is_listed = row.truth(0); });
   if (is_listed.value_or(false)) return;
   std::size_t total = 0;
-  for (Deadline log_at = Clock::now() + log_every; const std::size_t count = list_some(connection);) {
+  Deadline log_at = Clock::now() + log_every;
+  for (std::size_t count = list_some(connection); count > 0; count = list_some(connection)) {
     crash_point("migration.after_listing");
     total += count;
     if (Clock::now() < log_at) continue;

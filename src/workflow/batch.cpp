@@ -53,7 +53,7 @@ class ExpiryActions final : public stock::ExpiryActions {
       auto verdict = transitions_.decide(request, [&] { return expired.emplace(expire()); });
       if (expired) return *std::move(expired);
       if (auto* postponed = std::get_if<commit::Postponed>(&verdict)) return std::move(*postponed);
-      const Error refusal = std::get<Result<Applied>>(verdict).error();
+      Error refusal = std::get<Result<Applied>>(verdict).error();
       if (refusal.code != Code::unknown_key && refusal.code != Code::wrong_state) return refusal;
     }
     return expire();

@@ -60,7 +60,7 @@ TEST(Call, RefusesToBlockTheLoop) {
   Loop loop;
   std::promise<void> checked;
   loop.post([&] {
-    EXPECT_THROW(Promise<int>().call().get(), std::logic_error);
+    EXPECT_THROW(std::ignore = Promise<int>().call().get(), std::logic_error);
     checked.set_value();
   });
   checked.get_future().get();

@@ -43,7 +43,7 @@ class Locks : public testing::Test {
     };
     std::string before;
     ASSERT_TRUE(comes_true([&] { return !(before = run_id()).empty(); }));
-    other.engine().redis->send(redis::Command("SHUTDOWN"), Clock::now() + 20s).get();
+    std::ignore = other.engine().redis->send(redis::Command("SHUTDOWN"), Clock::now() + 20s).get();
     ASSERT_TRUE(comes_true([&] { return !std::set{before, std::string()}.contains(run_id()); }));
   }
   LockStatus status() const { return other.lock_status("a").get().value(); }
@@ -108,7 +108,7 @@ TEST_F(Locks, AcquiringCancellingAndReleasingInATightLoopLeavesNothing) {
     auto second = client.lock("a", {.wait = 20s, .watchdog = 300ms});
     std::this_thread::sleep_for(std::chrono::microseconds(round * 3));
     (round % 2 == 0 ? first : second).canceller()();
-    if (round % 3 == 0) first.get();
+    if (round % 3 == 0) std::ignore = first.get();
   }
   ASSERT_TRUE(client.lock("a", {.wait = 20s}).get().value().release().get());
   ASSERT_TRUE(comes_true([&] { return own_keys() == 0; }));

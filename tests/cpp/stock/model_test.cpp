@@ -115,6 +115,7 @@ class Engine {
   void commit(Model& model) {
     for (auto& [id, slot] : batch.slots) {
       std::vector<StoredPart> parts;
+      parts.reserve(slot.entry.parts.size());
       for (const Entry::Part& part : slot.entry.parts)
         parts.push_back(to_stored(slot.entry, part, slot.entry.parts.back().pool));
       if (one_in(2)) std::ranges::reverse(parts);
