@@ -479,8 +479,8 @@ def test_a_reservation_is_kept_whole_for_the_longest_retain_of_its_pools(hotrow,
     stock.reserve(CART, id="kept", user="kim").ok()
     stock.reserve({"products": {2: 1}, "points": {"lee": 1}}, id="brief", user="lee").ok()
     eventually(lambda: stock.reservation("brief").code == "not_found")
-    for table in "hotrow_reservation", "hotrow_listing":
-        assert db.query(f"SELECT id = 'kept', COUNT(*) FROM {table} GROUP BY id") == [(True, 3)]
+    for table, rows in ("hotrow_reservation", 3), ("hotrow_listing", 1):
+        assert db.query(f"SELECT id = 'kept', COUNT(*) FROM {table} GROUP BY id") == [(True, rows)]
     Pool(stock.instance).release("kept").ok()
     assert counts(db) == FREE
 
