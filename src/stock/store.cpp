@@ -50,8 +50,13 @@ std::string ReservationStore::with_ids(Names ids, std::string_view condition) co
                      condition);
 }
 
+// Until PostgreSQL has analysed the table, it takes each id for half a percent of the rows, and would scan it
+// for a few hundred ids. A range that every name is in makes it use the primary key.
 std::string ReservationStore::in_pools(Names pools) const {
-  return pools.empty() ? "1 = 1" : fmt::format("(pool IN ({}) OR {})", dialect_.texts(pools), is_joint());
+  std::string condition = dialect_.engine() == sql::Engine::postgres ? "pool BETWEEN '' AND '~'" : "1 = 1";
+  if (!pools.empty())
+    condition += fmt::format(" AND (pool IN ({}) OR {})", dialect_.texts(pools), is_joint());
+  return condition;
 }
 
 void ReservationStore::select_parts(sql::Pipeline& pipeline, std::string rows, PartsById& found) const {
