@@ -20,8 +20,8 @@ Failure::Kind classify_mysql(unsigned number, std::string_view state) {
   // Failed in COMMIT or in its replication, killed, shut down or timed out (four ways).
   constexpr std::array losses{1180U, 3100U, 1053U, 1317U, 1927U, 4031U};
   // Under the general state HY000: no default, bad value, SIGNAL, CHECK, a bad date, and a text that a
-  // column's character set lacks (four ways).
-  constexpr std::array rejections{1364U, 1366U, 1644U, 3819U, 1525U, 1267U, 1270U, 1271U, 3988U};
+  // column's character set lacks (five ways).
+  constexpr std::array rejections{1364U, 1366U, 1644U, 3819U, 1525U, 1267U, 1270U, 1271U, 3854U, 3988U};
   const bool from_client =
       number == 0 || (number >= 2000 && number < 3000) || (number >= 5000 && number < 6000);
   if (std::ranges::count(conflicts, number) > 0) return Failure::Kind::conflict;
@@ -166,11 +166,10 @@ class MysqlConnection final : public Connection {
     if (!zone_assignment_.empty()) pipeline.add(zone_assignment_);
     // A session that waits for a table's lock does not notice that we have gone. A transaction sets its own
     // limit.
-    if (const auto left = time_left()) {
-      const auto limit = std::clamp<Duration>(*left, std::chrono::seconds(1), std::chrono::days(1));
-      pipeline.add(
-          fmt::format("SET lock_wait_timeout = {}", std::chrono::ceil<std::chrono::seconds>(limit).count()));
-    }
+    const auto limit = std::clamp<Duration>(time_left().value_or(std::chrono::seconds(10)),
+                                            std::chrono::seconds(1), std::chrono::days(1));
+    pipeline.add(
+        fmt::format("SET lock_wait_timeout = {}", std::chrono::ceil<std::chrono::seconds>(limit).count()));
     pipeline.add("SHOW VARIABLES LIKE 'wsrep_on'", [&](Row row) { is_galera_ = row[1] == "ON"; });
     if (!is_mariadb_) {
       pipeline.add("SHOW VARIABLES LIKE 'group_replication_single_primary_mode'",
