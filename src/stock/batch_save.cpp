@@ -1,5 +1,6 @@
 // A Batch writes what it has decided, and verifies what the writes have done.
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "base/log.hpp"
@@ -73,22 +74,22 @@ void Batch::save(sql::Pipeline& pipeline) {
 // A status that two pools have both set looks as if one had, so no read after the writes would show the
 // clash.
 void Batch::verify_single_units() {
-  std::map<std::string_view, const PoolBatch*> takers;  // by table
+  std::map<std::string_view, const Binding*> takers;              // the first of each table
+  std::set<std::pair<std::string_view, std::string_view>> taken;  // by table and row
   for (const auto& [name, batch] : batches_) {
     const auto& rows = state_.pool(name).items.all();
     const auto is_taken = [](const auto& row) { return row.second.taken > 0; };
     if (!state_.pool(name).has_single_units || std::ranges::none_of(rows, is_taken)) continue;
-    const auto [first, is_new] = takers.try_emplace(batch.binding().table().table().identity, &batch);
-    const Binding& other = first->second->binding();
-    if (is_new) continue;
-    const Request& request = lone_request();
-    if (other.table().key_columns() != batch.binding().table().key_columns())
+    const sql::SourceTable& table = batch.binding().table();
+    const auto [first, is_new] = takers.try_emplace(table.table().identity, &batch.binding());
+    if (!is_new) std::ignore = lone_request();
+    if (first->second->table().key_columns() != table.key_columns())
       throw Exception(Code::rejected, fmt::format("{} and {} name the units of one table by different keys",
-                                                  other.name, name));
+                                                  first->second->name, name));
     for (const auto& [row_key, item] : rows) {
-      const Item* same = state_.pool(other.name).items.find(row_key);
-      if (item.taken > 0 && same && same->taken > 0)
-        throw Exception(sold_out({shortage_of(request, line_of(request, name, row_key), 1, 0)}));
+      if (item.taken == 0 || taken.emplace(first->first, row_key).second) continue;
+      const Request& request = lone_request();
+      throw Exception(sold_out({shortage_of(request, line_of(request, name, row_key), 1, 0)}));
     }
   }
 }

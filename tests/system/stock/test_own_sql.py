@@ -289,8 +289,9 @@ def test_two_pools_on_one_seat_sell_it_once(hotrow, db):
     db.execute("CREATE TABLE seat (id INT PRIMARY KEY, state VARCHAR(9))")
     db.insert("seat", [(1, "FREE"), (2, "FREE")])
     seats = 'table = "seat"\nkey = "id"\nstatus = { column = "state", available = "FREE", sold_out = "SOLD" }\n'
-    stock = Stock(hotrow.serve(f"{db.config}[stock.early]\n{seats}[stock.late]\n{seats}"))
+    stock = Stock(hotrow.serve(f"{db.config}[stock.early]\n{seats}[stock.late]\n{seats}[stock.vip]\n{seats}"))
     stock.reserve({"early": {1: 1}, "late": {1: 1}}).problem(409, "sold_out")
+    stock.reserve({"early": {1: 1}, "late": {2: 1}, "vip": {2: 1}}).problem(409, "sold_out")
     stock.reserve({"early": {1: 1}, "late": {2: 1}}).ok()
 
 
