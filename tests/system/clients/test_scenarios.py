@@ -19,9 +19,9 @@ BIG = 2**63 - 1
 ODD = 2**53 + 1  # the first integer that a double rounds
 LONG_MS = 4 * ANSWER_TIMEOUT_S * 1000  # a call that used up this deadline would fail its test
 
-# The prefix is not the default, so a client must ask for it.
-CONFIG = f"""table_prefix = "shop_"
+CLIENTS = ["python", "python_async", "node", pytest.param("java", marks=pytest.mark.peers)]
 
+CONFIG = f"""
 [server]
 api_key = "{API_KEY}"
 
@@ -43,7 +43,7 @@ on_postgres = pytest.mark.databases("postgres")
 on_servers = pytest.mark.databases("mysql", "postgres")
 
 
-@pytest.fixture(scope="session", params=["python", "python_async", "node", pytest.param("java", marks=pytest.mark.peers)])
+@pytest.fixture(scope="session", params=CLIENTS)
 def command(request):
     language, *variant = request.param.split("_")
     return importlib.import_module(f"clients.{language}").command(*variant)
@@ -56,7 +56,8 @@ def connect(command, resources):
     def start(*servers, **options):
         driver = resources.enter_context(Driver(command))
         urls = [getattr(server, "url", server) for server in servers]
-        driver.send("open", **{"urls": urls, "api_key": API_KEY, "deadline_ms": LONG_MS, "batching": True, **options}).ok()
+        defaults = {"api_key": API_KEY, "deadline_ms": LONG_MS, "batching": True}
+        driver.send("open", urls=urls, **(defaults | options)).ok()
         return driver
 
     return start
@@ -126,7 +127,8 @@ def test_a_checkout_with_typed_refusals_and_exact_numbers(connect, shop, db):
     assert step("refund", "a").ok()["state"] == "released"
     step("refund", "never made").error("NotFound")
 
-    assert reserve(client, "b", ODD, 11).error("SoldOut")["items"] == [{"key": str(ODD), "requested": 11, "available": 10}]
+    sold_out = reserve(client, "b", ODD, 11).error("SoldOut")
+    assert sold_out["items"] == [{"key": str(ODD), "requested": 11, "available": 10}]
     assert reserve(client, "b", BIG - 1).error("UnknownKey")["keys"] == [str(BIG - 1)]
     reserve(client, "a", 2).error("IdReused")
     reserve(client, "b", 1, 0).error("InvalidRequest")
@@ -365,7 +367,7 @@ def test_a_paused_holder_is_fenced_and_a_hold_is_claimed_once(connect, shop, db)
     assert (db.value("SELECT status FROM orders"), holders(shop, "order:1")) == ("newer", 1)
 
     # Only the database can refuse this holder, whose lease is good.
-    db.execute("UPDATE shop_fence SET token = token + 1")
+    db.execute("UPDATE hotrow_fence SET token = token + 1")
     assert not write(successor, "overtaken")
 
     def claim(id, row):
@@ -400,13 +402,14 @@ def test_events_are_followed_and_each_is_handled_once(connect, shop, proxy, db):
     def handled_after(orders, total):
         for _ in range(orders):
             products.reserve({4: 1}).ok()
-        eventually(lambda: db.column("SELECT last_id FROM shop_cursor WHERE consumer = 'mailer'") == [total])
+        eventually(lambda: db.column("SELECT last_id FROM hotrow_cursor WHERE consumer = 'mailer'") == [total])
         return db.column("SELECT event_id FROM handled ORDER BY event_id")
 
     db.execute("CREATE TABLE handled (event_id BIGINT NOT NULL)")
-    consumers = [each.send("consume", database=address_of(db), pool="products", consumer="mailer") for each in (one, other)]
+    mailer = {"database": address_of(db), "pool": "products", "consumer": "mailer"}
+    consumers = [one.send("consume", **mailer), other.send("consume", **mailer)]
     assert handled_after(27, 30) == list(range(1, 31))
     assert not any(consumer.has_come for consumer in consumers)
     other.kill()
     assert handled_after(10, 40) == list(range(1, 41))
-    assert db.column("SELECT source FROM shop_cursor") == ["stock/products"]
+    assert db.column("SELECT source FROM hotrow_cursor") == ["stock/products"]
