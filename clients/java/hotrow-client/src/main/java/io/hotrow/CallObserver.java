@@ -1,0 +1,17 @@
+package io.hotrow;
+
+import java.time.Duration;
+
+/** Learns of each call as it ends. It runs on the client's own threads, so it must not block. */
+@FunctionalInterface
+public interface CallObserver {
+  void onCall(Report report);
+
+  /**
+   * One call, with all its retries.
+   *
+   * @param route the method and the path without names, such as {@code POST /v1/stock/{pool}/reserve}
+   * @param outcome {@code ok}, or the {@link HotrowException#code() code} of the failure
+   */
+  record Report(String route, String outcome, Duration time, int attempts) {}
+}

@@ -1,0 +1,92 @@
+package io.hotrow;
+
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+
+/** A counter of the server's config. Every add has an id, so no retry counts twice. */
+public final class Counter {
+  /** The rows that a flush wrote, and the counts that it deferred or dropped. */
+  public record Flushed(long rows, long deferred, long dropped) {}
+
+  private final Transport transport;
+  private final Route route;
+
+  Counter(Transport transport, String name) {
+    this.transport = transport;
+    this.route = Route.named("counters", "{name}", name);
+  }
+
+  public boolean add(Object key) {
+    return add(key, 1);
+  }
+
+  public boolean add(Object key, long by) {
+    return add(key, by, null, null);
+  }
+
+  /**
+   * Returns false if the add repeats an id or a user. That includes an attempt of this call whose answer was lost.
+   *
+   * @param user who counts, for a counter with {@code once_per}, or null
+   * @param id makes the add idempotent for ten minutes, and is random if null
+   */
+  public boolean add(Object key, long by, String user, String id) {
+    return Call.await(addAsync(key, by, user, id));
+  }
+
+  public CompletableFuture<Boolean> addAsync(Object key) {
+    return addAsync(key, 1);
+  }
+
+  public CompletableFuture<Boolean> addAsync(Object key, long by) {
+    return addAsync(key, by, null, null);
+  }
+
+  public CompletableFuture<Boolean> addAsync(Object key, long by, String user, String id) {
+    String addId = Request.idOrRandom(id);
+    Body body = new Body().with("key", Key.of(key)).with("by", by).with("user", user).with("id", addId);
+    return transport.call(route.post("add", addId, body), answer -> answer.flag("counted"));
+  }
+
+  /** The stored count of one row, plus the adds that have not been flushed. */
+  public long value(Object key) {
+    return values(List.of(key)).get(key);
+  }
+
+  public <K> Map<K, Long> values(Collection<K> keys) {
+    return values(keys, Missing.FAIL);
+  }
+
+  public <K> Map<K, Long> values(Collection<K> keys, Missing missing) {
+    return Call.await(valuesAsync(keys, missing));
+  }
+
+  public <K> CompletableFuture<Map<K, Long>> valuesAsync(Collection<K> keys) {
+    return valuesAsync(keys, Missing.FAIL);
+  }
+
+  public <K> CompletableFuture<Map<K, Long>> valuesAsync(Collection<K> keys, Missing missing) {
+    return transport.readRows(route, "values", new Query().with("missing", missing.parameter()), keys, row -> row.integer("value"));
+  }
+
+  /** Whether the user has counted for each key. The counter needs {@code once_per}. */
+  public <K> Map<K, Boolean> marks(String user, Collection<K> keys) {
+    return Call.await(marksAsync(user, keys));
+  }
+
+  public <K> CompletableFuture<Map<K, Boolean>> marksAsync(String user, Collection<K> keys) {
+    return transport.readRows(route, "marks", new Query().with("user", user), keys, row -> row.flag("marked"));
+  }
+
+  /** Returns once every earlier add is in SQL. */
+  public Flushed flush() {
+    return Call.await(flushAsync());
+  }
+
+  public CompletableFuture<Flushed> flushAsync() {
+    return transport.call(route.post("flush", null, new Body()),
+        answer -> new Flushed(answer.integer("rows"), answer.integer("deferred"), answer.integer("dropped")));
+  }
+}
