@@ -1,0 +1,45 @@
+"""How the supported database drivers differ."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Driver:
+    engine: Literal["mysql", "postgres", "sqlite"]
+    placeholder: str  # {} stands for the parameter's number
+    commits_each_statement: Callable[[Any], bool]  # true of a connection that autocommits, outside a transaction
+    is_async: bool = False
+    has_cursors: bool = True
+
+
+_SQLITE = Driver(
+    "sqlite",
+    "?",
+    lambda it: (it.isolation_level is None or getattr(it, "autocommit", 0) == 1) and not it.in_transaction,
+)
+_PSYCOPG = Driver("postgres", "%s", lambda it: it.autocommit and it.info.transaction_status == 0)
+_PYMYSQL = Driver("mysql", "%s", lambda it: it.get_autocommit() and not it.server_status & 1)
+_ASYNCPG = Driver("postgres", "${}", lambda it: not it.is_in_transaction(), is_async=True, has_cursors=False)
+
+_BY_CLASS = {
+    "sqlite3.Connection": _SQLITE,
+    "aiosqlite.Connection": replace(_SQLITE, is_async=True),
+    "psycopg2.connection": _PSYCOPG,
+    "psycopg.Connection": _PSYCOPG,
+    "psycopg.AsyncConnection": replace(_PSYCOPG, is_async=True),
+    "asyncpg.Connection": _ASYNCPG,
+    "asyncpg.PoolConnectionProxy": _ASYNCPG,
+    "pymysql.Connection": _PYMYSQL,
+    "aiomysql.Connection": replace(_PYMYSQL, is_async=True),
+    "MySQLdb.Connection": Driver("mysql", "%s", lambda _: False),  # It does not show whether a transaction is open.
+}
+
+
+def driver_of(connection: object) -> Driver:
+    names = [f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(connection).__mro__]
+    for name in names:
+        if name in _BY_CLASS:
+            return _BY_CLASS[name]
+    raise TypeError(f"{names[0]} is not a supported connection. Pass the driver's own: {', '.join(_BY_CLASS)}")

@@ -1,0 +1,236 @@
+"""Pools, and orders over several pools."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Iterable, Mapping
+from datetime import datetime, timedelta
+from typing import Any, Generic, Literal, TypeVar
+
+from msgspec import Struct
+
+from ._blocking import Blocking, blocking, blocking_iterator, run_here
+from ._call import Call
+from ._session import Session
+from ._transport import Transport
+from ._wire import by_given_key, encode, key_text, milliseconds, present, timestamp
+from .errors import NotClaimed
+from .events import AsyncEventSource, EventSource
+from .models import Adjusted, Id, Item, Items, Key, Number, Quantities, Reservation, Restocked
+
+ItemsT = TypeVar("ItemsT")
+
+
+class _Page(Struct):
+    reservations: list[Reservation]
+    cursor: str | None
+
+
+class _Level(Struct):
+    key: Key
+    available: Number | None
+
+
+class _Levels(Struct):
+    levels: list[_Level]
+
+
+class _Reservations(ABC, Generic[ItemsT]):
+    """The calls that exist both with a pool and without one."""
+
+    _transport: Transport
+    _path: str
+
+    async def reserve(
+        self, id: Id, items: ItemsT, *, user: Id | None = None, hold: timedelta | None = None, data: Any = None
+    ) -> Reservation:
+        """Takes every line or none. With `hold`, the units return after that time unless you confirm them."""
+        body = {"id": id, "user": user, "hold_ms": milliseconds("hold", hold), "data": data}
+        return await self._write("reserve", body, items)
+
+    async def confirm(self, id: Id) -> Reservation:
+        """Turns a hold into a sale."""
+        return await self._write("confirm", {"id": id})
+
+    async def extend(self, id: Id, hold: timedelta) -> Reservation:
+        """Makes a hold expire that long from now."""
+        return await self._write("extend", {"id": id, "hold_ms": milliseconds("hold", hold)})
+
+    async def amend(
+        self,
+        id: Id,
+        items: ItemsT,
+        *,
+        change: Id,
+        hold: timedelta | None = None,
+        expect: Literal["held", "confirmed"] = "held",
+    ) -> Reservation:
+        """Gives each line named its new quantity. `change` is the id of this edit."""
+        body = {"id": id, "change": change, "hold_ms": milliseconds("hold", hold), "expect": expect}
+        return await self._write("amend", body, items)
+
+    async def release(
+        self,
+        id: Id,
+        items: ItemsT | None = None,
+        *,
+        change: Id | None = None,
+        expect: Literal["held", "confirmed"] | None = None,
+    ) -> Reservation:
+        """Returns all the units, whether held or sold. With `items` and `change`, it returns only those units."""
+        return await self._write("release", {"id": id, "change": change, "expect": expect}, items)
+
+    async def cancel(self, id: Id, items: ItemsT | None = None, *, change: Id | None = None) -> Reservation:
+        """A release that only gives up a hold."""
+        return await self.release(id, items, change=change, expect="held")
+
+    async def refund(self, id: Id, items: ItemsT | None = None, *, change: Id | None = None) -> Reservation:
+        """A release that only takes back what was confirmed."""
+        return await self.release(id, items, change=change, expect="confirmed")
+
+    async def reservation(self, id: Id) -> Reservation:
+        call = Call(self._route(None), "GET", self._path + "reservation", {"id": id}, Reservation)
+        return await self._transport.call(call)
+
+    async def _write(self, route: str, body: Mapping[str, object], items: ItemsT | None = None) -> Reservation:
+        lines = None if items is None else self._lines(items)
+        call = Call(self._route(lines), "POST", self._path + route, {**body, "items": lines}, Reservation)
+        return await self._transport.call(call)
+
+    @abstractmethod
+    def _lines(self, items: ItemsT) -> list[dict[str, object]]: ...
+
+    @abstractmethod
+    def _route(self, lines: list[dict[str, object]] | None) -> str: ...
+
+
+class AsyncStock(_Reservations[Mapping[str, Items]]):
+    """Orders over several pools. `items` has the lines of each pool: {"products": {7: 2}, "coupons": {"TEN": 1}}."""
+
+    def __init__(self, transport: Transport):
+        self._transport = transport
+        self._path = "/v1/stock/"
+
+    def _lines(self, items: Mapping[str, Items]) -> list[dict[str, object]]:
+        return [{"pool": pool, **line} for pool, some in items.items() for line in _lines_of(some)]
+
+    def _route(self, lines: list[dict[str, object]] | None) -> str:
+        return min((f"stock/{line['pool']}" for line in lines or ()), default="stock")
+
+
+class AsyncPool(AsyncEventSource, _Reservations[Items]):
+    """One pool. `items` is a quantity for each key, such as {7: 2}, or a list of Item."""
+
+    _KIND = "stock"
+
+    async def restock(self, id: Id, items: Quantities) -> Restocked:
+        return await self._post("restock", {"id": id, "items": _lines_of(items)}, Restocked)
+
+    async def adjust(
+        self, id: Id, *, count: Quantities | None = None, by: Quantities | None = None, actor: Id | None = None
+    ) -> Adjusted:
+        """`count` is what a stocktake found, with the units on hold. `by` is a signed change."""
+        lines = [{"key": key, "count": number} for key, number in (count or {}).items()]
+        lines += [{"key": key, "by": number} for key, number in (by or {}).items()]
+        return await self._post("adjust", {"id": id, "items": lines, "actor": actor}, Adjusted)
+
+    async def levels(self, *keys: Key, data: Any = None, skip_missing: bool = False) -> dict[Key, Number | None]:
+        """The units that are available of each key. None means unlimited."""
+        if not keys:
+            return {}
+        query = {
+            "key": [key_text(key) for key in keys],
+            "data": None if data is None else encode(data).decode(),
+            "missing": "skip" if skip_missing else None,
+        }
+        levels = (await self._get("levels", query, _Levels)).levels
+        return by_given_key(keys, ((level.key, level.available) for level in levels))
+
+    async def reservations(
+        self,
+        *,
+        user: Id | None = None,
+        state: str | None = None,
+        key: Key | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        page_size: int = 100,
+    ) -> AsyncIterator[Reservation]:
+        """The latest change comes first. It needs `user` or state="held"."""
+        query = {
+            "user": user,
+            "state": state,
+            "key": None if key is None else key_text(key),
+            "since": timestamp("since", since),
+            "until": timestamp("until", until),
+            "limit": page_size,
+        }
+        while True:
+            page = await self._get("reservations", query, _Page)
+            for reservation in page.reservations:
+                yield reservation
+            if page.cursor is None:
+                return
+            query["cursor"] = page.cursor
+
+    async def claim(self, connection: object, id: Id) -> None:
+        """Confirms a hold if the transaction on `connection` commits. After NotClaimed, roll back.
+
+        Always claim an order over several pools through the same pool.
+        """
+        await _claim(Session(connection, is_async=True), await self._transport.table_prefix(), self._name, id)
+
+    def _lines(self, items: Items) -> list[dict[str, object]]:
+        return _lines_of(items)
+
+    def _route(self, lines: list[dict[str, object]] | None) -> str:
+        return self._source
+
+
+class Stock(Blocking[AsyncStock]):
+    """The blocking form of AsyncStock."""
+
+    reserve = blocking(AsyncStock.reserve)
+    confirm = blocking(AsyncStock.confirm)
+    extend = blocking(AsyncStock.extend)
+    amend = blocking(AsyncStock.amend)
+    release = blocking(AsyncStock.release)
+    cancel = blocking(AsyncStock.cancel)
+    refund = blocking(AsyncStock.refund)
+    reservation = blocking(AsyncStock.reservation)
+
+
+class Pool(EventSource[AsyncPool]):
+    """The blocking form of AsyncPool."""
+
+    reserve = blocking(AsyncPool.reserve)
+    confirm = blocking(AsyncPool.confirm)
+    extend = blocking(AsyncPool.extend)
+    amend = blocking(AsyncPool.amend)
+    release = blocking(AsyncPool.release)
+    cancel = blocking(AsyncPool.cancel)
+    refund = blocking(AsyncPool.refund)
+    reservation = blocking(AsyncPool.reservation)
+    restock = blocking(AsyncPool.restock)
+    adjust = blocking(AsyncPool.adjust)
+    levels = blocking(AsyncPool.levels)
+    reservations = blocking_iterator(AsyncPool.reservations)
+
+    def claim(self, connection: object, id: Id) -> None:
+        """As AsyncPool.claim."""
+        prefix = self._thread.run(self._inner._transport.table_prefix())
+        run_here(_claim(Session(connection, is_async=False), prefix, self._inner._name, id))
+
+
+def _lines_of(items: Items) -> list[dict[str, object]]:
+    if hasattr(items, "items"):
+        return [{"key": key, "quantity": quantity} for key, quantity in items.items()]
+    given = list(items) if isinstance(items, Iterable) else [items]
+    if not all(isinstance(item, Item) for item in given):
+        raise TypeError("items must be a quantity for each key, such as {7: 2}, or a list of Item")
+    return [present({"key": it.key, "any": it.any, "quantity": it.quantity, "data": it.data}) for it in given]
+
+
+async def _claim(session: Session, table_prefix: str, pool: str, id: Id) -> None:
+    session.require_transaction("a claim")
+    statement = f"UPDATE {table_prefix}reservation SET state = 'claimed' WHERE pool = ? AND id = ? AND state = 'held'"
+    if await session.execute(statement, pool, str(id)) != 1:
+        raise NotClaimed(f"{id!r} is not an open hold in the pool {pool!r}")

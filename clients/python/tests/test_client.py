@@ -1,0 +1,153 @@
+"""What is particular to Python: bad arguments, threads, forks, cancellation and closing."""
+
+import asyncio
+import contextvars
+import inspect
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+import pytest
+
+import hotrow as package
+from hotrow import AsyncHotrow, Hotrow, HotrowError, InvalidRequest, LeaseLost
+
+FORKS = """
+import os, sys
+from hotrow import Hotrow
+
+shop = Hotrow(sys.argv[1])
+shop.pool("products").reserve("before", {6: 1})
+if os.fork() == 0:
+    shop.pool("products").reserve("child", {6: 1})
+    sys.exit()
+assert os.wait()[1] == 0
+shop.pool("products").reserve("after", {6: 1})
+"""
+
+
+@pytest.mark.parametrize("name", ["Hotrow", "Pool", "Stock", "Counter", "Workflow", "Job", "Lease"])
+def test_the_blocking_form_has_every_method_with_the_same_parameters(name):
+    def methods(kind):
+        functions = inspect.getmembers(kind, inspect.isfunction)
+        return {name: list(inspect.signature(it).parameters.values()) for name, it in functions if name[0] != "_"}
+
+    def without_types(kind):
+        return {name: [(it.name, it.kind, it.default) for it in found] for name, found in methods(kind).items()}
+
+    assert without_types(getattr(package, name)) == without_types(getattr(package, f"Async{name}")) != {}
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ({"urls": []}, "at least one"),
+        ({"urls": "localhost:7411"}, "is not a URL"),
+        ({"urls": "http://kim:secret@localhost"}, "no user"),
+        ({"api_key": "secret\n"}, "newline"),
+        ({"deadline": 5}, "timedelta"),
+        ({"deadline": timedelta(0)}, "positive"),
+    ],
+)
+def test_a_bad_option_is_named_without_its_secret(options, complaint):
+    with pytest.raises((TypeError, ValueError), match=complaint) as raised:
+        Hotrow(**{"urls": "http://localhost", **options})
+    assert "secret" not in str(raised.value)
+
+
+def test_a_bad_argument_is_named(hotrow):
+    products = hotrow.pool("products")
+    with pytest.raises(TypeError, match="hold must be a timedelta"):
+        products.reserve("a", {6: 1}, hold=600)
+    with pytest.raises(TypeError, match="a quantity for each key"):
+        products.reserve("a", [6])
+    with pytest.raises(ValueError, match="since must have a time zone"):
+        next(products.reservations(user="kim", since=datetime(2030, 1, 1)))
+
+
+def test_a_call_that_spoils_its_batch_fails_alone(hotrow_server):
+    async def main():
+        async with AsyncHotrow(hotrow_server.url) as shop:
+            await shop.info()
+            data = [None, None, Decimal("NaN"), None, "x" * 20_000]  # NaN is not JSON.
+            orders = [shop.pool("products").reserve(id, {6: 1}, data=each) for id, each in enumerate(data)]
+            return await asyncio.gather(*orders, return_exceptions=True)
+
+    outcomes = asyncio.run(main())
+    assert isinstance(outcomes.pop(2), InvalidRequest)
+    assert [outcome.id for outcome in outcomes] == ["0", "1", "3", "4"]
+
+
+def test_more_calls_than_fit_in_a_batch_all_get_their_own_answers(hotrow_server):
+    async def main():
+        async with AsyncHotrow(hotrow_server.url) as shop:
+            return await asyncio.gather(*(shop.pool("products").reserve(id, {6: 1}) for id in range(1200)))
+
+    assert [taken.id for taken in asyncio.run(main())] == [str(id) for id in range(1200)]
+
+
+def test_traceparent_sees_the_calling_threads_context(hotrow_server):
+    span, seen = contextvars.ContextVar("span"), []
+    with Hotrow(hotrow_server.url, traceparent=lambda: seen.append(span.get()) or "bad\r\nheader") as shop:
+        span.set("mine")
+        shop.info()
+    assert seen == ["mine"]
+
+
+def test_a_client_works_on_both_sides_of_a_fork_and_needs_no_close(hotrow, hotrow_server):
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", FORKS, hotrow_server.url]
+    subprocess.run(command, check=True, timeout=60)
+    assert [event.subject for event in hotrow.pool("products").events(follow=False)] == ["before", "child", "after"]
+
+
+def test_a_cancelled_task_leaves_the_queue_or_releases_its_lock(hotrow_server):
+    async def main():
+        async def hold():
+            async with shop.lock("report", wait=timedelta(minutes=1)):
+                await asyncio.Event().wait()
+
+        async def until(holders, waiters):
+            while True:
+                status = await shop.lock_status("report")
+                if (status.holders, status.waiters) == (holders, waiters):
+                    return
+
+        async with AsyncHotrow(hotrow_server.url) as shop:
+            holder = asyncio.create_task(hold())
+            await until(1, 0)
+            waiter = asyncio.create_task(hold())
+            await until(1, 1)
+            waiter.cancel()
+            await until(1, 0)
+            holder.cancel()
+            await asyncio.wait([holder, waiter])
+            return await shop.lock_status("report")
+
+    assert asyncio.run(main()).holders == 0
+
+
+def test_a_lease_that_the_server_has_forgotten_is_lost(hotrow, hotrow_server):
+    with pytest.raises(LeaseLost), hotrow.lock("report") as lease:
+        hotrow_server.reset()
+        assert lease.is_held
+    assert lease.lost.is_set()
+
+
+def test_closing_ends_waits_and_leases_and_the_thread(hotrow, hotrow_server):
+    threads = set(threading.enumerate())
+    shop = Hotrow(hotrow_server.url)
+
+    def wait_for_lock():
+        with shop.lock("report", wait=timedelta(minutes=5)):
+            pass
+
+    with ThreadPoolExecutor(1) as other, pytest.raises(HotrowError, match="closed"), shop.lock("report") as lease:
+        waiting = other.submit(wait_for_lock)
+        while hotrow.lock_status("report").waiters == 0:
+            pass
+        shop.close()
+    assert lease.lost.is_set() and isinstance(waiting.exception(), HotrowError)
+    assert set(threading.enumerate()) == threads
