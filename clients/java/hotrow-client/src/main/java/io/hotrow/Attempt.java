@@ -1,11 +1,15 @@
 package io.hotrow;
 
+import java.time.Duration;
 import java.util.function.Consumer;
 
 /** One try of a call on one instance. The first outcome counts, and later ones are ignored. */
 final class Attempt {
+  /** What the caller's thread adds to a request. Either may be null. Only a request of its own can carry a deadline. */
+  record Headers(String traceparent, Duration serverDeadline) {}
+
   private final Request request;
-  private final String traceparent;
+  private final Headers headers;
   private final boolean joinable;
   private final Consumer<Outcome> onEnd;
 
@@ -14,9 +18,9 @@ final class Attempt {
   private Exchange exchange;
   private Runnable cleanUp;
 
-  Attempt(Request request, String traceparent, boolean joinable, Consumer<Outcome> onEnd) {
+  Attempt(Request request, Headers headers, boolean joinable, Consumer<Outcome> onEnd) {
     this.request = request;
-    this.traceparent = traceparent;
+    this.headers = headers;
     this.joinable = joinable;
     this.onEnd = onEnd;
   }
@@ -25,13 +29,12 @@ final class Attempt {
     return request;
   }
 
-  /** May be null. */
-  String traceparent() {
-    return traceparent;
+  Headers headers() {
+    return headers;
   }
 
   boolean joinable() {
-    return joinable;
+    return joinable && headers.serverDeadline == null;
   }
 
   /** Records that the attempt is about to leave. It gives false if the attempt has ended, and so must not be sent. */

@@ -36,7 +36,7 @@ final class Batch implements Flow.Subscriber<String> {
     if (batch.attempts.isEmpty()) {
       return CompletableFuture.completedFuture(null);
     }
-    http.start(batch.exchange, http.request("POST", "/v1/batch", batch.body()), batch::onHead, batch::onEnd);
+    batch.exchange.started(http.start(http.request("POST", "/v1/batch", batch.body()), batch::onHead, batch::onEnd));
     return batch.head;
   }
 
@@ -46,7 +46,8 @@ final class Batch implements Flow.Subscriber<String> {
     String before = "{\"calls\":[";
     for (Attempt attempt : attempts) {
       Request call = attempt.request();
-      String trace = attempt.traceparent() == null ? "" : ",\"traceparent\":\"" + attempt.traceparent() + "\"";
+      String traceparent = attempt.headers().traceparent();
+      String trace = traceparent == null ? "" : ",\"traceparent\":\"" + traceparent + "\"";
       String body = call.body() == null ? "" : ",\"body\":";
       out.writeBytes((before + "{\"method\":\"" + call.method() + "\",\"path\":\"" + call.target() + "\"" + trace + body).getBytes(UTF_8));
       if (call.body() != null) {

@@ -33,7 +33,7 @@ final class Call<T> extends CompletableFuture<T> {
   private final Transport transport;
   private final Operation operation;
   private final Reader<T> reader;
-  private final String traceparent;
+  private final Attempt.Headers headers;
   private final Request first;
   private final RetryPolicy policy;
   private final long startedAt = System.nanoTime();
@@ -56,22 +56,20 @@ final class Call<T> extends CompletableFuture<T> {
     this.transport = transport;
     this.operation = operation;
     this.reader = reader;
-    this.traceparent = transport.traceparent();
     this.first = operation.request().apply(Durations.millis(operation.serverWait()));
     boolean inTransaction = first.mayWaitForRows() && transport.inTransaction();
+    this.headers = new Attempt.Headers(transport.traceparent(), inTransaction ? transport.settings().deadlineInTransaction() : null);
     this.policy = new RetryPolicy(first, inTransaction);
 
     Duration deadline = transport.settings().deadline();
     if (operation.limit() != null) {
       deadline = Durations.min(deadline, operation.limit());
     }
-    if (inTransaction) {
-      deadline = Durations.min(deadline, transport.settings().deadlineInTransaction());
-    }
     this.waitEndsAt = startedAt + operation.serverWait().toNanos();
     this.deadlineAt = waitEndsAt + deadline.toNanos();
-    // A frozen instance must leave time for another.
-    this.attemptNanos = deadline.toNanos() / (transport.router().instances().size() > 1 ? 2 : 1);
+    // A frozen instance must leave time for another, and so must a dead connection before a lease ends.
+    boolean needsSecondChance = transport.router().instances().size() > 1 || operation.limit() != null;
+    this.attemptNanos = deadline.toNanos() / (needsSecondChance ? 2 : 1);
   }
 
   /** Blocks for the result of a future that the transport made. An interrupt ends the call, and stays set. */
@@ -108,7 +106,7 @@ final class Call<T> extends CompletableFuture<T> {
     long waitLeft = Math.max(0, waitEndsAt - now);
     Request request = attempts == 0 ? first : operation.request().apply(TimeUnit.NANOSECONDS.toMillis(waitLeft));
     Instance instance = transport.router().choose(request.routingName(), now);
-    Attempt attempt = new Attempt(request, traceparent, operation.joinable(), outcome -> ended(instance, now, outcome));
+    Attempt attempt = new Attempt(request, headers, operation.joinable(), outcome -> ended(instance, now, outcome));
     attempts++;
     synchronized (this) {
       current = attempt;
@@ -161,7 +159,7 @@ final class Call<T> extends CompletableFuture<T> {
     if (outcome instanceof Outcome.NotSent notSent && notSent.unreachable() && router.anyInfo() == null) {
       unreachableReasons += (unreachable++ == 0 ? "" : "; ") + instance.url() + ": " + notSent.reason();
       if (unreachable >= router.instances().size()) {
-        fail(new WrongUrlException("No hotrow can be reached. " + unreachableReasons));
+        fail(new WrongUrlException("No hotrow can be reached. Check the URL, and that the server runs. " + unreachableReasons));
         return;
       }
     }

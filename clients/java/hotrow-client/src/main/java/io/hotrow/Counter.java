@@ -27,7 +27,7 @@ public final class Counter {
   }
 
   /**
-   * Returns false if the add repeats an id or a user. That includes an attempt of this call whose answer was lost.
+   * Returns false if the given id or user has already counted, perhaps in an attempt of this call whose answer was lost.
    *
    * @param user who counts, for a counter with {@code once_per}, or null
    * @param id makes the add idempotent for ten minutes, and is random if null
@@ -47,7 +47,9 @@ public final class Counter {
   public CompletableFuture<Boolean> addAsync(Object key, long by, String user, String id) {
     String addId = Request.idOrRandom(id);
     Body body = new Body().with("key", Key.of(key)).with("by", by).with("user", user).with("id", addId);
-    return transport.call(route.post("add", addId, body), answer -> answer.flag("counted"));
+    // With a random id and no user, the only add that this one can repeat is its own earlier attempt.
+    boolean unique = id == null && user == null;
+    return transport.call(route.post("add", addId, body), answer -> answer.flag("counted") || unique);
   }
 
   /** The stored count of one row, plus the adds that have not been flushed. */

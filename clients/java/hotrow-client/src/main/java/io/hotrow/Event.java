@@ -38,6 +38,11 @@ public final class Event {
     return json.time("time");
   }
 
+  /** The trace of the call that made the change, or null. */
+  public String traceparent() {
+    return json.text("traceparent");
+  }
+
   public Json data() {
     return json.get("data");
   }

@@ -90,6 +90,7 @@ public final class EventCursor {
   }
 
   private boolean handleInTransaction(Connection connection, OptionalLong from, Event event, Handler handler) throws SQLException {
+    connection.setAutoCommit(false);
     try (OwnTransaction transaction = new OwnTransaction(connection)) {
       if (!advance(connection, from, event)) {
         return false;
@@ -102,15 +103,6 @@ public final class EventCursor {
 
   /** Rolls back whatever was not committed, and then restores auto-commit. */
   private record OwnTransaction(Connection connection) implements AutoCloseable {
-    OwnTransaction(Connection connection) {
-      this.connection = connection;
-      try {
-        connection.setAutoCommit(false);
-      } catch (SQLException e) {
-        throw new SqlFailedException("begin a transaction", e);
-      }
-    }
-
     void commit() throws SQLException {
       connection.commit();
     }

@@ -35,7 +35,7 @@ final class Handshake {
     }
     if (!isHotrow || info.text("table_prefix") == null || !TABLE_PREFIX.matcher(info.text("table_prefix")).matches()) {
       return new Outcome.Misconfigured(() -> new WrongUrlException(
-          url + " is not a hotrow server: GET /v1/info gave the status " + answer.status() + ", without hotrow's answer"));
+          "The URL " + url + " is not hotrow's: GET /v1/info gave the status " + answer.status() + ", without hotrow's answer"));
     }
     return null;
   }

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import java.sql.Connection;
 import java.time.Duration;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import javax.net.ssl.SSLContext;
@@ -134,7 +133,7 @@ public final class Hotrow implements AutoCloseable {
     private final List<String> urls;
     private String apiKey;
     private Duration deadline = Duration.ofSeconds(30);
-    private Duration deadlineInTransaction;
+    private Duration deadlineInTransaction = Duration.ofSeconds(2);
     private boolean batching = true;
     private SSLContext sslContext;
     private Transactions transactions;
@@ -161,8 +160,8 @@ public final class Hotrow implements AutoCloseable {
     }
 
     /**
-     * A shorter deadline for a write that is made inside a transaction, and so may be waiting for that transaction's own
-     * row lock. If this deadline passes before the server's, the write ends in {@link OutcomeUnknownException}.
+     * The server's deadline for a write that is made inside a transaction, and so may be waiting for that transaction's own
+     * row lock: 2 s by default, in whole seconds. The server must end the wait, or the rollback would let the write through.
      */
     public Builder deadlineInTransaction(Duration time) {
       this.deadlineInTransaction = Durations.positive("deadlineInTransaction", time);
@@ -198,8 +197,7 @@ public final class Hotrow implements AutoCloseable {
     }
 
     public Hotrow build() {
-      Settings settings = new Settings(urls, deadline, Objects.requireNonNullElse(deadlineInTransaction, deadline), batching,
-          transactions, observer, traceparent);
+      Settings settings = new Settings(urls, deadline, deadlineInTransaction, batching, transactions, observer, traceparent);
       return new Hotrow(new Transport(settings, apiKey, sslContext));
     }
   }

@@ -12,12 +12,12 @@ import java.net.http.HttpResponse.BodyHandler;
 import java.net.http.HttpResponse.BodySubscriber;
 import java.net.http.HttpResponse.BodySubscribers;
 import java.net.http.HttpResponse.ResponseInfo;
-import java.net.http.HttpResponse;
 import java.nio.channels.UnresolvedAddressException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import javax.net.ssl.SSLContext;
@@ -48,31 +48,43 @@ final class Http {
 
   /** Reads a path that is no call's own, such as {@code /readyz}. The future never fails. */
   CompletableFuture<Outcome> probe(String path, Duration timeout) {
-    CompletableFuture<HttpResponse<Outcome>> response = client.sendAsync(request("GET", path, null).build(), Http::answer);
-    CompletableFuture<Outcome> outcome = response.handle((whole, error) -> error == null ? whole.body() : failure(error))
-        .completeOnTimeout(new Outcome.NotSent("no answer in time", false), timeout.toNanos(), TimeUnit.NANOSECONDS);
-    outcome.thenRun(() -> response.cancel(true));
-    return outcome;
+    CompletableFuture<Outcome> outcome = new CompletableFuture<>();
+    Future<?> response = start(request("GET", path, null), Http::answer, outcome::complete);
+    return outcome.orTimeout(timeout.toNanos(), TimeUnit.NANOSECONDS).exceptionally(late -> {
+      response.cancel(true);
+      return new Outcome.NotSent("it timed out", false);
+    });
   }
 
   /** Sends the attempt to its own route. */
   void send(Attempt attempt) {
     Request call = attempt.request();
     HttpRequest.Builder request = request(call.method(), call.target(), call.body());
-    if (attempt.traceparent() != null) {
-      request.header("traceparent", attempt.traceparent());
+    Attempt.Headers headers = attempt.headers();
+    if (headers.traceparent() != null) {
+      request.header("traceparent", headers.traceparent());
+    }
+    if (headers.serverDeadline() != null) {
+      request.header("Prefer", "wait=" + headers.serverDeadline().plusNanos(999_999_999).toSeconds());
     }
     Exchange exchange = new Exchange();
     if (attempt.assignTo(exchange)) {
-      start(exchange, request, Http::answer, attempt::end);
+      exchange.started(start(request, Http::answer, attempt::end));
     }
   }
 
-  /** {@code onEnd} gets the handler's result, or the failure of the connection. */
-  void start(Exchange exchange, HttpRequest.Builder request, BodyHandler<Outcome> handler, Consumer<Outcome> onEnd) {
-    CompletableFuture<HttpResponse<Outcome>> response = client.sendAsync(request.build(), handler);
-    response.whenComplete((whole, error) -> onEnd.accept(error == null ? whole.body() : failure(error)));
-    exchange.started(response);
+  /** {@code onEnd} gets the handler's result or the connection's failure, once. Cancelling the future closes the connection. */
+  Future<?> start(HttpRequest.Builder request, BodyHandler<Outcome> handler, Consumer<Outcome> onEnd) {
+    CompletableFuture<Outcome> outcome = new CompletableFuture<>();
+    outcome.thenAccept(onEnd);
+    // The response's own future completes in the common pool, which the application may have filled. A renewal cannot wait for that.
+    CompletableFuture<?> response =
+        client.sendAsync(request.build(), head -> BodySubscribers.mapping(handler.apply(head), outcome::complete));
+    response.exceptionally(error -> {
+      outcome.complete(failure(error));
+      return null;
+    });
+    return response;
   }
 
   HttpRequest.Builder request(String method, String target, byte[] body) {

@@ -6,11 +6,11 @@ import java.util.concurrent.CompletableFuture;
 
 /** A job of the server's config. A command's id makes it idempotent, and is random if none is given. */
 public final class Job {
-  /** {@code nextTick}, {@code running} and {@code lastRun} may each be null. */
-  public record Status(String name, boolean paused, Instant nextTick, Run running, Run lastRun) {
+  /** {@code nextTick}, {@code nextRetry}, {@code running} and {@code lastRun} may each be null. */
+  public record Status(String name, boolean paused, Instant nextTick, Instant nextRetry, Run running, Run lastRun) {
     static Status from(Json json) {
-      return new Status(json.text("name"), json.flag("paused"), json.time("next_tick"), json.optional("running", Run::from),
-          json.optional("last_run", Run::from));
+      return new Status(json.text("name"), json.flag("paused"), json.time("next_tick"), json.time("next_retry"),
+          json.optional("running", Run::from), json.optional("last_run", Run::from));
     }
   }
 

@@ -1,0 +1,266 @@
+package io.hotrow;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+import static org.assertj.core.api.Assertions.entry;
+
+import java.math.BigDecimal;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Every route, against the real program. The shared scenarios cover faults, and the statements on MySQL and PostgreSQL. */
+@Timeout(60)
+class RoutesTest {
+  private static final Duration TEN_MINUTES = Duration.ofMinutes(10);
+  private static final OptionalLong OLDEST = OptionalLong.empty();
+
+  private static HotrowProcess server;
+  private static Hotrow hotrow;
+  private static Pool products;
+  private static Connection db;
+
+  @BeforeAll
+  static void start(@TempDir Path folder) throws Exception {
+    Path file = folder.resolve("shop.db");
+    db = DriverManager.getConnection("jdbc:sqlite:" + file + "?busy_timeout=10000");
+    Sql.execute(db,
+        "CREATE TABLE product (id BIGINT PRIMARY KEY, stock INT NOT NULL, name TEXT)",
+        "CREATE TABLE coupon (code VARCHAR(20) PRIMARY KEY, total INT, issued INT NOT NULL)",
+        "CREATE TABLE seat (hall INT, place VARCHAR(5), state VARCHAR(5) NOT NULL, PRIMARY KEY (hall, place))",
+        "CREATE TABLE post (id BIGINT PRIMARY KEY, views BIGINT NOT NULL)",
+        "CREATE TABLE orders (id VARCHAR(64) PRIMARY KEY, status VARCHAR(20) NOT NULL)");
+    server = HotrowProcess.start(null, Path.of("src/test/resources/shop.toml"), Map.of("DATABASE_URL", "sqlite:" + file));
+    hotrow = Hotrow.builder(server.url()).build();
+    products = hotrow.pool("products");
+  }
+
+  @AfterAll
+  static void stop() throws SQLException {
+    server.close();
+    db.close();
+  }
+
+  @BeforeEach
+  void reset() throws SQLException {
+    db.setAutoCommit(true);
+    hotrow.testing().reset();
+    Sql.execute(db, "DELETE FROM orders",
+        "REPLACE INTO product VALUES (7, 10, 'pen'), (8, 50, 'ink')",
+        "REPLACE INTO coupon VALUES ('WELCOME', NULL, 0)",
+        "REPLACE INTO seat VALUES (1, 'A', 'FREE'), (1, 'B', 'FREE')",
+        "REPLACE INTO post VALUES (1, 0), (2, 5)");
+  }
+
+  @Test
+  void anOrderOverSeveralPoolsFromCartToRefund() {
+    Reservation hold = hotrow.order("a").user("u5").take("products", 7, 2).take("coupons", "WELCOME").data(Map.of("gift", true))
+        .hold(TEN_MINUTES);
+    assertThat(lines(hold)).containsExactly("products 7 2", "coupons WELCOME 1");
+    assertThat(hold.items().get(0).row().get("name").as(String.class)).isEqualTo("pen");
+    assertThat(hold.user()).isEqualTo("u5");
+    assertThat(hold.data()).hasToString("{\"gift\":true}");
+    assertThat(hold.expiresAt()).isAfter(hold.createdAt());
+    assertThat(hold.extend(Duration.ofHours(1)).expiresAt()).isAfter(hold.expiresAt());
+
+    Reservation edited = hold.amend("edit").set(Item.of(7, 3).in("products")).extend(TEN_MINUTES).apply();
+    assertThat(edited.changes().get(0).items().get(0).quantity()).isEqualTo(1);
+    assertThat(hold.confirm().confirmedAt()).isNotNull();
+    hold.amend("more").expectConfirmed().set(Item.of(8, 1).in("products")).apply();
+    hold.refund("return", Item.of(7, 1).in("products"));
+    assertThat(lines(products.reservation("a"))).containsExactly("products 7 2", "products 8 1");
+    assertThat(hold.refund().releasedAt()).isNotNull();
+    assertThat(products.level(7)).isEqualByComparingTo("10");
+
+    hotrow.order("b").user("u5").take("coupons", "WELCOME").reserve();
+    assertThat(catchThrowableOfType(LimitReachedException.class, hotrow.order("c").user("u5").take("coupons", "WELCOME")::reserve).rows())
+        .containsExactly(new RowsRefusedException.Row("coupons", Key.of("WELCOME")));
+  }
+
+  @Test
+  void restocksAdjustmentsLevelsAndLists() {
+    assertThat(products.restock("r", Item.of(7, 5)).items().get(0).quantity()).isEqualTo(5);
+    Reservation hold = products.order("a").user("u").take(8, 30).hold(TEN_MINUTES);
+    products.order("b").user("u").take(7, 2).reserve();
+    products.release("b", "one", Item.of(7, 1));
+    Adjustment.Result adjusted = products.adjust("s").count(8, 40).by(7, -4).actor("support").apply();
+    assertThat(adjusted.actor()).isEqualTo("support");
+    assertThat(adjusted.items()).contains(new Adjustment.Row(Key.of(8), new BigDecimal(50), new BigDecimal(40), new BigDecimal(30)));
+    assertThat(products.levels(List.of(8L, 9L, 7L), Missing.SKIP, null))
+        .containsExactly(entry(8L, BigDecimal.TEN), entry(7L, BigDecimal.TEN));
+    assertThat(products.levels(List.of())).isEmpty();
+    assertThat(hotrow.pool("coupons").level("WELCOME")).isNull();
+
+    assertThat(products.holds().key(8)).map(Reservation::id).containsExactly("a");
+    assertThat(products.reservationsOf("u").since(hold.createdAt()).pageSize(1)).hasSize(2);
+    assertThat(products.reservationsOf("u").until(hold.createdAt())).isEmpty();
+    assertThat(products.release("b").state()).isEqualTo(Reservation.State.RELEASED);
+    hotrow.testing().advance(TEN_MINUTES.plusSeconds(1));
+    assertThat(products.reservation("a").state()).isEqualTo(Reservation.State.EXPIRED);
+  }
+
+  @Test
+  void anyMatchingRowWithACompositeKey() {
+    Pool seats = hotrow.pool("seats");
+    assertThat(seats.order("a").take(Item.any(Map.of("hall", 1), 1)).reserve().items().get(0).key()).isEqualTo(Key.of(List.of(1, "A")));
+    assertThat(seats.level(List.of(1, "B"))).isEqualByComparingTo("1");
+    assertThat(catchThrowableOfType(SoldOutException.class, seats.order("b").take(Item.any(Map.of("hall", 1), 2))::reserve).items())
+        .containsExactly(new SoldOutException.Shortage(null, null, Json.parse("{\"hall\": 1}"), 2, BigDecimal.ONE));
+  }
+
+  @Test
+  void counters() throws SQLException {
+    Counter views = hotrow.counter("views");
+    assertThat(List.of(views.add(1, 2), views.add(1, 1, "u", null), views.add(1, 1, "u", null), views.add(2, 1, null, "x"),
+        views.add(2, 1, null, "x"))).containsExactly(true, true, false, true, false);
+    assertThat(views.values(List.of(2, 3, 1), Missing.SKIP)).containsExactly(entry(2, 6L), entry(1, 3L));
+    assertThatThrownBy(() -> views.value(3)).isInstanceOf(UnknownKeyException.class);
+    assertThat(views.marks("u", List.of(1, 2))).containsExactly(entry(1, true), entry(2, false));
+    assertThat(views.flush().rows()).isEqualTo(2);
+    assertThat(Sql.column(db, "SELECT views FROM post ORDER BY id")).containsExactly("3", "6");
+  }
+
+  @Test
+  void workflows() throws SQLException {
+    Sql.execute(db, "INSERT INTO orders VALUES ('a', 'unpaid'), ('old', 'unpaid')");
+    products.order("cart").take(7).hold(TEN_MINUTES);
+    Workflow orders = hotrow.workflow("orders");
+    Workflow.Action pay = orders.action("a", "pay").id("p").actor("web").expect("unpaid").reservation("cart").data(List.of(1));
+    Workflow.Applied paid = pay.apply();
+    assertThat(pay.apply().replayed()).isTrue();
+    assertThat(products.reservation("cart").state()).isEqualTo(Reservation.State.CONFIRMED);
+    assertThat(catchThrowableOfType(WrongStateException.class, () -> orders.apply("a", "pay")).last())
+        .isEqualTo(new WrongStateException.Last("pay", "web", paid.time()));
+    assertThat(orders.history("a"))
+        .isEqualTo(new Workflow.History("paid", List.of(new Workflow.Transition("pay", "unpaid", "paid", "web", paid.time()))));
+    assertThat(orders.action("old", "pay").withoutReservation().apply().to()).isEqualTo("paid");
+    assertThat(orders.events().stream(OLDEST).map(Event::applied)).hasSize(2).startsWith(paid);
+    assertThat(orders.events().backlog()).isEmpty();
+  }
+
+  @Test
+  void jobs() throws InterruptedException {
+    Job purge = hotrow.job("purge");
+    assertThat(purge.pause().paused()).isTrue();
+    assertThat(hotrow.jobs()).map(Job.Status::name).containsExactly("purge");
+    purge.run();
+    await(() -> purge.runs().stream().anyMatch(run -> run.manual() && run.state().equals("succeeded")));
+    assertThat(purge.resume().lastRun().finishedAt()).isNotNull();
+  }
+
+  @Test
+  void locks() throws InterruptedException {
+    Lock lock = hotrow.lock("report");
+    try (Lease one = lock.shared().acquire(); Lease other = lock.shared().acquire()) {
+      assertThat(other.token()).isGreaterThan(one.token());
+      assertThat(lock.status().holders()).isEqualTo(2);
+      assertThat(lock.tryAcquire()).isEmpty();
+
+      CompletableFuture<Lease> waiting = lock.waitUpTo(Duration.ofSeconds(Long.MAX_VALUE)).acquireAsync();
+      await(() -> lock.status().waiters() == 1);
+      waiting.cancel(true);
+      await(() -> lock.status().waiters() == 0);
+    }
+    assertThat(lock.status()).isEqualTo(new Lock.Status(null, 0, 0, null));
+
+    Lease fixed = lock.fixedLease(Duration.ofSeconds(30)).acquire();
+    fixed.renew(TEN_MINUTES);
+    assertThat(lock.status().expiresIn()).isGreaterThan(Duration.ofMinutes(5));
+    fixed.renew(Duration.ofSeconds(1));
+    fixed.lost().toCompletableFuture().join();
+
+    Lease next = lock.waitUpTo(TEN_MINUTES).acquire();
+    Thread.currentThread().interrupt();
+    next.release();
+    assertThat(Thread.interrupted()).isTrue();
+    assertThat(lock.status().holders()).isZero();
+  }
+
+  @Test
+  void aClaimConflictsWithOneThatSawOtherPools() throws Exception {
+    Reservation before = hotrow.order("a").user("u").take("products", 7).hold(TEN_MINUTES);
+    Reservation after = before.amend("coupon").set(Item.of("WELCOME", 1).in("coupons")).apply();
+    assertThatIllegalStateException().isThrownBy(() -> hotrow.claim(db, after)).withMessageContaining("auto-commit");
+    assertThatIllegalStateException().isThrownBy(() -> hotrow.claim(after)).withMessageContaining("Connection");
+
+    db.setAutoCommit(false);
+    hotrow.claim(db, after);
+    assertThatThrownBy(() -> hotrow.claim(db, before)).isInstanceOf(NotClaimedException.class);
+    db.commit();
+    assertThat(products.events().follow(OLDEST).map(Event::type).limit(2)).containsExactly("reservation.held", "reservation.confirmed");
+    assertThat(hotrow.stock().reservation("a").state()).isEqualTo(Reservation.State.CONFIRMED);
+    assertThat(products.level(7)).isEqualByComparingTo("9");
+  }
+
+  @Test
+  void aLowerTokenIsFenced() throws SQLException {
+    try (Lease lease = hotrow.lock("fenced").acquire()) {
+      db.setAutoCommit(false);
+      lease.fence(db);
+      lease.fence(db);
+      Sql.execute(db, "UPDATE hotrow_fence SET token = token + 1");
+      assertThatThrownBy(() -> lease.fence(db)).isInstanceOf(FencedException.class);
+      db.rollback();
+    }
+  }
+
+  @Test
+  void aCursorMovesOnlyWithTheWork() throws SQLException {
+    Stream.of("a", "b", "c").forEach(id -> products.order(id).take(7).reserve());
+    EventCursor cursor = products.events().cursor("mailer");
+    EventCursor.Handler record = event -> Sql.execute(db, "INSERT INTO orders VALUES ('" + event.subject() + "', 'mailed')");
+    assertThatIllegalStateException().isThrownBy(() -> cursor.poll(db, Duration.ZERO, event -> {
+      record.handle(event);
+      if (event.id() == 2) {
+        throw new IllegalStateException("The mail server is down");
+      }
+    }));
+    assertThat(cursor.position(db)).hasValue(1);
+    assertThat(cursor.poll(db, Duration.ZERO, record)).isEqualTo(2);
+    assertThat(Sql.column(db, "SELECT id FROM orders ORDER BY id")).containsExactly("a", "b", "c");
+
+    Event second = products.events().page(OptionalLong.of(1), 1, Duration.ZERO).get(0);
+    db.setAutoCommit(false);
+    assertThat(cursor.advance(db, OLDEST, second)).isFalse();
+    assertThat(cursor.advance(db, OptionalLong.of(1), second)).isFalse();
+    Sql.execute(db, "UPDATE hotrow_cursor SET last_id = 99");
+    db.setAutoCommit(true);
+    assertThatThrownBy(() -> cursor.poll(db, Duration.ZERO, record)).isInstanceOf(GoneException.class);
+  }
+
+  @Test
+  void concurrentCallersEachGetTheirOwnAnswer() {
+    List<CompletableFuture<String>> answers = IntStream.range(0, 300).mapToObj(n -> products.order("o" + n).take(8).reserveAsync()
+        .handle((taken, error) -> taken != null && taken.id().equals("o" + n) ? "taken" : error.getClass().getSimpleName())).toList();
+    assertThat(answers.stream().collect(Collectors.groupingBy(CompletableFuture::join, Collectors.counting())))
+        .containsOnly(entry("taken", 50L), entry("SoldOutException", 250L));
+  }
+
+  private static List<String> lines(Reservation reservation) {
+    return reservation.items().stream().map(line -> line.pool() + " " + line.key() + " " + line.quantity()).toList();
+  }
+
+  private static void await(BooleanSupplier condition) throws InterruptedException {
+    while (!condition.getAsBoolean()) {
+      Thread.sleep(10);
+    }
+  }
+}
