@@ -1,0 +1,23 @@
+import js from "@eslint/js";
+import typescript from "typescript-eslint";
+
+const nodeGlobals = ["AbortController", "AbortSignal", "Buffer", "URL", "console", "performance", "process"];
+
+export default [
+  js.configs.recommended,
+  {
+    languageOptions: { globals: Object.fromEntries(nodeGlobals.map((name) => [name, "readonly"])) },
+    rules: {
+      eqeqeq: "error",
+      "max-len": ["error", 120],
+      "prefer-const": "error",
+      quotes: ["error", "double", { avoidEscape: true }],
+      semi: "error",
+    },
+  },
+  ...typescript.configs.recommendedTypeChecked.map((config) => ({ ...config, files: ["**/*.ts"] })),
+  {
+    files: ["**/*.ts"],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: `${import.meta.dirname}/..` } },
+  },
+];

@@ -1,0 +1,227 @@
+// The transport, against a server that answers as each test tells it to.
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+import { test } from "node:test";
+import { inspect } from "node:util";
+import { ClientClosed, Hotrow, InvalidRequest, LockLost, OutcomeUnknown, Unavailable } from "../dist/index.js";
+import { eventually } from "./shop.mjs";
+
+const INFO = { name: "hotrow", version: "9", api: 2, testing: false, table_prefix: "hotrow_" };
+const COUNTED = { counted: true };
+const GRANT = { handle: "h", token: 1, expires_in_ms: 30_000, waited_ms: 0 };
+
+const problem = (status, code, more) => ({ status, code, detail: code, ...more });
+const line = (index, body = COUNTED) => `${JSON.stringify({ index, status: body.status ?? 200, body })}\n`;
+
+/** `next()` gives each request other than /v1/info, with `reply(body)` to answer it. */
+async function fakeServer(t, options, info = INFO) {
+  const requests = [];
+  const paths = [];
+  const server = createServer(async (request, response) => {
+    const body = await text(request);
+    const reply = (json) => response.writeHead(json.status ?? 200, { "retry-after": 0 }).end(JSON.stringify(json));
+    paths.push(request.url);
+    if (request.url.endsWith("/v1/info")) reply(info);
+    else requests.push({ path: request.url, body: body && JSON.parse(body), response, reply });
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close().closeAllConnections());
+  const url = `http://127.0.0.1:${server.address().port}`;
+  const shop = new Hotrow({ urls: url, ...options });
+  const next = () => eventually(() => requests.length > 0).then(() => requests.shift());
+  return { url, shop, views: shop.counter("views"), next, paths };
+}
+
+test("calls queue until the earlier batch's head arrives, and each ends with its own line", async (t) => {
+  const { views, next, paths } = await fakeServer(t);
+  const early = [views.add("é"), views.add(2)];
+  const first = await next();
+
+  const late = [views.add(3)];
+  const unjoined = views.add("x".repeat(20_000));
+  (await next()).reply(COUNTED);
+  await unjoined;
+  late.push(views.add(4));
+  first.response.writeHead(200).flushHeaders();
+  const second = await next();
+  assert.deepEqual(second.body.calls.map((call) => call.body.key), [3, 4]);
+  second.response.end(line(1) + line(0, { counted: false }));
+  assert.deepEqual(await Promise.all(late), [false, true]);
+
+  // The first piece ends inside a character.
+  const lines = Buffer.from(line(1) + line(0, problem(400, "invalid_request", { detail: "é" })));
+  const middle = lines.indexOf("é") + 1;
+  first.response.write(lines.subarray(0, middle));
+  assert.equal(await early[1], true);
+  first.response.end(lines.subarray(middle));
+  await assert.rejects(early[0], { name: "InvalidRequest", detail: "é" });
+  assert.deepEqual(paths, ["/v1/info", "/v1/batch", "/v1/counters/views/add", "/v1/batch"]);
+});
+
+test("a batch stays within hotrow's limits", async (t) => {
+  const { views, next } = await fakeServer(t);
+  for (const [count, key] of [[2100, 1], [300, "한".repeat(15_000)]]) {
+    const adds = Array.from({ length: count }, () => views.add(key));
+    for (let left = count; left > 0; ) {
+      const { body, response } = await next();
+      assert.ok(body.calls.length <= 1000 && Buffer.byteLength(JSON.stringify(body)) <= 4 << 20);
+      response.end(body.calls.map((_, index) => line(index)).join(""));
+      left -= body.calls.length;
+    }
+    await Promise.all(adds);
+  }
+});
+
+test("when a batch is refused whole, the call that spoilt it fails alone", async (t) => {
+  const { views, next } = await fakeServer(t);
+  const results = Promise.allSettled([views.add("good"), views.add("bad")]);
+  (await next()).reply(problem(400, "invalid_request"));
+  for (const { body, reply } of [await next(), await next()]) {
+    reply(body.key === "good" ? COUNTED : problem(400, "invalid_request"));
+  }
+  const [good, bad] = await results;
+  assert.ok(good.value === true && bad.reason instanceof InvalidRequest);
+});
+
+test("when a batch breaks, only the calls without a line are sent again, with their ids", async (t) => {
+  const { views, next } = await fakeServer(t);
+  const adds = [views.add(1), views.add(2, { user: "kim" })];
+  const batch = await next();
+  batch.response.write(line(0));
+  await adds[0];
+  batch.response.write("not json\n");
+  const retry = await next();
+  assert.deepEqual(retry.body, batch.body.calls[1].body);
+  retry.reply({ counted: false });
+  assert.equal(await adds[1], null);
+});
+
+test("a call that timed out in the queue is never sent", async (t) => {
+  const { shop, views, next, paths } = await fakeServer(t);
+  const leasing = shop.lock("a", { leaseMs: 1000 });
+  (await next()).reply({ ...GRANT, expires_in_ms: 1000 });
+  const lease = await leasing;
+  const blockers = [views.add(1), views.add(2)];
+  const batch = await next();
+  await lease.release(); // its deadline is a second
+  batch.response.end(line(0) + line(1));
+  await Promise.all(blockers);
+  const later = views.add(3);
+  const { path, reply } = await next();
+  assert.equal(path, "/v1/counters/views/add");
+  reply(COUNTED);
+  await later;
+  assert.equal(paths.filter((sent) => sent === "/v1/batch").length, 1);
+});
+
+test("silence is an unknown outcome for a write, and unavailable for a read", async (t) => {
+  const { views, next } = await fakeServer(t, { deadlineMs: 1000, batching: false, apiKey: "the-secret" });
+  const results = Promise.allSettled([views.add(1), views.values([1])]);
+  const sent = [await next(), await next()].find(({ body }) => body);
+  const [write, read] = await results;
+  assert.ok(write.reason instanceof OutcomeUnknown && read.reason instanceof Unavailable);
+  assert.equal(write.reason.id, sent.body.id);
+  assert.doesNotMatch(inspect([views, write, read], { depth: null, showHidden: true }), /the-secret/);
+});
+
+test("a locked row is not waited for twice", async (t) => {
+  const { views, next } = await fakeServer(t);
+  const add = views.add(1);
+  (await next()).reply(problem(503, "unavailable"));
+  (await next()).reply(problem(503, "unavailable", { row_locked: true }));
+  await assert.rejects(add, { name: "Unavailable", rowLocked: true });
+});
+
+test("a retry asks only for the rest of its wait, and a signal ends the wait", async (t) => {
+  const { shop, next } = await fakeServer(t);
+  const stop = new AbortController();
+  const waiting = shop.lock("a", { waitMs: 60_000, signal: stop.signal });
+  const first = await next();
+  first.response.destroy();
+  const second = await next();
+  assert.ok(second.body.wait_ms < first.body.wait_ms && second.body.id === first.body.id);
+  const disconnected = once(second.response, "close");
+  stop.abort(new Error("enough"));
+  await assert.rejects(waiting, /enough/);
+  await disconnected;
+});
+
+test("a lease is lost when the event loop was blocked, or when hotrow no longer has it", async (t) => {
+  const { shop, next } = await fakeServer(t);
+  const blocked = shop.withLock("a", { leaseMs: 1000 }, (lease) => {
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000);
+    assert.equal(lease.held, false);
+  });
+  (await next()).reply({ ...GRANT, expires_in_ms: 1000 });
+  (await next()).reply({});
+  await assert.rejects(blocked, LockLost);
+
+  const wiped = shop.withLock("a", { leaseMs: 3000 }, (lease) => once(lease.signal, "abort"));
+  (await next()).reply({ ...GRANT, expires_in_ms: 3000 });
+  for (const action of ["renew", "release"]) {
+    const { path, reply } = await next();
+    assert.equal(path, `/v1/locks/${action}`);
+    reply(problem(409, "not_held"));
+  }
+  await assert.rejects(wiped, /no longer had its lease/);
+});
+
+test("a follower outlasts an outage, and reports it", async (t) => {
+  const { shop, next } = await fakeServer(t, { deadlineMs: 5000 });
+  const outages = [];
+  const first = shop.pool("p").events.follow({ after: 4, onOutage: (error) => outages.push(error.code) }).next();
+  (await next()).response.writeHead(503, { "retry-after": 60 }).end(JSON.stringify(problem(503, "unavailable")));
+  const { path, reply } = await next();
+  assert.match(path, /\?after=4&/);
+  reply({ events: [{ id: "5", type: "added.later", data: {} }] });
+  assert.deepEqual([(await first).value.id, outages], [5, ["unavailable"]]);
+});
+
+test("close ends waits and leases, and lets a write finish", async (t) => {
+  const { shop, views, next } = await fakeServer(t);
+  const leasing = shop.lock("a");
+  (await next()).reply(GRANT);
+  const lease = await leasing;
+  const following = shop.pool("p").events.follow().next();
+  await next();
+  const add = views.add(1);
+  const write = await next();
+
+  const closed = shop.close();
+  assert.equal((await following).done, true);
+  assert.ok(lease.signal.reason instanceof LockLost);
+  await assert.rejects(views.add(2), ClientClosed);
+  write.reply(COUNTED);
+  assert.equal(await add, true);
+  await closed;
+});
+
+test("a URL may have a path, and a table prefix must be a plain name", async (t) => {
+  const { url, paths } = await fakeServer(t, {}, { ...INFO, table_prefix: "x; --" });
+  await assert.rejects(new Hotrow({ urls: `${url}/behind/proxy/` }).connect(), { name: "WrongUrl" });
+  assert.deepEqual(paths, ["/behind/proxy/v1/info"]);
+});
+
+test("bad options and arguments are named, and nothing is sent", async (t) => {
+  const { url, shop, views, paths } = await fakeServer(t);
+  const cases = [
+    [{}, /urls\[0\] must be a URL/],
+    [{ urls: [] }, /urls is empty/],
+    [{ urls: [url, "localhost:7411"] }, /urls\[1\] must be a URL/],
+    [{ urls: url.replace("//", "//kim:the-secret@") }, /no user/],
+    [{ urls: url, apiKey: "the-secret\n" }, /line break/],
+    [{ urls: url, api_key: "the-secret" }, /no option api_key/],
+    [{ urls: url, deadlineMs: 600_000 }, /deadlineMs/],
+  ];
+  for (const [options, message] of cases) {
+    assert.throws(() => new Hotrow(options), (error) => message.test(error) && !/the-secret/.test(inspect(error)));
+  }
+  assert.throws(() => shop.pool(".."), TypeError);
+  await assert.rejects(views.add(2 ** 53), /unsafe number/);
+  await assert.rejects(views.add(1, 5), /\{ by \}/);
+  await assert.rejects(shop.pool("p").refund("a", {}), /needs items/);
+  await assert.rejects(shop.lock("a", { waitMs: Infinity }), /waitMs/);
+  assert.deepEqual(paths, []);
+});
