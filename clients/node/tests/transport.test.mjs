@@ -126,14 +126,6 @@ test("silence is an unknown outcome for a write, and unavailable for a read", as
   assert.doesNotMatch(inspect([views, write, read], { depth: null, showHidden: true }), /the-secret/);
 });
 
-test("a locked row is not waited for twice", async (t) => {
-  const { views, next } = await fakeServer(t);
-  const add = views.add(1);
-  (await next()).reply(problem(503, "unavailable"));
-  (await next()).reply(problem(503, "unavailable", { row_locked: true }));
-  await assert.rejects(add, { name: "Unavailable", rowLocked: true });
-});
-
 test("a retry asks only for the rest of its wait, and a signal ends the wait", async (t) => {
   const { shop, next } = await fakeServer(t);
   const stop = new AbortController();

@@ -31,8 +31,8 @@ function classifyAnswer(url: string, { status, body, retryAfterMs }: Answer): Fa
     return { error, mayHaveHappened: false, retry, retryAfterMs: retryAfterMs ?? DEFAULT_RETRY_AFTER_MS };
   };
   if (refusal instanceof Overloaded) return refused(refusal, "same");
-  // hotrow has already waited its whole deadline for a locked row, which the caller's own transaction may have.
-  if (refusal instanceof Unavailable) return refused(refusal, refusal.rowLocked ? "none" : "next");
+  // A locked row is no fault of the instance.
+  if (refusal instanceof Unavailable) return refused(refusal, refusal.rowLocked ? "same" : "next");
 
   const detail = `${url} gave status ${status}${refusal ? `, ${refusal.message}` : ", without an answer of hotrow's"}`;
   if (status >= 500 || status < 300) {

@@ -55,13 +55,14 @@ export class Retries<T extends Candidate> {
   }
 
   /** Returns the pause before the next attempt, or throws the error that ends the call. */
-  afterFailure(instance: T, failure: Failure, now: number): number {
+  afterFailure(instance: T, failure: Failure, sentAt: number, now: number): number {
     this.inDoubt ||= failure.mayHaveHappened && this.#call.method === "POST";
     if (failure.retry === "none" || (this.inDoubt && this.#call.atMostOnce)) throw this.#finalError(failure.error);
     if (failure.retry === "next") this.#round.push({ instance, failure });
     const pauseMs = this.#pauseMs(failure);
-    // An attempt with hardly any time would only turn a clear refusal into an unknown outcome.
-    const neededMs = Math.min(this.#deadlineMs / 4, 1000);
+    // An attempt with too little time would only turn a clear refusal into an unknown outcome. The same instance is
+    // likely to take as long again, as it does when it waits for a locked row.
+    const neededMs = Math.max(Math.min(this.#deadlineMs / 4, 1000), failure.retry === "same" ? now - sentAt : 0);
     if (pauseMs + neededMs > this.#leftMs(now)) throw this.#finalError(failure.error);
     return pauseMs;
   }

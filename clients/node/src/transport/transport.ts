@@ -89,7 +89,7 @@ export class Transport {
       signal?.throwIfAborted();
       const failure = classify(instance.url, outcome);
       if (failure.retry === "next") instance.markFailed({ answered: outcome.kind === "answered" });
-      const pauseMs = retries.afterFailure(instance, failure, now());
+      const pauseMs = retries.afterFailure(instance, failure, sentAt, now());
       if (pauseMs > 0) await sleep(pauseMs, signal);
     }
   }
