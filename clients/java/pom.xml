@@ -10,6 +10,7 @@
   <modules>
     <module>hotrow-client</module>
     <module>hotrow-junit</module>
+    <module>hotrow-spring-boot-starter</module>
   </modules>
 
   <properties>

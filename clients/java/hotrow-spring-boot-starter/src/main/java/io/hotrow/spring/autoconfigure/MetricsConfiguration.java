@@ -1,0 +1,50 @@
+package io.hotrow.spring.autoconfigure;
+
+import io.hotrow.CallObserver;
+import io.hotrow.spring.listener.HotrowListeners;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.Timer;
+import io.micrometer.core.instrument.binder.MeterBinder;
+import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+
+/** Reports calls and listeners to Micrometer. */
+@Configuration(proxyBeanMethods = false)
+@ConditionalOnClass(name = "io.micrometer.core.instrument.MeterRegistry")
+class MetricsConfiguration {
+  // The client does not depend on the application's registry, so that the application's own gauges may use the client.
+  private final CompositeMeterRegistry meters = new CompositeMeterRegistry();
+
+  @Bean
+  HotrowBuilderCustomizer hotrowCallMetrics() {
+    return builder -> builder.observer(this::record);
+  }
+
+  @Bean
+  MeterBinder hotrowMeterBinder(HotrowListeners listeners) {
+    return registry -> {
+      meters.add(registry);
+      Gauge.builder("hotrow.listeners.failing", listeners, HotrowListeners::failing)
+          .description("Listeners whose last attempt failed")
+          .register(registry);
+    };
+  }
+
+  private void record(CallObserver.Report call) {
+    Timer.builder("hotrow.client.calls")
+        .description("Calls to hotrow, each with all its retries")
+        .tags("route", call.route(), "outcome", call.outcome())
+        .register(meters)
+        .record(call.time());
+    if (call.attempts() > 1) {
+      Counter.builder("hotrow.client.retries")
+          .description("Attempts after the first of a call")
+          .tag("route", call.route())
+          .register(meters)
+          .increment(call.attempts() - 1);
+    }
+  }
+}

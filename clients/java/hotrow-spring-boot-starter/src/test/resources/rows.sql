@@ -1,0 +1,4 @@
+DELETE FROM note;
+DELETE FROM orders;
+DELETE FROM product;
+INSERT INTO product VALUES (7, 100), (8, 100);
