@@ -79,7 +79,7 @@ Action demo_command(CLI::App& command) {
     // Each start has ids and orders of its own, since an earlier start's are expired or cancelled.
     const std::string run = random_hex(3);
     run_script(folder / "shop.db", with_run(embedded::orders_sql, run));
-    run_service(folder / "hotrow.toml", listen(), dashboard::Shop::demo,
+    run_service({.config_file = folder / "hotrow.toml", .listen = listen(), .shop = dashboard::Shop::demo},
                 [&](const std::string& url) { return tour(folder, url, run); });
     return 0;
   };

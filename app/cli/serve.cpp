@@ -23,9 +23,11 @@ auto choice_flag(CLI::App& command, const char* name, const char* variable, cons
 }  // namespace
 
 Action serve_command(CLI::App& command) {
-  command.description("Run the HTTP service until SIGTERM");
+  command.description("Run the HTTP service until SIGTERM; SIGHUP reloads");
   const auto file = config_flag(command);
   const auto listen = listen_flag(command);
+  const CLI::Option* testing =
+      command.add_flag("--testing")->description("Let tests reset hotrow and move its time on");
   const auto format = choice_flag<monitor::LogFormat>(command, "--log-format", "HOTROW_LOG_FORMAT",
                                                       "Of the lines on stderr", {"text", "json"});
   const auto level = choice_flag<log::Level>(command, "--log-level", "HOTROW_LOG_LEVEL",
@@ -33,7 +35,7 @@ Action serve_command(CLI::App& command) {
   return [=] {
     monitor::start_logs(format(), level());
     try {
-      run_service(file(), listen());
+      run_service({.config_file = file(), .listen = listen(), .testing = testing->count() > 0});
     } catch (const Exception& failure) {
       if (format() == monitor::LogFormat::text) throw;
       log::error("{}", failure.what());

@@ -151,7 +151,7 @@ json::Object overview_of(const monitor::Monitor& monitor, const Config& config, 
   const monitor::StatsSnapshot& snapshot = monitor.stats.latest();
   return {{"version", HOTROW_VERSION},
           {"demo", shop == Shop::demo},
-          {"time", json::from(monitor::wall_time())},
+          {"time", json::from(wall_time())},
           {"stats_read_at", json::from(snapshot.time)},
           {"sources", names_of(monitor.sources)},
           {"points", points_of(source ? monitor.sources.at(*source).timeline : monitor.timeline)},
@@ -167,17 +167,18 @@ json::Object overview_of(const monitor::Monitor& monitor, const Config& config, 
 Call<http::Response> overview(monitor::Monitor& monitor, Shop shop, const Client& client,
                               const http::Request& request) {
   const std::optional<std::string> source = http::Query(request, {"source"}).text("source");
-  if (source && !monitor.sources.contains(*source))
-    co_return Error(Code::not_found, "there is no such source");
   (co_await monitor.stats.refresh()).value();
   const Result<Activity> activity = co_await client.activity();
+  if (source && !monitor.sources.contains(*source))
+    co_return Error(Code::not_found, "there is no such source");
   co_return http::ok(overview_of(monitor, client.config(), activity.value(), shop, source));
 }
 
 }  // namespace
 
 http::Route overview_route(monitor::Monitor& monitor, Shop shop) {
-  return {"GET", "/dashboard/overview", std::bind_front(overview, std::ref(monitor), shop)};
+  return {"GET", "/dashboard/overview", std::bind_front(overview, std::ref(monitor), shop),
+          http::Access::read};
 }
 
 }  // namespace hotrow::dashboard

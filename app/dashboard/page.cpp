@@ -40,8 +40,8 @@ Call<http::Response> asset(const Client& /*client*/, const http::Request& reques
 }  // namespace
 
 http::Routes page_routes() {
-  return {{.method = "GET", .path = "/", .handle = index_page, .needs_key = false},
-          {.method = "GET", .path = "/assets/{name}", .handle = asset, .needs_key = false}};
+  return {{.method = "GET", .path = "/", .handle = index_page, .access = http::Access::anyone},
+          {.method = "GET", .path = "/assets/{name}", .handle = asset, .access = http::Access::anyone}};
 }
 
 }  // namespace hotrow::dashboard

@@ -32,11 +32,9 @@ char verdict_of(const Result<http::Response>& answer) {
 
 }  // namespace
 
-Sale::Sale(const Client& client, http::Observer observer)
-    : client_(client), router_(client, http::all_routes()), observer_(std::move(observer)) {}
-
-Call<http::Response> Sale::run() {
+Call<http::Response> Sale::run(std::string authorization) {
   if (std::exchange(is_running_, true)) return Error(Code::busy, "a sale is under way");
+  authorization_ = std::move(authorization);
   const std::stop_source stop;
   const Promise<http::Response> promise;
   promise.on_cancel([stop] { stop.request_stop(); });
@@ -62,7 +60,7 @@ Call<void> Sale::let_buyers_in(std::stop_token stop) {
       verdicts_ += waiting;
       buying.push_back(buy(buying.size(), id));
     }
-    const Result<void> slept = co_await client_.loop().sleep(between_waves, stop);
+    const Result<void> slept = co_await router_.clients().loop().sleep(between_waves, stop);
     if (!slept) break;
   }
   for (Call<void>& purchase : buying) std::ignore = co_await std::move(purchase);
@@ -70,7 +68,8 @@ Call<void> Sale::let_buyers_in(std::stop_token stop) {
 }
 
 Call<void> Sale::restock(std::string id) {
-  const Pool pool = client_.pool("products").value();
+  const http::ClientSlot::Use use(router_.clients(), http::ClientSlot::Kind::request);
+  const Pool pool = use.client().pool("products").value();
   auto reading = pool.levels({Key(product)});
   const std::vector<Level> levels = (co_await std::move(reading)).value();
   const std::int64_t missing = units - levels.front().available.value_or(Units()).whole;
@@ -92,27 +91,30 @@ Call<void> Sale::buy(std::size_t buyer, std::string id) {
 
 Call<http::Response> Sale::post(std::string path, std::string body) {
   const auto start = Clock::now();
-  http::Request request{.method = "POST",
-                        .target = std::move(path),
-                        .authorization = "Bearer " + client_.config().server.api_key,
-                        .body = std::move(body)};
-  const http::Route* const route = std::get<const http::Route*>(router_.admit(request));
-  Result<http::Response> answer = co_await router_.answer(*route, request);
-  http::Response response = answer ? *std::move(answer) : http::problem(answer.error());
-  observer_({route, request, response, Clock::now() - start});
+  http::Request request{
+      .method = "POST", .target = std::move(path), .authorization = authorization_, .body = std::move(body)};
+  const http::Router::Admission admission = router_.admit(request);
+  if (const auto* refusal = std::get_if<http::Response>(&admission)) co_return *refusal;
+  const http::Route* const route = std::get<const http::Route*>(admission);
+  http::Response response = (co_await router_.answer(*route, request)).value();
+  router_.report({route, request, response, Clock::now() - start});
   co_return response;
 }
 
 http::Routes sale_routes(Sale& sale) {
   const auto start = [&sale](const Client&, const http::Request& request) {
     const http::Body empty(request, {});
-    return sale.run();
+    return sale.run(request.authorization);
   };
   const auto show = [&sale](const Client&, const http::Request&) {
     return Result<http::Response>(sale.progress());
   };
-  return {{.method = "POST", .path = "/dashboard/sale/run", .handle = start, .waits = true},
-          {"GET", "/dashboard/sale", show}};
+  return {{.method = "POST",
+           .path = "/dashboard/sale/run",
+           .handle = start,
+           .access = http::Access::admin,
+           .waits = true},
+          {"GET", "/dashboard/sale", show, http::Access::read}};
 }
 
 }  // namespace hotrow::dashboard

@@ -11,11 +11,11 @@ namespace hotrow::dashboard {
 // Each goes through the same routes as a caller from outside, all but the socket. For the loop's thread.
 class Sale {
  public:
-  // `client` must outlive it.
-  Sale(const Client& client, http::Observer observer);
+  // `router` must outlive it.
+  explicit Sale(http::Router& router) : router_(router) {}
 
   // Ends, with progress(), once every buyer has an answer. Cancelling it lets no more of them in.
-  Call<http::Response> run();
+  Call<http::Response> run(std::string authorization);
   // Reports as JSON whether the sale is running, and the answers that the buyers have had so far.
   http::Response progress() const;
 
@@ -25,9 +25,8 @@ class Sale {
   Call<void> buy(std::size_t buyer, std::string id);
   Call<http::Response> post(std::string path, std::string body);
 
-  const Client& client_;
-  const http::Router router_;
-  const http::Observer observer_;
+  http::Router& router_;
+  std::string authorization_;  // of whoever started the sale
   bool is_running_ = false;
   std::string verdicts_;  // a letter for each buyer who has come
 };

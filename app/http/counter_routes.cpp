@@ -58,10 +58,10 @@ Call<Response> flush(const Client& client, const Request& request) {
 
 Routes counter_routes() {
   return {
-      {"POST", "/v1/counters/{name}/add", add},
-      {"GET", "/v1/counters/{name}/values", values},
-      {"GET", "/v1/counters/{name}/marks", marks},
-      {"POST", "/v1/counters/{name}/flush", flush},
+      {"POST", "/v1/counters/{name}/add", add, Access::write},
+      {"GET", "/v1/counters/{name}/values", values, Access::read},
+      {"GET", "/v1/counters/{name}/marks", marks, Access::read},
+      {"POST", "/v1/counters/{name}/flush", flush, Access::admin},
   };
 }
 

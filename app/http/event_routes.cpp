@@ -40,13 +40,15 @@ Routes event_routes() {
       {.method = "GET",
        .path = "/v1/stock/{pool}/events",
        .handle = read_events<&Client::pool>,
+       .access = Access::read,
        .waits = true},
       {.method = "GET",
        .path = "/v1/workflows/{name}/events",
        .handle = read_events<&Client::workflow>,
+       .access = Access::read,
        .waits = true},
-      {"GET", "/v1/stock/{pool}/backlog", read_backlog<&Client::pool>},
-      {"GET", "/v1/workflows/{name}/backlog", read_backlog<&Client::workflow>},
+      {"GET", "/v1/stock/{pool}/backlog", read_backlog<&Client::pool>, Access::read},
+      {"GET", "/v1/workflows/{name}/backlog", read_backlog<&Client::workflow>, Access::read},
   };
 }
 

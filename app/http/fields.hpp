@@ -46,6 +46,8 @@ class Field {
   // Refuses anything but an object whose members are keys.
   std::map<std::string, Key> keys_by_name() const;
 
+  const json::Value& value() const { return *value_; }
+
   // Throws an `invalid_request` that names this field, followed by `problem`.
   [[noreturn]] void refuse(std::string_view problem) const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include <fmt/core.h>
 #include <openssl/crypto.h>
 
 namespace hotrow::http {
@@ -31,13 +32,17 @@ std::string_view bearer_token(std::string_view authorization) {
       std::min(authorization.find_first_not_of(' ', scheme.size()), authorization.size()));
 }
 
+bool is_same_key(std::string_view token, std::string_view key) {
+  return token.size() == key.size() && CRYPTO_memcmp(token.data(), key.data(), token.size()) == 0;
+}
+
 }  // namespace
 
-std::optional<Error> check_source(const Request& request, std::string_view api_key) {
+std::optional<Error> check_source(const Request& request, const ServerConfig& server) {
   if (!request.origin.empty() && !is_same_origin(request.origin, request.host)) {
     return Error(Code::forbidden, "the Origin header differs from Host");
   }
-  if (api_key.empty() && !request.host.empty() && !names_loopback(request.host)) {
+  if (!server.has_keys() && !request.host.empty() && !names_loopback(request.host)) {
     return Error(Code::forbidden,
                  "the Host header must be localhost or a loopback address, unless "
                  "server.api_key is set");
@@ -45,14 +50,30 @@ std::optional<Error> check_source(const Request& request, std::string_view api_k
   return std::nullopt;
 }
 
-std::optional<Error> check_key(const Request& request, std::string_view api_key) {
-  if (api_key.empty()) return std::nullopt;
+Result<Role> authenticate(const Request& request, const ServerConfig& server) {
+  if (!server.has_keys()) return Role::admin;
   const std::string_view token = bearer_token(request.authorization);
   if (token.empty()) return Error(Code::unauthorized, "send the API key as Authorization: Bearer KEY");
-  if (token.size() != api_key.size() || CRYPTO_memcmp(token.data(), api_key.data(), token.size()) != 0) {
-    return Error(Code::unauthorized, "the API key is wrong");
+  std::optional<Role> role;
+  if (is_same_key(token, server.api_key)) role = Role::admin;
+  for (const auto& [name, entry] : server.keys) {
+    if (is_same_key(token, entry.key)) role = entry.role;
   }
-  return std::nullopt;
+  if (!role) return Error(Code::unauthorized, "the API key is wrong");
+  return *role;
+}
+
+std::optional<Error> check_role(Role role, Access access) {
+  const Role needed = access == Access::admin   ? Role::admin
+                      : access == Access::write ? Role::write
+                                                : Role::read;
+  if (role >= needed) return std::nullopt;
+  return Error(Code::forbidden,
+               fmt::format("this needs the role {}, and the API key has {}", name_of(needed), name_of(role)));
+}
+
+std::string_view name_of(Role role) {
+  return role == Role::admin ? "admin" : role == Role::write ? "write" : "read";
 }
 
 }  // namespace hotrow::http

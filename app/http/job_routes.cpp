@@ -39,11 +39,11 @@ Call<Response> command_job(const Client& client, const Request& request) {
 }  // namespace
 
 Routes job_routes() {
-  return {{"GET", "/v1/jobs", list_jobs},
-          {"GET", "/v1/jobs/{name}/runs", list_job_runs},
-          {"POST", "/v1/jobs/{name}/run", command_job<&Job::run>},
-          {"POST", "/v1/jobs/{name}/pause", command_job<&Job::pause>},
-          {"POST", "/v1/jobs/{name}/resume", command_job<&Job::resume>}};
+  return {{"GET", "/v1/jobs", list_jobs, Access::read},
+          {"GET", "/v1/jobs/{name}/runs", list_job_runs, Access::read},
+          {"POST", "/v1/jobs/{name}/run", command_job<&Job::run>, Access::admin},
+          {"POST", "/v1/jobs/{name}/pause", command_job<&Job::pause>, Access::admin},
+          {"POST", "/v1/jobs/{name}/resume", command_job<&Job::resume>, Access::admin}};
 }
 
 }  // namespace hotrow::http

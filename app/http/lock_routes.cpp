@@ -30,11 +30,9 @@ Call<Response> acquire_lock(const Client& client, const Request& request) {
   if (const auto lease = body.find("lease_ms")) options.lease = lease->milliseconds();
   const auto id = body.find("id");
   auto acquiring = locks.acquire(std::move(name), options, id ? std::optional(id->id()) : std::nullopt);
-  return transform(std::move(acquiring), [&client, arrival](const LockGrant& grant) {
+  return transform(std::move(acquiring), [locks, arrival](const LockGrant& grant) {
     Response response = granted(grant, arrival);
-    response.on_undelivered = [&client, handle = grant.handle] {
-      detach(client.lock_grants()->withdraw(handle));
-    };
+    response.on_undelivered = [locks, handle = grant.handle] { detach(locks.withdraw(handle)); };
     return response;
   });
 }
@@ -79,10 +77,14 @@ Call<Response> lock_status(const Client& client, const Request& request) {
 
 Routes lock_routes() {
   return {
-      {.method = "POST", .path = "/v1/locks/acquire", .handle = acquire_lock, .waits = true},
-      {"POST", "/v1/locks/renew", renew_lock},
-      {"POST", "/v1/locks/release", release_lock},
-      {"GET", "/v1/locks", lock_status},
+      {.method = "POST",
+       .path = "/v1/locks/acquire",
+       .handle = acquire_lock,
+       .access = Access::write,
+       .waits = true},
+      {"POST", "/v1/locks/renew", renew_lock, Access::write},
+      {"POST", "/v1/locks/release", release_lock, Access::write},
+      {"GET", "/v1/locks", lock_status, Access::read},
   };
 }
 

@@ -40,6 +40,11 @@ std::string_view Request::query() const {
   return std::string_view(target).substr(std::min(path().size() + 1, target.size()));
 }
 
+void Request::cancel() {
+  is_cancelled = true;
+  if (canceller) std::exchange(canceller, nullptr)();
+}
+
 Response ok(const json::Value& body) {
   constexpr std::size_t usual_size = 256;
   Response response;
@@ -55,8 +60,9 @@ Response problem(const Error& error) {
   return problem(error, status_of(error.code));
 }
 
-Response problem(const Error& error, int status) {
+Response problem(const Error& error, int status, const json::Object& more) {
   json::Object members = json::from(error);
+  members.insert(more.begin(), more.end());
   members["status"] = status;
   members["title"] = reason_phrase(status);
   members["type"] = "about:blank";
@@ -67,6 +73,10 @@ Response problem(const Error& error, int status) {
   if (status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
   if (status == 503) response.headers.emplace_back("Retry-After", "1");
   return response;
+}
+
+Error body_too_large(std::size_t limit_bytes) {
+  return {Code::too_large, "the body is larger than " + std::to_string(limit_bytes >> 20) + " MiB"};
 }
 
 std::string_view reason_phrase(int status) {

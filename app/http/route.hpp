@@ -11,14 +11,16 @@
 
 namespace hotrow::http {
 
+// Who may call a route: anyone, or the holders of a key with at least that Role.
+enum class Access { unset, anyone, read, write, admin };
+
 // A method and a path, with the function that answers them.
 struct Route {
   std::string_view method;  // GET also serves HEAD
   std::string_view path;    // one segment may be a {name}
   // Runs on the loop, so it must not block. Its Error, or an Exception that it throws, is sent as a problem.
   std::function<Call<Response>(const Client& client, const Request& request)> handle;
-
-  bool needs_key = true;
+  Access access = Access::unset;  // the router refuses to start with that
   // Its Call is cancelled when the caller hangs up or the server shuts down. transform() passes that on; a
   // coroutine does not.
   bool waits = false;
@@ -45,7 +47,7 @@ Routes counter_routes();
 Routes lock_routes();
 Routes job_routes();
 
-// The routes of every feature, the health probes and the OpenAPI document.
+// The routes of every feature, the health probes, /v1/info and the OpenAPI document.
 Routes all_routes();
 
 }  // namespace hotrow::http

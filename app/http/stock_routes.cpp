@@ -164,22 +164,22 @@ Call<Response> levels(const Client& client, const Request& request) {
 
 Routes stock_routes() {
   return {
-      {"POST", "/v1/stock/{pool}/reserve", reserve},
-      {"POST", "/v1/stock/{pool}/confirm", confirm},
-      {"POST", "/v1/stock/{pool}/extend", extend},
-      {"POST", "/v1/stock/{pool}/amend", amend},
-      {"POST", "/v1/stock/{pool}/release", release},
-      {"POST", "/v1/stock/{pool}/restock", restock},
-      {"POST", "/v1/stock/{pool}/adjust", adjust},
-      {"GET", "/v1/stock/{pool}/reservation", reservation},
-      {"GET", "/v1/stock/{pool}/reservations", reservations},
-      {"GET", "/v1/stock/{pool}/levels", levels},
-      {"POST", "/v1/stock/reserve", reserve},
-      {"POST", "/v1/stock/confirm", confirm},
-      {"POST", "/v1/stock/extend", extend},
-      {"POST", "/v1/stock/amend", amend},
-      {"POST", "/v1/stock/release", release},
-      {"GET", "/v1/stock/reservation", reservation},
+      {"POST", "/v1/stock/{pool}/reserve", reserve, Access::write},
+      {"POST", "/v1/stock/{pool}/confirm", confirm, Access::write},
+      {"POST", "/v1/stock/{pool}/extend", extend, Access::write},
+      {"POST", "/v1/stock/{pool}/amend", amend, Access::write},
+      {"POST", "/v1/stock/{pool}/release", release, Access::write},
+      {"POST", "/v1/stock/{pool}/restock", restock, Access::admin},
+      {"POST", "/v1/stock/{pool}/adjust", adjust, Access::admin},
+      {"GET", "/v1/stock/{pool}/reservation", reservation, Access::read},
+      {"GET", "/v1/stock/{pool}/reservations", reservations, Access::read},
+      {"GET", "/v1/stock/{pool}/levels", levels, Access::read},
+      {"POST", "/v1/stock/reserve", reserve, Access::write},
+      {"POST", "/v1/stock/confirm", confirm, Access::write},
+      {"POST", "/v1/stock/extend", extend, Access::write},
+      {"POST", "/v1/stock/amend", amend, Access::write},
+      {"POST", "/v1/stock/release", release, Access::write},
+      {"GET", "/v1/stock/reservation", reservation, Access::read},
   };
 }
 

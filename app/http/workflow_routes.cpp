@@ -31,8 +31,8 @@ Call<Response> row_history(const Client& client, const Request& request) {
 }  // namespace
 
 Routes workflow_routes() {
-  return {{"POST", "/v1/workflows/{name}/apply", apply_action},
-          {"GET", "/v1/workflows/{name}/history", row_history}};
+  return {{"POST", "/v1/workflows/{name}/apply", apply_action, Access::write},
+          {"GET", "/v1/workflows/{name}/history", row_history, Access::read}};
 }
 
 }  // namespace hotrow::http

@@ -114,7 +114,7 @@ Call<http::Response> scrape(Monitor& monitor, const Client& client, const http::
 }  // namespace
 
 http::Route metrics_route(Monitor& monitor) {
-  return {"GET", "/metrics", std::bind_front(scrape, std::ref(monitor))};
+  return {"GET", "/metrics", std::bind_front(scrape, std::ref(monitor)), http::Access::read};
 }
 
 }  // namespace hotrow::monitor

@@ -9,9 +9,13 @@ namespace hotrow::monitor {
 // Watches one instance. Make and destroy it off the loop, and use it on the loop.
 class Monitor {
  public:
-  // `client` must outlive it.
-  Monitor(const Client& client, const http::Routes& routes);
+  // `clients` must outlive it.
+  Monitor(http::ClientSlot& clients, const http::Routes& routes);
   ~Monitor();
+
+  // Takes its sources from the slot's client, after that has been replaced. Those that stay keep their
+  // history.
+  Call<void> follow_client();
 
   const Time started_at;
   Sources sources;
@@ -23,7 +27,7 @@ class Monitor {
   Call<void> end_second();
   Call<void> close();
 
-  const Client& client_;
+  http::ClientSlot& clients_;
   Clock::time_point second_began_ = Clock::now();
   Ticker ticker_;
 };

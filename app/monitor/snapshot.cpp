@@ -21,10 +21,10 @@ std::vector<std::pair<std::string, bool>> StatsSnapshot::stores() const {
   return all;
 }
 
-StatsCache::StatsCache(const Client& client, const Sources& sources)
-    : client_(client),
+StatsCache::StatsCache(http::ClientSlot& clients, const Sources& sources)
+    : clients_(clients),
       sources_(sources),
-      scope_(client.loop()),
+      scope_(clients.loop()),
       readings_(scope_, Error(Code::unavailable, "the stores are slow")) {}
 
 Call<void> StatsCache::refresh() {
@@ -38,10 +38,11 @@ Call<void> StatsCache::refresh() {
 // Whoever asks during a reading joins the next run, which finds the snapshot fresh and ends at once.
 Call<void> StatsCache::read_if_stale() {
   if (Clock::now() < fresh_until_) co_return done;
-  const Result<StoreStatus> status = co_await client_.ping();
+  const http::ClientSlot::Use use(clients_, http::ClientSlot::Kind::probe);
+  const Result<StoreStatus> status = co_await use.client().ping();
   latest_.status = status.value();  // shown at once, since the rest may take long
   const auto start = Clock::now();
-  Call<Stats> reading = client_.stats(next_query());
+  Call<Stats> reading = use.client().stats(next_query());
   Result<Stats> stats = co_await std::move(reading);
   latest_.stats = std::move(stats).value();
   latest_.time = wall_time();

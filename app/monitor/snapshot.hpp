@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "app/http/client_slot.hpp"
 #include "app/monitor/traffic.hpp"
 #include "base/single_flight.hpp"
 #include "hotrow/client.hpp"
@@ -26,11 +27,13 @@ struct StatsSnapshot {
 class StatsCache {
  public:
   // Both must outlive it.
-  StatsCache(const Client& client, const Sources& sources);
+  StatsCache(http::ClientSlot& clients, const Sources& sources);
 
   // Ends once latest() is fresh, or after three seconds: monitoring matters most while a store is stuck. It
   // never fails.
   Call<void> refresh();
+  // Makes the next refresh() read again.
+  void invalidate() { fresh_until_ = {}; }
   const StatsSnapshot& latest() const { return latest_; }
 
   // Ends once a reading that is under way has.
@@ -40,7 +43,7 @@ class StatsCache {
   Call<void> read_if_stale();
   StatsQuery next_query() const;
 
-  const Client& client_;
+  http::ClientSlot& clients_;
   const Sources& sources_;
   StatsSnapshot latest_;
   Deadline fresh_until_;

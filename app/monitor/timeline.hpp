@@ -6,12 +6,10 @@
 #include <optional>
 
 #include "base/metrics.hpp"
+#include "base/time.hpp"
 #include "hotrow/result.hpp"
 
 namespace hotrow::monitor {
-
-// The system's clock, in whole milliseconds.
-inline Time wall_time() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
 
 // The codes that tell of trouble. The others are verdicts on the request.
 inline constexpr std::array failures{Code::unavailable, Code::overloaded, Code::outcome_unknown};

@@ -31,13 +31,20 @@ RequestCounts Source::end_second(Time time, std::chrono::duration<double> period
   return std::exchange(counts, {});
 }
 
-Traffic::Traffic(const http::Routes& routes, Sources& sources) {
+Traffic::Traffic(const http::Routes& routes) {
   table_[""].by_name[""];
-  for (const http::Route& route : routes) {
-    OfRoute& entry = table_[route.path] = {.method = route.method, .by_name = {{"", {}}}};
+  for (const http::Route& route : routes)
+    table_[route.path] = {.method = route.method, .by_name = {{"", {}}}};
+}
+
+void Traffic::lay_out(Sources& sources) {
+  for (auto& [path, route] : table_) {
+    for (auto& [name, series] : route.by_name) series.source = nullptr;
     for (auto& [id, source] : sources) {
-      if (const auto name = name_in(route.path, id)) entry.by_name[*name].source = &source;
+      if (const auto name = name_in(path, id)) route.by_name[*name].source = &source;
     }
+    std::erase_if(route.by_name,
+                  [](const auto& entry) { return !entry.first.empty() && !entry.second.source; });
   }
 }
 

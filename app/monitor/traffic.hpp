@@ -28,7 +28,7 @@ struct Source {
 // By names such as "stock/products", which is how their routes begin after /v1/.
 using Sources = std::map<std::string, Source, std::less<>>;
 
-// Counts answers by route and name. Every series is laid out at the start, from the routes and the config,
+// Counts answers by route and name. Every series is laid out beforehand, from the routes and the config,
 // so that nothing a caller sends can add one.
 class Traffic {
  public:
@@ -45,8 +45,11 @@ class Traffic {
   // By path. "" stands for the requests that reached no route.
   using Table = std::map<std::string_view, OfRoute>;
 
-  // `sources` must outlive it.
-  Traffic(const http::Routes& routes, Sources& sources);
+  explicit Traffic(const http::Routes& routes);
+
+  // Keeps a series for each route of these sources, and for no others. Call it whenever `sources` has
+  // changed.
+  void lay_out(Sources& sources);
 
   // Counts one answer, in its series and in its source. Call it on the loop.
   void note(const http::Exchange& exchange);

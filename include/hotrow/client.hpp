@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +15,7 @@
 #include "hotrow/mutex.hpp"
 #include "hotrow/stats.hpp"
 #include "hotrow/stock.hpp"
+#include "hotrow/trace.hpp"
 #include "hotrow/transaction.hpp"
 #include "hotrow/workflow.hpp"
 
@@ -36,6 +39,31 @@ class Client {
   // Connects, validates the config against the live tables, and migrates unless told not to. It blocks.
   // An error is `invalid_config`, with the cause and a suggested fix.
   static Result<Client> open(Config config);
+
+  // The next five are for a service that changes its config while it runs, and starts while a store is down.
+  // A client keeps its config and its stores for life, so a change gives a successor. The two share a thread
+  // and work side by side, as two instances do, until the caller closes the old one.
+
+  // Gives a client that has connected to nothing, and whose successor by reload() does the work.
+  static Result<Client> create(Config config);
+  // Opens a successor with another config. It blocks, and fails as open() does. It also refuses to change
+  // [redis] or [locks], and to drop a pool that has open holds. Redis may be down, and so may a database
+  // that this client lacks.
+  Result<Client> reload(Config config) const;
+  // Opens a successor with the same config. It blocks. It is `unavailable` while every store that this client
+  // lacks is still down.
+  Result<Client> reconnect() const;
+  // Why this client lacks a configured store, if it does. Calls that need that store are `unavailable`.
+  std::optional<Error> outage() const;
+  // As close(), except that locks work on, so that those who wait for one keep their places.
+  void drain() const;
+
+  // These two need Config::testing, and block.
+
+  // Moves hotrow's time on, and returns when the holds and jobs that have fallen due are done.
+  Result<void> advance(Duration time) const;
+  // Closes the client, and deletes all that hotrow has stored. reconnect() then starts afresh.
+  Result<void> forget() const;
 
   // Each gives the handle for a name in the config, or `not_found`. They ask no store.
   Result<Pool> pool(std::string_view name) const;
@@ -69,7 +97,7 @@ class Client {
 
   // Succeeds if every configured store answers, and is `unavailable` otherwise. Callers share one probe.
   Call<void> ready() const;
-  // Asks each configured store for a sign of life, and waits two seconds at most.
+  // Asks each configured store for a sign of life. A ping takes two seconds at most, and callers share it.
   Call<StoreStatus> ping() const;
   // Reports what this instance has done. It asks no store, and on the client's thread it ends at once.
   Call<Activity> activity(ActivityQuery query = {}) const;
@@ -91,6 +119,8 @@ class Client {
 
  private:
   explicit Client(std::shared_ptr<Engine> engine) : engine_(std::move(engine)) {}
+  static Result<Client> make(Config config, const Engine* predecessor,
+                             const std::function<void(Engine&)>& start);
   Call<void> run_fenced(std::string_view name, LockOptions options, detail::AnyBody body) const;
 
   std::shared_ptr<Engine> engine_;

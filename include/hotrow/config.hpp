@@ -25,19 +25,36 @@ using Values = std::map<std::string, Value>;
 // A duration with no end, for the settings and options that allow one.
 inline constexpr Duration forever = Duration::max();
 
+// What the holder of an API key may do. Each role includes those before it.
+enum class Role {
+  read,   // GET, and the dashboard
+  write,  // what applications do
+  admin,  // restock, adjust, flush, and a job's run, pause and resume
+};
+
 // [server]: the HTTP listener, and the deadline of every call.
 struct ServerConfig {
+  // [server.keys.NAME]
+  struct ApiKey {
+    std::string key;
+    Role role = Role::read;
+  };
   // PEM files.
   struct Tls {
     std::string certificate;  // with its chain
     std::string key;
   };
 
+  // Whether a request must bring an API key.
+  bool has_keys() const { return !api_key.empty() || !keys.empty(); }
+
   std::string listen = "127.0.0.1:7411";
-  std::string api_key;
+  std::string api_key;  // an admin's
+  std::map<std::string, ApiKey> keys;
   Duration deadline = std::chrono::seconds(10);  // for every call, from C++ too
   Duration idle_timeout = std::chrono::seconds(75);
   Duration transfer_timeout = std::chrono::seconds(30);
+  Duration slow_request = std::chrono::seconds(1);  // a request that takes longer is logged
   std::optional<Tls> tls;
 };
 
@@ -59,6 +76,8 @@ struct DatabaseConfig {
 
 // [redis]: what locks, counters and gates need.
 struct RedisConfig {
+  bool operator==(const RedisConfig&) const = default;
+
   std::string url;
   std::string prefix = "hotrow:";
   int replicas = 0;
@@ -66,6 +85,8 @@ struct RedisConfig {
 
 // [locks]: whether locks share their keys with Redisson, so that the two exclude each other.
 struct LocksConfig {
+  bool operator==(const LocksConfig&) const = default;
+
   bool redisson = false;
 };
 
@@ -77,6 +98,8 @@ struct KafkaConfig {
 
 // One Kafka topic to which a pool's or a workflow's events are relayed.
 struct PublishConfig {
+  bool operator==(const PublishConfig&) const = default;
+
   std::string topic;
   std::vector<std::string> types;
   std::map<std::string, std::string> headers;
@@ -85,6 +108,8 @@ struct PublishConfig {
 
 // A Kafka topic from which a pool takes orders.
 struct IntakeConfig {
+  bool operator==(const IntakeConfig&) const = default;
+
   std::string topic;
   std::string group;
   // JSON pointers: into the message, and for `key`, `quantity` and `pool` into each of its items.
@@ -100,6 +125,8 @@ struct IntakeConfig {
 
 // What pools and workflows both have: a table whose rows hotrow changes, and events about that.
 struct SourceConfig {
+  bool operator==(const SourceConfig&) const = default;
+
   std::string table;
   std::vector<std::string> key;
   std::string where;
@@ -112,8 +139,12 @@ struct SourceConfig {
 
 // [stock.NAME]: a pool, whose units are counted in the rows of your table.
 struct StockConfig : SourceConfig {
+  bool operator==(const StockConfig&) const = default;
+
   // A column that hotrow sets as a row sells out, and as it has units again.
   struct Status {
+    bool operator==(const Status&) const = default;
+
     std::string column;
     Value available;
     Value sold_out;
@@ -121,11 +152,15 @@ struct StockConfig : SourceConfig {
   };
   // Lets a line ask for any rows that have some values in the columns `by`.
   struct Any {
+    bool operator==(const Any&) const = default;
+
     std::vector<std::string> by;
     std::vector<std::string> order;  // columns, each of which may end with " DESC"
   };
   // A table of yours into which hotrow inserts a row for each line that is reserved.
   struct Record {
+    bool operator==(const Record&) const = default;
+
     std::string table;
     Values values;
     bool keep_on_release = false;
@@ -166,8 +201,12 @@ struct StockConfig : SourceConfig {
 
 // [counters.NAME]: a column whose adds gather in Redis and are flushed to SQL.
 struct CounterConfig {
+  bool operator==(const CounterConfig&) const = default;
+
   // A field of a search index to which the counts are copied.
   struct Search {
+    bool operator==(const Search&) const = default;
+
     std::string url;
     std::string index;
     std::string field;
@@ -176,6 +215,8 @@ struct CounterConfig {
 
   // A table of yours that has a row for each user's mark, with `once_per = "forever"`.
   struct Record {
+    bool operator==(const Record&) const = default;
+
     std::string table;
     Values values;
   };
@@ -193,8 +234,12 @@ struct CounterConfig {
 
 // [workflows.NAME]: the states of a column, and the actions that move a row between them.
 struct WorkflowConfig : SourceConfig {
+  bool operator==(const WorkflowConfig&) const = default;
+
   // What an action does to the row's reservation in a pool, in the same transaction.
   struct StockStep {
+    bool operator==(const StockStep&) const = default;
+
     enum class Action { confirm, release };
 
     std::string pool;
@@ -202,6 +247,8 @@ struct WorkflowConfig : SourceConfig {
   };
   // A transition from any of the states `from` to the state `to`.
   struct Action {
+    bool operator==(const Action&) const = default;
+
     std::vector<std::string> from;
     std::string to;
     std::string where;
@@ -252,6 +299,8 @@ struct Config {
   std::map<std::string, WorkflowConfig> workflows;
   std::map<std::string, JobConfig> jobs;
   std::map<std::string, JobHandler> job_handlers;  // by type; only C++ can set them
+  // Allows Client::advance() and Client::forget(), on a database that is used for nothing but tests.
+  bool testing = false;
 
   // Set by load_config. Relative paths start at the file's folder, and messages give a setting's line.
   std::filesystem::path file;

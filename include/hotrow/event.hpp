@@ -17,7 +17,8 @@ struct Event {
   std::string type;     // such as "reservation.confirmed"
   std::string subject;  // the reservation's id, or the row's key
   Time time;
-  std::string data;  // JSON text
+  std::string data;         // JSON text
+  std::string traceparent;  // of the call that caused it, or empty
 };
 
 // In the order of their ids.

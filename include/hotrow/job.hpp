@@ -25,6 +25,7 @@ struct JobContext {
   std::int64_t token = 0;              // higher than that of every earlier run of this job
   std::optional<std::string> payload;  // JSON text
   std::stop_token stop;                // at the timeout, or before another instance can take over
+  std::string traceparent;             // of the call that asked for the run, or empty
 };
 
 // The state of one attempt.
@@ -57,7 +58,8 @@ struct JobRun {
 struct JobStatus {
   std::string name;
   bool paused = false;
-  std::optional<Time> next_tick;  // none while paused; in the past while one is waiting to be run
+  std::optional<Time> next_tick;   // none while paused; in the past while one is waiting to be run
+  std::optional<Time> next_retry;  // of the last run, if it has failed and gets another attempt
   std::optional<JobRun> running;
   std::optional<JobRun> last_run;  // the latest that has ended
 };

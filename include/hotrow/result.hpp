@@ -62,10 +62,19 @@ struct LastTransition {
 };
 
 struct Error {
+  // Why a call was `unavailable`, where that makes a retry at once pointless.
+  enum class Cause {
+    other,
+    row_locked,    // another transaction, perhaps the caller's own, kept a row until the deadline
+    bad_settings,  // the store is up, but refuses the login or is not what the URL says
+  };
+
   Error() = default;
-  Error(Code kind, std::string text) : code(kind), detail(std::move(text)) {}
+  Error(Code kind, std::string text, Cause why = Cause::other)
+      : code(kind), cause(why), detail(std::move(text)) {}
 
   Code code = Code::none;
+  Cause cause = Cause::other;
   std::string detail;                  // for people; programs read the other members
   std::vector<Key> keys;               // unknown_key, limit_reached, not_open, closed
   std::vector<Shortage> items;         // sold_out

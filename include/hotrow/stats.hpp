@@ -52,8 +52,14 @@ struct Activity {
     std::uint64_t orders = 0;  // read so far
     std::int64_t lag = 0;      // messages not yet decided, in this instance's partitions
   };
+  // Requests that have waited for over a second, or have lately failed for want of the database.
+  struct Trouble {
+    Time since;
+    std::string reason;  // for people
+  };
   struct Source {
     std::optional<Batches> batches;  // none for the locks
+    std::optional<Trouble> trouble;
     std::optional<Intake> intake;
     std::vector<HotKey> hot_keys;  // in no order; empty unless they were asked for
   };
@@ -71,6 +77,9 @@ struct Activity {
 
 // Whether each store answers. A store that the config lacks has no value.
 struct StoreStatus {
+  // Whether callers should be sent to this instance. The database decides, or Redis if there is none.
+  bool can_serve() const { return database.value_or(redis.value_or(true)); }
+
   std::optional<bool> database;
   std::optional<bool> redis;
 };

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
+
 #include "base/background.hpp"
 #include "base/loop.hpp"
+#include "hotrow/trace.hpp"
 
 namespace hotrow {
 
@@ -15,7 +18,11 @@ class Client;
 // What a feature runs on. All of it outlives the feature.
 struct Context {
   // By when a call that starts now must be answered.
-  Deadline deadline() const { return Clock::now() + timeout; }
+  Deadline deadline() const {
+    const Deadline usual = Clock::now() + timeout;
+    const Trace* const trace = Trace::current().get();
+    return trace && trace->deadline ? std::min(usual, *trace->deadline) : usual;
+  }
 
   Loop& loop;
   Background& background;

@@ -262,6 +262,7 @@ Object from(const Error& error) {
       item.insert({{"requested", requested}, {"available", from(available)}});
     }
   }
+  if (error.cause == Error::Cause::row_locked) out["row_locked"] = true;
   if (error.code == Code::wrong_state) out.insert({{"state", from(error.state)}, {"last", nullptr}});
   if (const auto& last = error.last) {
     out["last"] = Object{{"action", last->action}, {"actor", from(last->actor)}, {"time", from(last->time)}};

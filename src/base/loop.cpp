@@ -76,6 +76,12 @@ bool Loop::is_current() const { return current_loop == this; }
 
 asio::io_context& Loop::context() { return impl_->context; }
 
+Call<void> run_in_thread(Loop& loop, std::function<Result<void>()> work) {
+  const Promise<void> ended;
+  const std::jthread thread([&] { loop.post([ended, result = work()] { ended.settle(result); }); });
+  co_return co_await ended.call();
+}
+
 Ticker::Ticker(Loop& loop, Clock::duration pause, std::function<Call<void>()> tick)
     : running_(run(loop, pause, std::move(tick))) {}
 

@@ -56,6 +56,9 @@ class Loop {
   std::unique_ptr<Impl> impl_;
 };
 
+// Runs `work`, which may block but must not throw, on a thread of its own. The call ends on the loop.
+Call<void> run_in_thread(Loop& loop, std::function<Result<void>()> work);
+
 // Runs `tick` on the loop, again and again, with a pause before each run. Each failure is logged, so a tick
 // that can meet an outage goes through Background::reported().
 class Ticker {

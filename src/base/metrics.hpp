@@ -6,10 +6,13 @@
 #include <chrono>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "hotrow/stats.hpp"
 
 namespace hotrow {
 
@@ -50,6 +53,7 @@ struct Batching {
   Histogram sizes = Histogram::of_sizes();  // in requests
   Histogram seconds = Histogram::of_seconds();
   std::size_t queued = 0;
+  std::optional<Activity::Trouble> trouble;
 };
 
 // Finds the keys that are asked for most, in fixed memory and at the cost of one hash a request. Any thread

@@ -16,6 +16,11 @@ struct BadSetting : std::runtime_error {
   std::string fix;
 };
 
+// A store that does not answer. Its URL may be right, so a service can start without it and try again.
+struct StoreDown : BadSetting {
+  using BadSetting::BadSetting;
+};
+
 // A setting's dotted name: `Setting("stock") / "products" / "key"`.
 class Setting {
  public:

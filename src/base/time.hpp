@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -16,6 +17,9 @@ std::optional<Duration> parse_duration(std::string_view text);
 std::string format_time(Time time);
 // RFC 3339 with any offset. A part of a millisecond is rounded up.
 std::optional<Time> parse_time(const std::string& text);
+
+// The system's clock, in whole milliseconds.
+inline Time wall_time() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
 
 // Our own tables keep times as milliseconds since the Unix epoch.
 inline std::int64_t to_ms(Time time) { return time.time_since_epoch().count(); }

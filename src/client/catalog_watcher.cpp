@@ -14,6 +14,7 @@ CatalogWatcher::CatalogWatcher(Context context, const Features& features)
 // One at a time, so that it takes no more than one connection from the requests.
 Call<void> CatalogWatcher::rebind_all() {
   for (SourceFeature* feature : features_.with_sources()) {
+    if (!features_.has_started(*feature)) continue;
     const std::vector<std::string> names = feature->names();
     for (const std::string& name : names) {
       if (ticker_.is_closing()) co_return done;

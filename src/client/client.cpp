@@ -1,7 +1,6 @@
 #include "hotrow/client.hpp"
 
 #include <ranges>
-#include <thread>
 
 #include <fmt/core.h>
 
@@ -9,24 +8,15 @@
 #include "client/engine.hpp"
 #include "client/readiness.hpp"
 #include "client/stats_reader.hpp"
-#include "config/validate.hpp"
 #include "counter/feature.hpp"
 #include "job/feature.hpp"
-#include "job/handlers.hpp"
 #include "lock/feature.hpp"
 #include "lock/fence.hpp"
-#include "sql/check.hpp"
 #include "stock/feature.hpp"
 #include "workflow/feature.hpp"
 
 namespace hotrow {
 namespace {
-
-// A callback or a job's handler may drop the last handle, and neither can wait for itself to end.
-void destroy(Engine* engine) {
-  if (!engine->loop.is_current() && !job::is_in_thread(engine->loop)) return delete engine;
-  std::thread([engine] { delete engine; }).detach();
-}
 
 // A handle keeps the whole engine alive.
 template <class Handle, class Service>
@@ -43,24 +33,19 @@ Result<Handle> find_handle(const std::shared_ptr<Engine>& engine, const Services
 template <class Handle, class Sources>
 Result<Handle> find_source(const std::shared_ptr<Engine>& engine, std::string_view name) {
   const auto& feature = engine->features.get<Sources>();
+  if (!engine->features.has_started(feature) && engine->missing().any()) return engine->outage();
   return find_handle<Handle>(engine, feature.services(), feature.noun, name);
 }
 
 // The pointer keeps the whole engine alive.
 Result<std::shared_ptr<lock::Service>> locks_of(const std::shared_ptr<Engine>& engine) {
   lock::Service* const locks = engine->features.get<lock::Feature>().service();
+  if (!locks && engine->missing().redis) return engine->outage();
   if (!locks) return Error(Code::invalid_config, "locks need Redis; add [redis] with its url");
   return std::shared_ptr<lock::Service>(engine, locks);
 }
 
 }  // namespace
-
-Result<Client> Client::open(Config config) {
-  const std::shared_ptr<Engine> engine(new Engine(std::move(config)), destroy);
-  if (const auto bad = sql::catch_bad_setting([&] { engine->open(); }))
-    return config::to_error(engine->config, *bad);
-  return Client(engine);
-}
 
 Result<Pool> Client::pool(std::string_view name) const {
   return find_source<Pool, stock::Feature>(engine_, name);
@@ -68,6 +53,7 @@ Result<Pool> Client::pool(std::string_view name) const {
 
 Result<Stock> Client::stock() const {
   stock::Endpoint* const endpoint = engine_->features.get<stock::Feature>().all_pools();
+  if (!endpoint && engine_->missing().database) return engine_->outage();
   if (!endpoint) return Error(Code::not_found, "the config has no pools");
   return Stock(std::shared_ptr<stock::Endpoint>(engine_, endpoint));
 }
@@ -81,10 +67,14 @@ Result<Counter> Client::counter(std::string_view name) const {
 }
 
 Result<Job> Client::job(std::string_view name) const {
+  if (!engine_->database && engine_->missing().database) return engine_->outage();
   return find_handle<Job>(engine_, engine_->features.get<job::Feature>().runners(), "job", name);
 }
 
-Call<std::vector<JobStatus>> Client::jobs() const { return engine_->features.get<job::Feature>().statuses(); }
+Call<std::vector<JobStatus>> Client::jobs() const {
+  if (engine_->missing().database) return engine_->outage();
+  return engine_->features.get<job::Feature>().statuses();
+}
 
 Call<Lease> Client::lock(std::string_view name, LockOptions options) const {
   const auto locks = locks_of(engine_);
@@ -104,7 +94,9 @@ Mutex Client::mutex(std::string_view name, Duration watchdog) const {
 
 Result<LockGrants> Client::lock_grants() const {
   auto locks = locks_of(engine_);
-  if (!locks) return Error(Code::not_found, "there are no locks, since the config has no [redis]");
+  if (!engine_->config.redis)
+    return Error(Code::not_found, "there are no locks, since the config has no [redis]");
+  if (!locks) return locks.error();
   return LockGrants(*std::move(locks));
 }
 
@@ -112,22 +104,26 @@ Call<void> Client::run_fenced(std::string_view name, LockOptions options, detail
   const auto locks = locks_of(engine_);
   if (!locks) return locks.error();
   const Context context = engine_->context();
+  if (engine_->missing().database) return engine_->outage();
   if (!context.database)
     return Error(Code::invalid_config, "with_lock needs a database; add [database] with its url");
   return lock::with_lock(*locks, context, std::string(name), options, std::move(body));
 }
 
-Call<void> Client::ready() const { return engine_->readiness->ask(); }
+Call<void> Client::ready() const {
+  const StoreStatus status = (co_await ping()).value();
+  if (status.database == false) co_return Error(Code::unavailable, "the database does not answer");
+  if (status.redis == false) co_return Error(Code::unavailable, "Redis does not answer");
+  co_return done;
+}
 
-Call<StoreStatus> Client::ping() const { return engine_->stats_reader->ping(); }
+Call<StoreStatus> Client::ping() const { return engine_->readiness->ask(); }
 
 Call<Activity> Client::activity(ActivityQuery query) const { return engine_->stats_reader->activity(query); }
 
 Call<Stats> Client::stats(StatsQuery query) const { return engine_->stats_reader->stats(std::move(query)); }
 
 const Config& Client::config() const { return engine_->config; }
-
-void Client::close() const { engine_->close(); }
 
 Loop& Client::loop() const { return engine_->loop; }
 

@@ -4,6 +4,9 @@
 #include <iterator>
 #include <tuple>
 
+#include <fmt/core.h>
+
+#include "base/log.hpp"
 #include "client/catalog_watcher.hpp"
 #include "client/readiness.hpp"
 #include "client/stats_reader.hpp"
@@ -11,6 +14,7 @@
 #include "redis/client.hpp"
 #include "sql/database.hpp"
 #include "sql/schema/schema.hpp"
+#include "test_mode/feature.hpp"
 
 namespace hotrow {
 namespace {
@@ -27,66 +31,164 @@ void prepare_tables(sql::Connection& connection, const DatabaseConfig& config, c
   sql::migrate(connection, schema);
 }
 
-}  // namespace
-
-Engine::Engine(Config settings) : config(std::move(settings)), features(config) {}
-
-Engine::~Engine() {
-  close();
-  loop.stop();
+// Under any of these, the locks that callers hold would no longer exclude new ones.
+void require_same_locks(const Config& before, const Config& after) {
+  constexpr auto fix = "put it back, or restart hotrow";
+  if (before.redis && before.redis != after.redis) Setting("redis").refuse("a reload cannot change it", fix);
+  if (before.redis && before.locks != after.locks) Setting("locks").refuse("a reload cannot change it", fix);
 }
 
-void Engine::open() {
-  config::validate(config);
-  for (const auto& feature : features.all()) feature->validate();
+}  // namespace
 
-  const auto folder = config.file.parent_path();
-  if (config.database) database = std::make_unique<sql::Database>(loop, *config.database, folder);
-  if (config.redis) redis = std::make_unique<redis::Client>(loop, *config.redis, folder);
-  readiness = std::make_unique<Readiness>(context());
+Engine::Engine(Config settings, const Engine* predecessor)
+    : shared_loop_(predecessor ? predecessor->shared_loop_ : std::make_shared<Loop>()),
+      config(std::move(settings)),
+      loop(*shared_loop_),
+      features(config) {
+  config::validate(config);
+  if (predecessor) require_same_locks(predecessor->config, config);
+  readiness = std::make_unique<Readiness>(*this);
+  stats_reader = std::make_unique<StatsReader>(*this);
+}
+
+// What closing has cancelled must have left the loop before the members go.
+Engine::~Engine() {
+  close();
+  if (shared_loop_.use_count() == 1) {
+    loop.stop();
+  } else {
+    std::ignore = loop.sleep(Duration(1)).get();
+  }
+}
+
+void Engine::open(Stores optional, const Engine* predecessor) {
+  connect(optional, predecessor);
+  const std::vector<Feature*> usable = features.usable_without(missing());
+  for (const Feature* feature : usable) feature->validate();
 
   std::unique_ptr<sql::Connection> connection;
   if (database) {
     connection = database->connect();
-    prepare_database(*connection);
+    prepare_database(*connection, predecessor);
   }
-  for (const auto& feature : features.all()) feature->start(context(), connection.get());
+  for (Feature* feature : usable) feature->start(context(), connection.get());
   connection.reset();
+  features.set_started(usable);
   if (database) catalog_watcher_ = std::make_unique<CatalogWatcher>(context(), features);
-  for (const auto& feature : features.all()) feature->after_start(context());
-  stats_reader = std::make_unique<StatsReader>(context(), features);
+  for (Feature* feature : usable) feature->after_start(context());
+}
+
+void Engine::connect(Stores optional, const Engine* predecessor) {
+  outage_.clear();
+  const auto try_store = [&](bool is_optional, std::string_view store, const auto& connect_store) {
+    try {
+      connect_store();
+    } catch (const StoreDown& down) {
+      if (!is_optional) throw;
+      outage_ += fmt::format("{}{} was down when hotrow last connected: {}", outage_.empty() ? "" : "; ",
+                             store, down.what());
+    }
+  };
+  const auto folder = config.file.parent_path();
+  if (config.database) {
+    try_store(optional.database, "the database", [&] {
+      database = std::make_unique<sql::Database>(loop, *config.database, folder, config.testing);
+    });
+  }
+  if (config.redis) try_store(optional.redis, "Redis", [&] { connect_redis(predecessor); });
+}
+
+// A connection that is inherited is kept even while Redis is down, since it may have an embedded server.
+void Engine::connect_redis(const Engine* predecessor) {
+  if (predecessor && predecessor->redis_user_) {
+    shared_redis_ = predecessor->shared_redis_;
+    redis_user_ = predecessor->redis_user_;
+    const auto pong =
+        shared_redis_->send(redis::Command("PING"), Clock::now() + std::chrono::seconds(2)).get();
+    if (!pong) throw StoreDown("redis.url", pong.error().detail, "start Redis");
+  } else {
+    shared_redis_ =
+        std::make_shared<redis::Client>(loop, test_mode::redis_settings(config), config.file.parent_path());
+    redis_user_ = {shared_redis_.get(), [](redis::Client* last) { std::ignore = last->close().get(); }};
+  }
+  redis = shared_redis_.get();
 }
 
 // The features are bound first, so that a config for some other database leaves no tables in this one.
-void Engine::prepare_database(sql::Connection& connection) {
-  const BindContext tables{connection, database->codec(), [this] { return redis.get(); }};
+void Engine::prepare_database(sql::Connection& connection, const Engine* predecessor) {
+  const BindContext tables{connection, database->codec(), [this] { return redis; }};
+  const std::vector<Feature*> usable = features.usable_without(missing());
   std::vector<sql::Declaration> declarations;
-  for (const auto& feature : features.all())
-    std::ranges::move(feature->bind(tables), std::back_inserter(declarations));
+  for (Feature* feature : usable) std::ranges::move(feature->bind(tables), std::back_inserter(declarations));
   prepare_tables(connection, *config.database, features.schema(), declarations);
-  for (const SourceFeature* feature : features.with_sources())
-    feature->require_storable(context(), connection);
+  if (predecessor && predecessor->database) require_none_lost(connection, *predecessor);
+  for (const Feature* feature : usable) feature->require_storable(context(), connection);
   sql::store_definitions(connection, declarations);
 }
 
-// Each closes before what it uses. An error in closing is ignored, since the rest must close all the same.
+// A source that the new config lacks must have nothing left to do.
+void Engine::require_none_lost(sql::Connection& connection, const Engine& predecessor) const {
+  for (std::size_t i = 0; i < features.with_sources().size(); ++i) {
+    const SourceFeature& feature = *features.with_sources()[i];
+    const std::vector<std::string> kept = feature.names();
+    for (const std::string& name : predecessor.features.with_sources()[i]->names()) {
+      if (!std::ranges::binary_search(kept, name))
+        feature.require_retirable(connection, Setting(feature.kind) / name, name);
+    }
+  }
+}
+
+// Here and in close(), each part closes before what it uses. An error in closing is ignored, since the rest
+// must close all the same.
+void Engine::drain() {
+  stop_background();
+  features.close_all_but_locks();
+  if (database) std::ignore = database->close().get();
+}
+
 void Engine::close() {
   std::call_once(closed_, [this] {
+    stop_background();
+    features.close();
+    redis_user_.reset();
+    if (database) std::ignore = database->close().get();
+    is_closed_ = true;
+  });
+}
+
+void Engine::stop_background() {
+  std::call_once(drained_, [this] {
     if (stats_reader) std::ignore = stats_reader->close().get();
     if (catalog_watcher_) std::ignore = catalog_watcher_->close().get();
-    features.close();
     if (readiness) std::ignore = readiness->close().get();
-    if (redis) std::ignore = redis->close().get();
-    if (database) std::ignore = database->close().get();
   });
+}
+
+// Redis is emptied twice. The first time keeps closing from flushing counts into the user's tables.
+void Engine::forget() {
+  const auto forget_keys = [this] {
+    if (redis) redis->delete_own_keys(context().deadline()).get().value();
+  };
+  forget_keys();
+  const std::shared_ptr<void> keeps_redis_open = redis_user_;
+  close();
+  forget_keys();
+  if (database) test_mode::forget_tables(*database->connect(), features.schema());
 }
 
 Context Engine::context() {
   return {.loop = loop,
           .background = background,
           .database = database.get(),
-          .redis = redis.get(),
+          .redis = redis,
           .timeout = config.server.deadline};
 }
+
+Stores Engine::missing() const {
+  return {.database = config.database && (!database || is_closed_),
+          .redis = config.redis && (!redis || is_closed_)};
+}
+
+Error Engine::outage() const { return {Code::unavailable, is_closed_ ? "hotrow is shutting down" : outage_}; }
 
 }  // namespace hotrow

@@ -1,6 +1,7 @@
 #include "client/features.hpp"
 
 #include <concepts>
+#include <utility>
 
 #include "counter/feature.hpp"
 #include "event/feature.hpp"
@@ -10,6 +11,7 @@
 #include "search/feature.hpp"
 #include "sql/schema/schema.hpp"
 #include "stock/feature.hpp"
+#include "test_mode/feature.hpp"
 #include "workflow/feature.hpp"
 
 namespace hotrow {
@@ -28,6 +30,7 @@ T& Features::add(Closes stage, Arguments&... arguments) {
 // A feature closes first if it runs the user's code or sends requests to another feature. Counters close
 // last, so that no request waits while they flush.
 Features::Features(const Config& config) {
+  add<test_mode::Feature>(Closes::last, config);
   add<lock::Feature>(Closes::first, config);
   auto& pools = add<stock::Feature>(Closes::second, config);
   const auto& workflows = add<workflow::Feature>(Closes::second, config, pools);
@@ -49,8 +52,29 @@ sql::Schema Features::schema() const {
   return whole;
 }
 
-void Features::close() {
-  for (const auto& [stage, feature] : closing_order_) feature->close();
+std::vector<Feature*> Features::usable_without(Stores missing) const {
+  std::vector<Feature*> usable;
+  for (const auto& feature : all_) {
+    const Stores needs = feature->needs();
+    if (!(needs.database && missing.database) && !(needs.redis && missing.redis))
+      usable.push_back(feature.get());
+  }
+  return usable;
+}
+
+void Features::close() { close_all_but(nullptr); }
+
+void Features::close_all_but_locks() { close_all_but(&get<lock::Feature>()); }
+
+void Features::close_all_but(const Feature* kept) {
+  const std::lock_guard lock(closing_);
+  for (const auto& entry : std::exchange(closing_order_, {})) {
+    if (entry.second == kept) {
+      closing_order_.push_back(entry);
+    } else {
+      entry.second->close();
+    }
+  }
 }
 
 }  // namespace hotrow

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <typeinfo>
 #include <vector>
@@ -22,6 +23,13 @@ class Features {
   std::span<const std::unique_ptr<Feature>> all() const { return all_; }
   std::span<SourceFeature* const> with_sources() const { return with_sources_; }
 
+  // Those that can start while these stores are missing.
+  std::vector<Feature*> usable_without(Stores missing) const;
+  // Those that have started. They are set once, before another thread can ask.
+  std::span<Feature* const> started() const { return started_; }
+  void set_started(std::vector<Feature*> features) { started_ = std::move(features); }
+  bool has_started(const Feature& feature) const { return std::ranges::count(started_, &feature) > 0; }
+
   // The list must have a T.
   template <class T>
   T& get() const {
@@ -35,19 +43,24 @@ class Features {
 
   // The tables of all of them.
   sql::Schema schema() const;
-  // Closes one at a time, and blocks.
+  // Both close one at a time, and block. Each feature is closed once.
   void close();
+  void close_all_but_locks();
 
  private:
   // Features that close in the same stage do so in the reverse order of the list.
   enum class Closes { first, second, last };
+
+  void close_all_but(const Feature* kept);
 
   template <class T, class... Arguments>
   T& add(Closes stage, Arguments&... arguments);
 
   std::vector<std::unique_ptr<Feature>> all_;
   std::vector<SourceFeature*> with_sources_;
-  std::vector<std::pair<Closes, Feature*>> closing_order_;
+  std::vector<std::pair<Closes, Feature*>> closing_order_;  // of those that are open
+  std::vector<Feature*> started_;
+  std::mutex closing_;
 };
 
 }  // namespace hotrow

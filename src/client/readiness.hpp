@@ -2,29 +2,31 @@
 
 #include "base/context.hpp"
 #include "base/single_flight.hpp"
+#include "hotrow/stats.hpp"
 
 namespace hotrow {
+
+class Engine;
 
 // Whether the stores answer. Anyone may ask, so a crowd shares one ping and an outage is logged once.
 class Readiness {
  public:
-  explicit Readiness(Context context)
-      : context_(context),
-        scope_(context.loop),
-        pings_(scope_, Error(Code::unavailable, "a store does not answer")) {}
+  explicit Readiness(Engine& engine);
 
-  // From any thread.
-  Call<void> ask();
+  // From any thread. A store that the engine lacks counts as down. It fails only after close() has begun.
+  Call<StoreStatus> ask();
   // From any thread. It ends once the ping that is under way has.
   Call<void> close() { return scope_.close(); }
 
  private:
-  Call<void> ping();
-  Result<void> report(const std::string& store, const Result<void>& answer);
+  Call<void> ping_database();
+  Call<void> ping_redis();
+  Deadline ping_deadline() const;
 
-  const Context context_;
+  Engine& engine_;
   Scope scope_;
-  SingleFlight<void> pings_;
+  SingleFlight<void> database_pings_;
+  SingleFlight<void> redis_pings_;
   Background log_;  // not the client's, since a probe is no background task and has no metric
 };
 

@@ -2,20 +2,19 @@
 
 #include "base/context.hpp"
 #include "base/scope.hpp"
-#include "client/features.hpp"
 #include "hotrow/stats.hpp"
 
 namespace hotrow {
+
+class Engine;
 
 // Gathers the features' figures for the methods of Client that have the same names. Any thread may call it,
 // and each call is `unavailable` once close() has begun.
 class StatsReader {
  public:
-  // The features must have started, and must close after it.
-  StatsReader(Context context, const Features& features)
-      : context_(context), features_(features), scope_(context.loop) {}
+  // The engine's features must close after it.
+  explicit StatsReader(Engine& engine);
 
-  Call<StoreStatus> ping();
   Call<Activity> activity(ActivityQuery query);
   Call<Stats> stats(StatsQuery query);
 
@@ -26,12 +25,10 @@ class StatsReader {
   // Runs `work` on the loop, where close() waits for it.
   template <class T>
   Call<T> run(std::function<Call<T>()> work);
-  Call<StoreStatus> ping_stores() const;
   Call<Stats> read_stats(StatsQuery query) const;
   Activity read_activity(const ActivityQuery& query) const;
 
-  const Context context_;
-  const Features& features_;
+  Engine& engine_;
   Scope scope_;
 };
 

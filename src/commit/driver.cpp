@@ -2,6 +2,8 @@
 
 #include <tuple>
 
+#include <fmt/core.h>
+
 #include "base/log.hpp"
 #include "sql/database.hpp"
 #include "sql/lock_waits.hpp"
@@ -55,7 +57,49 @@ Call<void> Driver::until_started(Lane lane) {
 const Batching& Driver::batching() {
   context_.loop.assert_current();
   batching_.queued = scheduler_.queued(Lane::normal) + scheduler_.queued(Lane::large);
+  const Deadline now = Clock::now();
+  note_longest_wait(now);
+  batching_.trouble = trouble_.at(now);
   return batching_;
+}
+
+void Driver::note_longest_wait(Deadline now) {
+  const Stopwatch* longest = nullptr;
+  for (const auto& [id, request] : pending_) {
+    // Background work yields to the rest, so only a wait for a row is trouble for it.
+    if (request->arrival.lane == Lane::background && request->stopwatch.row().empty()) continue;
+    if (!longest || request->stopwatch.started() < longest->started()) longest = &request->stopwatch;
+  }
+  if (!longest || now - longest->started() < TroubleTracker::long_wait) return;
+  trouble_.note(
+      longest->started(), now,
+      longest->row().empty()
+          ? "requests wait for the database: it is slow, or another transaction has locked a whole table"
+          : fmt::format("requests wait for {}, which {} has locked", longest->row(),
+                        holder_.empty() ? "another transaction" : holder_));
+}
+
+// The batch's requests now wait for what the scheduler will make of the outcome.
+void Driver::time_outcome(const Batch& batch, const Event& outcome) {
+  const Deadline now = Clock::now();
+  const auto* failed = std::get_if<Failed>(&outcome);
+  for (const auto& request : batch.pending) {
+    if (!pending_.contains(request->arrival.id)) continue;  // it has been refused
+    if (failed && failed->cause == Failed::Cause::write_conflict) {
+      request->stopwatch.begin_for_row("a row that a foreign key, a trigger or a record needs", now);
+    } else {
+      request->stopwatch.begin(Stopwatch::Wait::queued, now);
+    }
+  }
+  const auto* committed = std::get_if<Committed>(&outcome);
+  if (!committed) return;
+  for (const auto& [id, verdict] : committed->postponed) {
+    const auto request = pending_.find(id);
+    if (request == pending_.end() || verdict.locked.empty()) continue;
+    const Row& row = verdict.locked.front();
+    request->second->stopwatch.begin_for_row(fmt::format("the row {} of {}", key_within(row.key), row.table),
+                                             now);
+  }
 }
 
 void Driver::read_inbox() {
@@ -94,7 +138,9 @@ void Driver::handle(Event event) {
 void Driver::perform(RunBatch& action) {
   Batch batch{.action = std::move(action)};
   batch.pending.reserve(batch.action.requests.size());
-  for (const RequestId id : batch.action.requests) batch.pending.push_back(pending_.at(id));
+  const Deadline now = Clock::now();
+  for (const RequestId id : batch.action.requests)
+    batch.pending.emplace_back(pending_.at(id))->stopwatch.begin(Stopwatch::Wait::database, now);
   if (!batch.pending.empty()) batching_.sizes.observe(static_cast<double>(batch.pending.size()));
   if (batch.action.has_rows) {
     const auto waiting = with_rows_.extract(batch.action.transaction);
@@ -117,7 +163,12 @@ void Driver::perform(const Deliver& action) {
 }
 
 void Driver::perform(Refuse& action) {
-  pending_.extract(action.request).mapped()->refuse(std::move(action.error));
+  const auto request = std::move(pending_.extract(action.request).mapped());
+  const Deadline now = Clock::now();
+  request->stopwatch.begin(Stopwatch::Wait::none, now);
+  if (action.error.code != Code::rejected)
+    trouble_.note(request->stopwatch.started(), now, action.error.detail);
+  request->refuse(std::move(action.error));
 }
 
 void Driver::perform(const Warn& action) const { log::warn("{}: {}", runner_.source(), action.text); }
@@ -133,6 +184,7 @@ Call<void> Driver::run_batch(Batch batch) {
   const Result<void> ran = co_await context_.database->run(batch.action.batch_deadline, work, workload);
   if (!outcome) outcome = Failed{batch.action.transaction, Failed::Cause::lost, ran.error()};
   batching_.seconds.observe(Clock::now() - start);
+  time_outcome(batch, *outcome);
   handle(*std::move(outcome));
   co_return done;
 }
@@ -142,12 +194,13 @@ Call<void> Driver::wait_for_rows(WaitForRows wait) {
   const std::stop_source ended;
   scope_.spawn(find_holder(wait.transaction, session, ended.get_token()));
   Event outcome = WaitFailed{.transaction = wait.transaction, .had_connection = false};
+  Batch batch;
   const auto work = [&](sql::Connection& connection) {
     if (auto failed = runner_.lock(connection, wait, *session)) {
       outcome = *std::move(failed);
       return done;
     }
-    const Batch batch = batch_for_rows(wait.transaction);
+    batch = batch_for_rows(wait.transaction);
     const sql::QueryTimeout timeout(context_.loop, connection, batch.action.batch_deadline - Clock::now());
     outcome = runner_.run(connection, batch.action, batch.pending);
     return done;
@@ -157,6 +210,8 @@ Call<void> Driver::wait_for_rows(WaitForRows wait) {
   const sql::Workload workload{.kind = sql::WorkKind::row_wait, .source = runner_.source()};
   std::ignore = co_await context_.database->run(deadline, work, workload);  // `outcome` says all
   ended.request_stop();
+  holder_.clear();
+  time_outcome(batch, outcome);
   handle(std::move(outcome));
   co_return done;
 }
@@ -182,7 +237,9 @@ Call<void> Driver::find_holder(TransactionId transaction, std::shared_ptr<std::a
   const sql::Workload workload{.source = runner_.source()};
   const Result<std::string> holder =
       co_await context_.database->run(Clock::now() + short_wait, describe, workload);
-  if (holder && !holder->empty()) handle(HolderFound{transaction, *holder});
+  if (!holder || holder->empty()) co_return done;
+  holder_ = *holder;
+  handle(HolderFound{transaction, *holder});
   co_return done;
 }
 

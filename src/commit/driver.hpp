@@ -14,6 +14,7 @@
 #include "base/scope.hpp"
 #include "commit/scheduler/scheduler.hpp"
 #include "commit/transaction.hpp"
+#include "commit/trouble.hpp"
 
 namespace hotrow::commit {
 
@@ -51,6 +52,9 @@ class Driver {
   void perform(Refuse& action);
   void perform(const Warn& action) const;
 
+  void time_outcome(const Batch& batch, const Event& outcome);
+  void note_longest_wait(Deadline now);
+
   Call<void> run_batch(Batch batch);
   Call<void> wait_for_rows(WaitForRows wait);
   Batch batch_for_rows(TransactionId transaction);
@@ -73,6 +77,8 @@ class Driver {
   RequestId last_request_ = 0;
   std::map<TransactionId, std::shared_ptr<std::promise<Batch>>> with_rows_;  // those that await their batch
   Batching batching_;
+  TroubleTracker trouble_;
+  std::string holder_;  // of a row that a wait is waiting for, once that is known
   Signal stepped_;
   Alarm alarm_;
   Scope scope_;

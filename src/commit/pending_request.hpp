@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "commit/scheduler/protocol.hpp"
+#include "commit/stopwatch.hpp"
 
 namespace hotrow::commit {
 
@@ -30,6 +31,7 @@ class PendingRequest {
   void unclaim() { change(Phase::claimed, Phase::undecided); }
 
   Arrival arrival;
+  Stopwatch stopwatch;
 
  private:
   enum class Phase { undecided, claimed, withdrawn };

@@ -2,16 +2,33 @@
 #include "config/sections.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
 #include "config/rules.hpp"
 
 namespace hotrow::config {
+namespace {
+
+void require_bearer_token(const Setting& setting, std::string_view key) {
+  if (!std::ranges::all_of(key, [](char c) { return c > ' ' && c <= '~'; }))
+    setting.refuse("it cannot be sent as a bearer token", "use printable ASCII, without spaces or line ends");
+}
+
+}  // namespace
 
 void read(Section& section, ServerConfig::Tls& tls) {
   section.field("certificate", tls.certificate);
   section.field("key", tls.key);
+}
+
+void read(Section& section, ServerConfig::ApiKey& key) {
+  if (const auto entry = section.require("key")) key.key = entry->text();
+  if (const auto entry = section.require("role")) {
+    const std::string role = entry->one_of({"read", "write", "admin"});
+    key.role = role == "admin" ? Role::admin : role == "write" ? Role::write : Role::read;
+  }
 }
 
 void read(Section& section, ServerConfig& server) {
@@ -21,17 +38,25 @@ void read(Section& section, ServerConfig& server) {
     // An empty variable must not switch the key off unnoticed.
     if (server.api_key.empty()) entry->setting.refuse("it is empty", "give it a value, or remove it");
   }
+  section.field("keys", server.keys);
   section.field("deadline", server.deadline);
   section.field("idle_timeout", server.idle_timeout);
   section.field("transfer_timeout", server.transfer_timeout);
+  section.field("slow_request", server.slow_request);
   section.field("tls", server.tls);
 }
 
 void validate(const Setting& setting, const ServerConfig& server) {
-  if (!std::ranges::all_of(server.api_key, [](char c) { return c > ' ' && c <= '~'; })) {
-    (setting / "api_key")
-        .refuse("it cannot be sent as a bearer token", "use printable ASCII, without spaces or line ends");
+  require_bearer_token(setting / "api_key", server.api_key);
+  std::set<std::string_view> seen{server.api_key};
+  for (const auto& [name, entry] : server.keys) {
+    require_name(setting / "keys" / name, name);
+    const Setting key = setting / "keys" / name / "key";
+    require_set(key, entry.key, "a long random text");
+    require_bearer_token(key, entry.key);
+    if (!seen.insert(entry.key).second) key.refuse("another key has the same value", "give each key its own");
   }
+  require_positive(setting / "slow_request", server.slow_request);
   require_positive(setting / "deadline", server.deadline);
   require_positive(setting / "idle_timeout", server.idle_timeout);
   require_positive(setting / "transfer_timeout", server.transfer_timeout);

@@ -15,6 +15,7 @@ class Feature final : public SourceServices<CounterConfig, Binding, Service> {
   explicit Feature(const Config& config) : SourceServices(config, config.counters, "counters", "counter") {}
 
   sql::Schema schema() const override;
+  Stores needs() const override { return {.database = true, .redis = true}; }
   std::vector<sql::Writes> writes(const std::string& name) const override;
   void require_storable(const Context& context, sql::Connection& connection) const override;
   // Finishes the part of the migration that is in Redis.

@@ -7,12 +7,13 @@
 
 namespace hotrow::event {
 
-// Sources and types are our own words, which need no escaping.
+// Sources, types and a valid traceparent need no escaping.
 std::string to_cloud_event(const Event& event) {
+  const std::string trace = event.traceparent.empty() ? "" : R"("traceparent":")" + event.traceparent + "\",";
   return fmt::format(R"({{"specversion":"1.0","id":"{}","source":"{}","type":"{}","subject":{},"time":"{}",)"
-                     R"("datacontenttype":"application/json","data":{}}})",
+                     R"("datacontenttype":"application/json",{}"data":{}}})",
                      event.id, event.source, event.type, json::write(json::from(event.subject)),
-                     format_time(event.time), event.data);
+                     format_time(event.time), trace, event.data);
 }
 
 }  // namespace hotrow::event

@@ -22,6 +22,7 @@ struct NewEvent {
   std::string_view type;  // a constant, such as "reservation.held"
   std::string subject;
   std::string data;  // JSON text on one line
+  std::string traceparent;
 };
 
 // As a CloudEvent 1.0 in JSON.

@@ -5,7 +5,7 @@
 
 namespace hotrow::event {
 
-// The tables that sources share: hotrow_source, the outbox and the relay's cursors. Each source runs its own
+// The tables that sources share: hotrow_source, the outbox and the readers' cursors. Each source runs its own
 // Feed, so there is nothing to start.
 class Feature final : public hotrow::Feature {
  public:
@@ -13,7 +13,10 @@ class Feature final : public hotrow::Feature {
 
   sql::Schema schema() const override {
     return {.files = sql::migration_files(embedded::names, embedded::all),
-            .name_columns = {{.table = "event", .column = "source"}, {.table = "relay", .column = "source"}}};
+            .name_columns = {{.table = "event", .column = "source"},
+                             {.table = "relay", .column = "source"},
+                             {.table = "cursor", .column = "source"}},
+            .application_tables = {"cursor"}};
   }
 };
 

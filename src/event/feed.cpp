@@ -73,6 +73,7 @@ Call<Events> Feed::read(EventQuery query) {
 
 Call<Events> Feed::follow(EventQuery query, std::stop_token stop) {
   co_await context_.loop.enter();
+  if (retention_timer_.is_closing()) co_return Error(Code::unavailable, "hotrow is shutting down");
   scope_.begin();
   Result<Events> events = co_await read_or_wait(query, stop);
   scope_.end();
@@ -86,6 +87,7 @@ Call<Events> Feed::read_or_wait(EventQuery query, std::stop_token stop) {
     if (auto error = check_cursor(query.after, page.events, page.last_id)) co_return *error;
     if (!page.events.empty() || Clock::now() >= until) co_return std::move(page.events);
     (co_await wait(page.last_id, until, stop)).value();
+    if (retention_timer_.is_closing()) co_return Events();
   }
 }
 
@@ -153,9 +155,8 @@ void Feed::wake(const std::optional<Result<std::int64_t>>& polled) {
   for (Waiter& waiter : std::exchange(waiters_, {})) {
     if (waiter.stop.stop_requested()) {
       waiter.promise.settle(Error(Code::cancelled, "the wait for events was cancelled"));
-    } else if (retention_timer_.is_closing()) {
-      waiter.promise.settle(Error(Code::unavailable, "hotrow is shutting down"));
-    } else if (now >= waiter.until || (polled && (!*polled || **polled != waiter.after))) {
+    } else if (retention_timer_.is_closing() || now >= waiter.until ||
+               (polled && (!*polled || **polled != waiter.after))) {
       waiter.promise.settle(done);
     } else {
       waiters_.push_back(std::move(waiter));

@@ -31,7 +31,7 @@ class Feed {
   Call<Events> follow(EventQuery query, std::stop_token stop);
   // For each topic, the events that are not yet relayed.
   Call<std::vector<Backlog>> backlog();
-  // Ends every wait as `unavailable`, and ends once the reads under way have.
+  // Ends every wait with no events, so that a reload fails no reader, and ends once the reads under way have.
   Call<void> close();
 
  private:

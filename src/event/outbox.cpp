@@ -18,7 +18,10 @@ void Outbox::append(sql::Pipeline& pipeline, std::span<const NewEvent> events) {
     std::string lines;
     for (; !events.empty() && lines.size() < row_bytes; events = events.subspan(1), ++last_id) {
       const NewEvent& event = events.front();
-      json::append(lines.append(R"({"type":")").append(event.type).append(R"(","subject":)"),
+      lines += '{';
+      if (!event.traceparent.empty())
+        lines.append(R"("traceparent":")").append(event.traceparent).append("\",");
+      json::append(lines.append(R"("type":")").append(event.type).append(R"(","subject":)"),
                    json::from(event.subject));
       lines.append(R"(,"data":)").append(event.data).append("}\n");
     }

@@ -22,7 +22,9 @@ std::string_view cut(std::string_view& text, std::string_view mark) {
 
 // A line as Outbox writes it. The marks cannot occur inside a JSON string, so `data` need not be parsed.
 void read_line(std::string_view line, Event& event) {
-  cut(line, R"({"type":")");
+  std::string_view before = cut(line, R"("type":")");
+  cut(before, R"("traceparent":")");
+  event.traceparent = cut(before, "\"");
   event.type = cut(line, R"(","subject":)");
   event.subject = json::parse(cut(line, R"(,"data":)"), "a stored subject").value().as_string();
   event.data = line.substr(0, line.size() - 1);

@@ -22,6 +22,15 @@ struct BindContext {
   std::function<redis::Client*()> find_redis;
 };
 
+// Some of the two stores.
+struct Stores {
+  bool operator==(const Stores&) const = default;
+  bool any() const { return database || redis; }
+
+  bool database = false;
+  bool redis = false;
+};
+
 // One feature of one config. Making it does no I/O, and a step that it does not override does nothing.
 //
 // Client::open() takes all features through one step before the next, in the order below. A step runs on the
@@ -38,11 +47,16 @@ class Feature {
   // Its own tables. Every database gets them, whether or not the config uses the feature.
   virtual sql::Schema schema() const { return {}; }
 
-  // Refuses settings that cannot work, before the database and Redis are opened.
+  // While one of these is configured but down, the feature takes none of the steps below.
+  virtual Stores needs() const { return {.database = true}; }
+
+  // Refuses settings that cannot work, before anything is stored.
   virtual void validate() const {}
   // Validates its settings against the user's tables, and stores nothing. It is skipped without a database.
   // The result is what to store in hotrow_source, and is valid until start().
   virtual std::vector<sql::Declaration> bind(const BindContext& /*tables*/) { return {}; }
+  // Runs between the migration and the storing of the definitions, and may still refuse the config.
+  virtual void require_storable(const Context& /*context*/, sql::Connection& /*connection*/) const {}
   // Makes its services. hotrow's tables are up to date by now. `connection` is null without a database.
   virtual void start(const Context& /*context*/, sql::Connection* /*connection*/) {}
   // For what takes long, or needs every feature to have started.
@@ -55,6 +69,10 @@ class Feature {
   // and the second adds the reads that give its figures.
   virtual void activity(const ActivityQuery& /*query*/, Activity& /*activity*/) {}
   virtual void stats(const Context& /*context*/, StatsRequest& /*request*/) {}
+
+  // For testing, after the time has moved on. It ends once the work that was due at `now` is done, and is
+  // `unavailable` if that is not so by the deadline. It runs on any thread, between start() and close().
+  virtual Call<void> catch_up(Time /*now*/, Deadline /*deadline*/) { return done; }
 
   // Blocks until its work has ended. It also runs if start() has failed or never ran. The services must stay
   // until the feature is destroyed, since handles point to them.

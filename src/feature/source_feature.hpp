@@ -39,10 +39,8 @@ class SourceFeature : public Feature {
   // and its writes are `unavailable`. It runs on an SQL thread, and throws sql::Failure.
   virtual Result<void> rebind(const BindContext& tables, const std::string& name) = 0;
 
-  // Runs at start, between the migration and the storing of the definitions, and may still refuse the config.
-  virtual void require_storable(const Context& /*context*/, sql::Connection& /*connection*/) const {}
-  // Refuses `setting` if retiring the source would lose something. It runs in the transaction that has locked
-  // the source's row. The config need not have the name.
+  // Refuses `setting` if retiring the source would lose something. The caller has kept its writes out. The
+  // config need not have the name.
   virtual void require_retirable(sql::Connection& /*connection*/, const Setting& /*setting*/,
                                  const std::string& /*name*/) const {}
 
@@ -115,8 +113,7 @@ class SourceServices : public SourceFeature {
 
   void activity(const ActivityQuery& query, Activity& activity) override {
     for (const auto& [name, service] : services_) {
-      Activity::Source& source = activity.sources[source_name(name)];
-      source.batches = to_batches(service->batching());
+      Activity::Source& source = activity.sources[source_name(name)] = to_source(service->batching());
       source.hot_keys = take_hot_keys(query, service->hot_keys);
     }
   }

@@ -20,10 +20,11 @@ inline Distribution to_distribution(const Histogram& histogram) {
           .sum = histogram.sum()};
 }
 
-inline Activity::Batches to_batches(const Batching& batching) {
-  return {.sizes = to_distribution(batching.sizes),
-          .seconds = to_distribution(batching.seconds),
-          .queued = batching.queued};
+inline Activity::Source to_source(const Batching& batching) {
+  return {.batches = {{.sizes = to_distribution(batching.sizes),
+                       .seconds = to_distribution(batching.seconds),
+                       .queued = batching.queued}},
+          .trouble = batching.trouble};
 }
 
 // Empty unless the query asks for them.

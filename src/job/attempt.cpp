@@ -21,7 +21,11 @@ std::string fit_for_history(const std::string& error) {
 }  // namespace
 
 Attempt::Attempt(SchedulerContext& context, const Binding& job, const Changed& claimed)
-    : context_(context), job_(job), plan_(job.plan), run_(*claimed.state.run) {
+    : context_(context),
+      job_(job),
+      plan_(job.plan),
+      run_(*claimed.state.run),
+      traceparent_(run_.manual ? claimed.state.traceparent : "") {
   extend(claimed.database_time);
 }
 
@@ -38,8 +42,8 @@ Call<Changed> Attempt::perform() {
 
 Call<Changed> Attempt::handle() {
   crash_point("job.before_handler");
-  const JobContext job_context{plan_.name,           run_.tick,        run_.attempt, run_.token,
-                               plan_.config.payload, stop_.get_token()};
+  const JobContext job_context{plan_.name,           run_.tick,         run_.attempt, run_.token,
+                               plan_.config.payload, stop_.get_token(), traceparent_};
   // The lease may have gone already, while the claim was on its way or the process was paused.
   Result<void> result = Error(Code::unavailable, {});
   if (!interruption_) result = co_await context_.handlers.run(job_, job_context);

@@ -47,6 +47,7 @@ class Attempt {
   const Binding& job_;
   const Plan& plan_;
   const JobRun run_;
+  const std::string traceparent_;
   Deadline safe_until_;
   std::optional<Outcome> interruption_;
   std::stop_source stop_;

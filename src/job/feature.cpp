@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/time.hpp"
 #include "job/embedded.hpp"
 
 namespace hotrow::job {
@@ -53,7 +54,7 @@ void Feature::start(const Context& context, sql::Connection* connection) {
 }
 
 void Feature::check(Findings& findings) const {
-  const Time now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+  const Time now = wall_time();
   for (const auto& entry : config().jobs) {
     findings.expect("jobs." + entry.first,
                     [&] { return Binding(config(), entry.first).describe_next_ticks(now); });
@@ -66,6 +67,11 @@ void Feature::stats(const Context& /*context*/, StatsRequest& request) {
     request.stats.jobs = std::move(jobs);
   };
   request.database_reads.push_back(StatsRequest::read([this] { return statuses(); }, keep));
+}
+
+Call<void> Feature::catch_up(Time now, Deadline deadline) {
+  if (!scheduler_) return done;
+  return scheduler_->catch_up(now, deadline);
 }
 
 void Feature::close() {

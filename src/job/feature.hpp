@@ -23,6 +23,7 @@ class Feature final : public hotrow::Feature {
   void start(const Context& context, sql::Connection* connection) override;
   void check(Findings& findings) const override;
   void stats(const Context& context, StatsRequest& request) override;
+  Call<void> catch_up(Time now, Deadline deadline) override;
   void close() override;
 
  private:

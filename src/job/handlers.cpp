@@ -1,7 +1,6 @@
 #include "job/handlers.hpp"
 
 #include <functional>
-#include <thread>
 
 #include <fmt/core.h>
 
@@ -22,31 +21,26 @@ Result<void> result_of(const std::function<void()>& work) try {
   return Error(Code::rejected, "the handler threw something that is not a std::exception");
 }
 
-// Runs `work` on a thread of its own, and settles on the loop. What it throws becomes the Error.
-Call<void> in_thread(Loop& loop, std::function<void()> work) {
-  const Promise<void> ended;
-  const std::jthread thread([&] {
-    working_for = &loop;
-    loop.post([ended, result = result_of(work)] { ended.settle(result); });
-  });
-  co_return co_await ended.call();
-}
-
 }  // namespace
 
 Call<void> Handlers::run(const Binding& job, const JobContext& job_context) {
   loop_.assert_current();
   if (job.endpoint) return post(*job.endpoint, job_context);
   if (!job.plan.config.sql.empty()) return statements_.run(job.plan, job_context);
-  return in_thread(loop_, [&job, job_context] {
-    job.handler(job_context);
-    if (job_context.stop.stop_requested()) throw Exception(Code::cancelled, "it was told to stop");
+  return run_in_thread(loop_, [this, &job, job_context] {
+    working_for = &loop_;
+    return result_of([&] {
+      job.handler(job_context);
+      if (job_context.stop.stop_requested()) throw Exception(Code::cancelled, "it was told to stop");
+    });
   });
 }
 
 // The answer's body stays out of the error, since it may repeat a secret header.
 Call<void> Handlers::post(const net::Endpoint& endpoint, JobContext job_context) {
   net::HttpRequest request{.endpoint = endpoint, .body = json::write(to_json(job_context))};
+  if (!job_context.traceparent.empty())
+    request.endpoint.headers.insert(request.endpoint.headers.end(), {"traceparent", job_context.traceparent});
   auto sending = http_.send(std::move(request), Clock::now() + limits::duration);  // `stop` ends it
   const std::stop_callback hang_up(job_context.stop, sending.canceller());
   const net::HttpResponse response = (co_await std::move(sending)).value();

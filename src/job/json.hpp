@@ -30,6 +30,7 @@ inline json::Value to_json(const JobStatus& status) {
   return json::Object{{"name", json::from(status.name)},
                       {"paused", status.paused},
                       {"next_tick", json::from(status.next_tick)},
+                      {"next_retry", json::from(status.next_retry)},
                       {"running", status.running ? to_json(*status.running) : json::Value()},
                       {"last_run", status.last_run ? to_json(*status.last_run) : json::Value()}};
 }

@@ -113,6 +113,7 @@ JobStatus status_of(const Plan& plan, const State& state) {
   return {.name = plan.name,
           .paused = state.paused,
           .next_tick = state.paused ? std::nullopt : std::optional(plan.schedule.next(state.since)),
+          .next_retry = retry_time(plan.config, state),
           .running = is_running ? state.run : std::nullopt,
           .last_run = is_running ? state.previous : state.run};
 }

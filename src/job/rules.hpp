@@ -24,8 +24,9 @@ struct State {
 
   Time since;  // ticks up to here are done with
   bool paused = false;
-  bool requested = false;  // a run has been asked for, and has not started
-  Time leased_until;       // by `run`, while it is running
+  bool requested = false;   // a run has been asked for, and has not started
+  std::string traceparent;  // of the latest call that asked for one
+  Time leased_until;        // by `run`, while it is running
   std::optional<JobRun> run;
   std::optional<JobRun> previous;
 };

@@ -1,6 +1,7 @@
 #include "job/runner.hpp"
 
 #include "base/text.hpp"
+#include "hotrow/trace.hpp"
 #include "job/attempt.hpp"
 
 namespace hotrow::job {
@@ -21,7 +22,9 @@ Call<JobStatus> Runner::status() {
 
 Call<JobStatus> Runner::command(Command command, std::optional<std::string> id) {
   if (const auto error = id ? check_id("id", *id) : std::nullopt) co_return *error;
-  const auto rule = [command](State& state, Time now) {
+  const std::string traceparent = Trace::current() ? Trace::current()->traceparent() : "";
+  const auto rule = [command, traceparent](State& state, Time now) {
+    if (command == Command::run) state.traceparent = traceparent;
     apply_command(state, now, command);
     return true;
   };

@@ -1,5 +1,6 @@
 #include "job/scheduler.hpp"
 
+#include <algorithm>
 #include <array>
 #include <tuple>
 
@@ -46,6 +47,23 @@ Call<std::vector<JobStatus>> Scheduler::statuses() {
   std::vector<const Plan*> plans;
   for (const auto& [name, runner] : runners_) plans.push_back(&runner->plan());
   return context_.store.statuses(std::move(plans));
+}
+
+Call<void> Scheduler::catch_up(Time now, Deadline deadline) {
+  co_await context_.loop.enter();
+  const auto is_behind = [now](const JobStatus& job) {
+    return (job.running && job.running->tick <= now) ||
+           job.next_retry.value_or(job.next_tick.value_or(Time::max())) <= now;
+  };
+  while (true) {
+    const std::vector<JobStatus> all = (co_await statuses()).value();
+    const auto behind = std::ranges::find_if(all, is_behind);
+    if (behind == all.end()) co_return done;
+    if (Clock::now() >= deadline)
+      co_return Error(Code::unavailable, "the job " + behind->name + " has not ended");
+    for (const auto& [name, runner] : runners_) runner->wake();
+    std::ignore = co_await context_.loop.sleep(Duration(5));
+  }
 }
 
 Call<void> Scheduler::close() {

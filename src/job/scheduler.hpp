@@ -22,6 +22,8 @@ class Scheduler {
   // All from any thread.
   const Runners& runners() const { return runners_; }
   Call<std::vector<JobStatus>> statuses();
+  // As Feature::catch_up().
+  Call<void> catch_up(Time now, Deadline deadline);
   // Starts no more runs, and ends once those under way have. Their leases are renewed until then.
   Call<void> close();
 

@@ -45,10 +45,11 @@ std::optional<JobRun> run_in(sql::Row row) {
 }
 
 Stored job_in(sql::Row row) {
-  const sql::Row runs = row.from(5);
+  const sql::Row runs = row.from(6);
   return {.state = {.since = from_ms(row.integer(0)),
                     .paused = row.truth(1),
                     .requested = row.truth(2),
+                    .traceparent = row.text(5),
                     .leased_until = from_ms(row.integer(3)),
                     .run = run_in(runs),
                     .previous = run_in(runs.from(run_column_count))},
@@ -95,15 +96,15 @@ void select_now(sql::Pipeline& pipeline, const sql::Dialect& dialect, Time& now)
 
 void select_jobs(sql::Pipeline& pipeline, const sql::Dialect& dialect, std::span<const std::string> names,
                  std::map<std::string, Stored>& jobs) {
-  pipeline.add(
-      fmt::format("SELECT j.job, j.since_ms, j.paused, j.run_requested, j.lease_ms, j.due_ms, {0}, {1} "
-                  "FROM {2} j "
-                  "LEFT JOIN {3} r ON r.job = j.job AND r.token = j.token "
-                  "LEFT JOIN {3} p ON p.job = j.job AND p.token = j.token - 1 "
-                  "WHERE j.job IN ({4})",
-                  run_columns("r"), run_columns("p"), dialect.own("job"), dialect.own("job_run"),
-                  dialect.texts(names)),
-      [&jobs](sql::Row row) { jobs[row.text(0)] = job_in(row.from(1)); });
+  pipeline.add(fmt::format("SELECT j.job, j.since_ms, j.paused, j.run_requested, j.lease_ms, j.due_ms, "
+                           "j.traceparent, {0}, {1} "
+                           "FROM {2} j "
+                           "LEFT JOIN {3} r ON r.job = j.job AND r.token = j.token "
+                           "LEFT JOIN {3} p ON p.job = j.job AND p.token = j.token - 1 "
+                           "WHERE j.job IN ({4})",
+                           run_columns("r"), run_columns("p"), dialect.own("job"), dialect.own("job_run"),
+                           dialect.texts(names)),
+               [&jobs](sql::Row row) { jobs[row.text(0)] = job_in(row.from(1)); });
 }
 
 std::map<std::string, Duration> read_due(sql::Connection& connection, Duration horizon) {
@@ -125,8 +126,10 @@ std::vector<JobRun> read_runs(sql::Connection& connection, const Plan& plan) {
 
 Writes::Writes(const sql::Dialect& dialect)
     : dialect_(dialect),
-      jobs_(dialect.own("job") + " (job, schedule, since_ms, due_ms, token, lease_ms, paused, run_requested)",
-            dialect.on_conflict("job", "since_ms, due_ms, token, lease_ms, paused, run_requested")),
+      jobs_(dialect.own("job") +
+                " (job, schedule, since_ms, due_ms, token, lease_ms, paused, run_requested, traceparent)",
+            dialect.on_conflict("job",
+                                "since_ms, due_ms, token, lease_ms, paused, run_requested, traceparent")),
       runs_(dialect.own("job_run") +
                 " (job, token, tick_ms, attempt, by_request, state, instance, started_ms, "
                 "finished_ms, error)",
@@ -137,9 +140,9 @@ void Writes::add(const Plan& plan, const Stored& before, const State& after) {
   if (after == before.state && next == before.due) return;
   const std::string job = dialect_.text(plan.name);
   const std::int64_t token = after.run ? after.run->token : 0;
-  jobs_.row(fmt::format("{}, {}, {}, {}, {}, {}, {:d}, {:d}", job, dialect_.text(plan.schedule.text()),
+  jobs_.row(fmt::format("{}, {}, {}, {}, {}, {}, {:d}, {:d}, {}", job, dialect_.text(plan.schedule.text()),
                         to_ms(after.since), time_literal(next), token, to_ms(after.leased_until),
-                        after.paused, after.requested));
+                        after.paused, after.requested, dialect_.text(after.traceparent)));
   if (after.run == before.state.run) return;
   add_run(job, *after.run);
   if (after.previous == before.state.previous) return;

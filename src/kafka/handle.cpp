@@ -140,6 +140,12 @@ Received to_received(std::string_view topic, const rd_kafka_message_t& record) {
                    .time_ms = rd_kafka_message_timestamp(&record, nullptr),
                    .key = {static_cast<const char*>(record.key), record.key_len}};
   if (record.payload) message.value.emplace(static_cast<const char*>(record.payload), record.len);
+  rd_kafka_headers_t* headers = nullptr;
+  const void* trace = nullptr;
+  std::size_t size = 0;
+  if (!rd_kafka_message_headers(&record, &headers) &&
+      !rd_kafka_header_get_last(headers, "traceparent", &trace, &size) && trace)
+    message.traceparent = {static_cast<const char*>(trace), size};
   return message;
 }
 

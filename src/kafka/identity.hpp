@@ -22,6 +22,7 @@ struct Received {
   std::int64_t time_ms = 0;  // Kafka's timestamp
   std::string_view key;
   std::optional<std::string_view> value;  // none for a null message
+  std::string_view traceparent;           // its header, or empty
 };
 
 // A partition's oldest message.

@@ -146,6 +146,7 @@ Result<json::Value> unwrap(const IntakeConfig& intake, std::string_view message)
 Inbound::Inbound(const std::string& pool, const IntakeConfig& intake, const stock::FindPool& find_pool,
                  const Received& message)
     : position_(message.position), order_{.pool = pool, .id = position_id(position_)} {
+  if (!message.traceparent.empty()) order_.trace = std::make_shared<Trace>(message.traceparent);
   try {
     read(intake, find_pool, message.value);
   } catch (const Exception& unreadable) {
@@ -227,7 +228,8 @@ void Inbound::refuse(Error reason) {
               .pool = order_.pool,
               .id = order_.id,
               .data = order_.data,
-              .refusal = describe_refusal()};
+              .refusal = describe_refusal(),
+              .trace = order_.trace};
 }
 
 // The id belongs to another order. This one's refusal is filed under an id that every copy of it comes to.
@@ -236,7 +238,8 @@ void Inbound::refuse_under_another_id() {
   refusal_ = {.kind = stock::Request::Kind::refuse,
               .pool = order_.pool,
               .id = "reused:" + digest_of(refusal_->id + '\n' + order_.data.value_or("")),
-              .refusal = describe_refusal()};
+              .refusal = describe_refusal(),
+              .trace = order_.trace};
 }
 
 std::string Inbound::describe_refusal() const {

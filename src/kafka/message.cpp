@@ -13,6 +13,7 @@ Message envelope(const PublishConfig& target, const Event& event, std::string va
   Message message{.key = event.subject, .value = std::move(value)};
   message.headers = {
       {"hotrow-source", event.source}, {"hotrow-id", std::to_string(event.id)}, {"hotrow-type", event.type}};
+  if (!event.traceparent.empty()) message.headers.emplace_back("traceparent", event.traceparent);
   message.headers.insert(message.headers.end(), target.headers.begin(), target.headers.end());
   return message;
 }

@@ -16,6 +16,7 @@ class Feature final : public hotrow::Feature {
   Service* service() const { return service_.get(); }
 
   sql::Schema schema() const override;
+  Stores needs() const override { return {.redis = true}; }
   void start(const Context& context, sql::Connection* connection) override;
   void activity(const ActivityQuery& query, Activity& activity) override;
   void stats(const Context& context, StatsRequest& request) override;

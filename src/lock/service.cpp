@@ -44,7 +44,7 @@ Service::Service(Context context, const Config& config)
       needs_replicas_(config.redis->replicas > 0),
       transactions_(context.loop),
       scope_(context.loop),
-      store_(context, scope_, {.prefix = config.redis->prefix, .redisson = config.locks.redisson}),
+      store_(context, scope_, {.prefix = context.redis->prefix(), .redisson = config.locks.redisson}),
       timer_queue_(context.loop),
       acquirer_(context, scope_, store_, timer_queue_),
       watchdog_(context, scope_, store_, timer_queue_) {}

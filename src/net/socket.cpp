@@ -153,8 +153,10 @@ Call<void> Socket::connect(Address address) {
   (co_await connected.call()).value();
   fcntl(impl_->plain.native_handle(), F_SETFD, FD_CLOEXEC);
   if (!address.is_unix()) tune_tcp(impl_->plain.native_handle());
-  if (impl_->secure) co_return co_await impl_->shake_hands(address.host);
-  co_return done;
+  if (!impl_->secure) co_return done;
+  const Result<void> shaken = co_await impl_->shake_hands(address.host);
+  if (shaken || impl_->closed) co_return shaken;
+  co_return Error(shaken.error().code, shaken.error().detail, Error::Cause::bad_settings);
 }
 
 Call<std::size_t> Socket::read_some(std::span<char> buffer) {

@@ -129,6 +129,29 @@ class Client::Impl {
     co_return Error(Code::unavailable, "the embedded Redis ended as it started");
   }
 
+  // A command for each key, since one command cannot name keys of several slots.
+  Call<void> delete_own_keys(Deadline deadline) {
+    co_await scope.loop().enter();
+    std::string pattern;
+    for (const char c : prefix) (pattern += '\\') += c;
+    pattern += '*';
+    for (const Address& address : topology.primaries()) {
+      const auto link = (co_await topology.link(address, deadline)).value();
+      for (std::string cursor; cursor != "0";) {
+        Command scan("SCAN");
+        scan.arg(cursor.empty() ? "0" : cursor).arg("MATCH").arg(pattern).arg("COUNT").arg(1000);
+        const Reply page = (co_await link->ask(scan, deadline)).value();
+        if (page.is_error()) co_return Error(Code::rejected, page.text);
+        std::vector<Call<Reply>> deleting;
+        for (const Reply& key : page[1].elements)
+          deleting.push_back(dispatcher.send(Command("DEL").key(key.text), std::nullopt, deadline));
+        for (Call<Reply>& call : deleting) (co_await std::move(call)).value();
+        cursor = page[0].text;
+      }
+    }
+    co_return done;
+  }
+
   Call<void> subscribe(std::shared_ptr<Subscriber> subscriber) {
     co_await scope.loop().enter();
     scope.spawn(keep_subscribed(scope, topology, std::move(subscriber)));
@@ -186,6 +209,8 @@ Subscription Client::subscribe(Channels channels, Listener listener) {
   detach(impl_->subscribe(subscriber));
   return Subscription(subscriber->ending);
 }
+
+Call<void> Client::delete_own_keys(Deadline deadline) { return impl_->delete_own_keys(deadline); }
 
 const std::string& Client::prefix() const { return impl_->prefix; }
 

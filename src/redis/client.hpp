@@ -40,6 +40,9 @@ class Client {
   // From any thread. It does not call `listener` itself.
   Subscription subscribe(Channels channels, Listener listener);
 
+  // Deletes every key under the prefix, on every primary. From any thread.
+  Call<void> delete_own_keys(Deadline deadline);
+
   // The setting redis.prefix, which callers put before their keys. Any thread may call these two.
   const std::string& prefix() const;
   bool is_cluster() const;

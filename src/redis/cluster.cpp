@@ -45,7 +45,7 @@ class ClusterDiscovery : public Discovery {
   }
 
   Call<Layout> discover(Duration timeout) override {
-    std::string problem;
+    Error problem;
     for (std::size_t tried = 0; tried < nodes_.size(); ++tried) {
       const Address address = nodes_.front()->address();
       const Result<Reply> slots = co_await ask(nodes_.front(), Clock::now() + timeout);
@@ -53,10 +53,10 @@ class ClusterDiscovery : public Discovery {
         set_members(read_cluster_members(*slots, address));
         co_return read_cluster_layout(*slots, address);
       }
-      problem = slots.error().detail;
+      problem = slots.error();
       std::ranges::rotate(nodes_, nodes_.begin() + 1);
     }
-    co_return Error(Code::unavailable, problem);
+    co_return Error(Code::unavailable, problem.detail, problem.cause);
   }
 
  private:

@@ -29,6 +29,13 @@ std::string login_problem(const std::string& error) {
   return "it refused the user or the password";
 }
 
+// A server that is loading or full has nothing against our settings.
+Error refused(const std::string& problem) {
+  const bool is_passing =
+      classify_error(problem) == Refusal::transient || problem.starts_with("ERR max number");
+  return {Code::unavailable, problem, is_passing ? Error::Cause::other : Error::Cause::bad_settings};
+}
+
 // A server too old for HELLO is taken on trust.
 std::optional<std::string> hello_problem(const Reply& hello, const Access& access) {
   if (hello.text.starts_with("NOAUTH")) return "it needs a password";
@@ -68,7 +75,11 @@ Call<void> Connection::open() {
     result = co_await greet();
   }
   if (!result) close(result.error().detail);
-  if (!is_open()) co_return failure(Code::unavailable);
+  if (!is_open()) {
+    Error error = failure(Code::unavailable);
+    if (!result) error.cause = result.error().cause;
+    co_return error;
+  }
   close_at_ = Deadline::max();
   co_return done;
 }
@@ -77,13 +88,13 @@ Call<void> Connection::greet() {
   const Login& login = access_.login;
   if (!login.user.empty() || !login.password.empty()) {
     const Reply auth = (co_await send(auth_command(login), close_at_)).value();
-    if (auth.is_error()) co_return Error(Code::unavailable, login_problem(auth.text));
+    if (auth.is_error()) co_return refused(login_problem(auth.text));
   }
   const Reply hello = (co_await send(Command("HELLO").arg(2), close_at_)).value();
-  if (const auto problem = hello_problem(hello, access_)) co_return Error(Code::unavailable, *problem);
+  if (const auto problem = hello_problem(hello, access_)) co_return refused(*problem);
   if (login.database != 0) {
     const Reply select = (co_await send(Command("SELECT").arg(login.database), close_at_)).value();
-    if (select.is_error()) co_return Error(Code::unavailable, select.text);
+    if (select.is_error()) co_return refused(select.text);
   }
   co_return done;
 }

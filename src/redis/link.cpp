@@ -29,7 +29,7 @@ Call<void> Link::open() {
   if (result) result = co_await identify();
   if (result) co_return done;
   retire("connecting failed");
-  co_return Error(Code::unavailable, result.error().detail);
+  co_return Error(Code::unavailable, result.error().detail, result.error().cause);
 }
 
 // Without INFO a restart looks like any broken connection, so each link counts as a new incarnation.

@@ -32,7 +32,7 @@ class SentinelDiscovery : public Discovery {
       if (reply) ++answered;
       if (!newest || (reply && reply->epoch > newest->epoch)) newest = std::move(reply);
     }
-    if (!newest) co_return Error(Code::unavailable, newest.error().detail);
+    if (!newest) co_return Error(Code::unavailable, newest.error().detail, newest.error().cause);
     // Only a majority can take the epoch back, as when the sentinels have been set up anew.
     if (newest->epoch >= current_.epoch || 2 * answered > sentinels_.size()) current_ = *std::move(newest);
     Layout layout(1);
@@ -55,8 +55,10 @@ class SentinelDiscovery : public Discovery {
     const auto port =
         address.elements.size() == 2 ? parse_integer<std::uint16_t>(address[1].text) : std::nullopt;
     if (!port) {
-      co_return Error(Code::unavailable, fmt::format("the sentinel at {} names no primary \"{}\": {}",
-                                                     to_string(sentinel.address()), name_, state.text));
+      co_return Error(Code::unavailable,
+                      fmt::format("the sentinel at {} names no primary \"{}\": {}",
+                                  to_string(sentinel.address()), name_, state.text),
+                      Error::Cause::bad_settings);
     }
     SentinelReply reply;
     reply.epoch = parse_integer<std::int64_t>(state.field("config-epoch")).value_or(0);

@@ -156,6 +156,10 @@ void refuse_url(const std::string& problem, std::string fix) {
   Setting("redis.url").refuse(problem, std::move(fix));
 }
 
-void refuse_unreachable(const Error& cause) { refuse_url(cause.detail, "start Redis, or correct the URL"); }
+void refuse_unreachable(const Error& cause) {
+  constexpr auto fix = "start Redis, or correct the URL";
+  if (cause.cause == Error::Cause::bad_settings) refuse_url(cause.detail, fix);
+  throw StoreDown("redis.url", cause.detail, fix);
+}
 
 }  // namespace hotrow::redis

@@ -1,13 +1,37 @@
 #include "sql/database.hpp"
 
+#include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "base/assert.hpp"
+#include "hotrow/trace.hpp"
 #include "sql/driver/driver.hpp"
 #include "sql/executor.hpp"
 #include "sql/zone.hpp"
 
 namespace hotrow::sql {
+namespace {
+
+// Makes a task add its time to the trace as it ends: queued until it has a connection, then in the database.
+void add_timing(std::shared_ptr<Trace> trace, std::function<void(Connection&)>& work,
+                std::function<void(std::optional<Error>)>& on_end) {
+  const auto started = std::make_shared<std::atomic<Deadline>>(Deadline::max());
+  work = [started, inner = std::move(work)](Connection& connection) {
+    *started = Clock::now();
+    inner(connection);
+  };
+  on_end = [trace = std::move(trace), started, submitted = Clock::now(),
+            inner = std::move(on_end)](std::optional<Error> error) {
+    const Deadline now = Clock::now();
+    const Deadline start = std::min(started->load(), now);
+    trace->queued += start - submitted;
+    trace->database += now - start;
+    inner(std::move(error));
+  };
+}
+
+}  // namespace
 
 struct Database::Impl {
   Impl(Loop& loop, const DatabaseConfig& config, Address target, std::unique_ptr<Connection> first)
@@ -22,9 +46,11 @@ struct Database::Impl {
   Executor executor;
 };
 
-Database::Database(Loop& loop, const DatabaseConfig& config, const std::filesystem::path& folder) {
+Database::Database(Loop& loop, const DatabaseConfig& config, const std::filesystem::path& folder,
+                   bool has_test_clock) {
   HOTROW_ASSERT(config.max_connections >= DatabaseConfig::fewest_connections);
-  const Address address = address_of(config, folder);
+  Address address = address_of(config, folder);
+  address.has_test_clock = has_test_clock;
   impl_ = std::make_unique<Impl>(loop, config, address, reach(address));
 }
 
@@ -32,6 +58,7 @@ Database::~Database() = default;
 
 void Database::submit(Deadline deadline, const Workload& workload, std::function<void(Connection&)> work,
                       std::function<void(std::optional<Error>)> on_end) {
+  if (Trace::current()) add_timing(Trace::current(), work, on_end);
   impl_->executor.submit(deadline, workload, std::move(work), std::move(on_end));
 }
 

@@ -20,8 +20,10 @@ namespace hotrow::sql {
 // connections of a ConnectionPool, in the order that Admission decides. Any thread may call it.
 class Database {
  public:
-  // Blocks until the database answers. A relative path starts at `folder`. Throws BadSetting and Failure.
-  Database(Loop& loop, const DatabaseConfig& config, const std::filesystem::path& folder);
+  // Blocks until the database answers. A relative path starts at `folder`. With `has_test_clock`, the
+  // dialect's time can be moved on. Throws BadSetting and Failure.
+  Database(Loop& loop, const DatabaseConfig& config, const std::filesystem::path& folder,
+           bool has_test_clock = false);
   ~Database();
 
   // Runs `work(Connection&)`, which returns a Result, on one of the threads, and settles on the loop.

@@ -42,7 +42,12 @@ std::string Dialect::texts(std::span<const std::string> values) const {
   return list;
 }
 
-std::string_view Dialect::now_ms() const {
+std::string Dialect::now_ms() const {
+  if (!has_test_clock_) return std::string(server_ms());
+  return fmt::format("({} + (SELECT COALESCE(MAX(offset_ms), 0) FROM {}))", server_ms(), own("mode"));
+}
+
+std::string_view Dialect::server_ms() const {
   switch (engine_) {
     case Engine::sqlite: return "CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER)";
     case Engine::mysql: return "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)";

@@ -24,8 +24,11 @@ enum class Lock {
 class Dialect {
  public:
   explicit Dialect(Engine engine, std::string table_prefix = default_table_prefix,
-                   std::string own_schema = {})
-      : engine_(engine), table_prefix_(std::move(table_prefix)), own_schema_(std::move(own_schema)) {}
+                   std::string own_schema = {}, bool has_test_clock = false)
+      : engine_(engine),
+        table_prefix_(std::move(table_prefix)),
+        own_schema_(std::move(own_schema)),
+        has_test_clock_(has_test_clock) {}
 
   Engine engine() const { return engine_; }
   const std::string& table_prefix() const { return table_prefix_; }
@@ -42,7 +45,9 @@ class Dialect {
   std::string texts(std::span<const std::string> values) const;
 
   // The database's clock, in milliseconds since the Unix epoch.
-  std::string_view now_ms() const;
+  std::string_view server_ms() const;
+  // hotrow's time. It is the database's, unless a test has moved it on.
+  std::string now_ms() const;
   // What ends a SELECT that locks its rows. SQLite has one writer, who locks them all.
   std::string lock(Lock how) const;
   // What ends an INSERT so that a row whose `key` exists has these columns overwritten instead; with no
@@ -53,6 +58,7 @@ class Dialect {
   Engine engine_;
   std::string table_prefix_;
   std::string own_schema_;
+  bool has_test_clock_;
 };
 
 }  // namespace hotrow::sql

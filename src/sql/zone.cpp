@@ -32,7 +32,7 @@ ServerZone ServerZone::read(Connection& connection) {
                      : engine == Engine::mysql ? "IF(@@time_zone = 'SYSTEM', @@system_time_zone, @@time_zone)"
                                                : "current_setting('TimeZone')";
   ServerZone zone;
-  connection.run(fmt::format("SELECT {}, {}", name, connection.dialect().now_ms()), [&](Row row) {
+  connection.run(fmt::format("SELECT {}, {}", name, connection.dialect().server_ms()), [&](Row row) {
     zone.name = row.text(0);
     zone.now = from_ms(row.integer(1));
   });

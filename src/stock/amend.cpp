@@ -137,7 +137,7 @@ Decision apply_change(BatchState& batch, const Request& request, BatchState::Slo
   after.parts = before.parts;
   slot.entry = std::move(after);
   batch.apply(slot, moves);
-  for (auto& [pool, event] : events) batch.pool(pool).events.push_back(std::move(event));
+  for (auto& [pool, event] : events) batch.add_event(pool, std::move(event));
   batch.touch(slot);
   if (whole_lines(slot.entry, {}).empty()) conclude(batch, slot, Entry::State::released);
   return answer_to(request, slot.entry);

@@ -60,6 +60,7 @@ std::optional<commit::Verdict<Answer>> Batch::prepare(const Request& request) {
     return commit::Postponed();
   if (!refresh_if_stale(request, slot)) return commit::Postponed();
   decided_.push_back(&request);
+  state_.trace = request.trace.get();
   return std::nullopt;
 }
 

@@ -180,7 +180,7 @@ BatchState Batch::peek(std::span<const Request* const> requests) && {
   auto& [name, pool] = *batches_.begin();
   Needs needs = needs_of(requests);
   sql::Pipeline pipeline;
-  pipeline.add("SELECT " + std::string(connection_.dialect().now_ms()),
+  pipeline.add("SELECT " + connection_.dialect().now_ms(),
                [this](sql::Row row) { state_.now = from_ms(row.integer(0)); });
   pool.select_rows(pipeline, needs[name], sql::Lock::none);
   if (state_.pool(name).has_user_limit() || state_.pool(name).has_available)

@@ -69,6 +69,11 @@ std::vector<Move> BatchState::deadline_moves(const Entry& entry, std::span<const
   return moves;
 }
 
+void BatchState::add_event(std::string_view pool_name, event::NewEvent event) {
+  if (trace) event.traceparent = trace->traceparent();
+  pool(pool_name).events.push_back(std::move(event));
+}
+
 void BatchState::touch(Slot& slot) {
   HOTROW_ASSERT(slot.is_locked);
   slot.changed = true;

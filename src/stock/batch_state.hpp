@@ -45,11 +45,14 @@ struct BatchState {
   void apply(Slot& slot, std::span<const Move> moves);
   // The moves that tell each `write` of a new deadline, for the lines that `others` leave out.
   std::vector<Move> deadline_moves(const Entry& entry, std::span<const Move> others = {});
+  // Adds an event of the request that is being decided.
+  void add_event(std::string_view pool_name, event::NewEvent event);
   // Has the entry saved, as last changed now. Call it after adding the change's events.
   void touch(Slot& slot);
 
   Time now;
-  std::int64_t move_count = 0;  // how often units have moved
+  const Trace* trace = nullptr;  // of the request that is being decided
+  std::int64_t move_count = 0;   // how often units have moved
   std::map<std::string, PoolState, std::less<>> pools;
   std::unordered_multimap<std::string, Slot> slots;  // by id
 };

@@ -58,6 +58,7 @@ Result<Request> Endpoint::validate(Request request, std::vector<Line> items) con
                    fmt::format("items[{}].pool must be {}, which was called", i, pool_));
   }
   request.pool = pool_;
+  request.trace = Trace::current();
   return pools_.validate(std::move(request), std::move(items));
 }
 

@@ -53,6 +53,18 @@ Call<void> Expiry::finish_due_holds() {
   co_return done;
 }
 
+Call<void> Expiry::catch_up(Deadline deadline) {
+  co_await context_.loop.enter();
+  while (Clock::now() < deadline) {
+    const DueHolds::Position first;
+    const DueHolds due = (co_await read_next(first)).value();
+    if (due.ids.empty()) co_return done;
+    for (const std::string& id : due.ids) finish(id);
+    std::ignore = co_await context_.loop.sleep(Duration(5));
+  }
+  co_return Error(Code::unavailable, source_ + " still has holds that are due");
+}
+
 // Each stuck hold costs its batch a search, so they come back one at a time, and faster while none fails.
 void Expiry::release_stuck_holds() {
   std::size_t released = 0;

@@ -24,6 +24,8 @@ class Expiry {
   // `changes` must be closed after it, and destroyed only when both have closed.
   Expiry(Context context, const Binding& binding, Changes& changes);
 
+  // From any thread. Finishes the holds that are due now, without waiting for the next round.
+  Call<void> catch_up(Deadline deadline);
   Call<void> close() { return ticker_.close(); }
 
  private:

@@ -75,6 +75,11 @@ void Feature::after_start(const Context& /*context*/) {
   for (const auto& [name, service] : services()) service->start_expiry();
 }
 
+Call<void> Feature::catch_up(Time /*now*/, Deadline deadline) {
+  for (const auto& entry : services()) (co_await entry.second->catch_up(deadline)).value();
+  co_return done;
+}
+
 void Feature::close() {
   if (all_pools_) std::ignore = all_pools_->close().get();
   SourceServices::close();
@@ -83,7 +88,7 @@ void Feature::close() {
 // With one pool there is little reason to call without its name.
 void Feature::activity(const ActivityQuery& query, Activity& activity) {
   SourceServices::activity(query, activity);
-  if (services().size() > 1) activity.sources[kind].batches = to_batches(all_pools_->batching());
+  if (services().size() > 1) activity.sources[kind] = to_source(all_pools_->batching());
 }
 
 void Feature::stats(const Context& /*context*/, StatsRequest& request) {

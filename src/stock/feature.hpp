@@ -22,6 +22,7 @@ class Feature final : public SourceServices<StockConfig, Binding, Service> {
   void after_start(const Context& context) override;
   void activity(const ActivityQuery& query, Activity& activity) override;
   void stats(const Context& context, StatsRequest& request) override;
+  Call<void> catch_up(Time now, Deadline deadline) override;
   void close() override;
 
   // For a feature that starts after this one, and adds its hooks.

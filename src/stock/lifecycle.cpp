@@ -155,8 +155,7 @@ void conclude(BatchState& batch, Slot& slot, Entry::State state) {
   entry.state = state;
   if (state != Entry::State::expired) entry.time = batch.now;
   if (state == Entry::State::confirmed) entry.confirmed_at = batch.now;
-  for (const Entry::Part& part : entry.parts)
-    batch.pool(part.pool).events.push_back(state_event(entry, part.pool));
+  for (const Entry::Part& part : entry.parts) batch.add_event(part.pool, state_event(entry, part.pool));
   batch.touch(slot);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "base/key.hpp"
 #include "base/limits.hpp"
 #include "hotrow/stock.hpp"
+#include "hotrow/trace.hpp"
 
 namespace hotrow::stock {
 
@@ -77,6 +79,7 @@ struct Request {
   std::string workflow;  // the source that sends it, if it does so for the row whose key is `id`
   // Of its lines, if they have filters or data, since an entry does not keep those as they were asked.
   std::string digest;
+  std::shared_ptr<Trace> trace;  // the caller's, or null
   // It came through no pool, or has a line of another. Its id is then looked for in every pool.
   bool spans_pools = false;
   // Set by a batch which has found that it must change the id's entry, so that the next batch locks it.

@@ -55,7 +55,7 @@ Result<const Entry*> admit(BatchState& batch, Draft draft) {
   BatchState::Slot& slot =
       batch.slots.emplace(std::move(id), BatchState::Slot{std::move(draft.entry)})->second;
   for (std::size_t i = 0; i < events.size(); ++i)
-    batch.pool(slot.entry.parts[i].pool).events.push_back(std::move(events[i]));
+    batch.add_event(slot.entry.parts[i].pool, std::move(events[i]));
   batch.apply(slot, draft.moves);
   batch.touch(slot);
   return &slot.entry;
@@ -222,7 +222,7 @@ Decision decide_refusal(BatchState& batch, const Request& request, const BatchSt
               .data = request.data,
               .created_at = batch.now};
   BatchState::Slot& added = batch.slots.emplace(request.id, BatchState::Slot{std::move(entry)})->second;
-  batch.pool(request.pool).events.push_back({"reservation.refused", request.id, request.refusal});
+  batch.add_event(request.pool, {"reservation.refused", request.id, request.refusal});
   batch.touch(added);
   return answer_to(request, added.entry);
 }

@@ -49,8 +49,9 @@ Service::Service(Context context, const Pools& pools, Binding binding)
       retention_(context.loop, std::clamp<Duration>(binding_->config.retain / 2, 500ms, 1min),
                  context.background.reported({binding_->source, "retention"},
                                              [this] { return forget_finished(); })) {
-  if (!binding_->config.gate) return;
+  if (!binding_->config.gate || !context.redis) return;  // SQL decides alone while Redis is missing
   gate_.emplace(context, pools, binding_, [this](Request request, Deadline deadline) {
+    const TraceScope scope(request.trace);
     return changes().submit(std::move(request), deadline);
   });
 }

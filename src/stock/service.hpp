@@ -36,6 +36,8 @@ class Service final : public Endpoint {
   Call<std::vector<Level>> levels(std::vector<Key> keys, LevelOptions options);
   // With the rows of `keys`, and then the table's first ones, up to `rows` in all.
   Call<PoolStats> stats(std::vector<RowKey> keys, std::size_t rows);
+  // As Feature::catch_up().
+  Call<void> catch_up(Deadline deadline) { return expiry_.value().catch_up(deadline); }
   Call<void> close() override;
 
   const Binding& binding() const { return *binding_; }

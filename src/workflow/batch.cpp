@@ -11,7 +11,8 @@ stock::Request stock_step_of(const Request& request, const std::string& source) 
   return {.kind = confirms ? stock::Request::Kind::confirm : stock::Request::Kind::release,
           .pool = request.rule->stock->pool,
           .id = *request.reservation,
-          .workflow = request.reservation == request.canonical ? source : ""};
+          .workflow = request.reservation == request.canonical ? source : "",
+          .trace = request.trace};
 }
 
 // The key for which a stock step would name this reservation. A uuid may be spelled in any way, but the hold

@@ -87,6 +87,7 @@ commit::Verdict<Applied> decide(BatchState& batch, const Request& request,
   subject->state = step.applied.to;
   subject->last = step.applied;
   subject->changed = true;
+  if (request.trace) event.traceparent = request.trace->traceparent();
   batch.events.push_back(std::move(event));
   if (request.id) batch.steps.emplace(*request.id, step);
   return batch.applied.emplace_back(std::move(step)).applied;

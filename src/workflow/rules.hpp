@@ -12,6 +12,7 @@
 #include "event/event.hpp"
 #include "hotrow/config.hpp"
 #include "hotrow/stock.hpp"
+#include "hotrow/trace.hpp"
 #include "workflow/step.hpp"
 
 namespace hotrow::workflow {
@@ -22,6 +23,7 @@ struct Request : TransitionRequest {
 
   RowKey canonical;
   const WorkflowConfig::Action* rule = nullptr;
+  std::shared_ptr<Trace> trace;  // the caller's, or null
 };
 
 // A row of the user's table.

@@ -72,7 +72,7 @@ Result<Request> Service::validate(TransitionRequest asked) const {
   if (!canonical) return canonical.error();
   const bool has_stock_step = action->second.stock && !asked.skips_stock;
   asked.reservation = has_stock_step ? std::optional(asked.reservation.value_or(*canonical)) : std::nullopt;
-  return Request{std::move(asked), *std::move(canonical), &action->second};
+  return Request{std::move(asked), *std::move(canonical), &action->second, Trace::current()};
 }
 
 Call<Applied> Service::apply(TransitionRequest asked) {

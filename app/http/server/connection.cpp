@@ -8,14 +8,6 @@ namespace hotrow::http {
 namespace {
 
 constexpr std::size_t read_bytes = 4U << 10;
-// Requests and answers past the first size share the second, so that many large ones at once cannot exhaust
-// memory.
-constexpr std::size_t small_bytes = 16U << 10;
-constexpr std::size_t shared_bytes = 64U << 20;
-
-Response no_room() {
-  return problem(Error(Code::overloaded, "too many large requests and answers are under way"));
-}
 
 std::size_t size_of(const Request& request) {
   return request.method.size() + request.target.size() + request.host.size() + request.origin.size() +
@@ -39,7 +31,7 @@ Call<void> Connection::run() {
     if (input_.size() == 0) break;
     const Result<Next> exchanged = co_await exchange();
     next = exchanged ? *exchanged : Next::close;
-    count_bytes(0);
+    share_.set(0);
   }
   stream_.cancel();
   if (watching_) std::ignore = co_await end_watch();
@@ -49,7 +41,7 @@ Call<void> Connection::run() {
 
 void Connection::check(Clock::time_point now) {
   if (is_late(now)) stream_.cancel();
-  if (server_.closing && cancel_route_) std::exchange(cancel_route_, nullptr)();
+  if (server_.closing) cancel_route();
 }
 
 Call<Connection::Next> Connection::exchange() {
@@ -58,32 +50,31 @@ Call<Connection::Next> Connection::exchange() {
   if (!admission) co_return Next::close;
 
   enter(Phase::handling);
+  Request& request = parser.request();
   Response response;
   const auto* route = std::get_if<const Route*>(&*admission);
   if (route) {
-    Result<Response> answer = co_await start(**route, parser.request());
+    response = (co_await start(**route, request)).value();
     co_await server_.loop.yield();  // lets whoever settled a batch start the next before we write
-    cancel_route_ = nullptr;
-    response = answer ? *std::move(answer) : problem(answer.error());
+    if (!response.stream) cancel_route_ = nullptr;
   } else {
     response = std::get<Response>(*std::move(admission));
   }
-
-  // The answer to a write must go out whatever its size, since the write has happened.
-  if (!count_bytes(response.body.size()) && parser.request().method == "GET") {
-    response = no_room();
-    count_bytes(0);
-  }
+  share_.add_answer(request, response);
 
   const auto arrival = since_;
   enter(Phase::transferring);
-  if (server_.observer)
-    server_.observer({route ? *route : nullptr, parser.request(), response, since_ - arrival});
-  const bool keep_alive = parser.allows_another_request() && !server_.closing;
-  const std::string bytes = serialize(parser.request(), response, server_.date, keep_alive);
+  const Exchange exchange{route ? *route : nullptr, request, response, since_ - arrival};
+  server_.router.report(exchange);
+  if (route && !response.stream) response.headers.emplace_back("Server-Timing", server_timing(exchange));
+  const bool as_chunks = !request.is_http_1_0;
+  const bool keep_alive =
+      parser.allows_another_request() && !server_.closing && (as_chunks || !response.stream);
+  const std::string bytes = serialize(request, response, server_.date, keep_alive);
   // The caller may be slow to read.
-  for (std::string* body : {&parser.request().body, &response.body}) std::string().swap(*body);
+  for (std::string* body : {&request.body, &response.body}) std::string().swap(*body);
   if (!hung_up_) hung_up_ = co_await stream_.write(bytes) == 0;
+  if (response.stream) std::ignore = co_await send_pieces(*response.stream, as_chunks);
   if (!hung_up_ && keep_alive && response.status == 503) std::ignore = co_await back_off();
   if (!hung_up_) co_return keep_alive ? Next::keep_alive : Next::linger;
   if (response.on_undelivered) response.on_undelivered();
@@ -99,33 +90,54 @@ Call<Router::Admission> Connection::receive(RequestParser& parser) {
     if (!admission && parser.is_header_done()) admission = server_.router.admit(request);
     if (parser.is_done() || (admission && std::holds_alternative<Response>(*admission))) break;
     if (is_late(Clock::now())) co_return Error(Code::cancelled, "the request took too long");
-    if (!count_bytes(input_.capacity() + size_of(request))) co_return no_room();
+    if (!share_.set(input_.capacity() + size_of(request))) co_return Budget::no_room();
     if (admission && parser.expects_continue() && !std::exchange(invited, true)) {
       std::ignore = co_await stream_.write("HTTP/1.1 100 Continue\r\n\r\n");
     }
     const bool got_more = keep(co_await read_some());
     if (!got_more) co_return Error(Code::cancelled, "the request was cut short");
   }
-  if (input_.capacity() > small_bytes) input_.shrink_to_fit();
+  if (input_.capacity() > Budget::small_bytes) input_.shrink_to_fit();
   co_return std::move(*admission);
 }
 
-Call<Response> Connection::start(const Route& route, const Request& request) {
+Call<Response> Connection::start(const Route& route, Request& request) {
   Call<Response> call = server_.router.answer(route, request);
   if (route.waits) {
-    cancel_route_ = call.canceller();
+    cancel_route_ = [&request] { request.cancel(); };
     if (!skip_empty_lines(input_)) watching_ = watch();
   }
   return call;
 }
 
+// It goes on after the caller has gone, since each piece may have something to give back.
+Call<void> Connection::send_pieces(AnswerStream& pieces, bool as_chunks) {
+  cancel_route_ = [&pieces] { pieces.cancel(); };
+  for (bool is_last = false; !is_last;) {
+    enter(Phase::handling);
+    if (hung_up_) cancel_route();
+    const AnswerStream::Piece piece = (co_await pieces.next()).value();
+    is_last = piece.is_last;
+    if (is_last) cancel_route_ = nullptr;
+    enter(Phase::transferring);
+    const std::string bytes = as_chunks ? to_chunks(piece) : piece.text;
+    if (!hung_up_ && !bytes.empty()) hung_up_ = co_await stream_.write(bytes) == 0;
+    if (!hung_up_) continue;
+    for (const auto& give_back : piece.on_undelivered) give_back();
+  }
+  co_return done;
+}
+
+void Connection::cancel_route() {
+  if (cancel_route_) cancel_route_();
+}
+
 Call<void> Connection::watch() {
   bool got_more = true;
-  while (got_more && phase_ == Phase::handling && !skip_empty_lines(input_))
-    got_more = keep(co_await read_some());
-  if (!got_more && phase_ == Phase::handling) {
+  while (got_more && cancel_route_ && !skip_empty_lines(input_)) got_more = keep(co_await read_some());
+  if (!got_more && cancel_route_) {
     hung_up_ = true;
-    if (cancel_route_) std::exchange(cancel_route_, nullptr)();
+    cancel_route();
   }
   co_return done;
 }
@@ -156,13 +168,6 @@ Call<void> Connection::linger() {
 bool Connection::keep(std::size_t bytes_read) {
   input_.commit(bytes_read);
   return bytes_read > 0;
-}
-
-bool Connection::count_bytes(std::size_t bytes) {
-  if (bytes <= small_bytes) bytes = 0;
-  server_.buffered_bytes = server_.buffered_bytes - buffered_bytes_ + bytes;
-  buffered_bytes_ = bytes;
-  return bytes == 0 || server_.buffered_bytes <= shared_bytes;
 }
 
 // Loops that read ask this too, since a caller that never pauses leaves check() no read to cancel.

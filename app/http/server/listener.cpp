@@ -41,7 +41,7 @@ Endpoint endpoint_of(const ServerConfig& config) {
     listen_setting().refuse("it must be HOST:PORT", "write it like 127.0.0.1:7411 or [::1]:7411");
   }
   Endpoint endpoint(resolve_host(listen.substr(0, colon)), *port);
-  if (!endpoint.address().is_loopback() && config.api_key.empty()) {
+  if (!endpoint.address().is_loopback() && !config.has_keys()) {
     listen_setting().refuse(fmt::format("other machines can reach {}, and there is no API key", listen),
                             "set api_key under [server], or listen on 127.0.0.1");
   }

@@ -11,6 +11,7 @@
 #include "app/http/server/listener.hpp"
 #include "base/log.hpp"
 #include "base/loop.hpp"
+#include "base/setting.hpp"
 
 namespace hotrow::http {
 namespace {
@@ -38,20 +39,27 @@ std::string url_of(std::string_view scheme, const asio::ip::tcp::endpoint& endpo
 
 class Server::Impl {
  public:
-  Impl(Client client, const Routes& routes, Observer observer)
-      : client_(std::move(client)),
-        state_{.loop = client_.loop(),
-               .router = Router(client_, routes),
-               .observer = std::move(observer),
-               .idle_timeout = client_.config().server.idle_timeout,
-               .transfer_timeout = client_.config().server.transfer_timeout,
-               .tls = load_listener_tls(client_.config())},
-        acceptor_(open_listener(state_.loop.context(), client_.config().server)),
+  explicit Impl(Router& router) : Impl(router, router.clients().client().config()) {}
+  Impl(Router& router, const Config& config)
+      : state_{.loop = router.clients().loop(),
+               .router = router,
+               .idle_timeout = config.server.idle_timeout,
+               .transfer_timeout = config.server.transfer_timeout,
+               .tls = load_listener_tls(config)},
+        acceptor_(open_listener(state_.loop.context(), config.server)),
         url_(url_of(state_.tls ? "https" : "http", acceptor_.local_endpoint())),
         sweeper_(state_.loop, sweep_every, [this] { return sweep(); }),
         accepting_(accept_all()) {}
 
   const std::string& url() const { return url_; }
+
+  // A connection keeps the certificate that it began with.
+  void change(const ServerConfig& settings, std::optional<asio::ssl::context> tls) {
+    state_.loop.assert_current();
+    state_.idle_timeout = settings.idle_timeout;
+    state_.transfer_timeout = settings.transfer_timeout;
+    state_.tls = std::move(tls);
+  }
 
   Call<void> close() {
     co_await state_.loop.enter();
@@ -116,7 +124,6 @@ class Server::Impl {
     log::warn("new connections have to wait: {}", cause);
   }
 
-  const Client client_;
   ServerState state_;
   Acceptor acceptor_;
   const std::string url_;
@@ -127,8 +134,18 @@ class Server::Impl {
   Call<void> accepting_;
 };
 
-Server::Server(Client client, const Routes& routes, Observer observer)
-    : impl_(std::make_unique<Impl>(std::move(client), routes, std::move(observer))) {}
+Server::Server(Router& router) : impl_(std::make_unique<Impl>(router)) {}
+
+Server::Settings Server::prepare(const Config& present, const Config& next) {
+  constexpr auto fix = "put it back, or restart hotrow";
+  if (next.server.listen != present.server.listen)
+    Setting("server.listen").refuse("a reload cannot change it", fix);
+  if (next.server.tls.has_value() != present.server.tls.has_value())
+    Setting("server.tls").refuse("a reload cannot turn it on or off", fix);
+  check_listen(next);
+  const auto tls = std::make_shared<std::optional<asio::ssl::context>>(load_listener_tls(next));
+  return [tls, settings = next.server](Server& server) { server.impl_->change(settings, std::move(*tls)); };
+}
 
 Server::~Server() { std::ignore = impl_->close().get(); }
 

@@ -7,18 +7,14 @@
 #include <cctz/time_zone.h>
 #include <fmt/format.h>
 
+#include "app/http/batch_body.hpp"
 #include "base/limits.hpp"
+#include "base/text.hpp"
 
 namespace hotrow::http {
 namespace {
 
-// Room for a URL with as many uuids as one read may name.
-constexpr std::size_t head_bytes = 256U << 10;
-
 Error unreadable(const beast::error_code& status) {
-  if (status == beast::http::error::body_limit) {
-    return Error(Code::too_large, fmt::format("the body is larger than {} MiB", limits::body_bytes >> 20));
-  }
   if (status == beast::http::error::header_limit) {
     return Error(Code::too_large,
                  fmt::format("the URL and headers are larger than {} KiB", head_bytes >> 10));
@@ -48,6 +44,20 @@ std::optional<std::string> take_authority(std::string& target) {
   return std::nullopt;
 }
 
+// RFC 7240 has a server ignore a preference that it cannot read.
+std::optional<std::chrono::seconds> preferred_wait(std::string_view preferences) {
+  constexpr std::string_view name = "wait=";
+  while (!preferences.empty()) {
+    preferences.remove_prefix(std::min(preferences.find_first_not_of(" ,"), preferences.size()));
+    const std::string_view one = preferences.substr(0, preferences.find_first_of(" ,;"));
+    preferences.remove_prefix(std::min(preferences.find(','), preferences.size()));
+    if (!beast::iequals(one.substr(0, name.size()), name)) continue;
+    const auto seconds = parse_integer<std::uint16_t>(one.substr(name.size()));
+    if (seconds > 0) return std::chrono::seconds(*seconds);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool skip_empty_lines(beast::flat_buffer& input) {
@@ -59,7 +69,6 @@ bool skip_empty_lines(beast::flat_buffer& input) {
 RequestParser::RequestParser() {
   eager(true);
   header_limit(head_bytes);
-  body_limit(limits::body_bytes);
 }
 
 std::optional<Error> RequestParser::consume(beast::flat_buffer& input) {
@@ -67,6 +76,7 @@ std::optional<Error> RequestParser::consume(beast::flat_buffer& input) {
   while (!status && !is_done() && input.size() > 0) input.consume(put(input.data(), status));
   if (!status) return std::nullopt;
   if (fault_) return Error(Code::invalid_request, std::string(*fault_));
+  if (status == beast::http::error::body_limit) return body_too_large(body_bytes_);
   if (status != beast::http::error::need_more) return unreadable(status);
   // Beast sets no limit on a chunk's header or on trailers.
   if (input.size() > head_bytes) return unreadable(beast::http::error::header_limit);
@@ -74,12 +84,14 @@ std::optional<Error> RequestParser::consume(beast::flat_buffer& input) {
 }
 
 void RequestParser::on_request_impl(beast::http::verb, Text method, Text target, int version, Status&) {
-  is_http_1_0_ = version == 10;
+  request_.is_http_1_0 = version == 10;
   request_.method = method;
   request_.target = target;
+  body_bytes_ = request_.path().ends_with(batch_path) ? batch_bytes : limits::body_bytes;
+  body_limit(body_bytes_);
 }
 
-void RequestParser::on_field_impl(beast::http::field name, Text, Text value, Status& status) {
+void RequestParser::on_field_impl(beast::http::field name, Text name_text, Text value, Status& status) {
   if (is_header_done()) return;  // a trailer
   switch (name) {
     using enum beast::http::field;
@@ -89,13 +101,15 @@ void RequestParser::on_field_impl(beast::http::field name, Text, Text value, Sta
       break;
     case origin: request_.origin = value; break;
     case authorization: request_.authorization = value; break;
-    case expect: expects_continue_ = !is_http_1_0_ && beast::iequals(value, "100-continue"); break;
+    case prefer: request_.preferred_wait = preferred_wait(value); break;
+    case expect: expects_continue_ = !request_.is_http_1_0 && beast::iequals(value, "100-continue"); break;
     case transfer_encoding:
       // Beast would take the body of any other for the next request. HTTP/1.0 has none.
-      if (is_http_1_0_ || !beast::iequals(value, "chunked"))
+      if (request_.is_http_1_0 || !beast::iequals(value, "chunked"))
         status = beast::http::error::bad_transfer_encoding;
       break;
-    default: break;
+    default:
+      if (beast::iequals(name_text, "traceparent")) request_.traceparent = value;
   }
 }
 
@@ -107,7 +121,7 @@ void RequestParser::on_header_impl(Status& status) {
 // As RFC 9112 has it in section 3.2. Returns what is wrong, if anything.
 std::optional<std::string_view> RequestParser::settle_host() {
   if (hosts_ > 1) return "the request has more than one Host header";
-  if (hosts_ == 0 && !is_http_1_0_) return "the request has no Host header";
+  if (hosts_ == 0 && !request_.is_http_1_0) return "the request has no Host header";
   if (!is_host(request_.host)) return "the Host header is not a host with an optional port";
   auto authority = take_authority(request_.target);
   if (!authority) return std::nullopt;
@@ -137,11 +151,19 @@ std::string serialize(const Request& request, const Response& response, std::str
   out += reason_phrase(response.status);
   header("Date", date);
   header("Content-Type", response.content_type);
-  header("Content-Length", fmt::format_int(response.body.size()).c_str());
+  if (!response.stream) header("Content-Length", fmt::format_int(response.body.size()).c_str());
+  if (response.stream && !request.is_http_1_0) header("Transfer-Encoding", "chunked");
   header("Connection", keep_alive ? "keep-alive" : "close");  // HTTP/1.0 callers need to hear either
   for (const auto& [name, value] : response.headers) header(name, value);
   out += "\r\n\r\n";
   if (request.method != "HEAD") out += response.body;
+  return out;
+}
+
+std::string to_chunks(const AnswerStream::Piece& piece) {
+  std::string out;
+  if (!piece.text.empty()) out = fmt::format("{:x}\r\n{}\r\n", piece.text.size(), piece.text);
+  if (piece.is_last) out += "0\r\n\r\n";
   return out;
 }
 

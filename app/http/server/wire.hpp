@@ -50,15 +50,19 @@ class RequestParser final : public beast::http::basic_parser<true> {
   std::optional<std::string_view> settle_host();
 
   Request request_;
-  bool is_http_1_0_ = false;
+  std::size_t body_bytes_ = 0;  // the limit for its route
   int hosts_ = 0;
   std::optional<std::string_view> fault_;  // of the head, in words that Beast lacks
   bool expects_continue_ = false;
 };
 
-// The whole answer to `request`, for one write.
+// The whole answer to `request`, for one write. Of a streamed answer it is only the head, which announces
+// chunks unless the caller speaks HTTP/1.0.
 std::string serialize(const Request& request, const Response& response, std::string_view date,
                       bool keep_alive);
+
+// A piece of a streamed answer, in the chunked transfer coding.
+std::string to_chunks(const AnswerStream::Piece& piece);
 
 // The time, as the Date header has it.
 std::string http_date();

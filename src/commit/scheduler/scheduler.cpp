@@ -175,6 +175,7 @@ void Scheduler::refuse_late() {
     } else if (request.is_set_aside) {
       error.detail = "the deadline passed while another transaction had locked a row that the request needs";
     }
+    if (request.is_set_aside) error.cause = Error::Cause::row_locked;
     if (request.is_set_aside && now_ >= no_warning_before_) {
       no_warning_before_ = now_ + std::chrono::seconds(1);
       actions_.emplace_back(Warn{error.detail});

@@ -49,8 +49,12 @@ std::unique_ptr<Connection> reach(const Address& address) try {
       .refuse("cannot use " + address.describe() + ": " + unsupported.what(),
               "keep the contended tables in MySQL, MariaDB or PostgreSQL, and connect to that server itself");
 } catch (const Failure& failure) {
-  Setting("database.url")
-      .refuse("cannot use " + address.describe() + ": " + failure.what(), mend_for_unreached(address));
+  const std::string problem = "cannot use " + address.describe() + ": " + failure.what();
+  const bool is_down = address.engine == Engine::postgres
+                           ? is_postgres_down(address)
+                           : dynamic_cast<const ServerDown*>(&failure) != nullptr;
+  if (is_down) throw StoreDown("database.url", problem, mend_for_unreached(address));
+  Setting("database.url").refuse(problem, mend_for_unreached(address));
 }
 
 std::string search_path_setting(const Address& address) {

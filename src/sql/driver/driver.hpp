@@ -29,7 +29,7 @@ struct Host {
 struct Address {
   // Safe to show: it has no password.
   std::string describe() const;
-  Dialect dialect() const { return Dialect(engine, table_prefix, own_schema); }
+  Dialect dialect() const { return Dialect(engine, table_prefix, own_schema, has_test_clock); }
 
   Engine engine = Engine::sqlite;
   std::vector<Host> hosts;  // tried in order
@@ -44,6 +44,7 @@ struct Address {
   std::map<std::string, std::string> parameters;  // the rest, which go to the driver
   std::string table_prefix = default_table_prefix;
   std::string own_schema;  // of hotrow's own tables, if that is not the default one
+  bool has_test_clock = false;
 };
 
 // A relative path starts at `folder`. Throws BadSetting.
@@ -57,7 +58,13 @@ class UnsupportedServer : public Failure {
   explicit UnsupportedServer(std::string_view reason) : Failure(Kind::lost, reason) {}
 };
 
-// The first connection. It blocks, and throws BadSetting.
+// No MySQL server answered, or none was ready to.
+class ServerDown : public Failure {
+ public:
+  explicit ServerDown(std::string_view reason) : Failure(Kind::lost, reason) {}
+};
+
+// The first connection. It blocks, and throws BadSetting, which is a StoreDown if the server is.
 std::unique_ptr<Connection> reach(const Address& address);
 
 // They block, and throw Failure.
@@ -65,6 +72,9 @@ std::unique_ptr<Connection> open_connection(const Address& address);
 std::unique_ptr<Connection> open_sqlite(const Address& address);
 std::unique_ptr<Connection> open_mysql(const Address& address);
 std::unique_ptr<Connection> open_postgres(const Address& address);
+
+// Asks the server, since libpq gives no code for a failure to connect. It blocks.
+bool is_postgres_down(const Address& address);
 
 // The names of the connection parameters that the installed libpq knows.
 std::vector<std::string> libpq_parameters();

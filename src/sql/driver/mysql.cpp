@@ -52,12 +52,17 @@ bool connect_mysql(MYSQL* mysql, const Address& address, const Host& host) {
 }
 
 Handle connect_to_first_host_up(const Address& address) {
+  // Too many connections, a shutdown, no connection (three ways), and one that broke (two ways).
+  constexpr std::array outages{1040U, 1053U, 2002U, 2003U, 2005U, 2006U, 2013U};
   std::string failure;
+  bool is_down = true;
   for (const Host& host : address.hosts) {
     Handle mysql(mysql_init(nullptr), mysql_close);
     if (connect_mysql(mysql.get(), address, host)) return mysql;
     failure = mysql_error(mysql.get());
+    is_down = is_down && std::ranges::count(outages, mysql_errno(mysql.get())) > 0;
   }
+  if (is_down) throw ServerDown(failure);
   throw Failure(Failure::Kind::lost, failure);
 }
 

@@ -22,7 +22,9 @@ Failure::Kind classify_postgres(std::string_view state) {
   return among({"0A", "25", "3D", "3F", "42"}) ? Failure::Kind::invalid : Failure::Kind::rejected;
 }
 
-PGconn* connect_postgres(const Address& address) {
+// Calls one of libpq's functions that take connection parameters.
+template <class Connect>
+auto with_parameters(const Address& address, Connect connect) {
   std::vector<std::string> hosts;
   std::vector<std::string> ports;
   for (const Host& host : address.hosts) {
@@ -54,7 +56,7 @@ PGconn* connect_postgres(const Address& address) {
   }
   names.push_back(nullptr);
   values.push_back(nullptr);
-  return PQconnectdbParams(names.data(), values.data(), 0);
+  return connect(names.data(), values.data(), 0);
 }
 
 // What the URL would have the application's driver set on its session.
@@ -139,7 +141,7 @@ class PostgresConnection final : public Connection {
   explicit PostgresConnection(const Address& address)
       : dialect_(address.dialect()),
         url_settings_(url_settings(address)),
-        postgres_(connect_postgres(address), PQfinish) {
+        postgres_(with_parameters(address, PQconnectdbParams), PQfinish) {
     if (PQstatus(postgres_.get()) != CONNECTION_OK) throw lost();
     PQsetNoticeProcessor(postgres_.get(), [](void*, const char*) {}, nullptr);
     socket_.emplace(PQsocket(postgres_.get()));
@@ -298,6 +300,11 @@ std::vector<std::string> libpq_parameters() {
   for (const PQconninfoOption* option = options.get(); option && option->keyword; ++option)
     names.emplace_back(option->keyword);
   return names;
+}
+
+bool is_postgres_down(const Address& address) {
+  const PGPing state = with_parameters(address, PQpingParams);
+  return state == PQPING_NO_RESPONSE || state == PQPING_REJECT;
 }
 
 std::unique_ptr<Connection> open_postgres(const Address& address) {

@@ -62,7 +62,9 @@ Config any_port() { return {.server = {.listen = "127.0.0.1:0"}}; }
 
 TEST(HttpServer, AcceptsAgainAfterRunningOutOfDescriptors) {
   accepts_to_fail = 3;
-  const Server server(Client::open(any_port()).value(), all_routes());
+  ClientSlot clients(Client::open(any_port()).value());
+  Router router(clients, all_routes());
+  const Server server(router);
   const Caller caller(server.url());
   caller.get("/healthz");
   EXPECT_THAT(caller.answer(), HasSubstr("200 OK"));
@@ -91,8 +93,8 @@ class WaitingRoute : public testing::Test {
 
   static Routes routes() {
     Routes all = all_routes();
-    all.push_back({.method = "GET", .path = "/wait", .handle = wait, .waits = true});
-    all.push_back({.method = "GET", .path = "/write", .handle = wait});
+    all.push_back({.method = "GET", .path = "/wait", .handle = wait, .access = Access::read, .waits = true});
+    all.push_back({.method = "GET", .path = "/write", .handle = wait, .access = Access::write});
     return all;
   }
 
@@ -107,7 +109,9 @@ class WaitingRoute : public testing::Test {
   Latch arrived, cancelled, undelivered;
   Promise<Response> promise;
   Client client = Client::open(any_port()).value();
-  std::optional<Server> server{std::in_place, client, routes()};
+  ClientSlot clients{client};
+  Router router{clients, routes()};
+  std::optional<Server> server{std::in_place, router};
   std::optional<Caller> caller{std::in_place, server->url()};
 };
 

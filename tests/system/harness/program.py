@@ -11,11 +11,13 @@ from typing import Self
 
 from devkit.process import Process
 from harness.http import Http
+from harness.waiting import eventually
 
 ROOT = Path(__file__).parents[3]
 PROGRAM = Path(os.environ.get("HOTROW_PROGRAM", ROOT / "build/debug/hotrow")).absolute()
 
 _LISTENING = "hotrow is listening on "
+_RELOADED = re.compile(r"the config has been reloaded|the old config stays: (.+)\n")
 _SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|: runtime error: ")
 
 Env = Mapping[str, str]
@@ -25,6 +27,7 @@ class Instance(Process, Http):
     """A hotrow in the background. Its `log` has both stdout and stderr."""
 
     def __init__(self, arguments: list[str | Path], log: Path, env: Env):
+        self._arguments = arguments
         Process.__init__(self, [PROGRAM, *arguments], log, env)
         Http.__init__(self, url="")
         self._excused = {-signal.SIGKILL} if "HOTROW_CRASH_AT" in env else set[int]()
@@ -33,6 +36,13 @@ class Instance(Process, Http):
         self.wait_for_log(_LISTENING)
         self.url = self.log.partition(_LISTENING)[2].split()[0]
         return self
+
+    def reload(self, config: str) -> str | None:
+        """Rewrites its config file and sends SIGHUP. Returns the reason if the reload is refused."""
+        Path(self._arguments[self._arguments.index("--config") + 1]).write_text(config)
+        before = len(self.log)
+        self.send_signal(signal.SIGHUP)
+        return eventually(lambda: _RELOADED.findall(self.log[before:]))[0] or None
 
     def wait(self, timeout: float = 60) -> int:
         """The exit status, which is then the test's to judge."""
@@ -61,11 +71,13 @@ class Hotrow:
         self._numbers = itertools.count(1)
         self._instances: dict[str, Instance] = {}
 
-    def serve(self, config: str, *, env: Env | None = None, crash_at: str = "", port: int = 0) -> Instance:
+    def serve(
+        self, config: str, *flags: str, env: Env | None = None, crash_at: str = "", port: int = 0
+    ) -> Instance:
         """Returns once it listens."""
         crash = {"HOTROW_CRASH_AT": crash_at} if crash_at else {}
-        instance = self.start("serve", "--listen", f"127.0.0.1:{port}", config=config, env={**(env or {}), **crash})
-        return instance.wait_until_listening()
+        listen = ("--listen", f"127.0.0.1:{port}")
+        return self.start("serve", *listen, *flags, config=config, env={**(env or {}), **crash}).wait_until_listening()
 
     def start(self, *arguments: str | Path, config: str | bytes | None = None, env: Env | None = None) -> Instance:
         """Returns at once."""

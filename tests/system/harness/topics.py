@@ -49,14 +49,18 @@ class Topic:
         self._consumer = Consumer({**self._settings, "group.id": self.name, "enable.auto.commit": False})
         self._records: list[Record] = []
 
-    def send(self, messages: Iterable[object], partition: int | None = None) -> None:
+    def send(self, messages: Iterable[object], partition: int | None = None, **headers: str) -> None:
         """Bytes and None go as they are, and anything else as JSON. By default the partitions take turns."""
         producer = Producer(self._settings | {"enable.idempotence": True})
         errors = []
+
+        def note(error: object, _: object) -> None:
+            errors.append(error)
+
         for number, message in enumerate(messages):
             value = message if message is None or isinstance(message, bytes) else json.dumps(message)
             place = number % self.partitions if partition is None else partition
-            producer.produce(self.name, value, partition=place, on_delivery=lambda error, _: errors.append(error))
+            producer.produce(self.name, value, partition=place, headers=headers, on_delivery=note)
         assert producer.flush(60) == 0 and not any(errors)
 
     def records(self) -> list[Record]:

@@ -37,6 +37,17 @@ def test_a_post_carries_the_tick_the_payload_and_the_headers(app, endpoint):
 
 
 @sqlite
+def test_a_requested_run_has_the_trace_of_its_request_in_each_attempt(app, endpoint):
+    trace = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
+    node = app.serve(app.job(every=app.never, post=endpoint.url, retries=1, backoff="1ms"))
+    endpoint.statuses = [500]
+    node.instance.request("POST", "/v1/jobs/j/run", headers={"traceparent": trace}).ok()
+    node.ended(2)
+    node.command("run")
+    assert [post.headers.get("traceparent") for post in endpoint.first(3)] == [trace, trace, None]
+
+
+@sqlite
 def test_https_needs_a_certificate_that_is_trusted(app, start_endpoint, tmp_path):
     certificate = Certificate(tmp_path / "endpoint.pem")
     endpoint = start_endpoint(certificate)

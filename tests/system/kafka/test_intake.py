@@ -316,3 +316,16 @@ def test_the_committed_offset_never_goes_down_as_partitions_move(serve, db, orde
     for offsets in zip(*history):
         assert list(offsets) == sorted(offsets)
     assert len(verdicts(db)) == sent and stock_levels(db) == {1: 1_000_000 - sent}
+
+
+@only_sqlite
+def test_a_trace_goes_from_an_order_to_its_verdict(serve, db, orders, new_topic):
+    trace = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
+    create_products(db, {1: 1})
+    published = new_topic()
+    serve(f'publish = {{ topic = "{published.name}" }}')
+    orders.send([order("taken"), order("refused")], 0, traceparent=trace)
+    orders.send([order("plain")], 0, traceparent="none")
+    records = published.first_deliveries(3)
+    found = {each.key: (each.headers.get("traceparent"), each.json.get("traceparent")) for each in records}
+    assert found == {"taken": (trace, trace), "refused": (trace, trace), "plain": (None, None)}
