@@ -1,12 +1,17 @@
+import json
 import re
 from urllib.parse import urlencode
 
 import pytest
 from harness import COMMIT, eventually
 from harness.metrics import Metrics
+from harness.program import ROOT
 from jsonschema import Draft202012Validator, ValidationError
 
 only_sqlite = pytest.mark.databases("sqlite")
+
+DOCUMENT = json.loads((ROOT / "app/http/assets/openapi.json").read_text())
+SCHEMAS = DOCUMENT["components"]["schemas"]
 
 SEATS = """
 [stock.seats]
@@ -29,16 +34,30 @@ def closed(node):
         return [closed(each) for each in node]
     if not isinstance(node, dict):
         return node
-    extra = {"additionalProperties": False} if "properties" in node else {}
+    extra = {"additionalProperties": False} if node.get("additionalProperties") is True else {}
     return {name: closed(value) for name, value in node.items()} | extra
 
 
+def objects_in(node):
+    """Yields every JSON object in a document, at any depth."""
+    if isinstance(node, dict):
+        yield node
+        node = list(node.values())
+    if isinstance(node, list):
+        for each in node:
+            yield from objects_in(each)
+
+
+def serve_for_testing(hotrow, config):
+    return hotrow.start("serve", "--testing", "--listen", "127.0.0.1:0", config=config).wait_until_listening()
+
+
 class Contract:
-    """Calls operations by their id, and holds each request and answer against the instance's own document."""
+    """Calls operations by their id, and validates each request and answer against the document."""
 
     def __init__(self, instance):
         self.instance = instance
-        self.document = closed(instance.get("/openapi.json").ok())
+        self.document = closed(DOCUMENT)
         self.operations = {
             operation["operationId"]: (method.upper(), path, operation)
             for path, methods in self.document["paths"].items()
@@ -59,8 +78,13 @@ class Contract:
         response = self.resolve(operation["responses"][status])
         assert all(header in answer.headers for header in response.get("headers", {}))
         media_type = answer.headers.get_content_type()
-        content = answer.json if media_type.endswith("json") else answer.text
-        self.validate(content, response["content"][media_type]["schema"])
+        media = response["content"][media_type]
+        if media_type == "application/x-ndjson":
+            content = [json.loads(line) for line in answer.text.splitlines()]
+            self.validate(content, {"items": media["x-line-schema"]})
+        else:
+            content = answer.json if media_type.endswith("json") else answer.text
+            self.validate(content, media["schema"])
         return content
 
     def check_request(self, operation, body, query):
@@ -69,7 +93,7 @@ class Contract:
         fields = [each for each in map(self.resolve, operation.get("parameters", [])) if each["in"] == "query"]
         required = [each["name"] for each in fields if each.get("required")]
         properties = {each["name"]: each["schema"] for each in fields}
-        self.validate(query, closed({"required": required, "properties": properties}))
+        self.validate(query, {"required": required, "properties": properties, "additionalProperties": False})
 
     def resolve(self, node):
         if "$ref" not in node:
@@ -92,7 +116,7 @@ def try_stock(call):
     call("confirm", "products", {"id": 7})
     call("release", "products", {"id": 7, "expect": "held"}, "wrong_state")
     call("release", "products", {"id": 7, "expect": "confirmed"})
-    call("release", "products", {"id": "never sent"})
+    call("release", "products", {"id": "never sent", "items": None})
     call("restock", "products", {"id": "delivery", "items": [{"key": "boots"}]})
     call("getReservation", "products", id="7")
     call("getLevels", "products", key=["boots"])
@@ -172,13 +196,32 @@ def try_locks_and_jobs(call):
     assert call("listRuns", "tidy")["runs"]
 
 
+def try_batch(call):
+    order = {"id": "batched", "items": [{"key": "boots"}]}
+    traceparent = f"00-{'a' * 32}-{'b' * 16}-01"
+    calls = [
+        {"method": "POST", "path": "/v1/stock/products/reserve", "body": order, "traceparent": traceparent},
+        {"method": "GET", "path": "/v1/stock/products/levels?key=hat"},
+    ]
+    assert {line["index"]: line["status"] for line in call("batch", body={"calls": calls})} == {0: 200, 1: 404}
+    call("batch", body={"calls": calls[1:] * 1001}, expect="too_large")
+    assert call("getStockEvents", "products")["events"][-1]["traceparent"]
+
+
+def try_testing(call):
+    assert call("getInfo")["testing"]
+    call("advance", body={"ms": 3_600_000})
+    assert call("getStockEvents", "products")["events"][-1]["type"] == "reservation.expired"
+    call("reset")
+
+
 @only_sqlite
 def test_every_operation_answers_as_the_document_says(hotrow, db, redis, features):
     db.execute("CREATE TABLE seat (id INTEGER PRIMARY KEY, zone TEXT, state TEXT, likes INTEGER)")
     db.insert("seat", [(1, "B", "FREE", 0), (2, "B", "FREE", 0)])
-    contract = Contract(hotrow.serve(db.config + redis.config + features + SEATS))
+    contract = Contract(serve_for_testing(hotrow, db.config + redis.config + features + SEATS))
     stock_stories = (try_stock, try_changes_and_lists, try_stock_without_a_pool, try_seats)
-    for story in (*stock_stories, try_counters_and_workflows, try_locks_and_jobs):
+    for story in (*stock_stories, try_counters_and_workflows, try_locks_and_jobs, try_batch, try_testing):
         story(contract.call)
     for id in ("checkAlive", "checkReady", "getMetrics", "getSpecification", "getDashboard", "getOverview"):
         contract.call(id)
@@ -197,15 +240,33 @@ def test_every_operation_answers_as_the_document_says(hotrow, db, redis, feature
 @only_sqlite
 def test_the_check_notices_a_member_that_the_document_lacks(shop):
     contract = Contract(shop)
-    del contract.document["components"]["schemas"]["Levels"]["properties"]["levels"]["items"]["properties"]["key"]
+    del contract.document["components"]["schemas"]["Level"]["properties"]["key"]
     with pytest.raises(ValidationError, match="'key' was unexpected"):
         contract.call("getLevels", "products", key=["boots"])
+
+
+@only_sqlite
+def test_the_document_and_the_program_both_refuse_half_of_a_partial_release(shop):
+    contract = Contract(shop)
+    for half in ({"items": [{"key": "boots"}]}, {"change": 1}, {"change": 1, "items": None}):
+        contract.call("release", "products", {"id": "a"} | half, "invalid_request")
+        with pytest.raises(ValidationError):
+            contract.validate({"id": "a"} | half, SCHEMAS["ReleaseRequest"])
+
+
+@pytest.mark.databases("postgres")
+def test_a_locked_row_is_answered_as_the_document_says(hotrow, db, redis, features):
+    contract = Contract(hotrow.serve('[server]\ndeadline = "1500ms"\n' + db.config + redis.config + features))
+    with db.transaction() as other:
+        other.execute("UPDATE product SET stock = stock")
+        problem = contract.call("reserve", "products", {"id": "a", "items": [{"key": "boots"}]}, "unavailable")
+    assert problem["row_locked"]
 
 
 @pytest.mark.databases("postgres")
 def test_keys_and_outages_are_answered_as_the_document_says(hotrow, db, features, redis, proxy):
     network = proxy(db)
-    shop = hotrow.serve('[server]\napi_key = "k"\n' + network.config + redis.config + features)
+    shop = serve_for_testing(hotrow, '[server]\napi_key = "k"\n' + network.config + redis.config + features)
     shop.headers["Authorization"] = "Bearer k"
     contract = Contract(shop)
     order = {"id": "a", "items": [{"key": "boots"}]}
@@ -224,11 +285,43 @@ def test_keys_and_outages_are_answered_as_the_document_says(hotrow, db, features
             contract.call(id, "x", expect="unauthorized")
 
 
-def test_the_document_has_exactly_the_routes_that_are_served(hotrow):
+def served_routes(instance):
+    """Every route has a series from the start, used or not."""
+    labels = [each.labels for each in Metrics(instance).all("hotrow_http_requests_total") if "route" in each.labels]
+    return {(each["method"], each["route"]) for each in labels}
+
+
+def test_the_program_serves_the_document_and_exactly_its_routes(hotrow, redis):
     demo = hotrow.start("demo", "--listen", "127.0.0.1:0").wait_until_listening()
-    contract = Contract(demo)
-    # Every route has a series from the start, used or not.
-    labels = [each.labels for each in Metrics(demo).all("hotrow_http_requests_total") if "route" in each.labels]
-    served = {(each["method"], each["route"]) for each in labels}
-    assert served == {(method, path) for method, path, _ in contract.operations.values()}
-    assert contract.document["info"]["version"] == hotrow.run("--version").stdout.split()[1]
+    routes = {(method.upper(), path) for path, methods in DOCUMENT["paths"].items() for method in methods}
+    testing_routes = {(method, path) for method, path in routes if path.startswith("/v1/testing/")}
+    assert served_routes(demo) == routes - testing_routes
+    assert served_routes(serve_for_testing(hotrow, redis.config)) - served_routes(demo) == testing_routes
+
+    version = hotrow.run("--version").stdout.split()[1]
+    assert demo.get("/openapi.json").ok() == DOCUMENT | {"info": DOCUMENT["info"] | {"version": version}}
+
+
+def test_every_object_says_whether_it_may_have_other_members():
+    """Otherwise generated clients reject an answer to which a later release has added a field."""
+    objects = [each for each in objects_in(DOCUMENT) if each.get("type") == "object" and "properties" in each]
+    assert objects and all("additionalProperties" in each for each in objects)
+
+
+def test_every_fractional_number_is_a_double():
+    """Otherwise a generated Go client reads it into a float32, which rounds levels above 2**24."""
+    numbers = [each for each in objects_in(DOCUMENT) if each.get("type") in ("number", ["number", "null"])]
+    assert {each.get("format") for each in numbers} == {"double"}
+
+
+def test_no_optional_field_of_a_request_is_a_map_or_an_array_that_cannot_be_null():
+    """A generated Java client would send {} or [] when the field is not set, which hotrow refuses."""
+    requests = {name: schema for name, schema in SCHEMAS.items() if schema.get("additionalProperties") is False}
+    assert "LineRequest" in requests
+    for name, request in requests.items():
+        for field in request["properties"].keys() - request.get("required", []):
+            schema = request["properties"][field]
+            if "$ref" in schema:
+                schema = SCHEMAS[schema["$ref"].split("/")[-1]]
+            is_map = "additionalProperties" in schema and "properties" not in schema
+            assert not is_map and schema.get("type") != "array", f"{name}.{field}"
