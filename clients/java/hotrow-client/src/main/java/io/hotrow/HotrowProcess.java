@@ -65,7 +65,11 @@ public final class HotrowProcess implements AutoCloseable {
   public void close() {
     process.destroy();
     process.onExit().completeOnTimeout(process, STOP_SECONDS, TimeUnit.SECONDS).join().destroyForcibly().onExit().join();
-    Runtime.getRuntime().removeShutdownHook(stopAtExit);
+    try {
+      Runtime.getRuntime().removeShutdownHook(stopAtExit);
+    } catch (IllegalStateException e) {
+      // The JVM is already exiting, and another hook has called this method.
+    }
   }
 
   /** Once the server is listening, its log goes to the test's own standard error. */

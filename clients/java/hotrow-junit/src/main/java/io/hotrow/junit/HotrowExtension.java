@@ -28,7 +28,8 @@ import org.junit.jupiter.api.extension.ParameterResolver;
  * can create the tables. It stops after the class, or after each test if the field is not static. A test may take a
  * {@link Hotrow} as a parameter. Tests that share a server must not run in parallel.
  */
-public final class HotrowExtension implements BeforeAllCallback, BeforeEachCallback, AfterEachCallback, AfterAllCallback, ParameterResolver {
+public final class HotrowExtension
+    implements BeforeAllCallback, BeforeEachCallback, AfterEachCallback, AfterAllCallback, ParameterResolver {
   private final Path config;
   private final Map<String, String> environment = new HashMap<>();
   private final String runningUrl;

@@ -73,7 +73,7 @@ class HotrowExtensionTest {
 
   @Test
   void aServerThatWasStartedIsStopped(@TempDir Path folder) throws IOException {
-    Path config = Files.writeString(folder.resolve("empty.toml"), "[database]\nurl = 'sqlite:" + folder.resolve("empty.db") + "'");
+    Path config = Files.writeString(folder.resolve("empty.toml"), "[database]\nurl = '" + emptyDatabase(folder) + "'");
     HotrowExtension owner = HotrowExtension.serving(config);
     Hotrow outsider = Hotrow.builder(owner.url()).build();
     assertThat(outsider.ready()).isTrue();
@@ -82,11 +82,15 @@ class HotrowExtensionTest {
   }
 
   @Test
-  void aFailedStartSaysWhy(@TempDir Path folder) {
-    HotrowExtension withoutTables = HotrowExtension.serving(CONFIG).environment("DATABASE_URL", "sqlite:" + folder.resolve("bare.db"));
+  void aFailedStartSaysWhy(@TempDir Path folder) throws IOException {
+    HotrowExtension withoutTables = HotrowExtension.serving(CONFIG).environment("DATABASE_URL", emptyDatabase(folder));
     assertThatIllegalStateException().isThrownBy(withoutTables::url).withMessageContaining("product");
     assertThatIllegalStateException().isThrownBy(HotrowExtension.serving(CONFIG).program(folder.resolve("none"))::url)
         .withMessageContaining("HOTROW_PROGRAM");
+  }
+
+  private static String emptyDatabase(Path folder) throws IOException {
+    return "sqlite:" + Files.createFile(folder.resolve("empty.db"));
   }
 
   @Nested
