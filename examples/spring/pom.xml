@@ -13,6 +13,11 @@
 
   <dependencies>
     <dependency>
+      <groupId>io.hotrow</groupId>
+      <artifactId>hotrow-spring-boot-starter</artifactId>
+      <version>0.1.0</version>
+    </dependency>
+    <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter-web</artifactId>
     </dependency>
@@ -25,6 +30,11 @@
       <artifactId>mariadb-java-client</artifactId>
       <scope>runtime</scope>
     </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-starter-test</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -35,7 +45,7 @@
         <configuration>
           <failOnWarning>true</failOnWarning>
           <compilerArgs>
-            <arg>-Xlint:all,-processing,-serial</arg>
+            <arg>-Xlint:all,-processing,-serial,-classfile</arg>
           </compilerArgs>
         </configuration>
       </plugin>

@@ -1,7 +1,9 @@
 package shop;
 
+import org.springframework.http.HttpStatus;
 import org.springframework.stereotype.Service;
 import org.springframework.transaction.annotation.Transactional;
+import org.springframework.web.server.ResponseStatusException;
 
 /** The shop before hotrow: buyers take turns at the row's lock. It can run beside Checkout while you move over. */
 @Service
@@ -15,10 +17,13 @@ class LockingCheckout {
   }
 
   @Transactional
-  public Order place(Order order) {
-    Integer stock = products.lockStock(order.getProductId());
-    if (stock == null || stock < order.getQuantity()) throw new Refusal(409, "sold_out");
-    products.take(order.getProductId(), order.getQuantity());
-    return orders.save(order);
+  public void buyNow(String id, Cart cart) {
+    cart.products().forEach((product, quantity) -> {
+      if (products.lockStock(product).orElse(0) < quantity) {
+        throw new ResponseStatusException(HttpStatus.CONFLICT, "Sold out");
+      }
+      products.take(product, quantity);
+    });
+    orders.insert(id, cart, "paid");
   }
 }

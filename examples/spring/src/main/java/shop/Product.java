@@ -10,12 +10,9 @@ public class Product {
   private String name;
 
   // Hibernate writes every column of a changed entity. Without updatable = false, a rename
-  // during a sale would put back the counts that it had read.
+  // during a sale would put back the count that it had read.
   @Column(updatable = false)
-  private int stockQuantity;
-
-  @Column(updatable = false)
-  private long viewCount;
+  private int stock;
 
   protected Product() {}
 
@@ -23,12 +20,8 @@ public class Product {
     return name;
   }
 
-  public int getStockQuantity() {
-    return stockQuantity;
-  }
-
-  public long getViewCount() {
-    return viewCount;
+  public int getStock() {
+    return stock;
   }
 
   void rename(String newName) {

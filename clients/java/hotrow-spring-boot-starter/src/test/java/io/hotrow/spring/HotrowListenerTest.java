@@ -76,6 +76,7 @@ class HotrowListenerTest extends ShopTest {
   @Test
   void twoApplicationsHandleEachEventOnceAndARestartContinues() {
     anotherApplication().withBean(Notes.class.getName(), Notes.class).run(application -> {
+      assertThat(application.getBean(HotrowListeners.class).isRunning()).isTrue();
       IntStream.range(0, 20).forEach(number -> hold("order-" + number, 7).cancel());
       awaitCursor("stock/products", 40);
     });

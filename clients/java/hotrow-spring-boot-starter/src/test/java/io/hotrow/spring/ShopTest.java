@@ -66,12 +66,13 @@ abstract class ShopTest {
 
   /** Another application on the same database and the same hotrow. */
   ApplicationContextRunner anotherApplication() {
+    DataSource shared = new DelegatingDataSource(dataSource);
     return new ApplicationContextRunner()
         .withConfiguration(AutoConfigurations.of(HotrowAutoConfiguration.class))
         .withPropertyValues("spring.application.name=shop", "hotrow.api-key=a-long-secret", "hotrow.urls=" + connection.urls().get(0))
-        .withBean(DataSource.class, () -> new DelegatingDataSource(dataSource))
-        .withBean(JdbcTemplate.class)
-        .withBean(JdbcTransactionManager.class);
+        .withBean(DataSource.class, () -> shared)
+        .withBean(JdbcTemplate.class, () -> new JdbcTemplate(shared))
+        .withBean(JdbcTransactionManager.class, () -> new JdbcTransactionManager(shared));
   }
 
   Reservation hold(String id, long product) {

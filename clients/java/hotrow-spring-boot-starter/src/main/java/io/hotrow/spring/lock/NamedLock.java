@@ -2,6 +2,7 @@ package io.hotrow.spring.lock;
 
 import io.hotrow.BusyException;
 import io.hotrow.CancelledException;
+import io.hotrow.OutcomeUnknownException;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
@@ -48,9 +49,11 @@ record NamedLock(ThreadLocks locks, String name, LockOptions options) implements
         if (!wait.equals(LockOptions.FOREVER)) {
           return false;
         }
-      } catch (CancelledException e) {
-        // The thread's interrupt is set, and ends the loop.
-        assert Thread.currentThread().isInterrupted();
+      } catch (CancelledException | OutcomeUnknownException e) {
+        // An interrupt ends the call with either of these. hotrow releases a grant that it cannot deliver.
+        if (!Thread.currentThread().isInterrupted()) {
+          throw e;
+        }
       }
     }
     throw new InterruptedException("Interrupted while waiting for the lock " + name);
