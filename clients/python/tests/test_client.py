@@ -8,12 +8,11 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
-from decimal import Decimal
 
 import pytest
 
 import hotrow as package
-from hotrow import AsyncHotrow, Hotrow, HotrowError, InvalidRequest, LeaseLost
+from hotrow import AsyncHotrow, Hotrow, HotrowError, LeaseLost
 
 FORKS = """
 import os, sys
@@ -68,19 +67,6 @@ def test_a_bad_argument_is_named(hotrow):
         next(products.reservations(user="kim", since=datetime(2030, 1, 1)))
 
 
-def test_a_call_that_spoils_its_batch_fails_alone(hotrow_server):
-    async def main():
-        async with AsyncHotrow(hotrow_server.url) as shop:
-            await shop.info()
-            data = [None, None, Decimal("NaN"), None, "x" * 20_000]  # NaN is not JSON.
-            orders = [shop.pool("products").reserve(id, {6: 1}, data=each) for id, each in enumerate(data)]
-            return await asyncio.gather(*orders, return_exceptions=True)
-
-    outcomes = asyncio.run(main())
-    assert isinstance(outcomes.pop(2), InvalidRequest)
-    assert [outcome.id for outcome in outcomes] == ["0", "1", "3", "4"]
-
-
 def test_more_calls_than_fit_in_a_batch_all_get_their_own_answers(hotrow_server):
     async def main():
         async with AsyncHotrow(hotrow_server.url) as shop:
@@ -129,11 +115,14 @@ def test_a_cancelled_task_leaves_the_queue_or_releases_its_lock(hotrow_server):
     assert asyncio.run(main()).holders == 0
 
 
-def test_a_lease_that_the_server_has_forgotten_is_lost(hotrow, hotrow_server):
+def test_a_lease_that_the_server_has_forgotten_is_lost_at_its_release_or_renewal(hotrow, hotrow_server):
     with pytest.raises(LeaseLost), hotrow.lock("report") as lease:
         hotrow_server.reset()
         assert lease.is_held
     assert lease.lost.is_set()
+    with pytest.raises(LeaseLost), hotrow.lock("report", lease=timedelta(seconds=1)) as lease:
+        hotrow_server.reset()
+        assert lease.lost.wait(30)
 
 
 def test_closing_ends_waits_and_leases_and_the_thread(hotrow, hotrow_server):

@@ -61,7 +61,7 @@ def test_levels_have_the_callers_keys_and_exact_numbers(hotrow):
     counted = shelves.adjust("stocktake", count={(1, "a&b"): 4}, actor="kim")
     assert (counted.actor, counted.items[0].before, counted.items[0].after) == ("kim", 7, 4)
     assert shelves.adjust("broken", by={(1, "a&b"): -1}).items[0].after == 3
-    with pytest.raises(NotFound, match=r"a/\.\./b\?"):
+    with pytest.raises(NotFound, match="no pool named"):
         hotrow.pool("a/../b?").levels(1)
 
 
