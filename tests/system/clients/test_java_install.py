@@ -13,6 +13,7 @@ from harness.program import ROOT
 pytestmark = pytest.mark.peers
 
 MODULES = ["hotrow-client", "hotrow-junit"]
+INSTALL_FILE = "org.apache.maven.plugins:maven-install-plugin:3.1.4:install-file"
 
 
 def repository_without_hotrow(folder):
@@ -43,7 +44,7 @@ def test_the_example_runs_on_a_client_from_git_and_from_files(tmp_path):
     maven(from_files, source, "--non-recursive", "install")
     for module in MODULES:
         (jar,) = (source / module / "target").glob("*.jar")
-        maven(from_files, tmp_path, "install:3.1.4:install-file", f"-Dfile={jar}")
+        maven(from_files, tmp_path, INSTALL_FILE, f"-Dfile={jar}")
     shutil.rmtree(tmp_path / "clone")
     program = os.path.abspath(os.environ["HOTROW_PROGRAM"])
     maven(from_files, example, "test", HOTROW_PROGRAM=program, REDIS_URL=os.environ["HOTROW_TEST_REDIS"])
