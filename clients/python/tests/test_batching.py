@@ -5,6 +5,8 @@ import json
 import time
 from dataclasses import dataclass
 
+import pytest
+
 from hotrow._batching import LARGEST_JOINED_BYTES, Batcher
 from hotrow._wire import NoReply, Reply, Request, encode
 
@@ -68,6 +70,17 @@ def test_calls_queue_until_the_head_and_know_whether_they_were_sent():
             first.outcome.set_result(Reply(200, b""))
             second.outcome.set_result(NoReply("refused", was_sent=False))
             assert ((await unanswered).was_sent, (await queued).was_sent) == (True, False)
+
+    asyncio.run(main())
+
+
+@pytest.mark.parametrize(("calls", "joined"), [(40, 40), (200, 100), (3000, 1000)])
+def test_a_batch_takes_half_of_a_crowd_and_stays_within_the_servers_limit(calls, joined):
+    async def main():
+        async with Bench() as bench:
+            started = [bench.call(f"/{number}") for number in range(calls)]
+            assert (await bench.arrivals.get()).paths == [f"/{number}" for number in range(joined)]
+            assert not any(call.done() for call in started)
 
     asyncio.run(main())
 

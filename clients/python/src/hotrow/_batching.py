@@ -1,6 +1,6 @@
 """Joins one instance's concurrent calls into POST /v1/batch, with no timer.
 
-A lone call goes to its own route. While other calls are outstanding, calls queue, and the queue leaves as one batch
+A lone call goes to its own route. While other calls are outstanding, calls queue, and the next batch leaves
 whenever no earlier batch is waiting for its response's head. The server sends that head before any call has ended,
 so a slow call delays no other.
 """
@@ -18,6 +18,7 @@ from ._http import Http
 from ._wire import NoReply, Reply, Request, encode, try_decode
 
 LARGEST_JOINED_BYTES = 16 * 1024
+SMALLEST_SPLIT_CALLS = 50
 MOST_CALLS = 1000
 MOST_BYTES = 1024 * 1024
 RETRY_AFTER_S = 1  # A line has no headers, so this stands for what the call's own route would say.
@@ -99,9 +100,11 @@ class Batcher:
         self._sender = None
 
     def _take_batch(self) -> list[_Queued]:
+        # If one batch took every caller, the client and the server would take turns to be idle.
+        most_calls = min(max(self._outstanding // 2, SMALLEST_SPLIT_CALLS), MOST_CALLS)
         calls: list[_Queued] = []
         size = 0
-        while self._queue and len(calls) < MOST_CALLS and size < MOST_BYTES:
+        while self._queue and len(calls) < most_calls and size < MOST_BYTES:
             call = self._queue.popleft()
             if not call.outcome.done():  # Otherwise it has timed out, or its caller was cancelled.
                 call.was_sent = True
