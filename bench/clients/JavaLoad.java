@@ -6,6 +6,7 @@ import java.sql.DriverManager;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 
@@ -28,7 +29,7 @@ public final class JavaLoad {
     return orderId -> products.order(orderId).take(1).reserve();
   }
 
-  /** It stores no order, so it does less than hotrow, which also commits the reservation and its event. */
+  /** It commits what hotrow does: the new stock, the reservation and its event. */
   private static Load.Sale throughJdbc() throws SQLException {
     URI url = URI.create(System.getenv("DATABASE_URL"));
     String address = "jdbc:mariadb://" + url.getHost() + ":" + url.getPort() + url.getPath();
@@ -39,9 +40,13 @@ public final class JavaLoad {
       db.setAutoCommit(false);
       idle.add(db);
     }
+    createTables(idle.element());
     return orderId -> {
       Connection db = idle.take();
       takeOne(db);
+      insert(db, "INSERT INTO java_reservation (id, body) VALUES (?, ?)", orderId);
+      insert(db, "INSERT INTO java_outbox (subject, body) VALUES (?, ?)", orderId);
+      db.commit();
       idle.add(db);
     };
   }
@@ -55,7 +60,21 @@ public final class JavaLoad {
       }
       update.setLong(1, row.getLong(1) - 1);
       update.executeUpdate();
-      db.commit();
+    }
+  }
+
+  private static void insert(Connection db, String sql, String orderId) throws SQLException {
+    try (PreparedStatement insert = db.prepareStatement(sql)) {
+      insert.setString(1, orderId);
+      insert.setString(2, "{\"items\": [{\"key\": 1, \"quantity\": 1}]}");
+      insert.executeUpdate();
+    }
+  }
+
+  private static void createTables(Connection db) throws SQLException {
+    try (Statement sql = db.createStatement()) {
+      sql.execute("CREATE TABLE IF NOT EXISTS java_reservation (id VARBINARY(255) PRIMARY KEY, body TEXT)");
+      sql.execute("CREATE TABLE IF NOT EXISTS java_outbox (id BIGINT AUTO_INCREMENT PRIMARY KEY, subject VARBINARY(255), body TEXT)");
     }
   }
 }
