@@ -25,8 +25,11 @@ packages_for() {
   done <"$root/scripts/packages.txt" | sort -u
 }
 
+# is_installed PACKAGE[|PACKAGE...]: whether any of them is.
 is_installed() {
-  [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]]
+  local choices
+  IFS='|' read -ra choices <<<"$1"
+  [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "${choices[@]}" 2>/dev/null) =~ (^|$'\n')installed ]]
 }
 
 # install_packages PURPOSE...: installs those that are missing.
@@ -35,7 +38,7 @@ install_packages() {
   [[ -z ${HOTROW_NO_INSTALL:-} ]] || return 0
   mapfile -t wanted < <(packages_for "$@")
   if ! command -v apt-get >/dev/null; then
-    say "There is no apt here. If the next steps fail, install what Debian 12 calls:" "  ${wanted[*]}"
+    say "There is no apt here. If the next steps fail, install what Debian calls:" "  ${wanted[*]}"
     return
   fi
   for package in "${wanted[@]}"; do
@@ -46,7 +49,7 @@ install_packages() {
   ((EUID == 0)) || as_root=(sudo)
   if ! "${as_root[@]}" "$root/scripts/devkit/apt-install" "${missing[@]}" >&2; then
     say "Could not install them. As root, run this, which asks before it removes anything (such as libboost-dev):" \
-      "  apt-get install --no-install-recommends ${missing[*]}" \
+      "  apt-get satisfy --no-install-recommends ${missing[*]@Q}" \
       "If your system has them under other names, install those and set HOTROW_NO_INSTALL=1."
     return 1
   fi
