@@ -155,7 +155,7 @@ Call<void> Socket::connect(Address address) {
   if (!address.is_unix()) tune_tcp(impl_->plain.native_handle());
   if (!impl_->secure) co_return done;
   const Result<void> shaken = co_await impl_->shake_hands(address.host);
-  if (shaken || impl_->closed) co_return shaken;
+  if (shaken) co_return done;
   co_return Error(shaken.error().code, shaken.error().detail, Error::Cause::bad_settings);
 }
 

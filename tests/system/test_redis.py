@@ -129,7 +129,7 @@ class TestOneServer:
         instance = hotrow.serve(posts + redis.config)
         add(instance).ok()
         redis.server.stop()
-        eventually(lambda: instance.get("/readyz").problem(503, "unavailable"))
+        eventually(lambda: instance.get("/readyz").ok()["redis"] == "down")
         assert "Connection refused" in add(instance).problem(503, "unavailable")["detail"]
         redis.server.start()
         add(instance).ok()

@@ -25,7 +25,7 @@ Call<void> Connection::run() {
   while (next == Next::keep_alive) {
     enter(Phase::idle);
     if (watching_) std::ignore = co_await end_watch();
-    for (bool is_open = true; !skip_empty_lines(input_) && is_open && !is_late(Clock::now());) {
+    for (bool is_open = !has_input_ended_; !skip_empty_lines(input_) && is_open && !is_late(Clock::now());) {
       is_open = keep(co_await read_some());
     }
     if (input_.size() == 0) break;
@@ -33,8 +33,10 @@ Call<void> Connection::run() {
     next = exchanged ? *exchanged : Next::close;
     share_.set(0);
   }
+  const bool had_input_ended = has_input_ended_;
   stream_.cancel();
   if (watching_) std::ignore = co_await end_watch();
+  has_input_ended_ = had_input_ended;  // the watch cannot tell our cancelling from the end
   if (next == Next::linger) std::ignore = co_await linger();
   co_return done;
 }
@@ -135,10 +137,10 @@ void Connection::cancel_route() {
 Call<void> Connection::watch() {
   bool got_more = true;
   while (got_more && cancel_route_ && !skip_empty_lines(input_)) got_more = keep(co_await read_some());
-  if (!got_more && cancel_route_) {
-    hung_up_ = true;
-    cancel_route();
-  }
+  if (got_more) co_return done;
+  hung_up_ = hung_up_ || cancel_route_;
+  has_input_ended_ = true;
+  cancel_route();
   co_return done;
 }
 
@@ -158,7 +160,7 @@ Call<void> Connection::back_off() {
 Call<void> Connection::linger() {
   std::ignore = co_await stream_.end_writing();
   input_.clear();
-  while (!is_late(Clock::now())) {
+  while (!has_input_ended_ && !is_late(Clock::now())) {
     const std::size_t discarded = co_await read_some();
     if (discarded == 0) break;
   }

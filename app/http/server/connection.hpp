@@ -67,6 +67,7 @@ class Connection {
   std::optional<Call<void>> watching_;
   std::function<void()> cancel_route_;  // set for as long as it waits
   bool hung_up_ = false;
+  bool has_input_ended_ = false;  // Asio reports that only once
 };
 
 }  // namespace hotrow::http

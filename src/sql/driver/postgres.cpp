@@ -302,8 +302,14 @@ std::vector<std::string> libpq_parameters() {
   return names;
 }
 
+// A certificate that does not verify would look like silence. So the ping verifies none, and therefore brings
+// no real login.
 bool is_postgres_down(const Address& address) {
-  const PGPing state = with_parameters(address, PQpingParams);
+  Address anonymous = address;
+  anonymous.tls.reset();
+  anonymous.parameters["sslmode"] = "disable";
+  anonymous.user = anonymous.password = anonymous.database = "hotrow_ping";
+  const PGPing state = with_parameters(anonymous, PQpingParams);
   return state == PQPING_NO_RESPONSE || state == PQPING_REJECT;
 }
 

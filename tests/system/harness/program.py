@@ -89,6 +89,8 @@ class Hotrow:
         self, *arguments: str | Path, config: str | bytes | None = None, env: Env | None = None
     ) -> subprocess.CompletedProcess[str]:
         """Returns once it has ended."""
+        if arguments[:1] == ("serve",) and "--listen" not in arguments and "listen" not in str(config):
+            arguments += ("--listen", "127.0.0.1:0")  # it listens before it has validated the config
         done = subprocess.run(
             [PROGRAM, *self._with_config(arguments, config)],
             cwd=self.folder,

@@ -68,9 +68,12 @@ def test_no_message_shows_a_password(hotrow):
         f'redis.url = "redis://:hunter2@{place}"',
         "server.api_key = trhunter2",
     ]:
-        for command in ["serve", "check"]:
-            message = failure(hotrow.run(command, config=config, env={"PASSWORD": "%@/hunter2"}))
-            assert ".toml:1: " in message and "hunter" not in message
+        env = {"PASSWORD": "%@/hunter2"}
+        message = failure(hotrow.run("check", config=config, env=env))
+        assert ".toml:1: " in message and "hunter" not in message
+        served = hotrow.start("serve", "--listen", "127.0.0.1:0", config=config, env=env)
+        eventually(lambda: "keeps trying" in served.log or not served.running and served.wait() == 1)
+        assert (place in served.log or ".toml:1: " in served.log) and "hunter" not in served.log
     nobody.close()
 
 
@@ -120,10 +123,9 @@ def test_check_does_not_pass_an_empty_file(hotrow):
     assert "nothing to serve" in failure(hotrow.run("check", config=""))
 
 
-@on_sqlite
-def test_readyz_follows_the_stores_and_healthz_does_not(hotrow, redis, proxy, db):
+def test_readyz_follows_redis_where_there_is_no_database_and_healthz_does_not(hotrow, redis, proxy):
     link = proxy(redis)
-    instance = hotrow.serve(db.config + link.config)
+    instance = hotrow.serve(link.config)
     instance.get("/readyz").ok()
     link.go_down()
     for _ in range(2):

@@ -78,7 +78,7 @@ def completed(fragment):
 
 def test_every_config_loads(hotrow):
     for page, fragment in blocks("toml"):
-        env = dict.fromkeys(re.findall(r"\$\{(\w+)\}", fragment), "x")
+        env = dict.fromkeys(re.findall(r"\$\{(\w+)\}", fragment), "x") | {"DATABASE_URL": "sqlite:shop.db"}
         done = hotrow.run("migrate", "--print", config=completed(fragment), env=env)
         assert done.returncode == 0, f"{page}:\n{fragment}{done.stderr}"
 
@@ -96,7 +96,8 @@ def test_every_curl_line_succeeds(hotrow, db):
         key = "" if "Authorization" in line else f"--oauth2-bearer {API_KEY}"
         command = re.sub(r"(http://)?[\w.]+:7411", shop.url, line).replace("curl", f"curl --noproxy '*' {key}", 1)
         answer = subprocess.check_output(f"HOTROW_API_KEY={API_KEY}; {command}", shell=True)
-        assert "code" not in json.loads(answer), f"{page}: {line}"
+        answers = [json.loads(text) for text in answer.splitlines()]
+        assert answers and not any("code" in one.get("body", one) for one in answers), f"{page}: {line}"
 
 
 def excerpt(answer, shown):
