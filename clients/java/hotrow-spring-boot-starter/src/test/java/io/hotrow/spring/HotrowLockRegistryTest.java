@@ -26,7 +26,8 @@ class HotrowLockRegistryTest extends ShopTest {
   }
 
   @Test
-  void aLockIsReentrantAndBelongsToItsThread(@Autowired DistributedLockTest.Locked locked) throws Exception {
+  @SuppressWarnings("unchecked") // LockRegistry is generic from Spring Integration 7.
+  void aLockIsReentrantAndBelongsToItsThread(@Autowired DistributedLockTest.Locked locked) throws Throwable {
     registry.executeLocked(1, () -> {
       assertThat(lock.tryLock()).isTrue();
       lock.unlock();
