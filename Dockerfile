@@ -1,8 +1,8 @@
-FROM debian:12 AS build
+FROM debian:13 AS build
 COPY . /src
 RUN /src/scripts/package
 
-FROM debian:12
+FROM debian:13
 COPY --from=build /src/build/packages/hotrow_*.deb /tmp/
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \

@@ -1,9 +1,11 @@
 """The ways to install, each from the build that is under test and outside the checkout."""
 
+import contextlib
 import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 from devkit.process import Process
 from harness import Connection
@@ -17,15 +19,27 @@ def run(*command, **options):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
 
 
-def write_demo(program, folder):
-    """Has `program` serve the demo until it has printed its tour. Gives the shop's folder."""
+@contextlib.contextmanager
+def running_demo(program, folder):
+    """Gives the process once it has printed its tour."""
     demo = Process([program, "demo", "--listen", "127.0.0.1:0"], folder / "demo.log")
     try:
         demo.wait_for_log("/flush")
+        yield demo
     finally:
         status = demo.stop()
     assert status == 0
-    return folder / "hotrow-demo"
+
+
+def write_demo(program, folder):
+    """Gives the folder of the demo's shop."""
+    with running_demo(program, folder):
+        return folder / "hotrow-demo"
+
+
+def library_folders(pid):
+    maps = Path(f"/proc/{pid}/maps").read_text()
+    return {Path(file).parent for file in re.findall(r" (/.*\.so[.\d]*)$", maps, re.MULTILINE)}
 
 
 def configure_minimal(folder, *options):
@@ -83,3 +97,19 @@ def test_the_deb_names_its_libraries_and_runs_the_demo(tmp_path):
     run("dpkg-deb", "--extract", package, tmp_path / "root")
     assert (tmp_path / "root/usr/lib/systemd/system/hotrow.service").is_file()
     write_demo(tmp_path / "root/usr/bin/hotrow", tmp_path)
+
+
+def test_the_archive_loads_only_its_own_libraries_and_its_children_load_none(tmp_path, redis):
+    run(ROOT / "packaging/archive/assemble", BUILD, tmp_path / "first")
+    archive = (tmp_path / "first").rename(tmp_path / "moved here")
+    program = tmp_path / "link"
+    program.symlink_to(archive / "bin/hotrow")
+
+    with running_demo(program, tmp_path) as demo:
+        assert library_folders(demo.pid) == {archive / "lib"}
+        (redis_server,) = run("pgrep", "--parent", str(demo.pid)).split()
+        assert archive / "lib" not in library_folders(redis_server)
+        assert Path(f"/proc/{demo.pid}/comm").read_text() == "hotrow\n"
+        plugins = re.search("MARIADB_PLUGIN_DIR=([^\0]+)", Path(f"/proc/{demo.pid}/environ").read_text())[1]
+        assert Path(plugins, "caching_sha2_password.so") in archive.rglob("*.so")  # MySQL's default login needs it
+    assert str(archive / "lib") not in run(program, "lock", redis.prefix, "--redis", redis.url, "--", "env")
