@@ -33,10 +33,11 @@ export class Counter {
   async add(key: Key, options: AddOptions = {}): Promise<boolean | null> {
     if (typeof options !== "object") throw new TypeError("to add more than 1, write add(key, { by })");
     const fields = { ...options, key, id: options.id ?? randomUUID() };
+    // Only this call's own attempts can have used an id that the client made. hotrow takes null as absent.
+    const isUnique = (options.id ?? options.user ?? null) === null;
     const { body, repeated } = await this.#endpoint.call<{ counted: boolean }>("POST", "add", fields);
     if (body.counted || !repeated) return body.counted;
-    // Only this call's own attempts can have used an id that the client made.
-    return options.id === undefined && options.user === undefined ? true : null;
+    return isUnique ? true : null;
   }
 
   /** The stored count plus the pending count of each key. The map has the very keys that were given. */

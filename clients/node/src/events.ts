@@ -87,6 +87,9 @@ export class Events<Types> {
     handle: (event: HotrowEvent<Types>, connection: C) => unknown,
   ): Promise<void> {
     const session = sessionOf(connection);
+    if (await session.inTransaction()) {
+      throw new TypeError("consume runs its own transactions, so the connection must be in autocommit, with none open");
+    }
     const { tablePrefix } = await this.#endpoint.transport.connect();
     const cursor = new Cursor(session, tablePrefix, { consumer, source: this.#endpoint.route });
     while (!this.#hasEnded(options)) {

@@ -1,16 +1,23 @@
 import { clearTimeout } from "node:timers";
 import { Fenced, HotrowError, LockLost, NotHeld } from "./errors.js";
 import type { Connection, SqliteConnection, Statement } from "./sql/connection.js";
-import { isNullViolation, runSync, sessionOf } from "./sql/connection.js";
+import { isNullViolation, runInTransaction, runInTransactionSync, sessionOf } from "./sql/connection.js";
 import { fence } from "./sql/statements.js";
 import { now, sleep, startTimer } from "./time.js";
 import type { Reply } from "./transport/call.js";
 import type { Endpoint } from "./transport/endpoint.js";
 
 const MAX_RENEWAL_PAUSE_MS = 10_000;
-// A long lease then has time for several renewals, so one dead connection does not lose it.
 const MAX_RENEWAL_DEADLINE_MS = 5000;
 const MIN_RELEASE_DEADLINE_MS = 1000;
+
+/** What was asked for. */
+export interface LockTerms {
+  readonly name: string;
+  readonly leaseMs: number;
+  /** Whether no other holder can overlap with this one. */
+  readonly exclusive: boolean;
+}
 
 export interface Grant {
   readonly handle: string;
@@ -29,10 +36,11 @@ export function reliableUntil({ body, sentAt }: Reply<Grant>, leaseMs: number): 
 export class Lease implements AsyncDisposable {
   /** The fencing token, which is higher than that of every earlier grant. */
   readonly token: number;
+  readonly name: string;
 
   readonly #endpoint: Endpoint;
   readonly #handle: string;
-  readonly #leaseMs: number;
+  readonly #terms: LockTerms;
   readonly #lost = new AbortController();
   /** It aborts at the loss or at the release, whichever is first. */
   readonly #ended = new AbortController();
@@ -41,11 +49,12 @@ export class Lease implements AsyncDisposable {
   #renewalError: unknown;
   #released: Promise<void> | undefined;
 
-  constructor(endpoint: Endpoint, readonly name: string, leaseMs: number, grant: Reply<Grant>) {
+  constructor(endpoint: Endpoint, terms: LockTerms, grant: Reply<Grant>) {
+    this.name = terms.name;
     this.token = grant.body.token;
     this.#endpoint = endpoint;
     this.#handle = grant.body.handle;
-    this.#leaseMs = leaseMs;
+    this.#terms = terms;
     this.#accept(grant);
     endpoint.transport.closing.addEventListener("abort", this.#check);
     void this.#keepRenewing();
@@ -69,7 +78,7 @@ export class Lease implements AsyncDisposable {
   async fence(connection: Connection): Promise<void> {
     const session = sessionOf(connection);
     try {
-      await session.run(this.#fenceStatement());
+      await runInTransaction(session, this.#fenceStatement());
     } catch (error) {
       throw this.#toFenced(error);
     }
@@ -78,14 +87,14 @@ export class Lease implements AsyncDisposable {
   /** `fence`, for a transaction function of better-sqlite3. */
   fenceSync(database: SqliteConnection): void {
     try {
-      runSync(database, this.#fenceStatement());
+      runInTransactionSync(database, this.#fenceStatement());
     } catch (error) {
       throw this.#toFenced(error);
     }
   }
 
   /**
-   * Releases the lock. If hotrow cannot be reached, the lease expires by itself, and that is no error.
+   * Releases the lock. If hotrow cannot be reached, the lease expires by itself, and only `onError` is told.
    * @throws LockLost if the lease was lost before this call.
    */
   release(): Promise<void> {
@@ -104,10 +113,19 @@ export class Lease implements AsyncDisposable {
       await this.#endpoint.post("release", { handle: this.#handle }, { deadlineMs });
     } catch (error) {
       if (!(error instanceof HotrowError)) throw error;
-      // After a lost reply, not_held arrives here as OutcomeUnknown: the earlier attempt has released the lock.
-      if (error instanceof NotHeld && this.#leftMs() > 0) this.#lose("hotrow no longer had its lease", error);
+      this.#onReleaseFailed(error);
     }
     this.signal.throwIfAborted();
+  }
+
+  #onReleaseFailed(error: HotrowError): void {
+    // After a lost reply, not_held is the cause of an OutcomeUnknown: the earlier attempt has released the lock.
+    if (this.signal.aborted || error.cause instanceof NotHeld) return;
+    if (!(error instanceof NotHeld)) {
+      this.#endpoint.transport.report(`the lock ${JSON.stringify(this.name)} was not released, and will expire`, error);
+    } else if (this.#leftMs() > 0) {
+      this.#lose("hotrow no longer had its lease", error);
+    }
   }
 
   async #keepRenewing(): Promise<void> {
@@ -119,7 +137,8 @@ export class Lease implements AsyncDisposable {
 
   async #renew(): Promise<void> {
     if (!this.held) return;
-    const deadlineMs = Math.min(this.#leftMs(), MAX_RENEWAL_DEADLINE_MS);
+    // Time is left for another renewal, so one dead connection does not lose the lease.
+    const deadlineMs = Math.min(this.#leftMs() / 2, MAX_RENEWAL_DEADLINE_MS);
     const options = { alone: true, deadlineMs, isFinal: (refusal: unknown) => refusal instanceof NotHeld };
     try {
       this.#accept(await this.#endpoint.call<Grant>("POST", "renew", { handle: this.#handle }, options));
@@ -131,7 +150,7 @@ export class Lease implements AsyncDisposable {
 
   #accept(grant: Reply<Grant>): void {
     if (this.#ended.signal.aborted) return;
-    this.#reliableUntil = reliableUntil(grant, this.#leaseMs);
+    this.#reliableUntil = reliableUntil(grant, this.#terms.leaseMs);
     this.#renewalError = undefined;
     clearTimeout(this.#lossTimer);
     this.#lossTimer = startTimer(this.#leftMs(), () => this.#expire());
@@ -164,6 +183,7 @@ export class Lease implements AsyncDisposable {
   }
 
   #fenceStatement(): Statement {
+    if (!this.#terms.exclusive) throw new TypeError("only an exclusive lock can fence, since other holders overlap");
     const { info } = this.#endpoint.transport;
     if (this.held && info) return fence(info.tablePrefix, this.name, this.token);
     throw new Fenced(`the lock ${JSON.stringify(this.name)} is no longer held`, { cause: this.signal.reason });

@@ -34,8 +34,9 @@ export async function acquire(transport: Transport, name: string, options: LockO
   // Busy is the truth even if an earlier attempt is granted later: nobody renews that grant, so it expires.
   const isFinal = (refusal: unknown) => refusal instanceof Busy;
   const waiting = waitMs > 0 && { waitMs, signal };
-  const grant = await endpoint.call<Grant>("POST", "acquire", fields, { isFinal, ...waiting });
-  return new Lease(endpoint, name, leaseMs, grant);
+  // hotrow withdraws a grant whose connection has closed, but a batch's connection stays open for the other calls.
+  const grant = await endpoint.call<Grant>("POST", "acquire", fields, { alone: true, isFinal, ...waiting });
+  return new Lease(endpoint, { name, leaseMs, exclusive: rest.mode !== "shared" }, grant);
 }
 
 /** Runs `body` under the lease, and then releases it. An error of `body` takes precedence over LockLost. */

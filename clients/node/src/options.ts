@@ -10,6 +10,8 @@ export interface HotrowOptions {
   batching?: boolean | undefined;
   /** Gives the W3C traceparent of the code that is making a call. */
   traceparent?: (() => string | undefined) | undefined;
+  /** Is told of each failure that no call throws, such as a lock's release. The default is console.error. */
+  onError?: ((error: Error) => void) | undefined;
   /** Options for https URLs, such as `ca`. */
   tls?: ConnectionOptions | undefined;
 }
@@ -18,6 +20,7 @@ export interface Settings extends HotrowOptions {
   urls: readonly string[];
   deadlineMs: number;
   batching: boolean;
+  onError: (error: Error) => void;
 }
 
 // hotrow remembers the id of an add for ten minutes, so a much later retry could count twice.
@@ -25,7 +28,7 @@ const MAX_DEADLINE_MS = 300_000;
 
 /** Validates the options, and fills in the defaults. */
 export function toSettings(options: HotrowOptions): Settings {
-  const { urls: given, apiKey, deadlineMs = 30_000, batching = true, traceparent, tls, ...unknown } = options;
+  const { urls: given, apiKey, deadlineMs = 30_000, batching = true, traceparent, onError, tls, ...unknown } = options;
   const [misspelt] = Object.keys(unknown);
   if (misspelt !== undefined) throw new TypeError(`there is no option ${misspelt}`);
   const urls = [...new Set([given].flat().map(toBaseUrl))];
@@ -36,7 +39,7 @@ export function toSettings(options: HotrowOptions): Settings {
   if (!(Number.isFinite(deadlineMs) && deadlineMs > 0 && deadlineMs <= MAX_DEADLINE_MS)) {
     throw new RangeError(`deadlineMs must be a number above 0 and at most ${MAX_DEADLINE_MS}`);
   }
-  return { urls, apiKey, deadlineMs, batching, traceparent, tls };
+  return { urls, apiKey, deadlineMs, batching, traceparent, onError: onError ?? console.error, tls };
 }
 
 // The message leaves out the text, which may contain a password.

@@ -1,7 +1,8 @@
 import { HotrowError, NotClaimed } from "./errors.js";
 import { Events } from "./events.js";
 import { type Line, Reservation, type ReservationData, type ReservationState } from "./reservation.js";
-import { type Connection, runSync, sessionOf, type SqliteConnection } from "./sql/connection.js";
+import type { Connection, SqliteConnection } from "./sql/connection.js";
+import { runInTransaction, runInTransactionSync, sessionOf } from "./sql/connection.js";
 import { claim } from "./sql/statements.js";
 import { Stock } from "./stock.js";
 import { Endpoint } from "./transport/endpoint.js";
@@ -110,14 +111,14 @@ export class Pool extends Stock<unknown> {
   async claim(connection: Connection, id: Id): Promise<void> {
     const session = sessionOf(connection);
     const { tablePrefix } = await this.#endpoint.transport.connect();
-    this.#requireClaimed(id, await session.run(claim(tablePrefix, this.name, toText(id))));
+    this.#requireClaimed(id, await runInTransaction(session, claim(tablePrefix, this.name, toText(id))));
   }
 
   /** `claim`, for a transaction function of better-sqlite3. The client must have made a call, or `connect()`. */
   claimSync(database: SqliteConnection, id: Id): void {
     const { info } = this.#endpoint.transport;
     if (!info) throw new HotrowError("claimSync needs the server's table prefix: await the client's connect() first");
-    this.#requireClaimed(id, runSync(database, claim(info.tablePrefix, this.name, toText(id))));
+    this.#requireClaimed(id, runInTransactionSync(database, claim(info.tablePrefix, this.name, toText(id))));
   }
 
   #requireClaimed(id: Id, changedRows: number): void {

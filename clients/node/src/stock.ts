@@ -7,6 +7,7 @@ import {
   type ReservationCalls,
   type ReservationData,
 } from "./reservation.js";
+import type { Call } from "./transport/call.js";
 import type { Endpoint } from "./transport/endpoint.js";
 import type { Id } from "./values.js";
 
@@ -25,7 +26,7 @@ export class Stock<L = InPool> implements ReservationCalls<L> {
 
   /** Takes every line of the order, or none. */
   reserve(order: Order<L>): Promise<Reservation<L>> {
-    return this.#write("reserve", order);
+    return this.#write("reserve", order, isFinalForReserve);
   }
 
   /** Turns a hold into a sale. */
@@ -68,7 +69,7 @@ export class Stock<L = InPool> implements ReservationCalls<L> {
     return this.#write("release", { ...part, id, expect });
   }
 
-  async #write(action: string, fields: object): Promise<Reservation<L>> {
+  async #write(action: string, fields: object, isFinal?: Call["isFinal"]): Promise<Reservation<L>> {
     const route = firstPoolRoute(fields) ?? this.#endpoint.route;
     const { body } = await this.#endpoint.call<ReservationData>("POST", action, fields, { route, isFinal });
     return new Reservation(this, body);
@@ -82,7 +83,7 @@ function firstPoolRoute({ items }: { items?: readonly Partial<InPool>[] }): stri
   return first && `stock/${first}`;
 }
 
-// Only a hold can still reach a state in which a late attempt would succeed.
-function isFinal(refusal: Refusal): boolean {
-  return refusal instanceof WrongState && refusal.state !== "held";
+// The reservation has ended, so no attempt with its id can take stock any more.
+function isFinalForReserve(refusal: Refusal): boolean {
+  return refusal instanceof WrongState;
 }

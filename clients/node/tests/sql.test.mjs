@@ -9,6 +9,8 @@ import { Cursor } from "../dist/sql/cursor.js";
 import { sessionOf } from "../dist/sql/connection.js";
 import { eventually, openShop } from "./shop.mjs";
 
+const NO_TRANSACTION = { name: "TypeError", message: /no open transaction/ };
+
 const order = (id, more) => ({ id, items: [{ key: 1 }], ...more });
 
 for (const kind of ["sqlite", "mysql", "postgres"]) {
@@ -24,22 +26,29 @@ for (const kind of ["sqlite", "mysql", "postgres"]) {
         await db.rows("BEGIN");
         await products.claim(db.connection, id);
         await db.rows("ROLLBACK");
+        await assert.rejects(products.claim(db.connection, id), NO_TRANSACTION);
+        await db.rows("BEGIN");
         await products.claim(db.connection, id);
         await assert.rejects(products.claim(db.connection, id), NotClaimed);
+        await db.rows("COMMIT");
         assert.equal((await products.reservation(id)).state, "confirmed");
       }
     });
 
-    await t.test("a fence refuses an overtaken token, and a released lease", async () => {
+    await t.test("a fence refuses an overtaken token, and a released or shared lease", async () => {
       const lease = await shop.lock("a");
+      await assert.rejects(lease.fence(db.connection), NO_TRANSACTION);
+      await db.rows("BEGIN");
       await lease.fence(db.connection);
       await lease.fence(db.connection);
       assert.deepEqual(await db.column("SELECT token FROM hotrow_fence"), [String(lease.token)]);
       await db.rows("UPDATE hotrow_fence SET token = token + 1");
       await assert.rejects(lease.fence(db.connection), { name: "Fenced", message: /later holder/ });
-      await db.rows("DELETE FROM hotrow_fence");
+      await db.rows("ROLLBACK");
       await lease.release();
       await assert.rejects(lease.fence(db.connection), Fenced);
+      const shared = shop.withLock("a", { mode: "shared" }, (reader) => reader.fence(db.connection));
+      await assert.rejects(shared, /only an exclusive lock/);
     });
 
     await t.test("of two cursors at the same place, only one moves", async () => {
@@ -78,12 +87,21 @@ for (const kind of ["sqlite", "mysql", "postgres"]) {
       await assert.rejects(products.events.consume({ ...options, consumer: "한".repeat(86) }, record), RangeError);
     });
 
+    await t.test("a consumer must own its transaction from start to end", async () => {
+      const consume = (handle) => products.events.consume({ consumer: "c", connection: db.connection }, handle);
+      await products.reserve(order("a"));
+      await db.rows("BEGIN");
+      await assert.rejects(consume(assert.fail), /runs its own transactions/);
+      await db.rows("ROLLBACK");
+      await assert.rejects(consume(() => db.rows("ROLLBACK")), /ended inside its handler/);
+    });
+
     if (kind === "postgres") {
       await t.test("a handler that hides a failed statement does not pass for a success", async () => {
         await products.reserve(order("a"));
         const hide = (_, connection) => connection.query("SELECT 1 / 0").catch(() => {});
         const consuming = products.events.consume({ consumer: "c", connection: db.connection }, hide);
-        await assert.rejects(consuming, /rolled back/);
+        await assert.rejects(consuming, /transaction is aborted/);
       });
     }
 
@@ -93,11 +111,13 @@ for (const kind of ["sqlite", "mysql", "postgres"]) {
         const fresh = new Hotrow({ urls: server.url });
         assert.throws(() => fresh.pool("products").claimSync(db.connection, "a"), /connect\(\)/);
         await saveOrderOnSqlite(fresh, db.connection, "a", 1n);
+        assert.throws(() => products.claimSync(db.connection, "a"), NO_TRANSACTION);
         await assert.rejects(saveOrderOnSqlite(fresh, db.connection, "a", 1n), NotClaimed);
         assert.deepEqual(await db.column("SELECT id FROM orders"), ["a"]);
 
         await shop.withLock("a", {}, async (lease) => {
           const fence = db.connection.transaction(() => lease.fenceSync(db.connection));
+          assert.throws(() => lease.fenceSync(db.connection), NO_TRANSACTION);
           fence();
           await db.rows("UPDATE hotrow_fence SET token = token + 1");
           assert.throws(fence, Fenced);

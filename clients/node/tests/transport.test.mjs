@@ -1,38 +1,19 @@
 // The transport, against a server that answers as each test tells it to.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { createServer } from "node:http";
-import { text } from "node:stream/consumers";
+import { createServer } from "node:net";
 import { test } from "node:test";
 import { inspect } from "node:util";
 import { ClientClosed, Hotrow, InvalidRequest, LockLost, OutcomeUnknown, Unavailable } from "../dist/index.js";
+import { Attempt } from "../dist/transport/attempt.js";
+import { Batcher } from "../dist/transport/batcher.js";
+import { fakeServer, INFO, problem } from "./fake-server.mjs";
 import { eventually } from "./shop.mjs";
 
-const INFO = { name: "hotrow", version: "9", api: 2, testing: false, table_prefix: "hotrow_" };
 const COUNTED = { counted: true };
 const GRANT = { handle: "h", token: 1, expires_in_ms: 30_000, waited_ms: 0 };
 
-const problem = (status, code, more) => ({ status, code, detail: code, ...more });
 const line = (index, body = COUNTED) => `${JSON.stringify({ index, status: body.status ?? 200, body })}\n`;
-
-/** `next()` gives each request other than /v1/info, with `reply(body)` to answer it. */
-async function fakeServer(t, options, info = INFO) {
-  const requests = [];
-  const paths = [];
-  const server = createServer(async (request, response) => {
-    const body = await text(request);
-    const reply = (json) => response.writeHead(json.status ?? 200, { "retry-after": 0 }).end(JSON.stringify(json));
-    paths.push(request.url);
-    if (request.url.endsWith("/v1/info")) reply(info);
-    else requests.push({ path: request.url, body: body && JSON.parse(body), response, reply });
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close().closeAllConnections());
-  const url = `http://127.0.0.1:${server.address().port}`;
-  const shop = new Hotrow({ urls: url, ...options });
-  const next = () => eventually(() => requests.length > 0).then(() => requests.shift());
-  return { url, shop, views: shop.counter("views"), next, paths };
-}
 
 test("calls queue until the earlier batch's head arrives, and each ends with its own line", async (t) => {
   const { views, next, paths } = await fakeServer(t);
@@ -98,22 +79,86 @@ test("when a batch breaks, only the calls without a line are sent again, with th
   assert.equal(await adds[1], null);
 });
 
-test("a call that timed out in the queue is never sent", async (t) => {
-  const { shop, views, next, paths } = await fakeServer(t);
-  const leasing = shop.lock("a", { leaseMs: 1000 });
-  (await next()).reply({ ...GRANT, expires_in_ms: 1000 });
-  const lease = await leasing;
-  const blockers = [views.add(1), views.add(2)];
-  const batch = await next();
-  await lease.release(); // its deadline is a second
-  batch.response.end(line(0) + line(1));
-  await Promise.all(blockers);
-  const later = views.add(3);
-  const { path, reply } = await next();
-  assert.equal(path, "/v1/counters/views/add");
-  reply(COUNTED);
-  await later;
-  assert.equal(paths.filter((sent) => sent === "/v1/batch").length, 1);
+test("a batch whose head does not come stops holding the queue back", async (t) => {
+  const { views, next } = await fakeServer(t, { deadlineMs: 300_000 });
+  const early = [views.add(1), views.add(2)];
+  const silent = await next();
+  const late = views.add(3);
+  (await next()).response.end(line(0));
+  await late;
+  silent.response.end(line(0) + line(1));
+  await Promise.all(early);
+});
+
+test("a call that ended in the queue or during the connect is never sent, and fails no other call", async () => {
+  const exchanges = [];
+  const batcher = new Batcher({
+    exchange({ body }, batch) {
+      exchanges.push({ batch, paths: JSON.parse(body).calls.map(({ path }) => path).join("") });
+      return () => {};
+    },
+  });
+  const attempts = [..."abcd"].map((path) => new Attempt({ method: "GET", path }, 60_000));
+  for (const attempt of attempts) batcher.send(attempt);
+  attempts[0].abandon(new Error("timed out"));
+  await eventually(() => exchanges.length === 1);
+  attempts[1].abandon(new Error("timed out"));
+  assert.equal(exchanges[0].batch.onSend(), false);
+  exchanges[0].batch.onError(new Error("aborted"));
+  await eventually(() => exchanges.length === 2);
+  assert.deepEqual(exchanges.map(({ paths }) => paths), ["bcd", "cd"]);
+  exchanges[1].batch.onSend();
+  exchanges[1].batch.onError(new Error("cut"));
+  const outcomes = await Promise.all(attempts.map(({ outcome }) => outcome));
+  assert.deepEqual(outcomes.map(({ kind }) => kind), ["unsent", "unsent", "lost", "lost"]);
+});
+
+test("a retry sends what the caller first gave, and only a reserve's wrong_state is then final", async (t) => {
+  const { shop, views, next } = await fakeServer(t);
+  const products = shop.pool("products");
+  async function retried(call, answer) {
+    const first = await next();
+    first.response.destroy();
+    const retry = await next();
+    assert.deepEqual(retry.body, first.body);
+    retry.reply(answer);
+    return call.catch((error) => error);
+  }
+
+  const order = { id: "a", items: [{ key: 1 }] };
+  const reserving = products.reserve(order);
+  order.id = "b";
+  order.items.length = 0;
+  assert.equal((await retried(reserving, problem(409, "sold_out"))).id, "a");
+
+  const released = problem(409, "wrong_state", { state: "released" });
+  assert.equal((await retried(products.reserve(order), released)).name, "WrongState");
+  assert.equal((await retried(products.confirm("a"), released)).name, "OutcomeUnknown");
+  assert.equal(await retried(views.add(1, { id: null, user: null }), { counted: false }), true);
+});
+
+test("an address that never completes a connection is reported as a wrong URL", async (t) => {
+  const server = createServer((socket) => t.after(() => socket.destroy()));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close());
+  const shop = new Hotrow({ urls: `https://127.0.0.1:${server.address().port}`, deadlineMs: 200 });
+  await assert.rejects(shop.connect(), /check the URL/);
+});
+
+test("an acquire is never joined, a lease outlives a silent renewal, and a failed release is reported", async (t) => {
+  const { shop, views, next, errors } = await fakeServer(t);
+  const [leasing, add] = [shop.lock("a", { leaseMs: 3000 }), views.add(1)];
+  for (const { path, reply } of [await next(), await next()]) {
+    assert.notEqual(path, "/v1/batch");
+    reply({ ...GRANT, ...COUNTED, expires_in_ms: 3000 });
+  }
+  const [lease] = await Promise.all([leasing, add]);
+  assert.deepEqual([(await next()).path, (await next()).path], ["/v1/locks/renew", "/v1/locks/renew"]);
+
+  const released = lease.release();
+  (await next()).reply(problem(403, "forbidden"));
+  await released;
+  assert.deepEqual(errors.map(({ cause }) => cause.name), ["Forbidden"]);
 });
 
 test("silence is an unknown outcome for a write, and unavailable for a read", async (t) => {

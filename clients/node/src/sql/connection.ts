@@ -2,7 +2,7 @@
 
 /** A Client or PoolClient of pg. */
 export interface PgConnection {
-  query(text: string, values: string[]): Promise<{ rows: unknown[]; rowCount: number | null; command: string }>;
+  query(text: string, values: string[]): Promise<{ rows: unknown[]; rowCount: number | null }>;
   escapeIdentifier(name: string): string;
 }
 
@@ -31,6 +31,12 @@ export interface Statement {
   readonly values: string[];
 }
 
+// Flags of MySQL's server status.
+const IN_TRANSACTION = 1;
+const AUTOCOMMIT = 2;
+
+const PG_NO_ACTIVE_TRANSACTION = "25P01";
+
 type MaybePromise<T> = T | Promise<T>;
 
 /** The same few operations on any of the drivers. */
@@ -38,6 +44,8 @@ export interface Session {
   /** Returns the number of rows that changed. */
   run(statement: Statement): MaybePromise<number>;
   firstRow(statement: Statement): MaybePromise<unknown>;
+  /** False if the next statement would commit by itself. It throws in a transaction that PostgreSQL has aborted. */
+  inTransaction(): MaybePromise<boolean>;
   begin(): MaybePromise<unknown>;
   commit(): MaybePromise<unknown>;
   rollback(): MaybePromise<unknown>;
@@ -56,9 +64,20 @@ export function sessionOf(connection: Connection): Session {
   );
 }
 
-export function runSync(database: SqliteConnection, { sql, values }: Statement): number {
+/** Runs a statement that protects the caller's transaction, and so would be useless outside one. */
+export async function runInTransaction(session: Session, statement: Statement): Promise<number> {
+  requireTransaction(await session.inTransaction());
+  return session.run(statement);
+}
+
+export function runInTransactionSync(database: SqliteConnection, statement: Statement): number {
   if (!("inTransaction" in database)) throw new TypeError("a synchronous call needs a Database of better-sqlite3");
-  return database.prepare(sql).run(...values).changes;
+  requireTransaction(database.inTransaction);
+  return runOnSqlite(database, statement);
+}
+
+function requireTransaction(isOpen: boolean): void {
+  if (!isOpen) throw new TypeError("the connection has no open transaction: run BEGIN on this same connection first");
 }
 
 /** Whether a driver's error says that a column which is NOT NULL was set to NULL. */
@@ -75,12 +94,18 @@ function pgSession(client: PgConnection): Session {
   return {
     run: async (statement) => (await query(statement)).rowCount ?? 0,
     firstRow: async (statement) => (await query(statement)).rows[0],
-    begin: () => client.query("BEGIN", []),
-    async commit() {
-      // After a failed statement, PostgreSQL answers COMMIT with a rollback and no error.
-      const { command } = await client.query("COMMIT", []);
-      if (command !== "COMMIT") throw new Error("the transaction was rolled back, since one of its statements failed");
+    // Only recent versions of pg expose the transaction's status, so this asks the server.
+    async inTransaction() {
+      try {
+        await client.query("SAVEPOINT hotrow_check; RELEASE SAVEPOINT hotrow_check", []);
+        return true;
+      } catch (error) {
+        if ((error as { code?: unknown }).code === PG_NO_ACTIVE_TRANSACTION) return false;
+        throw error;
+      }
     },
+    begin: () => client.query("BEGIN", []),
+    commit: () => client.query("COMMIT", []),
     rollback: () => client.query("ROLLBACK", []),
   };
 }
@@ -90,6 +115,10 @@ function mysqlSession(connection: MysqlConnection): Session {
   return {
     run: async (statement) => ((await execute(statement)) as { affectedRows: number }).affectedRows,
     firstRow: async (statement) => ((await execute(statement)) as unknown[])[0],
+    async inTransaction() {
+      const { serverStatus } = (await execute({ sql: "DO 0", values: [] })) as { serverStatus: number };
+      return (serverStatus & (IN_TRANSACTION | AUTOCOMMIT)) !== AUTOCOMMIT;
+    },
     begin: () => connection.beginTransaction(),
     commit: () => connection.commit(),
     rollback: () => connection.rollback(),
@@ -98,10 +127,15 @@ function mysqlSession(connection: MysqlConnection): Session {
 
 function sqliteSession(database: SqliteConnection): Session {
   return {
-    run: (statement) => runSync(database, statement),
+    run: (statement) => runOnSqlite(database, statement),
     firstRow: ({ sql, values }) => database.prepare(sql).get(...values),
+    inTransaction: () => database.inTransaction,
     begin: () => database.exec("BEGIN IMMEDIATE"),
     commit: () => database.exec("COMMIT"),
     rollback: () => database.exec("ROLLBACK"),
   };
+}
+
+function runOnSqlite(database: SqliteConnection, { sql, values }: Statement): number {
+  return database.prepare(sql).run(...values).changes;
 }

@@ -1,3 +1,4 @@
+import { HotrowError } from "../errors.js";
 import type { Session } from "./connection.js";
 import { type CursorKey, moveCursor, readCursor } from "./statements.js";
 
@@ -41,6 +42,10 @@ export class Cursor {
         return false;
       }
       await work();
+      // `work` may have caught an error that ended the transaction. COMMIT would then succeed, and save nothing.
+      if (!(await session.inTransaction())) {
+        throw new HotrowError(`the transaction of event ${id} ended inside its handler, as it does after a deadlock`);
+      }
       await session.commit();
     } catch (error) {
       await this.#rollBackAfterFailure();

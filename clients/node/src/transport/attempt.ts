@@ -2,6 +2,7 @@ import { clearTimeout } from "node:timers";
 import { startTimer } from "../time.js";
 import type { Outcome, Request } from "./call.js";
 
+/** The request was sent, and no answer came in time. */
 export class AttemptTimeout extends Error {
   override name = "AttemptTimeout";
 }
@@ -21,7 +22,8 @@ export class Attempt {
   constructor(readonly request: Request, timeoutMs: number) {
     this.outcome = new Promise((resolve) => (this.#resolve = resolve));
     this.#timer = startTimer(timeoutMs, () => {
-      this.abandon(new AttemptTimeout(`no answer within ${Math.round(timeoutMs)} ms`));
+      const within = `within ${Math.round(timeoutMs)} ms`;
+      this.abandon(this.sent ? new AttemptTimeout(`no answer ${within}`) : new Error(`no usable connection ${within}`));
     });
   }
 

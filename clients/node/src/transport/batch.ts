@@ -1,7 +1,20 @@
+import { clearTimeout } from "node:timers";
 import { parseJson } from "../json.js";
+import { startTimer } from "../time.js";
 import type { Attempt } from "./attempt.js";
 import type { Answer, Request } from "./call.js";
 import type { Http, Receiver } from "./http.js";
+
+// A head that takes longer probably went to a dead connection, which must not stop the calls behind it.
+const HEAD_WAIT_MS = 1000;
+
+/** The queue from which a batch came. */
+export interface BatchSource {
+  /** It is called once: when the response's head arrives, or is no longer worth waiting for. */
+  onStarted(): void;
+  /** Takes back an attempt that was not sent, and has not ended. */
+  enqueue(attempt: Attempt): void;
+}
 
 interface Line {
   index: number;
@@ -12,18 +25,20 @@ interface Line {
 /** One request to /v1/batch. It ends each of its attempts as soon as that attempt's line arrives. */
 export class Batch implements Receiver {
   readonly #http: Http;
-  readonly #attempts: readonly Attempt[];
-  #onStarted: (() => void) | undefined;
+  readonly #source: BatchSource;
+  #attempts: readonly Attempt[];
+  /** It is undefined once the source has been told of the start. */
+  #headTimer: NodeJS.Timeout | undefined;
   #partialLine = "";
 
-  /** `onStarted` is called once: when the response's head arrives, or when it is clear that it will not. */
-  constructor(http: Http, attempts: readonly Attempt[], onStarted: () => void) {
+  constructor(http: Http, attempts: readonly Attempt[], source: BatchSource) {
     this.#http = http;
     this.#attempts = attempts;
-    this.#onStarted = onStarted;
+    this.#source = source;
   }
 
   send(): void {
+    this.#headTimer = startTimer(HEAD_WAIT_MS, () => this.#started());
     const body = `{"calls":[${this.#attempts.map(({ request }) => encodeCall(request)).join(",")}]}`;
     const abort = this.#http.exchange({ method: "POST", path: "/v1/batch", body }, this);
     const abortIfUnwanted = () => {
@@ -36,7 +51,10 @@ export class Batch implements Receiver {
 
   onSend(): boolean {
     // An attempt that timed out during the connect has been reported as unsent, which must stay true.
-    if (this.#attempts.some((attempt) => attempt.ended)) return false;
+    if (this.#attempts.some((attempt) => attempt.ended)) {
+      this.#giveBack();
+      return false;
+    }
     for (const attempt of this.#attempts) attempt.sent = true;
     return true;
   }
@@ -77,9 +95,20 @@ export class Batch implements Receiver {
     }
   }
 
+  #giveBack(): void {
+    const waiting = this.#attempts.filter((attempt) => !attempt.ended);
+    this.#attempts = [];
+    for (const attempt of waiting) {
+      attempt.onAbandon = undefined;
+      this.#source.enqueue(attempt);
+    }
+  }
+
   #started(): void {
-    this.#onStarted?.();
-    this.#onStarted = undefined;
+    if (!this.#headTimer) return;
+    clearTimeout(this.#headTimer);
+    this.#headTimer = undefined;
+    this.#source.onStarted();
   }
 }
 

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers";
 import type { Attempt } from "./attempt.js";
-import { Batch } from "./batch.js";
+import { Batch, type BatchSource } from "./batch.js";
 import type { Http } from "./http.js";
 
 const MAX_CALLS = 1000;
@@ -14,7 +14,7 @@ const MAX_BATCH_SIZE = 256 * 1024;
  * The queue leaves at the end of the event loop's turn, unless an earlier batch still waits for its response's head.
  * hotrow sends that head as soon as it has started the calls, so a slow call delays no other.
  */
-export class Batcher {
+export class Batcher implements BatchSource {
   readonly #http: Http;
   #queue: Attempt[] = [];
   #outstanding = 0;
@@ -32,23 +32,31 @@ export class Batcher {
     }
     this.#outstanding++;
     void attempt.outcome.then(this.#onOutcome);
+    this.enqueue(attempt);
+  }
+
+  enqueue(attempt: Attempt): void {
     this.#queue.push(attempt);
     if (!this.#flushIsDue) this.#scheduleFlush();
+  }
+
+  onStarted(): void {
+    this.#scheduleFlush();
   }
 
   readonly #onOutcome = (): void => {
     this.#outstanding--;
   };
 
-  readonly #scheduleFlush = (): void => {
+  #scheduleFlush(): void {
     this.#flushIsDue = this.#queue.length > 0;
     if (this.#flushIsDue) setImmediate(this.#flush);
-  };
+  }
 
   readonly #flush = (): void => {
     const attempts = this.#take();
     if (attempts.length > 0 && this.#outstanding > 1) {
-      new Batch(this.#http, attempts, this.#scheduleFlush).send();
+      new Batch(this.#http, attempts, this).send();
       return;
     }
     for (const attempt of attempts) this.#http.send(attempt);

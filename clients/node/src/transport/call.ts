@@ -9,7 +9,10 @@ export interface Call {
   readonly path: string;
   /** The body of a POST, or the query of a GET. `id` is the id that OutcomeUnknown reports. */
   readonly fields?: object & { readonly id?: Id | undefined };
-  /** How long hotrow may wait, over all attempts. Each attempt sends what is left as `wait_ms`. */
+  /**
+   * How long hotrow may wait, over all attempts. Each attempt sends what is left as `wait_ms`, and so encodes
+   * `fields` again, which must therefore contain no object of the caller's.
+   */
   readonly waitMs?: number;
   /** Ends a call that has `waitMs`. */
   readonly signal?: AbortSignal | undefined;

@@ -31,6 +31,6 @@ export function readInfo(url: string, { status, body }: Answer): Info {
   const problem = problemIn(body);
   if (problem?.code === "not_found") throw tooOld();
   if (problem?.code === "forbidden") throw refusalOf({ ...problem, detail: `${url}: ${problem.detail}` });
-  if (status >= 500 || status === 429) throw new Error(`GET /v1/info gave status ${status}`);
+  if (status >= 500 || status === 408 || status === 429) throw new Error(`GET /v1/info gave status ${status}`);
   throw new WrongUrl(`${url} is not the URL of a hotrow: GET /v1/info gave status ${status}, without hotrow's answer`);
 }

@@ -1,6 +1,6 @@
 import { type HotrowError, OutcomeUnknown, Refusal } from "../errors.js";
 import { unavailable } from "../problem.js";
-import { toText } from "../values.js";
+import { type Id, toText } from "../values.js";
 import { AttemptTimeout } from "./attempt.js";
 import type { Call } from "./call.js";
 import type { Failure } from "./failure.js";
@@ -24,6 +24,7 @@ export class Retries<T extends Candidate> {
   inDoubt = false;
 
   readonly #call: Call;
+  readonly #id: Id | undefined;
   readonly #ranking: readonly T[];
   readonly #deadlineMs: number;
   readonly #waitEnds: number;
@@ -33,6 +34,7 @@ export class Retries<T extends Candidate> {
 
   constructor(call: Call, ranking: readonly T[], deadlineMs: number, now: number) {
     this.#call = call;
+    this.#id = call.fields?.id;
     this.#ranking = ranking;
     this.#deadlineMs = deadlineMs;
     this.#waitEnds = now + (call.waitMs ?? 0);
@@ -75,8 +77,8 @@ export class Retries<T extends Candidate> {
     return Math.max(...failures.map(({ retryAfterMs }) => retryAfterMs)) + this.#backoffMs();
   }
 
-  // An instance that has answered before may be restarting, and one that timed out may be slow. Otherwise the likely
-  // cause is a wrong URL, which retrying would hide.
+  // An instance that has answered before may be restarting, and one that took a request may be slow. Otherwise the
+  // likely cause is a wrong URL, which retrying would hide.
   #failIfNeverReached(failures: readonly Failure[]): void {
     if (this.#ranking.some((instance) => instance.info)) return;
     if (failures.some(({ error }) => error.cause instanceof AttemptTimeout)) return;
@@ -97,7 +99,6 @@ export class Retries<T extends Candidate> {
   #finalError(error: HotrowError): HotrowError {
     if (!this.inDoubt) return error;
     if (error instanceof Refusal && (ALWAYS_FINAL.has(error.code) || this.#call.isFinal?.(error))) return error;
-    const id = this.#call.fields?.id;
-    return new OutcomeUnknown(id === undefined ? undefined : toText(id), error);
+    return new OutcomeUnknown(this.#id === undefined ? undefined : toText(this.#id), error);
   }
 }

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { ClientClosed } from "../errors.js";
+import { ClientClosed, HotrowError } from "../errors.js";
 import { isObject } from "../json.js";
 import { memoize } from "../memoize.js";
 import type { Settings } from "../options.js";
@@ -60,6 +60,11 @@ export class Transport {
     }
   }
 
+  /** Tells the application of a failure that no call can throw. */
+  report(message: string, cause?: unknown): void {
+    this.#settings.onError(new HotrowError(message, cause === undefined ? {} : { cause }));
+  }
+
   /** Ends the calls that wait, lets the other calls finish, and closes the connections. */
   close(): Promise<void> {
     return (this.#closed ??= this.#close());
@@ -76,11 +81,14 @@ export class Transport {
     const deadlineMs = Math.min(call.deadlineMs ?? Infinity, this.#settings.deadlineMs);
     const retries = new Retries(call, ranking, deadlineMs, now());
     const traceparent = this.#traceparent();
+    // The fields may contain the caller's own objects, which it is free to change once the call has begun.
+    const fixed = call.waitMs === undefined ? toRequest(call, undefined, traceparent) : undefined;
     for (;;) {
       signal?.throwIfAborted();
       const sentAt = now();
       const instance = retries.nextInstance();
-      const attempt = new Attempt(toRequest(call, retries.waitMs(sentAt), traceparent), retries.timeoutMs(sentAt));
+      const request = fixed ?? toRequest(call, retries.waitMs(sentAt), traceparent);
+      const attempt = new Attempt(request, retries.timeoutMs(sentAt));
       instance.send(attempt, call.alone ?? call.waitMs !== undefined);
       const outcome = await (signal ? outcomeUnlessAborted(attempt, signal) : attempt.outcome);
       if (outcome.kind === "answered" && outcome.status === 200 && isObject(outcome.body)) {
