@@ -74,6 +74,18 @@ def test_calls_queue_until_the_head_and_know_whether_they_were_sent():
     asyncio.run(main())
 
 
+def test_a_batch_whose_head_never_comes_does_not_stop_later_calls():
+    async def main():
+        async with Bench() as bench:
+            stuck = bench.call("/a")
+            await bench.arrivals.get()
+            later = bench.call("/b")
+            await (await asyncio.wait_for(bench.arrivals.get(), 10)).stream(0)
+            assert await later == Reply(200, b"0") and not stuck.done()
+
+    asyncio.run(main())
+
+
 @pytest.mark.parametrize(("calls", "joined"), [(40, 40), (200, 100), (3000, 1000)])
 def test_a_batch_takes_half_of_a_crowd_and_stays_within_the_servers_limit(calls, joined):
     async def main():

@@ -2,17 +2,23 @@
 
 import asyncio
 import contextvars
+import enum
+import gc
 import inspect
+import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
 import pytest
 
 import hotrow as package
-from hotrow import AsyncHotrow, Hotrow, HotrowError, LeaseLost
+from hotrow import AsyncHotrow, Hotrow, HotrowError, LeaseLost, Unavailable
+from hotrow._http import Http
+from hotrow._wire import NoReply
 
 FORKS = """
 import os, sys
@@ -49,6 +55,7 @@ def test_the_blocking_form_has_every_method_with_the_same_parameters(name):
         ({"api_key": "secret\n"}, "newline"),
         ({"deadline": 5}, "timedelta"),
         ({"deadline": timedelta(0)}, "positive"),
+        ({"deadline": timedelta(minutes=6)}, "at most five minutes"),
     ],
 )
 def test_a_bad_option_is_named_without_its_secret(options, complaint):
@@ -65,6 +72,66 @@ def test_a_bad_argument_is_named(hotrow):
         products.reserve("a", [6])
     with pytest.raises(ValueError, match="since must have a time zone"):
         next(products.reservations(user="kim", since=datetime(2030, 1, 1)))
+
+
+def test_an_enum_is_its_value_everywhere(hotrow):
+    name = enum.Enum("Name", {"POOL": "products", "KEY": "6", "USER": "kim", "ID": "a"}, type=str)
+    products = hotrow.pool(name.POOL)
+    products.reserve(name.ID, {name.KEY: 1}, user=name.USER)
+    assert products.levels(name.KEY) == products.levels("6") != {}
+    assert list(products.reservations(user=name.USER)) == [products.reservation(name.ID)]
+
+
+def test_a_retry_sends_what_the_first_attempt_sent(hotrow_server, monkeypatch):
+    data, exchange = {"note": "first"}, Http.exchange
+
+    async def lose_one_reply(http, request, deadline):
+        reply = await exchange(http, request, deadline)
+        if request.method == "GET" or data["note"] == "changed":
+            return reply
+        data["note"] = "changed"
+        return NoReply("cut", was_sent=True)
+
+    monkeypatch.setattr(Http, "exchange", lose_one_reply)
+    taken = hotrow_server.client.pool("products").reserve("a", {6: 1}, data=data)
+    assert (taken.replayed, taken.data) == (True, {"note": "first"})
+
+
+def test_a_lease_survives_a_renewal_on_a_dead_connection(hotrow, monkeypatch):
+    renewals, renewed, exchange = [], threading.Event(), Http.exchange
+
+    async def ignore_one_renewal(http, request, deadline):
+        if request.path.endswith("/renew"):
+            renewals.append(request)
+            if len(renewals) == 1:
+                await asyncio.sleep(deadline - time.monotonic())
+                return NoReply("no response came in time", was_sent=True, timed_out=True)
+            renewed.set()
+        return await exchange(http, request, deadline)
+
+    monkeypatch.setattr(Http, "exchange", ignore_one_renewal)
+    with hotrow.lock("report", lease=timedelta(seconds=3)):
+        assert renewed.wait(10)
+
+
+def test_an_address_that_drops_packets_is_reported_as_a_wrong_url():
+    # A listener with a full backlog ignores further connections.
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as full, socket.create_connection(full.getsockname()):
+        shop = Hotrow(f"http://127.0.0.1:{full.getsockname()[1]}")
+        with shop, pytest.raises(Unavailable, match=r"check the URL.*connecting timed out"):
+            shop.info()
+
+
+def test_a_client_that_nobody_uses_ends_its_thread(hotrow_server):
+    threads = set(threading.enumerate())
+    products = Hotrow(hotrow_server.url).pool("products")
+    gc.collect()
+    assert products.levels(6)
+    (thread,) = set(threading.enumerate()) - threads
+    del products
+    gc.collect()
+    thread.join(30)
+    assert not thread.is_alive()
 
 
 def test_more_calls_than_fit_in_a_batch_all_get_their_own_answers(hotrow_server):
@@ -113,6 +180,26 @@ def test_a_cancelled_task_leaves_the_queue_or_releases_its_lock(hotrow_server):
             return await shop.lock_status("report")
 
     assert asyncio.run(main()).holders == 0
+
+
+def test_a_grant_that_comes_after_its_task_was_cancelled_is_released(hotrow_server, monkeypatch):
+    exchange = Http.exchange
+
+    async def main():
+        async def cancel_at_the_grant(http, request, deadline):
+            reply = await exchange(http, request, deadline)
+            if request.path.endswith("/acquire") and acquirer.cancel():
+                await asyncio.wait([acquirer])
+            return reply
+
+        monkeypatch.setattr(Http, "exchange", cancel_at_the_grant)
+        async with AsyncHotrow(hotrow_server.url) as shop:
+            acquirer = asyncio.create_task(shop.lock("report").__aenter__())
+            await asyncio.wait([acquirer])
+            async with shop.lock("report", wait=timedelta(seconds=10)) as lease:
+                assert acquirer.cancelled() and lease.is_held
+
+    asyncio.run(main())
 
 
 def test_a_lease_that_the_server_has_forgotten_is_lost_at_its_release_or_renewal(hotrow, hotrow_server):

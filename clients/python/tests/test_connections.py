@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 from either import ASYNC_DRIVERS, connect, enter, execute
 
-from hotrow import AsyncHotrow, Fenced, Gone, Hotrow, NotClaimed
+from hotrow import AsyncHotrow, Fenced, Gone, Hotrow, HotrowError, NotClaimed
 from hotrow._cursor import Cursor
 from hotrow._session import Session, resolved
 from hotrow.models import Problem
@@ -104,6 +104,7 @@ def test_a_claim_a_fence_and_a_cursor_follow_the_callers_transaction(setup):
             await check_claim(products, connection, session)
             await check_fence(shop, connection, session)
             await check_cursor(products, connection, session)
+            await check_cursor_owns_its_transaction(products, connection, session)
 
     asyncio.run(main())
 
@@ -151,6 +152,21 @@ async def check_cursor(products, connection, session):
     for _ in range(2):
         await resolved(products.consume(connection, "mailer", handle, follow=False))
     assert await sum_handled() == 1 + 2 + 3
+
+
+async def check_cursor_owns_its_transaction(products, connection, session):
+    async def swallow_an_abort(event):
+        with contextlib.suppress(Exception):
+            # MySQL and SQLite roll back after a deadlock or a full disk.
+            await session.execute("SELECT 1 / 0" if session.engine == "postgres" else "ROLLBACK")
+
+    with pytest.raises(HotrowError, match="the handler of event 1 ended its transaction"):
+        await resolved(products.consume(connection, "careless", swallow_an_abort, follow=False))
+    with pytest.raises(ValueError, match="open transaction"):
+        async with session.transaction():
+            await session.execute("DELETE FROM handled")
+            await resolved(products.consume(connection, "mailer", print, follow=False))
+    assert await session.integer("SELECT COUNT(*) FROM handled") == 3
 
 
 def test_gone_is_reported_only_if_no_other_process_has_moved_the_cursor(shop_on):

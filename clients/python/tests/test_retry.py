@@ -4,7 +4,7 @@ import pickle
 
 import pytest
 
-from hotrow import ConfigurationError, IdReused, OutcomeUnknown, Overloaded, SoldOut, Unavailable
+from hotrow import ConfigurationError, IdReused, OutcomeUnknown, Overloaded, SoldOut, TooLarge, Unavailable
 from hotrow._call import Call
 from hotrow._retry import Retries, failure_of
 from hotrow._routing import AVOID_FOR_S, Router, ranked
@@ -18,8 +18,9 @@ def problem(status, code, retry_after_s=0, **fields):
     return Reply(status, encode({"code": code, **fields}), retry_after_s)
 
 
-def retries_of(method="POST", has_other_instances=False, **options):
-    return Retries(Call("stock/a", method, "/", {"id": 81}, dict, **options), 10, has_other_instances, now=0)
+def retries_of(method="POST", has_other_instances=False, in_transaction=False, **options):
+    call = Call("stock/a", method, "/", {"id": 81}, dict, **options)
+    return Retries(call, 10, has_other_instances, in_transaction, now=0)
 
 
 @pytest.mark.parametrize(
@@ -29,6 +30,11 @@ def retries_of(method="POST", has_other_instances=False, **options):
         ("POST", [REFUSED, problem(409, "sold_out")], SoldOut),
         ("POST", [Reply(429, b"slow down")], Overloaded),
         ("POST", [Reply(307, b"")], ConfigurationError),
+        ("POST", [Reply(413, b"<h1>A proxy</h1>")], TooLarge),
+        ("POST", [Reply(408, b"<h1>A proxy</h1>")], Unavailable),
+        ("POST", [CUT, problem(404, "not_found")], OutcomeUnknown),
+        ("POST", [CUT, problem(409, "wrong_state")], OutcomeUnknown),
+        ("POST", [CUT, problem(409, "busy")], OutcomeUnknown),
         ("POST", [CUT, REFUSED], OutcomeUnknown),
         ("POST", [CUT, problem(503, "unavailable", row_locked=True)], OutcomeUnknown),
         ("POST", [CUT, problem(401, "unauthorized")], OutcomeUnknown),
@@ -42,33 +48,40 @@ def retries_of(method="POST", has_other_instances=False, **options):
 def test_what_a_call_raises_after_its_attempts(method, outcomes, raised):
     retries = retries_of(method)
     for outcome in outcomes:
-        retries.record("a", failure := failure_of("a", outcome))
+        retries.record("a", failure := failure_of("a", outcome), took_s=0)
     error = pickle.loads(pickle.dumps(retries.final_error(failure.error)))
     assert type(error) is raised
     assert raised is not OutcomeUnknown or error.id == "81"
 
 
-def test_a_locked_row_is_not_retried_and_is_no_fault_of_the_instance():
-    failure = failure_of("a", problem(503, "unavailable", row_locked=True))
-    assert (failure.error.row_locked, failure.retry, failure.instance_failed) == (True, False, False)
+@pytest.mark.parametrize(
+    ("in_transaction", "now", "is_retried"), [(False, 3, True), (False, 7, False), (True, 3, False)]
+)
+def test_a_locked_row_is_retried_outside_a_transaction_while_another_answer_fits(in_transaction, now, is_retried):
+    retries, failure = (
+        retries_of(in_transaction=in_transaction),
+        failure_of("a", problem(503, "unavailable", row_locked=True)),
+    )
+    retries.record("a", failure, took_s=3)
+    assert (retries.pause_before("a", now) is not None, failure.instance_failed) == (is_retried, False)
 
 
 def test_pauses_grow_respect_retry_after_and_end_before_the_deadline():
     retries = retries_of()
-    retries.record("a", failure_of("a", REFUSED))
+    retries.record("a", failure_of("a", REFUSED), took_s=0)
     assert retries.pause_before("b", now=0) == 0
     pauses = [retries.pause_before("a", now=0) for _ in range(10)]
     assert pauses[0] <= 0.05 and 1 <= pauses[-1] <= 2
-    retries.record("a", failure_of("a", problem(503, "overloaded", retry_after_s=3)))
+    retries.record("a", failure_of("a", problem(503, "overloaded", retry_after_s=3)), took_s=0)
     assert retries.pause_before("a", now=0) > 3
     assert retries.pause_before("a", now=6) is None
 
 
 def test_a_call_that_is_not_idempotent_is_not_sent_twice():
     retries = retries_of(idempotent=False)
-    retries.record("a", failure_of("a", REFUSED))
+    retries.record("a", failure_of("a", REFUSED), took_s=0)
     assert retries.pause_before("a", now=0) is not None
-    retries.record("a", failure_of("a", CUT))
+    retries.record("a", failure_of("a", CUT), took_s=0)
     assert retries.pause_before("a", now=0) is None
 
 

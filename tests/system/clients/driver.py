@@ -36,15 +36,31 @@ is all digits to the client as a 64-bit integer, and any other key as text. A fi
     events       pool, after, count                                 [{id, type, subject, keys}], once the client's
                                                                     iterator has given `count` events. `keys` are
                                                                     those of `data.items`.
-    lock         name, wait_ms, lease_ms                            The token. It enters the client's block, which
+    lock         name, wait_ms, lease_ms, permits?                  The token. It enters the client's block, which
                                                                     renews the lease, and stays there until `unlock`.
+    lock_all     names, wait_ms, lease_ms                           {name: token}. It is `lock` for a multi-lock, whose
+                                                                    `name` in later requests is the first of `names`.
     lost         name                                               null, once the client signals that lease's loss
     unlock       name                                               null, or the error that leaving the block raises
     claim        database, pool, id, sql                            true, or false if the client refuses the claim
     fence        database, name, sql                                true, or false if the client refuses the fence
     consume      database, pool, consumer                           It answers only if it fails.
+    take         limit, key, n                                      {allowed, remaining, retry_after_ms}
+    enqueue      job, id, payload?, delay_ms?                       {id, state, replayed}. `payload` is JSON text.
+    enqueue_in   database, job, id, payload?, commit                null. It enqueues in a transaction of the driver's,
+                                                                    which it commits, or else rolls back.
+    work         job, concurrency                                   null, at once. It starts the driver's one worker.
+    next_run                                                        {id, attempt, payload}, for the next handler that
+                                                                    has started and that no `next_run` has given yet.
+                                                                    `payload` is JSON text, or null.
+    run_lost     id                                                 null, once the client signals that run's loss
+    end_run      id, error?                                         null, at once. That run's handler returns, or raises
+                                                                    an exception whose message is `error`.
 
 RESERVATION is {id, state, replayed, items: [{key, quantity}], data}, where `data` is JSON text, or null.
+
+The worker's handler waits for its `end_run`, even after a loss. The `id` of a scheduled tick is null. In `run_lost` and
+`end_run`, `id` means the latest run that has started with that id.
 
 `database` is {kind, host, port, user, password, name}, and `kind` is "mysql" or "postgres". `claim` and `fence` begin a
 transaction on a connection of the driver's, and call the client on it: `fence` with the lease that `lock` took on
@@ -68,6 +84,7 @@ from urllib.parse import urlsplit
 from harness.program import ROOT
 
 ANSWER_TIMEOUT_S = 30
+API_KEY = "a-long-secret"
 
 
 @contextlib.contextmanager

@@ -30,7 +30,8 @@ class Front(ThreadingHTTPServer):
     """A reverse proxy that fails as it is told to. It does not stream, so use it with batching off.
 
     Each POST meets the next of `faults`, which name methods of _Relay, and is passed on when none is left.
-    `info`, if set, is the status and the body with which it answers GET /v1/info.
+    With `at`, only the POSTs whose path ends so meet a fault. `info`, if set, is the status and the body with which
+    it answers GET /v1/info.
     """
 
     def __init__(self, instance):
@@ -42,8 +43,8 @@ class Front(ThreadingHTTPServer):
         self.fail_with()
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
-    def fail_with(self, *faults):
-        self.faults, self.posts = list(faults), []
+    def fail_with(self, *faults, at=""):
+        self.faults, self.at, self.posts = list(faults), at, []
 
     def __exit__(self, *exception):
         self.shutdown()
@@ -62,7 +63,8 @@ class _Relay(BaseHTTPRequestHandler):
     def do_POST(self):
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.posts.append(Arrival(self.path, self.body, time.monotonic()))
-        getattr(self, self.server.faults.pop(0) if self.server.faults else "passed_on")()
+        is_faulty = self.server.faults and self.path.endswith(self.server.at)
+        getattr(self, self.server.faults.pop(0) if is_faulty else "passed_on")()
 
     def log_message(self, *arguments):
         pass

@@ -1,25 +1,20 @@
-"""What every client must do, against the real program. `-m "" -k java` runs the scenarios of one client."""
+"""What every client must do, against the real program."""
 
 import hashlib
-import importlib
 import json
 import re
 from decimal import Decimal
 
 import pytest
 
-from clients.driver import ANSWER_TIMEOUT_S, Driver, address_of
+from clients.driver import API_KEY, address_of
 from clients.front import Front, Reachable, problem
 from devkit.process import Port
 from harness import eventually
 from harness.shop import CHECKOUT, Pool, create_checkout, stock_levels
 
-API_KEY = "a-long-secret"
 BIG = 2**63 - 1
 ODD = 2**53 + 1  # the first integer that a double rounds
-LONG_MS = 4 * ANSWER_TIMEOUT_S * 1000  # a call that used up this deadline would fail its test
-
-CLIENTS = ["python", "python_async", "node", pytest.param("java", marks=pytest.mark.peers)]
 
 CONFIG = f"""
 [server]
@@ -41,26 +36,6 @@ actions.pay = {{ from = ["unpaid"], to = "paid" }}
 on_sqlite = pytest.mark.databases("sqlite")
 on_postgres = pytest.mark.databases("postgres")
 on_servers = pytest.mark.databases("mysql", "postgres")
-
-
-@pytest.fixture(scope="session", params=CLIENTS)
-def command(request):
-    language, *variant = request.param.split("_")
-    return importlib.import_module(f"clients.{language}").command(*variant)
-
-
-@pytest.fixture
-def connect(command, resources):
-    """connect(*servers, **options) starts a driver whose client calls those."""
-
-    def start(*servers, **options):
-        driver = resources.enter_context(Driver(command))
-        urls = [getattr(server, "url", server) for server in servers]
-        defaults = {"api_key": API_KEY, "deadline_ms": LONG_MS, "batching": True}
-        driver.send("open", urls=urls, **(defaults | options)).ok()
-        return driver
-
-    return start
 
 
 @pytest.fixture
@@ -227,6 +202,18 @@ def test_an_outcome_that_stays_unknown_is_never_a_refusal(connect, shop, front, 
 
     front.fail_with("done_but_cut")
     reserve(client, "b", 2).error("IdReused")
+
+    # The refusals of a refund can stop applying too: its reservation is made, and then confirmed.
+    front.fail_with("held_up")
+    client.send("refund", pool="products", id="d").error("OutcomeUnknown")
+    reserve(client, "d", 2, hold_ms=600_000).ok()
+    front.fail_with("held_up")
+    client.send("refund", pool="products", id="d").error("OutcomeUnknown")
+    client.send("confirm", pool="products", id="d").ok()
+    assert front.late.pop()().ok()["state"] == "released"
+
+    front.fail_with("done_but_cut")
+    reserve(client, "d", 2, hold_ms=600_000).error("WrongState")  # An ended reservation never takes stock again.
 
 
 @on_sqlite

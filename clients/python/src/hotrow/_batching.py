@@ -2,7 +2,7 @@
 
 A lone call goes to its own route. While other calls are outstanding, calls queue, and the next batch leaves
 whenever no earlier batch is waiting for its response's head. The server sends that head before any call has ended,
-so a slow call delays no other.
+so a slow call delays no other. A head that is overdue, as on a dead connection, stops holding the queue back.
 """
 
 import asyncio
@@ -21,6 +21,7 @@ LARGEST_JOINED_BYTES = 16 * 1024
 SMALLEST_SPLIT_CALLS = 50
 MOST_CALLS = 1000
 MOST_BYTES = 1024 * 1024
+LONGEST_HEAD_WAIT_S = 1
 RETRY_AFTER_S = 1  # A line has no headers, so this stands for what the call's own route would say.
 
 _NO_LINE = NoReply("the batch ended without this call's answer", was_sent=True)
@@ -96,7 +97,9 @@ class Batcher:
         while calls := self._take_batch():
             has_head = asyncio.Event()
             self._start(self._send_batch(calls, has_head))
+            overdue = self._loop.call_later(LONGEST_HEAD_WAIT_S, has_head.set)
             await has_head.wait()
+            overdue.cancel()
         self._sender = None
 
     def _take_batch(self) -> list[_Queued]:

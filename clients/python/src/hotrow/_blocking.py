@@ -7,6 +7,7 @@ import functools
 import os
 import selectors
 import threading
+import weakref
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
@@ -20,13 +21,49 @@ A = TypeVar("A", covariant=True)
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
+class _RunningLoop:
+    """A loop and its thread. It does not refer to its LoopThread, so that a client which nobody uses is collected."""
+
+    def __init__(self, on_close: Callable[[], Coroutine[Any, Any, None]]):
+        self.loop = asyncio.SelectorEventLoop(_Selector())
+        self._on_close = on_close
+        self._process = os.getpid()
+        self._stopping = asyncio.Event()
+        self._thread = threading.Thread(target=self._run, name="hotrow", daemon=True)
+        atexit.register(self.close)
+        self._thread.start()
+
+    def stop(self) -> None:
+        """It does not block, so the garbage collector may call it on any thread."""
+        if os.getpid() == self._process:
+            with contextlib.suppress(RuntimeError):  # The loop is closed already.
+                self.loop.call_soon_threadsafe(self._stopping.set)
+
+    def close(self) -> None:
+        if os.getpid() == self._process:
+            self.stop()
+            self._thread.join()
+
+    def _run(self) -> None:
+        with contextlib.closing(self.loop):
+            self.loop.run_until_complete(self._finish_when_stopped())
+        atexit.unregister(self.close)
+
+    async def _finish_when_stopped(self) -> None:
+        await self._stopping.wait()
+        await self._on_close()
+        while others := asyncio.all_tasks() - {asyncio.current_task()}:
+            await asyncio.wait(others)
+        await self.loop.shutdown_asyncgens()
+
+
 class LoopThread:
     """An event loop on a thread of its own. It starts at its first use in each process, so it survives a fork."""
 
     def __init__(self, on_close: Callable[[], Coroutine[Any, Any, None]]):
         self._on_close = on_close
         self._locks: dict[int, threading.Lock] = {}  # A child must not inherit a lock that another thread held.
-        self._by_process: dict[int, tuple[asyncio.AbstractEventLoop, threading.Thread]] = {}
+        self._by_process: dict[int, _RunningLoop] = {}
         self._is_closed = False
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
@@ -35,8 +72,8 @@ class LoopThread:
             if self._is_closed:
                 work.close()
                 raise HotrowError("the client is closed")
-            loop, _ = self._by_process.get(os.getpid()) or self._start()
-            future = asyncio.run_coroutine_threadsafe(work, loop)
+            running = self._by_process.get(os.getpid()) or self._start()
+            future = asyncio.run_coroutine_threadsafe(work, running.loop)
         try:
             return future.result()
         finally:
@@ -60,29 +97,15 @@ class LoopThread:
             self._is_closed = True
             running = self._by_process.pop(os.getpid(), None)
         if running:
-            loop, thread = running
-            atexit.unregister(self.close)
-            asyncio.run_coroutine_threadsafe(self._finish(), loop).result()
-            loop.call_soon_threadsafe(loop.stop)
-            thread.join()
-            loop.close()
+            running.close()
 
     def _lock(self) -> threading.Lock:
         return self._locks.setdefault(os.getpid(), threading.Lock())
 
-    def _start(self) -> tuple[asyncio.AbstractEventLoop, threading.Thread]:
-        loop = asyncio.SelectorEventLoop(_Selector())
-        thread = threading.Thread(target=loop.run_forever, name="hotrow", daemon=True)
-        thread.start()
-        self._by_process[os.getpid()] = loop, thread
-        atexit.register(self.close)
-        return loop, thread
-
-    async def _finish(self) -> None:
-        await self._on_close()
-        while others := asyncio.all_tasks() - {asyncio.current_task()}:
-            await asyncio.wait(others)
-        await asyncio.get_running_loop().shutdown_asyncgens()
+    def _start(self) -> _RunningLoop:
+        self._by_process[os.getpid()] = running = _RunningLoop(self._on_close)
+        weakref.finalize(self, running.stop)
+        return running
 
 
 class Blocking(Generic[A]):

@@ -1,10 +1,11 @@
 """A call as a feature describes it. The transport makes one or more attempts at it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
-from ._wire import Request, encode, present, query
+from ._wire import Request, as_text, encode, present, query
+from .errors import Refusal
 
 T = TypeVar("T")
 
@@ -20,6 +21,7 @@ class Call(Generic[T]):
     within_s: float = float("inf")  # shortens the client's deadline
     joinable: bool = True
     idempotent: bool = True
+    is_lasting: Callable[[Refusal], bool] | None = None  # whether a refusal of this route can never stop applying
 
     @property
     def writes(self) -> bool:
@@ -28,7 +30,7 @@ class Call(Generic[T]):
     @property
     def id(self) -> str | None:
         id = self.fields.get("id")
-        return None if id is None else str(id)
+        return None if id is None else as_text(id)
 
     def request(self, wait_left_s: float, traceparent: str | None) -> Request:
         fields = {**self.fields, "wait_ms": round(wait_left_s * 1000)} if self.wait_s else self.fields

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from ._session import Session, resolved
+from ._wire import as_text
 from .errors import Gone
 from .models import Event
 
@@ -19,9 +20,11 @@ class Cursor:
             raise ValueError(f"a consumer's name must have 1 to {LONGEST_CONSUMER_BYTES} bytes")
         self._session = session
         self._table = f"{table_prefix}cursor"
-        self._key = consumer, source
+        self._key = as_text(consumer), source
 
     async def consume(self, read_page: ReadPage, handle: Callable[[Event], object], follow: bool) -> None:
+        if await self._session.in_transaction():
+            raise ValueError("consume would commit the connection's open transaction; end that first")
         while True:
             position = await self._position()
             try:
@@ -36,7 +39,8 @@ class Cursor:
                 async with self._session.transaction():
                     if not await self._move(position, event.id):
                         break
-                    await resolved(handle(event))
+                    async with self._session.same_transaction(f"the handler of event {event.id}"):
+                        await resolved(handle(event))
                 position = event.id
 
     async def _position(self) -> int | None:

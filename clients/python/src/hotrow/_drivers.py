@@ -9,7 +9,8 @@ from typing import Any, Literal
 class Driver:
     engine: Literal["mysql", "postgres", "sqlite"]
     placeholder: str  # {} stands for the parameter's number
-    commits_each_statement: Callable[[Any], bool]  # true of a connection that autocommits, outside a transaction
+    autocommits: Callable[[Any], bool]
+    in_transaction: Callable[[Any], bool] | None  # None if only the database can tell
     is_async: bool = False
     has_cursors: bool = True
 
@@ -17,11 +18,15 @@ class Driver:
 _SQLITE = Driver(
     "sqlite",
     "?",
-    lambda it: (it.isolation_level is None or getattr(it, "autocommit", 0) == 1) and not it.in_transaction,
+    lambda it: it.isolation_level is None or getattr(it, "autocommit", None) is True,
+    # With autocommit=False, sqlite3 keeps an empty transaction open at all times.
+    lambda it: it.in_transaction and getattr(it, "autocommit", None) is not False,
 )
-_PSYCOPG = Driver("postgres", "%s", lambda it: it.autocommit and it.info.transaction_status == 0)
-_PYMYSQL = Driver("mysql", "%s", lambda it: it.get_autocommit() and not it.server_status & 1)
-_ASYNCPG = Driver("postgres", "${}", lambda it: not it.is_in_transaction(), is_async=True, has_cursors=False)
+_PSYCOPG = Driver("postgres", "%s", lambda it: it.autocommit, lambda it: it.info.transaction_status != 0)
+_ASYNCPG = Driver(
+    "postgres", "${}", lambda _: True, lambda it: it.is_in_transaction(), is_async=True, has_cursors=False
+)
+_MYSQL = Driver("mysql", "%s", lambda it: it.get_autocommit(), None)
 
 _BY_CLASS = {
     "sqlite3.Connection": _SQLITE,
@@ -31,9 +36,9 @@ _BY_CLASS = {
     "psycopg.AsyncConnection": replace(_PSYCOPG, is_async=True),
     "asyncpg.Connection": _ASYNCPG,
     "asyncpg.PoolConnectionProxy": _ASYNCPG,
-    "pymysql.Connection": _PYMYSQL,
-    "aiomysql.Connection": replace(_PYMYSQL, is_async=True),
-    "MySQLdb.Connection": Driver("mysql", "%s", lambda _: False),  # It does not show whether a transaction is open.
+    "pymysql.Connection": _MYSQL,
+    "aiomysql.Connection": replace(_MYSQL, is_async=True),
+    "MySQLdb.Connection": _MYSQL,
 }
 
 

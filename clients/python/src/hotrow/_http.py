@@ -58,7 +58,7 @@ class Http:
         except aiohttp.ClientConnectorError as error:
             return NoReply(str(error), was_sent=False)
         except aiohttp.ConnectionTimeoutError:
-            return NoReply("connecting timed out", was_sent=False, timed_out=True)
+            return NoReply("connecting timed out", was_sent=False)
         except asyncio.TimeoutError:
             return NoReply("no response came in time", was_sent=True, timed_out=True)
         except (aiohttp.ClientError, OSError) as error:

@@ -5,7 +5,7 @@ from typing import ClassVar, TypeVar
 
 from ._call import Call
 from ._transport import Transport
-from ._wire import escape
+from ._wire import as_text, escape
 
 T = TypeVar("T")
 
@@ -17,9 +17,9 @@ class Resource:
         if not name:
             raise ValueError("the name must not be empty")
         self._transport = transport
-        self._source = f"{self._KIND}/{name}"
-        self._path = f"/v1/{self._KIND}/{escape(name)}/"
-        self._name = name
+        self._name = as_text(name)
+        self._source = f"{self._KIND}/{self._name}"
+        self._path = f"/v1/{self._KIND}/{escape(self._name)}/"
 
     async def _get(self, route: str, query: Mapping[str, object], returns: type[T]) -> T:
         return await self._transport.call(Call(self._source, "GET", self._path + route, query, returns))

@@ -8,18 +8,16 @@ from typing import Any
 from ._call import Call
 from ._wire import NoReply, Reply, try_decode
 from .errors import (
-    Busy,
     ConfigurationError,
     HotrowError,
     IdReused,
     InvalidRequest,
-    NotFound,
     OutcomeUnknown,
     Overloaded,
+    Refusal,
     TooLarge,
     Unauthorized,
     Unavailable,
-    WrongState,
     refusal_for,
 )
 from .models import Problem
@@ -27,9 +25,9 @@ from .models import Problem
 FIRST_BACKOFF_S = 0.05
 LONGEST_BACKOFF_S = 2.0
 
-# These refusals also rule out an earlier attempt that is still on its way. SoldOut, for one, does not: the stock
-# may be back by the time that attempt arrives.
-_CONCLUSIVE = (InvalidRequest, TooLarge, IdReused, NotFound, WrongState, Busy)
+# These refuse the request itself, so they also rule out an earlier attempt that is still on its way. SoldOut, for
+# one, does not: the stock may be back by the time that attempt arrives.
+_LASTING = (InvalidRequest, TooLarge, IdReused)
 
 
 @dataclass(frozen=True)
@@ -42,6 +40,10 @@ class Failure:
     instance_failed: bool = False
     unreachable: bool = False  # nothing suggests that a hotrow is at this URL
     retry_after_s: float = 0
+
+    @property
+    def row_locked(self) -> bool:
+        return isinstance(self.error, Unavailable) and self.error.row_locked
 
 
 def unavailable(detail: str) -> Unavailable:
@@ -64,10 +66,12 @@ def failure_of(url: str, outcome: Reply | NoReply) -> Failure:
     if isinstance(refusal, Overloaded) or status == HTTPStatus.TOO_MANY_REQUESTS:
         overloaded = refusal or Overloaded(Problem("overloaded", f"{url}: status {status}"))
         return Failure(overloaded, retry=True, retry_after_s=after_s)
-    if isinstance(refusal, Unavailable) and not refusal.row_locked:
-        return Failure(refusal, retry=True, instance_failed=True, retry_after_s=after_s)
     if isinstance(refusal, Unavailable):
-        return Failure(refusal)  # The server has waited a whole deadline for a row that may be the caller's own.
+        return Failure(refusal, retry=True, instance_failed=not refusal.row_locked, retry_after_s=after_s)
+    if status == HTTPStatus.REQUEST_TIMEOUT:
+        return Failure(unavailable(f"{url}: a proxy did not get the whole request in time"), retry=True)
+    if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+        return Failure(refusal or TooLarge(Problem("too_large", f"{url}: the request is too large for a proxy")))
     if status >= 500 or status < 300:
         return Failure(
             unavailable(f"{url}: {refusal or f'status {status}, with a body that is not from hotrow'}"),
@@ -89,13 +93,16 @@ def wrong_url(url: str, status: int) -> ConfigurationError:
 class Retries:
     """What one call's attempts have shown so far. Times are by time.monotonic."""
 
-    def __init__(self, call: Call[Any], budget_s: float, has_other_instances: bool, now: float):
+    def __init__(self, call: Call[Any], budget_s: float, has_other_instances: bool, in_transaction: bool, now: float):
         self._call = call
         self._budget_s = budget_s
         self._has_other_instances = has_other_instances
+        self._in_transaction = in_transaction
         self._wait_ends = now + call.wait_s
         self._deadline = self._wait_ends + budget_s
         self._backoff_s = FIRST_BACKOFF_S
+        self._may_retry = True
+        self._needed_s = 0.0  # the least time that is worth giving to the next attempt
         self.failures: dict[str, Failure] = {}  # the latest of each instance
         self.in_doubt = False
 
@@ -108,26 +115,35 @@ class Retries:
             return self._deadline
         return min(max(self._wait_ends, now) + self._budget_s / 2, self._deadline)
 
-    def record(self, url: str, failure: Failure) -> None:
+    def record(self, url: str, failure: Failure, took_s: float) -> None:
         self.failures[url] = failure
         self.in_doubt |= failure.may_have_happened and self._call.writes
+        may_wait_for_itself = failure.row_locked and self._in_transaction
+        self._may_retry = failure.retry and not may_wait_for_itself and (self._call.idempotent or not self.in_doubt)
+        # An attempt with too little time would turn a clean refusal into an unknown outcome. The server is likely to
+        # wait as long again for a locked row.
+        self._needed_s = max(self._budget_s / 10, took_s if failure.row_locked else 0)
 
     def pause_before(self, url: str, now: float) -> float | None:
         """The pause before the next attempt, which goes to `url`, or None if there should be no more attempts."""
-        if self.in_doubt and not self._call.idempotent:
+        if not self._may_retry:
             return None
         pause_s = 0.0
         if earlier := self.failures.get(url):
             pause_s = earlier.retry_after_s + random.uniform(self._backoff_s / 2, self._backoff_s)
             self._backoff_s = min(self._backoff_s * 2, LONGEST_BACKOFF_S)
-        # An attempt with almost no time would turn a clean refusal into an unknown outcome.
-        return pause_s if now + pause_s < self._deadline - self._budget_s / 10 else None
+        return pause_s if now + pause_s + self._needed_s < self._deadline else None
 
     def final_error(self, last: HotrowError) -> HotrowError:
-        if not self.in_doubt or isinstance(last, _CONCLUSIVE):
+        if not self.in_doubt or self._is_lasting(last):
             return last
         id = self._call.id
         advice = "" if id is None else f", so retry it with the id {id!r}"
         error = OutcomeUnknown(f"{self._call.path} may have happened{advice}. The last attempt gave {last}", id)
         error.__cause__ = last
         return error
+
+    def _is_lasting(self, error: HotrowError) -> bool:
+        if isinstance(error, _LASTING):
+            return True
+        return isinstance(error, Refusal) and self._call.is_lasting is not None and self._call.is_lasting(error)

@@ -6,11 +6,17 @@ On a blocking connection these coroutines never suspend, so `run_here` can run t
 import contextlib
 import inspect
 from collections.abc import AsyncIterator, Awaitable, Mapping
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from ._drivers import driver_of
+from .errors import HotrowError
 
 T = TypeVar("T")
+
+in_own_transaction = ContextVar("in_own_transaction", default=False)  # one that a Session has begun
+
+_MYSQL_TRANSACTION_IN_PROGRESS = 1568
 
 
 async def resolved(value: T | Awaitable[T]) -> T:
@@ -27,8 +33,19 @@ class Session:
         if self._driver.is_async != is_async:
             raise TypeError("Hotrow needs a blocking connection, and AsyncHotrow needs an async one")
 
-    def require_transaction(self, purpose: str) -> None:
-        if self._driver.commits_each_statement(self._connection):
+    async def in_transaction(self) -> bool:
+        if self._driver.in_transaction:
+            return self._driver.in_transaction(self._connection)
+        try:
+            await self.execute("SET TRANSACTION READ WRITE")  # MySQL refuses this inside one, which stays intact.
+        except Exception as error:
+            if error.args[:1] == (_MYSQL_TRANSACTION_IN_PROGRESS,):
+                return True
+            raise
+        return False
+
+    async def require_transaction(self, purpose: str) -> None:
+        if self._driver.autocommits(self._connection) and not await self.in_transaction():
             raise ValueError(f"{purpose} needs a transaction, but the connection autocommits and has not begun one")
 
     async def execute(self, statement: str, *parameters: object) -> int:
@@ -56,13 +73,26 @@ class Session:
         driver_begins = getattr(self._connection, "autocommit", None) is False
         if not driver_begins:
             await self.execute("BEGIN")
+        outer = in_own_transaction.set(True)
         try:
             yield
         except BaseException:
             with contextlib.suppress(Exception):  # A broken connection must not hide the first error.
                 await resolved(self._connection.rollback() if driver_begins else self.execute("ROLLBACK"))
             raise
+        finally:
+            in_own_transaction.reset(outer)
         await resolved(self._connection.commit() if driver_begins else self.execute("COMMIT"))
+
+    @contextlib.asynccontextmanager
+    async def same_transaction(self, what: str) -> AsyncIterator[None]:
+        """Raises if the block ended or aborted the transaction, which a later COMMIT would not report."""
+        await self.execute("SAVEPOINT hotrow_block")
+        yield
+        try:
+            await self.execute("RELEASE SAVEPOINT hotrow_block")
+        except Exception as error:
+            raise HotrowError(f"{what} ended its transaction, or caught an error that had aborted it") from error
 
     @contextlib.asynccontextmanager
     async def _cursor(self, statement: str, parameters: tuple[object, ...]) -> AsyncIterator[Any]:

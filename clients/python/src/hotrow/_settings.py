@@ -10,6 +10,8 @@ from yarl import URL
 
 from ._wire import seconds
 
+LONGEST_DEADLINE_S = 300  # hotrow remembers an add's id for ten minutes, and a later retry would count again.
+
 _TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 
 
@@ -47,6 +49,7 @@ def valid_api_key(api_key: str | None) -> str | None:
 
 
 def valid_deadline(deadline: timedelta) -> float:
-    if not (deadline_s := seconds("deadline", deadline)):
-        raise ValueError("deadline must be positive")
+    deadline_s = seconds("deadline", deadline)
+    if not 0 < deadline_s <= LONGEST_DEADLINE_S:
+        raise ValueError("deadline must be positive, and at most five minutes")
     return deadline_s

@@ -2,13 +2,15 @@
 
 import asyncio
 import time
+from collections.abc import Coroutine
 from http import HTTPStatus
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ._call import Answer, Call
 from ._instance import Instance
 from ._retry import Failure, Retries, failure_of, unavailable
 from ._routing import Router
+from ._session import in_own_transaction
 from ._settings import Settings
 from ._wire import NoReply, Reply, Request, try_decode
 from .errors import HotrowError
@@ -23,6 +25,7 @@ class _Connections:
     def __init__(self, settings: Settings):
         self.instances = {url: Instance(url, settings) for url in settings.urls}
         self.closed = asyncio.Event()
+        self.background: set[asyncio.Task[None]] = set()
 
 
 class Transport:
@@ -40,22 +43,25 @@ class Transport:
 
     async def answer(self, call: Call[T]) -> Answer[T]:
         instances = self._connections().instances
-        traceparent = self._settings.current_traceparent()
+        # It is encoded once, since the caller's objects may change before a retry.
+        request = call.request(call.wait_s, self._settings.current_traceparent())
         now = time.monotonic()
-        retries = Retries(call, min(self._settings.deadline_s, call.within_s), len(instances) > 1, now)
+        budget_s = min(self._settings.deadline_s, call.within_s)
+        retries = Retries(call, budget_s, len(instances) > 1, in_own_transaction.get(), now)
         url = self._router.choose(call.route, now)
         while True:
-            result = await self._attempt(call, url, instances[url], retries, traceparent)
+            began = time.monotonic()
+            result = await self._attempt(call, request, url, instances[url], retries)
             if isinstance(result, Answer):
                 self._router.succeeded(url)
                 return result
             now = time.monotonic()
-            retries.record(url, result)
+            retries.record(url, result, took_s=now - began)
             if result.instance_failed:
                 self._router.failed(url, now)
             self._raise_if_nobody_is_there(retries)
             url = self._router.choose(call.route, now)
-            pause_s = retries.pause_before(url, now) if result.retry else None
+            pause_s = retries.pause_before(url, now)
             if pause_s is None or not await self.pause(pause_s):
                 raise retries.final_error(result.error)
 
@@ -82,11 +88,21 @@ class Transport:
                 closed.cancel()
         return not self._is_closed
 
+    def in_background(self, work: Coroutine[Any, Any, None]) -> None:
+        """`work` must end soon after the client is closed, since `close` waits for it."""
+        if self._is_closed:
+            work.close()
+            return
+        tasks = self._connections().background
+        tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(tasks.discard)
+
     async def close(self) -> None:
         self._is_closed = True
         if connections := self._by_loop.pop(asyncio.get_running_loop(), None):
             connections.closed.set()
             await asyncio.gather(*(instance.close() for instance in connections.instances.values()))
+            await asyncio.gather(*connections.background)
 
     def _connections(self) -> _Connections:
         if self._is_closed:
@@ -99,7 +115,7 @@ class Transport:
         return self._by_loop[loop]
 
     async def _attempt(
-        self, call: Call[T], url: str, instance: Instance, retries: Retries, traceparent: str | None
+        self, call: Call[T], request: Request, url: str, instance: Instance, retries: Retries
     ) -> Answer[T] | Failure:
         if instance.info is None:
             verdict = await instance.shake_hands(retries.attempt_deadline(time.monotonic()))
@@ -107,7 +123,8 @@ class Transport:
                 return verdict
             self._info = verdict
         now = time.monotonic()
-        request = call.request(retries.wait_left_s(now), traceparent)
+        if call.wait_s:
+            request = call.request(retries.wait_left_s(now), request.traceparent)
         joinable = call.joinable and not call.wait_s
         outcome = await instance.exchange(request, retries.attempt_deadline(now), joinable=joinable)
         body = _body_of_success(outcome)

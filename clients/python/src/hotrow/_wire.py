@@ -45,7 +45,7 @@ class NoReply:
 
     reason: str
     was_sent: bool
-    timed_out: bool = False
+    timed_out: bool = False  # while a slow hotrow may have been there, which rules out connecting
 
 
 def decode(body: bytes, shape: type[T]) -> T:
@@ -73,7 +73,7 @@ def present(fields: Mapping[str, object]) -> dict[str, object]:
 def query(fields: Mapping[str, object]) -> str:
     """With its question mark, unless it is empty. A list repeats its parameter."""
     pairs = [
-        f"{name}={escape(str(value))}"
+        f"{name}={escape(as_text(value))}"
         for name, values in present(fields).items()
         for value in (values if isinstance(values, list) else [values])
     ]
@@ -84,15 +84,16 @@ def escape(text: str) -> str:
     return quote(text, safe="")
 
 
-def key_text(key: Key) -> str:
-    """A key as a query has it."""
-    return encode(key).decode() if isinstance(key, tuple) else str(key)
+def as_text(value: object) -> str:
+    """A key, an id or a name as the server reads it from a body. Unlike `str`, this gives an Enum's value."""
+    plain = msgspec.to_builtins(value)
+    return encode(plain).decode() if isinstance(plain, tuple | list) else str(plain)
 
 
 def by_given_key(keys: Iterable[Key], found: Iterable[tuple[Key, T]]) -> dict[Key, T]:
     """A read gives each key back as text. This restores the caller's own keys."""
-    values = {key_text(key): value for key, value in found}
-    return {key: values[text] for key in keys if (text := key_text(key)) in values}
+    values = {as_text(key): value for key, value in found}
+    return {key: values[text] for key in keys if (text := as_text(key)) in values}
 
 
 def seconds(name: str, duration: timedelta) -> float:

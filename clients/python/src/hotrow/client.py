@@ -165,7 +165,7 @@ class Hotrow(Blocking[AsyncHotrow]):
             yield Lease(held, self._thread)
 
     def close(self) -> None:
-        """As AsyncHotrow.close. The end of the program does this too."""
+        """As AsyncHotrow.close. Garbage collection, or the end of the program, does this too."""
         self._thread.close()
 
     def __enter__(self) -> "Hotrow":

@@ -5,7 +5,7 @@ from msgspec import Struct
 from ._blocking import Blocking, blocking
 from ._call import Call
 from ._resource import Resource
-from ._wire import by_given_key, id_or_new, key_text
+from ._wire import as_text, by_given_key, id_or_new
 from .models import Flushed, Id, Key
 
 
@@ -49,14 +49,14 @@ class AsyncCounter(Resource):
         """The stored count of each key, plus its pending count."""
         if not keys:
             return {}
-        query = {"key": [key_text(key) for key in keys], "missing": "skip" if skip_missing else None}
+        query = {"key": [as_text(key) for key in keys], "missing": "skip" if skip_missing else None}
         return by_given_key(keys, ((it.key, it.value) for it in (await self._get("values", query, _Values)).values))
 
     async def marks(self, *keys: Key, user: Id) -> dict[Key, bool]:
         """Whether the user has counted for each key."""
         if not keys:
             return {}
-        query = {"key": [key_text(key) for key in keys], "user": user}
+        query = {"key": [as_text(key) for key in keys], "user": user}
         return by_given_key(keys, ((it.key, it.marked) for it in (await self._get("marks", query, _Marks)).marks))
 
     async def flush(self) -> Flushed:

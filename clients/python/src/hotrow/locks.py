@@ -15,12 +15,13 @@ from ._blocking import Blocking, run_here
 from ._call import Answer, Call
 from ._session import Session
 from ._transport import Transport
-from ._wire import id_or_new, milliseconds, seconds
+from ._wire import as_text, id_or_new, milliseconds, seconds
 from .errors import Fenced, HotrowError, LeaseLost, NotHeld, OutcomeUnknown
 
 T = TypeVar("T")
 
 LONGEST_RENEWAL_PAUSE_S = 10
+LONGEST_RENEWAL_S = 5
 
 _log = logging.getLogger("hotrow")
 
@@ -70,7 +71,7 @@ class AsyncLease:
     async def _fence(self, session: Session) -> None:
         if self._shared:
             raise ValueError("only an exclusive lease can fence, because shared holders would refuse each other")
-        session.require_transaction("a fence")
+        await session.require_transaction("a fence")
         if not self.is_held:
             raise Fenced(f"the lease on the lock {self.name!r} has ended")
         highest = await _raise_token(session, f"{self._table_prefix}fence", self.name, self.token)
@@ -79,8 +80,9 @@ class AsyncLease:
 
     async def _keep(self) -> None:
         while await self._transport.pause(min(self._left_s() / 3, LONGEST_RENEWAL_PAUSE_S)) and self.is_held:
+            renewal_s = min(self._left_s() / 2, LONGEST_RENEWAL_S)  # A dead connection must leave time for another.
             try:
-                renewal = await self._transport.answer(self._call("renew", _Grant, self._left_s()))
+                renewal = await self._transport.answer(self._call("renew", _Grant, renewal_s))
             except NotHeld:
                 break
             except Exception as error:
@@ -155,22 +157,39 @@ class Lease(Blocking[AsyncLease]):
 async def locked(
     transport: Transport, name: str, wait: timedelta, lease: timedelta, shared: bool
 ) -> AsyncIterator[AsyncLease]:
+    name = as_text(name)
     body = {
         "name": name,
         "mode": "shared" if shared else "exclusive",
         "lease_ms": milliseconds("lease", lease),
         "id": id_or_new(None),
     }
-    grant = await transport.answer(
-        Call(f"locks/{name}", "POST", "/v1/locks/acquire", body, _Grant, seconds("wait", wait))
-    )
-    held = AsyncLease(transport, name, shared, await transport.table_prefix(), grant)
+    call = Call(f"locks/{name}", "POST", "/v1/locks/acquire", body, _Grant, seconds("wait", wait), joinable=False)
+
+    async def acquire() -> AsyncLease:
+        grant = await transport.answer(call)
+        return AsyncLease(transport, name, shared, await transport.table_prefix(), grant)
+
+    acquiring = asyncio.create_task(acquire())
+    try:
+        held = await asyncio.shield(acquiring)
+    except asyncio.CancelledError:
+        if call.wait_s:
+            acquiring.cancel()  # Hanging up leaves the lock's queue.
+        transport.in_background(_release_unwanted(acquiring))
+        raise
     try:
         yield held
     finally:
         was_held = await held._release()
     if not was_held:  # An exception from the block takes precedence.
         raise LeaseLost(f"the lease on the lock {name!r} ended before its block did")
+
+
+async def _release_unwanted(acquiring: asyncio.Task[AsyncLease]) -> None:
+    await asyncio.wait([acquiring])
+    if not acquiring.cancelled() and acquiring.exception() is None:
+        await acquiring.result()._release()
 
 
 async def _raise_token(session: Session, table: str, name: str, token: int) -> int | None:

@@ -11,8 +11,8 @@ from ._blocking import Blocking, blocking, blocking_iterator, run_here
 from ._call import Call
 from ._session import Session
 from ._transport import Transport
-from ._wire import by_given_key, encode, key_text, milliseconds, present, timestamp
-from .errors import NotClaimed
+from ._wire import as_text, by_given_key, encode, milliseconds, present, timestamp
+from .errors import NotClaimed, Refusal, WrongState
 from .events import AsyncEventSource, EventSource
 from .models import Adjusted, Id, Item, Items, Key, Number, Quantities, Reservation, Restocked
 
@@ -93,6 +93,8 @@ class _Reservations(ABC, Generic[ItemsT]):
     async def _write(self, route: str, body: Mapping[str, object], items: ItemsT | None = None) -> Reservation:
         lines = None if items is None else self._lines(items)
         call = Call(self._route(lines), "POST", self._path + route, {**body, "items": lines}, Reservation)
+        if route == "reserve":
+            call.is_lasting = _has_ended
         return await self._transport.call(call)
 
     @abstractmethod
@@ -113,7 +115,7 @@ class AsyncStock(_Reservations[Mapping[str, Items]]):
         return [{"pool": pool, **line} for pool, some in items.items() for line in _lines_of(some)]
 
     def _route(self, lines: list[dict[str, object]] | None) -> str:
-        return min((f"stock/{line['pool']}" for line in lines or ()), default="stock")
+        return min((f"stock/{as_text(line['pool'])}" for line in lines or ()), default="stock")
 
 
 class AsyncPool(AsyncEventSource, _Reservations[Items]):
@@ -137,7 +139,7 @@ class AsyncPool(AsyncEventSource, _Reservations[Items]):
         if not keys:
             return {}
         query = {
-            "key": [key_text(key) for key in keys],
+            "key": [as_text(key) for key in keys],
             "data": None if data is None else encode(data).decode(),
             "missing": "skip" if skip_missing else None,
         }
@@ -158,7 +160,7 @@ class AsyncPool(AsyncEventSource, _Reservations[Items]):
         query = {
             "user": user,
             "state": state,
-            "key": None if key is None else key_text(key),
+            "key": None if key is None else as_text(key),
             "since": timestamp("since", since),
             "until": timestamp("until", until),
             "limit": page_size,
@@ -220,6 +222,11 @@ class Pool(EventSource[AsyncPool]):
         run_here(_claim(Session(connection, is_async=False), prefix, self._inner._name, id))
 
 
+def _has_ended(refusal: Refusal) -> bool:
+    """No attempt with the id of an ended reservation can take stock any more."""
+    return isinstance(refusal, WrongState)
+
+
 def _lines_of(items: Items) -> list[dict[str, object]]:
     if hasattr(items, "items"):
         return [{"key": key, "quantity": quantity} for key, quantity in items.items()]
@@ -230,7 +237,7 @@ def _lines_of(items: Items) -> list[dict[str, object]]:
 
 
 async def _claim(session: Session, table_prefix: str, pool: str, id: Id) -> None:
-    session.require_transaction("a claim")
+    await session.require_transaction("a claim")
     statement = f"UPDATE {table_prefix}reservation SET state = 'claimed' WHERE pool = ? AND id = ? AND state = 'held'"
-    if await session.execute(statement, pool, str(id)) != 1:
+    if await session.execute(statement, pool, as_text(id)) != 1:
         raise NotClaimed(f"{id!r} is not an open hold in the pool {pool!r}")

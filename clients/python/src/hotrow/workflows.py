@@ -3,7 +3,7 @@
 from typing import Any
 
 from ._blocking import blocking
-from ._wire import NULL, id_or_new, key_text
+from ._wire import NULL, as_text, id_or_new
 from .events import AsyncEventSource, EventSource
 from .models import Applied, History, Id, Key
 
@@ -38,7 +38,7 @@ class AsyncWorkflow(AsyncEventSource):
         return await self._post("apply", body, Applied)
 
     async def history(self, key: Key) -> History:
-        return await self._get("history", {"key": key_text(key)}, History)
+        return await self._get("history", {"key": as_text(key)}, History)
 
 
 class Workflow(EventSource[AsyncWorkflow]):
