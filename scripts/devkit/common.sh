@@ -25,24 +25,24 @@ packages_for() {
   done <"$root/scripts/packages.txt" | sort -u
 }
 
-# is_installed PACKAGE[|PACKAGE...]: whether any of them is.
-is_installed() {
-  local choices
-  IFS='|' read -ra choices <<<"$1"
-  [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "${choices[@]}" 2>/dev/null) =~ (^|$'\n')installed ]]
+# installed_packages: one a line, with the names that they provide, as the nodejs of other sources provides npm.
+installed_packages() {
+  dpkg-query --show --showformat='${db:Status-Status} ${Package}, ${Provides}\n' |
+    sed -nE 's/ \([^)]*\)//g; s/^installed //p' | tr -s ', ' '\n'
 }
 
 # install_packages PURPOSE...: installs those that are missing.
 install_packages() {
-  local wanted package missing=() as_root=()
+  local wanted installed package missing=() as_root=()
   [[ -z ${HOTROW_NO_INSTALL:-} ]] || return 0
   mapfile -t wanted < <(packages_for "$@")
   if ! command -v apt-get >/dev/null; then
     say "There is no apt here. If the next steps fail, install what Debian calls:" "  ${wanted[*]}"
     return
   fi
+  installed=$(installed_packages)
   for package in "${wanted[@]}"; do
-    is_installed "$package" || missing+=("$package")
+    grep --quiet --line-regexp --fixed-strings "${package//|/$'\n'}" <<<"$installed" || missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
   say "Installing ${missing[*]}"
