@@ -5,12 +5,12 @@ import java.util.function.Consumer;
 
 /** One try of a call on one instance. The first outcome counts, and later ones are ignored. */
 final class Attempt {
-  /** What the caller's thread adds to a request. Either may be null. Only a request of its own can carry a deadline. */
+  /** What the caller's thread adds to a request. Either may be null. */
   record Headers(String traceparent, Duration serverDeadline) {}
 
   private final Request request;
   private final Headers headers;
-  private final boolean joinable;
+  private final long expiresAt;
   private final Consumer<Outcome> onEnd;
 
   // Guarded by this, and constant once the attempt has ended.
@@ -18,10 +18,10 @@ final class Attempt {
   private Exchange exchange;
   private Runnable cleanUp;
 
-  Attempt(Request request, Headers headers, boolean joinable, Consumer<Outcome> onEnd) {
+  Attempt(Request request, Headers headers, long expiresAt, Consumer<Outcome> onEnd) {
     this.request = request;
     this.headers = headers;
-    this.joinable = joinable;
+    this.expiresAt = expiresAt;
     this.onEnd = onEnd;
   }
 
@@ -33,8 +33,9 @@ final class Attempt {
     return headers;
   }
 
-  boolean joinable() {
-    return joinable && headers.serverDeadline == null;
+  /** The value of {@link System#nanoTime} at which to abandon the attempt. */
+  long expiresAt() {
+    return expiresAt;
   }
 
   /** Records that the attempt is about to leave. It gives false if the attempt has ended, and so must not be sent. */

@@ -2,66 +2,82 @@ package io.hotrow;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.io.ByteArrayOutputStream;
 import java.net.http.HttpResponse.BodySubscriber;
 import java.net.http.HttpResponse.BodySubscribers;
 import java.net.http.HttpResponse.ResponseInfo;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Flow;
+import java.util.concurrent.RunnableFuture;
 
 /** One request to {@code /v1/batch}. It ends each attempt as that attempt's line arrives. */
-final class Batch implements Flow.Subscriber<String> {
+final class Batch implements Flow.Subscriber<List<ByteBuffer>> {
   private static final Outcome NO_LINE = new Outcome.Lost("the batch ended without an answer to this call");
 
   private final Http http;
+  private final Batcher batcher;
+  private final CompletableFuture<Void> head;
   private final Exchange exchange = new Exchange();
   private final List<Attempt> attempts = new ArrayList<>();
-  private final CompletableFuture<Void> head = new CompletableFuture<>();
+  private final BatchLines lines = new BatchLines(this::onAnswer);
 
-  private Batch(Http http) {
+  /** The batch completes {@code head} when the response begins, or when none will come. */
+  Batch(Http http, Batcher batcher, CompletableFuture<Void> head) {
     this.http = http;
+    this.batcher = batcher;
+    this.head = head;
   }
 
-  /** Sends those attempts that have not ended. The future completes when the response begins, or the request fails. */
-  static CompletableFuture<Void> send(Http http, List<Attempt> queued) {
-    Batch batch = new Batch(http);
+  /** Sends those attempts that have not ended, and blocks until the response has. */
+  void send(List<Attempt> queued) {
     for (Attempt attempt : queued) {
-      if (attempt.assignTo(batch.exchange)) {
-        batch.attempts.add(attempt);
+      if (attempt.assignTo(exchange)) {
+        attempts.add(attempt);
       }
     }
-    if (batch.attempts.isEmpty()) {
-      return CompletableFuture.completedFuture(null);
+    if (attempts.isEmpty()) {
+      head.complete(null);
+      return;
     }
-    batch.exchange.started(http.start(http.request("POST", "/v1/batch", batch.body()), batch::onHead, batch::onEnd));
-    return batch.head;
+    Duration serverDeadline = attempts.get(0).headers().serverDeadline();
+    RunnableFuture<?> response =
+        http.prepare(http.request("POST", "/v1/batch", body(), new Attempt.Headers(null, serverDeadline)), this::onHead, this::onEnd);
+    exchange.started(response);
+    response.run();
   }
 
   /** Each call's body is JSON already, and is copied. A target and a traceparent have no character that JSON escapes. */
   private byte[] body() {
-    ByteArrayOutputStream out = new ByteArrayOutputStream(attempts.size() * 256);
+    ByteBuffer out = ByteBuffer.allocate(attempts.stream().mapToInt(attempt -> attempt.request().size()).sum());
     String before = "{\"calls\":[";
     for (Attempt attempt : attempts) {
       Request call = attempt.request();
       String traceparent = attempt.headers().traceparent();
       String trace = traceparent == null ? "" : ",\"traceparent\":\"" + traceparent + "\"";
       String body = call.body() == null ? "" : ",\"body\":";
-      out.writeBytes((before + "{\"method\":\"" + call.method() + "\",\"path\":\"" + call.target() + "\"" + trace + body).getBytes(UTF_8));
+      out.put((before + "{\"method\":\"" + call.method() + "\",\"path\":\"" + call.target() + "\"" + trace + body).getBytes(UTF_8));
       if (call.body() != null) {
-        out.writeBytes(call.body());
+        out.put(call.body());
       }
       before = "},";
     }
-    out.writeBytes("}]}".getBytes(UTF_8));
-    return out.toByteArray();
+    out.put("}]}".getBytes(UTF_8));
+    return Arrays.copyOf(out.array(), out.position());
   }
 
   private BodySubscriber<Outcome> onHead(ResponseInfo response) {
     head.complete(null);
-    return response.statusCode() == 200 ? BodySubscribers.fromLineSubscriber(this, done -> NO_LINE, UTF_8, "\n") : Http.answer(response);
+    return response.statusCode() == 200 ? BodySubscribers.fromSubscriber(this, done -> NO_LINE) : Http.answer(response);
+  }
+
+  private void onAnswer(Outcome.Answer answer, int index) {
+    if (index < attempts.size()) {
+      attempts.get(index).end(answer);
+    }
   }
 
   private void onEnd(Outcome outcome) {
@@ -82,14 +98,9 @@ final class Batch implements Flow.Subscriber<String> {
     subscription.request(Long.MAX_VALUE);
   }
 
-  /** A line that cannot be read answers no call, so its call ends with the stream. */
   @Override
-  public void onNext(String text) {
-    Json line = Http.jsonOrNull(text);
-    int index = line.node().path("index").asInt(-1);
-    if (index >= 0 && index < attempts.size()) {
-      attempts.get(index).end(new Outcome.Answer((int) line.integer("status"), line.get("body"), Duration.ZERO));
-    }
+  public void onNext(List<ByteBuffer> chunks) {
+    batcher.holdQueueDuring(() -> chunks.forEach(lines::add));
   }
 
   @Override

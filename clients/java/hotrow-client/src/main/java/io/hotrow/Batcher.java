@@ -1,14 +1,19 @@
 package io.hotrow;
 
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Joins one instance's concurrent calls, without a timer. A lone call goes to its own route. While others are outstanding,
- * calls queue, and the queue leaves as a batch whenever no earlier batch is waiting for the head of its response.
+ * Joins one instance's concurrent calls, which must have the same server deadline. A lone call goes to its own route. While
+ * others are outstanding, calls queue, and the queue leaves as a batch whenever no earlier batch is waiting for the head of
+ * its response.
  */
 final class Batcher {
   private static final int MOST_CALLS = 1000;
@@ -17,15 +22,20 @@ final class Batcher {
 
   private final Http http;
   private final Executor executor;
+  private final Duration headTimeout;
+  private final AtomicInteger outstanding = new AtomicInteger();
+  private final Runnable onEnded = outstanding::decrementAndGet;
 
   // Guarded by this.
   private final Queue<Attempt> queue = new ArrayDeque<>();
-  private int outstanding;
   private boolean sending;
+  private int holds;
 
-  Batcher(Http http, Executor executor) {
+  /** A batch whose head has not come within {@code headTimeout} may be on a dead connection, and no longer holds the queue back. */
+  Batcher(Http http, Executor executor, Duration headTimeout) {
     this.http = http;
     this.executor = executor;
+    this.headTimeout = headTimeout;
   }
 
   static boolean isSmall(Request request) {
@@ -33,45 +43,50 @@ final class Batcher {
   }
 
   void submit(Attempt attempt) {
-    boolean alone;
-    boolean startSending = false;
-    synchronized (this) {
-      alone = outstanding++ == 0;
-      if (!alone) {
-        queue.add(attempt);
-        startSending = !sending;
-        sending = true;
-      }
-    }
-    attempt.whenEnded(this::ended);
+    boolean alone = outstanding.getAndIncrement() == 0;
+    attempt.whenEnded(onEnded);
     if (alone) {
       http.send(attempt);
-    } else if (startSending) {
-      executor.execute(this::sendQueue);
+    } else {
+      update(() -> queue.add(attempt));
     }
   }
 
-  private synchronized void ended() {
-    assert outstanding > 0;
-    outstanding--;
+  /** Keeps the queue from leaving while a batch hands out answers, so that the callers who wake together share the next batch. */
+  void holdQueueDuring(Runnable handOut) {
+    update(() -> holds++);
+    try {
+      handOut.run();
+    } finally {
+      update(() -> holds--);
+    }
   }
 
-  /** Runs on a worker, so that the callers who wake together can all join the batch before it leaves. */
+  /** Changes the state, and sends the queue if it may now leave. */
+  private void update(Runnable change) {
+    synchronized (this) {
+      change.run();
+      if (sending || holds > 0 || queue.isEmpty()) {
+        return;
+      }
+      sending = true;
+    }
+    executor.execute(this::sendQueue);
+  }
+
   private void sendQueue() {
-    List<Attempt> next = takeBatch();
-    if (!next.isEmpty()) {
-      Batch.send(http, next).thenRunAsync(this::sendQueue, executor);
-    }
+    CompletableFuture<Void> head = new CompletableFuture<>();
+    head.completeOnTimeout(null, headTimeout.toNanos(), TimeUnit.NANOSECONDS).thenRun(() -> update(() -> sending = false));
+    new Batch(http, this, head).send(takeBatch());
   }
 
   private synchronized List<Attempt> takeBatch() {
-    List<Attempt> next = new ArrayList<>();
+    List<Attempt> next = new ArrayList<>(Math.min(queue.size(), MOST_CALLS));
     int bytes = 0;
     while (!queue.isEmpty() && next.size() < MOST_CALLS && bytes + queue.peek().request().size() <= MOST_BYTES) {
       bytes += queue.peek().request().size();
       next.add(queue.remove());
     }
-    sending = !next.isEmpty();
     return next;
   }
 }

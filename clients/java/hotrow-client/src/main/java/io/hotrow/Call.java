@@ -3,17 +3,27 @@ package io.hotrow;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 
 /**
- * One call, from its first attempt to its result. Its attempts follow one another, so only cancelling needs a lock.
+ * One call, from its first attempt to its result. Its steps follow one another, so only cancelling needs a lock.
+ *
+ * <p>The thread that blocks for the call judges each attempt's outcome itself, and a worker does so if no thread blocks. So
+ * the thread that reads a batch only hands outcomes over, and no callback can stall it.
  *
  * @param <T> the result
  */
 final class Call<T> extends CompletableFuture<T> {
+  /**
+   * A successful answer.
+   *
+   * @param sentAt a value of {@link System#nanoTime} from before the answered attempt was sent
+   * @param repeated whether an earlier attempt may have happened too
+   */
+  record Reply(Json body, long sentAt, boolean repeated) {}
+
   /**
    * Makes the result from a successful answer.
    *
@@ -21,8 +31,7 @@ final class Call<T> extends CompletableFuture<T> {
    */
   @FunctionalInterface
   interface Reader<T> {
-    /** {@code sentAt} is a value of {@link System#nanoTime} from before the answered attempt was sent. */
-    T read(Json answer, long sentAt);
+    T read(Reply reply);
 
     /** Undoes a result that nobody will get, because the future was completed or cancelled first. */
     default void discard(T result) {}
@@ -44,12 +53,14 @@ final class Call<T> extends CompletableFuture<T> {
   private int attempts;
   private int unreachable;
   private String unreachableReasons = "";
-  private volatile boolean awaited;
+  private HotrowException failure;
+  private Thread failedOn;
+  private volatile Thread waiter;
+  private volatile Runnable stepForWaiter;
   private volatile boolean interrupted;
   // Guarded by this.
   private Attempt current;
   private boolean pausing;
-  private Future<?> timer;
 
   /** Runs on the caller's thread, whose transaction and trace it reads. */
   Call(Transport transport, Operation operation, Reader<T> reader) {
@@ -74,23 +85,12 @@ final class Call<T> extends CompletableFuture<T> {
 
   /** Blocks for the result of a future that the transport made. An interrupt ends the call, and stays set. */
   static <T> T await(CompletableFuture<T> future) {
-    if (future instanceof Call<T> call) {
-      call.awaited = true;
-      try {
-        call.get();
-      } catch (InterruptedException e) {
-        call.interrupt();
-        Thread.currentThread().interrupt();
-      } catch (ExecutionException e) {
-        // The join below throws the cause.
-      }
-    }
-    try {
-      return future.join();
-    } catch (CompletionException e) {
-      // The exception was made on one of the client's threads, whose stack would tell the caller nothing.
-      throw (RuntimeException) e.getCause().fillInStackTrace();
-    }
+    return future instanceof Call<T> call ? call.runSteps(true) : resultOf(future);
+  }
+
+  /** As {@link #await}, but the call goes on after an interrupt. */
+  static <T> T awaitUninterruptibly(CompletableFuture<T> future) {
+    return future instanceof Call<T> call ? call.runSteps(false) : resultOf(future);
   }
 
   /** Stops the retries, and closes the connection unless other calls share it. A write may still happen. */
@@ -106,51 +106,99 @@ final class Call<T> extends CompletableFuture<T> {
     long waitLeft = Math.max(0, waitEndsAt - now);
     Request request = attempts == 0 ? first : operation.request().apply(TimeUnit.NANOSECONDS.toMillis(waitLeft));
     Instance instance = transport.router().choose(request.routingName(), now);
-    Attempt attempt = new Attempt(request, headers, operation.joinable(), outcome -> ended(instance, now, outcome));
+    long expiresAt = now + Math.min(deadlineAt - now, waitLeft + attemptNanos);
+    Attempt attempt = new Attempt(request, headers, expiresAt, outcome -> runStep(() -> ended(instance, now, outcome)));
     attempts++;
     synchronized (this) {
       current = attempt;
-      timer = transport.threads().at(now + Math.min(deadlineAt - now, waitLeft + attemptNanos), () -> attempt.abandon("it timed out"));
     }
+    transport.timeouts().add(attempt);
     if (interrupted || isDone()) {
-      interrupt();
+      attempt.abandon("the call was cancelled");
     } else {
-      instance.send(attempt);
+      instance.send(attempt, operation.joinable());
     }
   }
 
   /** Ends the attempt in flight, or the pause. If the call is between the two, its next step sees the flag. */
-  private void interrupt() {
+  void interrupt() {
     interrupted = true;
     Attempt attempt;
     synchronized (this) {
       attempt = current;
     }
-    if (attempt != null) {
+    if (attempt != null && operation.abandonable()) {
       attempt.abandon("the call was cancelled");
     } else if (endPause()) {
-      fail(policy.truthful(new CancelledException()));
+      runStep(() -> fail(policy.truthful(new CancelledException())));
+    }
+  }
+
+  private static <T> T resultOf(CompletableFuture<T> future) {
+    try {
+      return future.join();
+    } catch (CompletionException e) {
+      throw (RuntimeException) e.getCause();
+    }
+  }
+
+  private T runSteps(boolean interruptible) {
+    Thread caller = Thread.currentThread();
+    waiter = caller;
+    boolean wasInterrupted = false;
+    while (!isDone()) {
+      Runnable step = stepForWaiter;
+      if (step != null) {
+        stepForWaiter = null;
+        step.run();
+      } else if (Thread.interrupted()) {
+        wasInterrupted = true;
+        if (interruptible) {
+          interrupt();
+        }
+      } else {
+        LockSupport.park(this);
+      }
+    }
+    if (wasInterrupted) {
+      caller.interrupt();
+    }
+    if (failure == null) {
+      return join();
+    }
+    // A worker's stack would tell the caller nothing.
+    throw failedOn == caller ? failure : (HotrowException) failure.fillInStackTrace();
+  }
+
+  private void runStep(Runnable step) {
+    Thread blocked = waiter;
+    if (blocked == null) {
+      transport.threads().execute(step);
+    } else {
+      assert stepForWaiter == null;
+      stepForWaiter = step;
+      LockSupport.unpark(blocked);
     }
   }
 
   private void ended(Instance instance, long sentAt, Outcome outcome) {
     synchronized (this) {
-      timer.cancel(false);
+      transport.timeouts().remove(current);
       current = null;
     }
     RetryPolicy.Step step = policy.after(instance.url(), outcome);
     if (step instanceof RetryPolicy.Succeed success) {
-      succeed(success.answer(), sentAt);
-    } else if (step instanceof RetryPolicy.Fail failure) {
-      fail(failure.error());
+      succeed(new Reply(success.answer(), sentAt, policy.mayHaveHappened()));
+    } else if (step instanceof RetryPolicy.Fail refusal) {
+      fail(refusal.error());
     } else if (interrupted) {
       fail(policy.truthful(new CancelledException()));
     } else {
-      retry(instance, outcome, (RetryPolicy.Retry) step);
+      retry(instance, sentAt, outcome, (RetryPolicy.Retry) step);
     }
   }
 
-  private void retry(Instance instance, Outcome outcome, RetryPolicy.Retry retry) {
+  private void retry(Instance instance, long sentAt, Outcome outcome, RetryPolicy.Retry retry) {
     long now = System.nanoTime();
     if (retry.instanceFailed()) {
       instance.markFailed(now);
@@ -166,18 +214,22 @@ final class Call<T> extends CompletableFuture<T> {
     boolean anotherIsUntried = retry.instanceFailed() && attempts < router.instances().size();
     long pauseNanos = anotherIsUntried ? 0
         : Math.max(retry.retryAfter().toNanos(), RetryPolicy.backoffNanos(attempts, ThreadLocalRandom.current().nextDouble()));
-    if (now + pauseNanos - deadlineAt >= 0) {
+    if (now + pauseNanos + policy.nanosForAnswer(deadlineAt - waitEndsAt, now - sentAt) - deadlineAt >= 0) {
       fail(policy.giveUp());
-      return;
+    } else {
+      pauseUntil(now + pauseNanos);
     }
+  }
+
+  private void pauseUntil(long time) {
     synchronized (this) {
       pausing = true;
-      timer = transport.threads().at(now + pauseNanos, () -> {
-        if (endPause()) {
-          attempt();
-        }
-      });
     }
+    transport.threads().at(time, () -> {
+      if (endPause()) {
+        attempt();
+      }
+    });
     if (interrupted) {
       interrupt();
     }
@@ -190,41 +242,47 @@ final class Call<T> extends CompletableFuture<T> {
     return wasPausing;
   }
 
-  private void succeed(Json answer, long sentAt) {
+  private void succeed(Reply reply) {
     T result;
     try {
-      result = reader.read(answer, sentAt);
+      result = reader.read(reply);
     } catch (RuntimeException e) {
       HotrowException unreadable = new UnavailableException("The answer to " + first.template() + " cannot be read: " + e, false);
       fail(first.kind() == Request.Kind.READ ? unreadable : new OutcomeUnknownException(first, unreadable));
       return;
     }
-    finish("ok", () -> {
-      if (!complete(result)) {
-        reader.discard(result);
-      }
-    });
+    report("ok");
+    if (!complete(result)) {
+      reader.discard(result);
+    }
+    wakeLateWaiter();
   }
 
   private void fail(HotrowException error) {
-    finish(error.code(), () -> completeExceptionally(error));
+    report(error.code());
+    failure = error;
+    failedOn = Thread.currentThread();
+    completeExceptionally(error);
+    wakeLateWaiter();
   }
 
-  /** A blocked caller is woken directly. A future's callbacks get a worker, so that they cannot stall the rest of a batch. */
-  private void finish(String outcome, Runnable completion) {
-    CallObserver observer = transport.settings().observer();
-    if (observer != null) {
-      try {
-        Duration time = Duration.ofNanos(System.nanoTime() - startedAt);
-        observer.onCall(new CallObserver.Report(first.method() + " " + first.template(), outcome, time, attempts));
-      } catch (RuntimeException e) {
-        LOG.log(System.Logger.Level.WARNING, "The observer of hotrow's calls failed", e);
-      }
+  /** A thread may have begun to block after a worker had taken the last step. */
+  private void wakeLateWaiter() {
+    if (waiter != Thread.currentThread()) {
+      LockSupport.unpark(waiter);
     }
-    if (awaited) {
-      completion.run();
-    } else {
-      transport.threads().execute(completion);
+  }
+
+  private void report(String outcome) {
+    CallObserver observer = transport.settings().observer();
+    if (observer == null) {
+      return;
+    }
+    try {
+      Duration time = Duration.ofNanos(System.nanoTime() - startedAt);
+      observer.onCall(new CallObserver.Report(first.method() + " " + first.template(), outcome, time, attempts));
+    } catch (RuntimeException e) {
+      LOG.log(System.Logger.Level.WARNING, "The observer of hotrow's calls failed", e);
     }
   }
 }

@@ -2,7 +2,7 @@ package io.hotrow;
 
 import java.time.Duration;
 
-/** Learns of each call as it ends. It runs on the client's own threads, so it must not block. */
+/** Learns of each call as it ends. The caller waits for it, so it must not block. */
 @FunctionalInterface
 public interface CallObserver {
   void onCall(Report report);

@@ -7,6 +7,16 @@ import java.util.concurrent.CompletableFuture;
 
 /** A counter of the server's config. Every add has an id, so no retry counts twice. */
 public final class Counter {
+  /** What an add did. In each case the count has it exactly once. */
+  public enum Added {
+    /** This call has counted. */
+    COUNTED,
+    /** An earlier call with the same id or user has counted. */
+    DUPLICATE,
+    /** An answer was lost, so either this call or an earlier one has counted. */
+    COUNTED_OR_DUPLICATE
+  }
+
   /** The rows that a flush wrote, and the counts that it deferred or dropped. */
   public record Flushed(long rows, long deferred, long dropped) {}
 
@@ -18,38 +28,43 @@ public final class Counter {
     this.route = Route.named("counters", "{name}", name);
   }
 
-  public boolean add(Object key) {
+  public Added add(Object key) {
     return add(key, 1);
   }
 
-  public boolean add(Object key, long by) {
+  public Added add(Object key, long by) {
     return add(key, by, null, null);
   }
 
   /**
-   * Returns false if the given id or user has already counted, perhaps in an attempt of this call whose answer was lost.
+   * Adds, unless the id or the user has already counted.
    *
    * @param user who counts, for a counter with {@code once_per}, or null
    * @param id makes the add idempotent for ten minutes, and is random if null
    */
-  public boolean add(Object key, long by, String user, String id) {
+  public Added add(Object key, long by, String user, String id) {
     return Call.await(addAsync(key, by, user, id));
   }
 
-  public CompletableFuture<Boolean> addAsync(Object key) {
+  public CompletableFuture<Added> addAsync(Object key) {
     return addAsync(key, 1);
   }
 
-  public CompletableFuture<Boolean> addAsync(Object key, long by) {
+  public CompletableFuture<Added> addAsync(Object key, long by) {
     return addAsync(key, by, null, null);
   }
 
-  public CompletableFuture<Boolean> addAsync(Object key, long by, String user, String id) {
+  public CompletableFuture<Added> addAsync(Object key, long by, String user, String id) {
     String addId = Request.idOrRandom(id);
     Body body = new Body().with("key", Key.of(key)).with("by", by).with("user", user).with("id", addId);
     // With a random id and no user, the only add that this one can repeat is its own earlier attempt.
     boolean unique = id == null && user == null;
-    return transport.call(route.post("add", addId, body), answer -> answer.flag("counted") || unique);
+    return transport.call(Operation.of(route.post("add", addId, body)), reply -> {
+      if (unique || reply.body().flag("counted")) {
+        return Added.COUNTED;
+      }
+      return reply.repeated() ? Added.COUNTED_OR_DUPLICATE : Added.DUPLICATE;
+    });
   }
 
   /** The stored count of one row, plus the adds that have not been flushed. */

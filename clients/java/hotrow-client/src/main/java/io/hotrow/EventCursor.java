@@ -16,7 +16,7 @@ import java.util.OptionalLong;
  * {@link EventLog#page} and {@link #advance}. A statement that fails throws {@link SqlFailedException}.
  */
 public final class EventCursor {
-  /** The consumer's work, which must use the connection that was given to {@link #poll}, and must not commit. */
+  /** The consumer's work, which must use the cursor's connection, and must not commit. */
   @FunctionalInterface
   public interface Handler {
     void handle(Event event) throws SQLException;
@@ -43,12 +43,24 @@ public final class EventCursor {
   }
 
   /**
-   * Moves the cursor to the event, in the open transaction of {@code connection}. Call it before the work.
+   * Moves the cursor to the event and runs the handler, in the open transaction of {@code connection}. It throws if the handler
+   * has caught an error that ended the transaction, since the move would not commit with the work.
    *
    * @return false if the cursor is no longer at {@code from}, because another process has handled the event
    */
-  public boolean advance(Connection connection, OptionalLong from, Event event) {
-    return transport.tables(connection).moveCursor(consumer, log.source(), from, event.id());
+  public boolean advance(Connection connection, OptionalLong from, Event event, Handler handler) {
+    Tables tables = transport.tables(connection);
+    if (!tables.moveCursor(consumer, log.source(), from, event.id())) {
+      return false;
+    }
+    tables.requireSameTransaction(() -> {
+      try {
+        handler.handle(event);
+      } catch (SQLException e) {
+        throw new SqlFailedException("handle the events of " + log.source(), e);
+      }
+    });
+    return true;
   }
 
   /**
@@ -92,10 +104,9 @@ public final class EventCursor {
   private boolean handleInTransaction(Connection connection, OptionalLong from, Event event, Handler handler) throws SQLException {
     connection.setAutoCommit(false);
     try (OwnTransaction transaction = new OwnTransaction(connection)) {
-      if (!advance(connection, from, event)) {
+      if (!advance(connection, from, event, handler)) {
         return false;
       }
-      handler.handle(event);
       transaction.commit();
       return true;
     }

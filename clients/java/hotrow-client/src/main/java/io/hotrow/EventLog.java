@@ -61,7 +61,7 @@ public final class EventLog {
     Long lastId = after.isPresent() ? after.getAsLong() : null;
     Operation read = Operation.waiting(Durations.notNegative("wait", wait),
         waitMs -> route.get("events", new Query().with("after", lastId).with("limit", limit).with("wait_ms", waitMs)));
-    return transport.call(read, (answer, sentAt) -> answer.list("events", event -> new Event(event, pool)));
+    return transport.call(read, reply -> reply.body().list("events", event -> new Event(event, pool)));
   }
 
   /** The place of a consumer in these events, which is kept in the database. */

@@ -18,8 +18,8 @@ final class Handshake {
     if (!(probe instanceof Outcome.Answer answer)) {
       return probe;
     }
-    if (answer.status() >= 500) {
-      return new Outcome.NotSent("GET /v1/info gave the status " + answer.status(), answer.code() == null);
+    if (answer.status() >= 500 || answer.status() == 408 || answer.status() == 429) {
+      return new Outcome.NotSent("GET /v1/info gave the status " + answer.status(), answer.status() >= 500 && answer.code() == null);
     }
     if (answer.status() == 401) {
       return new Outcome.Misconfigured(() -> new UnauthorizedException("The API key for " + url + " is missing or wrong"));

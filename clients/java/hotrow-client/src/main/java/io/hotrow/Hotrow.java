@@ -117,7 +117,7 @@ public final class Hotrow implements AutoCloseable {
     return new Testing(transport);
   }
 
-  /** Refuses new calls, and lets those in progress end. Leases that are still held are lost, and left to expire. */
+  /** Refuses new calls, ends those that wait, and lets the others finish. Leases that are still held are lost, and left to expire. */
   @Override
   public void close() {
     transport.close();
@@ -130,11 +130,15 @@ public final class Hotrow implements AutoCloseable {
 
   /** The settings of a client. Building connects to nothing. */
   public static final class Builder {
+    /** hotrow remembers the id of an add for ten minutes, and a later retry would count twice. */
+    private static final Duration LONGEST_DEADLINE = Duration.ofMinutes(5);
+
     private final List<String> urls;
     private String apiKey;
     private Duration deadline = Duration.ofSeconds(30);
     private Duration deadlineInTransaction = Duration.ofSeconds(2);
     private boolean batching = true;
+    private Duration batchHeadTimeout = Duration.ofSeconds(1);
     private SSLContext sslContext;
     private Transactions transactions;
     private CallObserver observer;
@@ -153,9 +157,12 @@ public final class Hotrow implements AutoCloseable {
       return this;
     }
 
-    /** How long a call may take with all its retries: 30 s by default. A wait that the call asks for is added. */
+    /** How long a call may take with all its retries: 30 s by default, and at most 5 minutes. A wait that the call asks for is added. */
     public Builder deadline(Duration time) {
-      this.deadline = Durations.positive("deadline", time);
+      if (Durations.positive("deadline", time).compareTo(LONGEST_DEADLINE) > 0) {
+        throw new IllegalArgumentException("deadline must be at most 5 minutes, or a retry could count an add twice");
+      }
+      this.deadline = time;
       return this;
     }
 
@@ -171,6 +178,11 @@ public final class Hotrow implements AutoCloseable {
     /** Whether concurrent calls share a request to {@code /v1/batch}, as they do by default. */
     public Builder batching(boolean enabled) {
       this.batching = enabled;
+      return this;
+    }
+
+    Builder batchHeadTimeout(Duration time) {
+      this.batchHeadTimeout = time;
       return this;
     }
 
@@ -197,7 +209,8 @@ public final class Hotrow implements AutoCloseable {
     }
 
     public Hotrow build() {
-      Settings settings = new Settings(urls, deadline, deadlineInTransaction, batching, transactions, observer, traceparent);
+      Settings settings =
+          new Settings(urls, deadline, deadlineInTransaction, batching, batchHeadTimeout, transactions, observer, traceparent);
       return new Hotrow(new Transport(settings, apiKey, sslContext));
     }
   }

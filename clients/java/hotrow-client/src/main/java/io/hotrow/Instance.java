@@ -12,6 +12,8 @@ final class Instance {
 
   private final Http http;
   private final Batcher batcher;
+  /** The calls of a batch share the server's deadline, so those made inside a transaction have their own batches. */
+  private final Batcher batcherInTransaction;
   private final Settings settings;
 
   private volatile Info info;
@@ -22,7 +24,8 @@ final class Instance {
   Instance(Http http, Settings settings, Executor executor) {
     this.http = http;
     this.settings = settings;
-    this.batcher = new Batcher(http, executor);
+    this.batcher = new Batcher(http, executor, settings.batchHeadTimeout());
+    this.batcherInTransaction = new Batcher(http, executor, settings.batchHeadTimeout());
   }
 
   String url() {
@@ -34,14 +37,14 @@ final class Instance {
     return info;
   }
 
-  void send(Attempt attempt) {
+  void send(Attempt attempt, boolean joinable) {
     if (info != null) {
-      dispatch(attempt);
+      dispatch(attempt, joinable);
       return;
     }
     handshake().thenAccept(failure -> {
       if (failure == null) {
-        dispatch(attempt);
+        dispatch(attempt, joinable);
       } else {
         attempt.end(failure);
       }
@@ -65,9 +68,9 @@ final class Instance {
     return Math.max(0, avoidedUntil - now);
   }
 
-  private void dispatch(Attempt attempt) {
-    if (settings.batching() && attempt.joinable() && Batcher.isSmall(attempt.request())) {
-      batcher.submit(attempt);
+  private void dispatch(Attempt attempt, boolean joinable) {
+    if (settings.batching() && joinable && Batcher.isSmall(attempt.request())) {
+      (attempt.headers().serverDeadline() == null ? batcher : batcherInTransaction).submit(attempt);
     } else {
       http.send(attempt);
     }

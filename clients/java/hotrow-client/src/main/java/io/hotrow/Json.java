@@ -1,6 +1,9 @@
 package io.hotrow;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.annotation.JsonValue;
+import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
@@ -20,7 +23,7 @@ import java.util.function.Function;
 
 /** An immutable JSON value, such as the {@code data} of an order. Its numbers are exact. */
 public final class Json {
-  static final Json NULL = new Json(NullNode.getInstance());
+  static final Json NULL = new Json(null, NullNode.getInstance());
 
   private static final ObjectMapper MAPPER = JsonMapper.builder()
       .addModule(new JavaTimeModule())
@@ -30,9 +33,14 @@ public final class Json {
       .disable(SerializationFeature.WRITE_DATES_AS_TIMESTAMPS)
       .build();
 
-  private final JsonNode node;
+  static final JsonFactory FACTORY = MAPPER.getFactory();
 
-  private Json(JsonNode node) {
+  /** The text of an object that is parsed at its first use, or null. */
+  private final byte[] text;
+  private volatile JsonNode node;
+
+  private Json(byte[] text, JsonNode node) {
+    this.text = text;
     this.node = node;
   }
 
@@ -52,7 +60,7 @@ public final class Json {
 
   /** The value of an object's field. It is JSON's null if there is no such field. */
   public Json get(String field) {
-    return wrap(node.get(field));
+    return wrap(node().get(field));
   }
 
   /** The elements of an array. Any other value has none. */
@@ -61,67 +69,71 @@ public final class Json {
   }
 
   public boolean isNull() {
-    return node.isNull();
+    return node().isNull();
   }
 
   /** Converts to a record, a bean, a map or a scalar, and ignores the fields that the type lacks. JSON's null gives null. */
   public <T> T as(Class<T> type) {
-    return MAPPER.convertValue(node, type);
+    return MAPPER.convertValue(node(), type);
   }
 
   @Override
   public boolean equals(Object other) {
-    return other instanceof Json json && node.equals(json.node);
+    return other instanceof Json json && node().equals(json.node());
   }
 
   @Override
   public int hashCode() {
-    return node.hashCode();
+    return node().hashCode();
   }
 
   /** The JSON text. */
   @Override
   public String toString() {
-    return node.toString();
+    return node().toString();
   }
 
   @JsonValue
   JsonNode node() {
+    if (node == null) {
+      node = parse(new String(text, UTF_8)).node;
+    }
     return node;
   }
 
-  static byte[] bytes(Object value) {
-    try {
-      return MAPPER.writeValueAsBytes(value);
-    } catch (JsonProcessingException e) {
-      throw new IllegalArgumentException("The value cannot be written as JSON: " + e.getOriginalMessage(), e);
-    }
+  /** {@code text} must be a valid JSON object. */
+  static Json unparsedObject(byte[] text) {
+    return new Json(text, null);
+  }
+
+  boolean isObject() {
+    return text != null || node.isObject();
   }
 
   // These read the fields of an answer. An absent field gives null, 0, false or an empty list.
 
   String text(String field) {
-    return node.path(field).textValue();
+    return node().path(field).textValue();
   }
 
   long integer(String field) {
-    return node.path(field).asLong();
+    return node().path(field).asLong();
   }
 
   boolean flag(String field) {
-    return node.path(field).booleanValue();
+    return node().path(field).booleanValue();
   }
 
   BigDecimal decimal(String field) {
-    return optional(field, value -> value.node.decimalValue());
+    return optional(field, value -> value.node().decimalValue());
   }
 
   Instant time(String field) {
-    return optional(field, value -> Instant.parse(value.node.asText()));
+    return optional(field, value -> Instant.parse(value.node().asText()));
   }
 
   Duration millis(String field) {
-    return optional(field, value -> Duration.ofMillis(value.node.asLong()));
+    return optional(field, value -> Duration.ofMillis(value.node().asLong()));
   }
 
   Key key(String field) {
@@ -138,17 +150,17 @@ public final class Json {
   }
 
   private <T> List<T> map(Function<Json, T> read) {
-    if (!node.isArray()) {
+    if (!node().isArray()) {
       return List.of();
     }
-    List<T> values = new ArrayList<>(node.size());
-    for (JsonNode element : node) {
+    List<T> values = new ArrayList<>(node().size());
+    for (JsonNode element : node()) {
       values.add(read.apply(wrap(element)));
     }
     return Collections.unmodifiableList(values);
   }
 
   private static Json wrap(JsonNode node) {
-    return node == null ? NULL : new Json(node);
+    return node == null ? NULL : new Json(null, node);
   }
 }

@@ -84,12 +84,15 @@ public final class Lease implements AutoCloseable {
    * Keeps the open transaction of {@code connection} from committing after a later holder's. Call it first in the
    * transaction, and release the lease after the commit.
    *
-   * @throws FencedException if a higher token has committed, and the transaction must roll back
+   * @throws FencedException if the lease is no longer held or a higher token has committed, and the transaction must roll back
    * @throws SqlFailedException if the statement fails for another reason
    */
   public void fence(Connection connection) {
     if (isShared()) {
       throw new IllegalStateException("Only an exclusive lease can fence, since shared holders would refuse each other");
+    }
+    if (!isHeld()) {
+      throw new FencedException(name());
     }
     transport.tables(connection).fence(name(), token);
   }
@@ -100,13 +103,18 @@ public final class Lease implements AutoCloseable {
       throw new IllegalStateException("Only a fixed lease can be renewed by its holder. This one is renewed in the background");
     }
     check();
-    shortenTo(Durations.positive("time", time));
+    // The server has the lock for all of the old term, so a renewal that shortens it is worth sending for that long.
+    Duration limit = timeLeft();
+    boolean shortened = shortenTo(Durations.positive("time", time));
     try {
-      Call.await(sendRenewal(time));
+      Call.await(sendRenewal(time, limit));
     } catch (NotHeldException e) {
       lose();
+      check();
     }
-    check();
+    if (!shortened) {
+      check();
+    }
   }
 
   /**
@@ -116,17 +124,18 @@ public final class Lease implements AutoCloseable {
    * @throws LeaseLostException if the lease had been lost, so that another holder may have run at the same time
    */
   public void release() {
-    // An interrupted thread must release its lock too, so this wait ignores interrupts.
-    if (!sendRelease().join()) {
-      throw new LeaseLostException(name());
+    try {
+      // An interrupted thread must release its lock too.
+      Call.awaitUninterruptibly(sendRelease());
+    } catch (RuntimeException e) {
+      afterFailedRelease(e);
     }
   }
 
   public CompletableFuture<Void> releaseAsync() {
-    return sendRelease().thenAccept(wasHeld -> {
-      if (!wasHeld) {
-        throw new LeaseLostException(name());
-      }
+    return sendRelease().exceptionally(failure -> {
+      afterFailedRelease(failure);
+      return null;
     });
   }
 
@@ -156,11 +165,13 @@ public final class Lease implements AutoCloseable {
   }
 
   /** A renewal may take effect without its answer arriving, so the holder relies only on the earlier of the two ends. */
-  private synchronized void shortenTo(Duration time) {
+  private synchronized boolean shortenTo(Duration time) {
     LeaseTerm asked = LeaseTerm.of(System.nanoTime(), Duration.ZERO, time);
-    if (asked.lostAt() - term.lostAt() < 0) {
+    boolean shorter = asked.lostAt() - term.lostAt() < 0;
+    if (shorter) {
       begin(asked);
     }
+    return shorter;
   }
 
   private synchronized void renewAt(long time) {
@@ -173,7 +184,7 @@ public final class Lease implements AutoCloseable {
     if (!isHeld()) {
       return;
     }
-    sendRenewal(lock.options().lease()).exceptionally(failure -> {
+    sendRenewal(lock.options().lease(), timeLeft()).exceptionally(failure -> {
       if (failure instanceof NotHeldException) {
         lose();
       } else {
@@ -184,10 +195,10 @@ public final class Lease implements AutoCloseable {
     });
   }
 
-  private CompletableFuture<Void> sendRenewal(Duration time) {
+  private CompletableFuture<Void> sendRenewal(Duration time, Duration limit) {
     Request renew = lock.route().post("renew", null, new Body().with("handle", handle).with("lease_ms", Durations.millis(time)));
-    return transport.call(Operation.urgent(renew, timeLeft()), (grant, sentAt) -> {
-      renewed(LeaseTerm.of(sentAt, grant));
+    return transport.call(Operation.urgent(renew, limit), grant -> {
+      renewed(LeaseTerm.of(grant.sentAt(), grant.body()));
       return null;
     });
   }
@@ -199,12 +210,12 @@ public final class Lease implements AutoCloseable {
     }
   }
 
-  /** Gives whether the lease was held until now. A lost lease is released too, since the server may still have it. */
-  private CompletableFuture<Boolean> sendRelease() {
+  /** A lost lease is released too, since the server may still have it, but the future then fails at once. */
+  private CompletableFuture<Void> sendRelease() {
     boolean wasHeld;
     synchronized (this) {
       if (closed) {
-        return CompletableFuture.completedFuture(true);
+        return CompletableFuture.completedFuture(null);
       }
       closed = true;
       wasHeld = isHeld();
@@ -215,15 +226,16 @@ public final class Lease implements AutoCloseable {
     Request release = lock.route().post("release", null, new Body().with("handle", handle)).as(Request.Kind.UNLOCK);
     if (!wasHeld) {
       transport.call(release, answer -> null);
-      return CompletableFuture.completedFuture(false);
+      return CompletableFuture.failedFuture(new LeaseLostException(name()));
     }
-    return transport.call(Operation.within(release, timeLeft()), (answer, sentAt) -> true).exceptionally(failure -> {
-      if (failure instanceof NotHeldException) {
-        return false;
-      }
-      LOG.log(System.Logger.Level.WARNING, "Could not release the lock " + name() + ", which is left to expire", failure);
-      return true;
-    });
+    return transport.call(Operation.within(release, timeLeft()), reply -> null);
+  }
+
+  private void afterFailedRelease(Throwable failure) {
+    if (failure instanceof LeaseLostException || failure instanceof NotHeldException) {
+      throw new LeaseLostException(name());
+    }
+    LOG.log(System.Logger.Level.WARNING, "Could not release the lock " + name() + ", which is left to expire", failure);
   }
 
   private synchronized Duration timeLeft() {

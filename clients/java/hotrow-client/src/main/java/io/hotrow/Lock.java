@@ -68,7 +68,10 @@ public final class Lock {
     return with(new Options(options.shared, options.maxWait, options.lease, options.renewed, id));
   }
 
-  /** Acquires the lock, or throws {@link BusyException} when the wait ends. Interrupting the thread leaves the queue. */
+  /**
+   * Acquires the lock, or throws {@link BusyException} when the wait ends. Interrupting the thread leaves the queue. Without a
+   * wait, an interrupt only stops the retries.
+   */
   public Lease acquire() {
     return Call.await(acquireAsync());
   }
@@ -76,13 +79,13 @@ public final class Lock {
   /** Cancelling the future leaves the queue. */
   public CompletableFuture<Lease> acquireAsync() {
     String id = Request.idOrRandom(options.id);
-    Operation acquire = Operation.waiting(options.maxWait, waitMs -> route().post("acquire", id, new Body()
+    Operation acquire = Operation.acquiring(options.maxWait, waitMs -> route().post("acquire", id, new Body()
         .with("name", name).with("mode", options.shared ? "shared" : "exclusive").with("wait_ms", waitMs)
         .with("lease_ms", Durations.millis(options.lease)).with("id", id)));
     return transport.call(acquire, new Call.Reader<>() {
       @Override
-      public Lease read(Json grant, long sentAt) {
-        return Lease.start(transport, Lock.this, grant, sentAt);
+      public Lease read(Call.Reply grant) {
+        return Lease.start(transport, Lock.this, grant.body(), grant.sentAt());
       }
 
       @Override

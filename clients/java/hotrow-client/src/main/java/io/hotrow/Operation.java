@@ -10,23 +10,29 @@ import java.util.function.LongFunction;
  * @param serverWait how long the server is asked to wait, which is added to the deadline
  * @param limit shortens the client's deadline, or is null
  * @param joinable whether an attempt may travel in a batch
+ * @param abandonable whether cancelling the call abandons an attempt in flight, or only prevents the next
  */
-record Operation(LongFunction<Request> request, Duration serverWait, Duration limit, boolean joinable) {
+record Operation(LongFunction<Request> request, Duration serverWait, Duration limit, boolean joinable, boolean abandonable) {
   static Operation of(Request request) {
     return within(request, null);
   }
 
   static Operation within(Request request, Duration limit) {
-    return new Operation(waitMs -> request, Duration.ZERO, limit, true);
+    return new Operation(waitMs -> request, Duration.ZERO, limit, true, true);
   }
 
   /** Must not queue behind other calls. */
   static Operation urgent(Request request, Duration limit) {
-    return new Operation(waitMs -> request, Duration.ZERO, limit, false);
+    return new Operation(waitMs -> request, Duration.ZERO, limit, false, true);
   }
 
   /** Has its own connection if it waits, since closing that connection is what ends the wait. */
   static Operation waiting(Duration wait, LongFunction<Request> request) {
-    return new Operation(request, wait, null, wait.isZero());
+    return new Operation(request, wait, null, wait.isZero(), true);
+  }
+
+  /** Always has its own connection. Without a wait, the answer is always read, or the grant would be held by nobody. */
+  static Operation acquiring(Duration wait, LongFunction<Request> request) {
+    return new Operation(request, wait, null, false, !wait.isZero());
   }
 }

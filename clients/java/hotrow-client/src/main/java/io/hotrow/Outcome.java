@@ -13,11 +13,11 @@ sealed interface Outcome {
     }
 
     boolean isSuccess() {
-      return status == 200 && body.node().isObject();
+      return status == 200 && body.isObject();
     }
   }
 
-  /** The request has not reached hotrow. {@code unreachable} means a definite failure to connect, and not a timeout. */
+  /** The request has not reached hotrow. {@code unreachable} means that no connection could be made. */
   record NotSent(String reason, boolean unreachable) implements Outcome {}
 
   /** The request may have reached hotrow, and no answer came. */

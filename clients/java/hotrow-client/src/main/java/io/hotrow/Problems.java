@@ -34,7 +34,7 @@ final class Problems {
   }
 
   private static List<RowsRefusedException.Row> keys(Json problem) {
-    return problem.list("keys", key -> key.node().isObject()
+    return problem.list("keys", key -> key.isObject()
         ? new RowsRefusedException.Row(key.text("pool"), key.key("key")) : new RowsRefusedException.Row(null, Key.from(key)));
   }
 

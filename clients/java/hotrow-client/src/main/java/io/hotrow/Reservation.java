@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 
 /** A reservation as one answer showed it. It is immutable: each call on it returns the reservation as it then stands. */
 public final class Reservation {
@@ -165,8 +166,12 @@ public final class Reservation {
     return "Reservation" + json;
   }
 
-  /** The pools in which the reservation is known to have a part, sorted. */
+  /** The pools in which the reservation is known to have a part, sorted. A pool keeps its part when it loses its last line. */
   List<String> pools() {
-    return source.pool == null ? items().stream().map(Line::pool).distinct().sorted().toList() : List.of(source.pool);
+    if (source.pool != null) {
+      return List.of(source.pool);
+    }
+    Stream<Line> changed = changes().stream().flatMap(change -> change.items().stream());
+    return Stream.concat(items().stream(), changed).map(Line::pool).distinct().sorted().toList();
   }
 }

@@ -16,8 +16,8 @@ final class RetryPolicy {
   record Retry(boolean instanceFailed, Duration retryAfter) implements Step {}
 
   /** The refusals that an earlier attempt would meet too, however late it arrived. */
-  private static final Set<String> LASTING =
-      Set.of("invalid_request", "too_large", "id_reused", "wrong_state", "closed", "busy", "not_held");
+  private static final Set<String> LASTING = Set.of("invalid_request", "too_large", "id_reused", "not_held");
+  private static final long LONGEST_ANSWER_NANOS = Duration.ofSeconds(1).toNanos();
   private static final long FIRST_BACKOFF_NANOS = Duration.ofMillis(50).toNanos();
   private static final long LONGEST_BACKOFF_NANOS = Duration.ofSeconds(1).toNanos();
   private static final String OWN_LOCK = ". The call was made inside a transaction, and the caller's own transaction may hold the"
@@ -58,6 +58,19 @@ final class RetryPolicy {
     return mayHaveHappened ? new OutcomeUnknownException(request, error) : error;
   }
 
+  boolean mayHaveHappened() {
+    return mayHaveHappened;
+  }
+
+  /**
+   * How much of the deadline must be left for another attempt, since one that is abandoned turns a refusal into an unknown
+   * outcome. A row that is still locked takes as long to be refused as it did in the last attempt.
+   */
+  long nanosForAnswer(long deadlineNanos, long lastAttemptNanos) {
+    boolean rowLocked = lastFailure instanceof UnavailableException unavailable && unavailable.rowLocked();
+    return Math.max(Math.min(deadlineNanos / 4, LONGEST_ANSWER_NANOS), rowLocked ? lastAttemptNanos : 0);
+  }
+
   /** The pause after this many attempts. {@code random} is from 0 to 1, and takes off up to half. */
   static long backoffNanos(int attempts, double random) {
     long full = Math.min(LONGEST_BACKOFF_NANOS, FIRST_BACKOFF_NANOS << Math.min(attempts - 1, 10));
@@ -76,13 +89,18 @@ final class RetryPolicy {
       return afterTemporaryRefusal(answer);
     }
     if (answer.status() >= 500) {
-      return afterUnknown(answer.body().text("detail"), new Retry(false, answer.retryAfter()));
+      return afterUnknown(answer.body().text("detail"), new Retry(true, answer.retryAfter()));
     }
     if (mayHaveHappened && request.kind() == Request.Kind.UNLOCK && code.equals("not_held")) {
       return new Succeed(Json.NULL);
     }
     HotrowException refusal = Problems.exception(answer.body());
-    return new Fail(LASTING.contains(code) ? refusal : truthful(refusal));
+    return new Fail(isLasting(code) ? refusal : truthful(refusal));
+  }
+
+  /** A reservation that has ended never takes stock again. Any other state may change, and let a late attempt through. */
+  private boolean isLasting(String code) {
+    return LASTING.contains(code) || code.equals("wrong_state") && request.template().endsWith("/reserve");
   }
 
   private Step afterTemporaryRefusal(Outcome.Answer answer) {
@@ -101,6 +119,10 @@ final class RetryPolicy {
       lastFailure = new OverloadedException(what);
       return new Retry(false, answer.retryAfter());
     }
+    if (answer.status() == 408) {
+      lastFailure = new UnavailableException(what, false);
+      return new Retry(true, answer.retryAfter());
+    }
     if (answer.status() >= 300 && answer.status() < 500) {
       return new Fail(truthful(answer.status() == 413 ? new TooLargeException(what) : new WrongUrlException(what)));
     }
@@ -109,7 +131,7 @@ final class RetryPolicy {
 
   private Step afterUnknown(String what, Retry retry) {
     mayHaveHappened |= request.kind() != Request.Kind.READ;
-    lastFailure = new UnavailableException(inTransaction ? what + OWN_LOCK : what, false);
+    lastFailure = new UnavailableException(what, false);
     return request.kind() == Request.Kind.UNREPEATABLE ? new Fail(giveUp()) : retry;
   }
 }

@@ -35,6 +35,6 @@ record Route(String template, String path, String name) {
   /** A write, which {@code id} makes idempotent. */
   Request post(String action, String id, Body body) {
     String end = "/" + action;
-    return new Request("POST", template + end, path + end, name, id, Json.bytes(body), Request.Kind.WRITE);
+    return new Request("POST", template + end, path + end, name, id, body.bytes(), Request.Kind.WRITE);
   }
 }

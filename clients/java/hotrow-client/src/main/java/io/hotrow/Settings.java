@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.function.Supplier;
 
 /** What a builder has collected, less the API key. {@code transactions} and {@code observer} may be null. */
-record Settings(List<String> urls, Duration deadline, Duration deadlineInTransaction, boolean batching,
+record Settings(List<String> urls, Duration deadline, Duration deadlineInTransaction, boolean batching, Duration batchHeadTimeout,
     Transactions transactions, CallObserver observer, Supplier<String> traceparent) {
 
   /** Returns the URL without trailing slashes. An error does not repeat the URL, which may have a secret in it. */

@@ -67,6 +67,17 @@ record Tables(Connection connection, String prefix) {
     }
   }
 
+  /** A savepoint cannot be released once its transaction has been aborted or rolled back. */
+  void requireSameTransaction(Runnable work) {
+    try {
+      update("SAVEPOINT hotrow_work");
+      work.run();
+      update("RELEASE SAVEPOINT hotrow_work");
+    } catch (SQLException e) {
+      throw new SqlFailedException("go on in the transaction. If the handler caught an SQL error, that error has ended it", e);
+    }
+  }
+
   private void requireTransaction(String what) throws SQLException {
     if (connection.getAutoCommit()) {
       throw new IllegalStateException(what + " must be part of a transaction, but the connection is in auto-commit mode");

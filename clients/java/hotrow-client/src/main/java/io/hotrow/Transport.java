@@ -20,18 +20,21 @@ final class Transport {
 
   private final Settings settings;
   private final Threads threads = new Threads();
+  private final Timeouts timeouts = new Timeouts(threads);
   private final Router router;
+  private final Set<Call<?>> waiting = ConcurrentHashMap.newKeySet();
   private final Set<Lease> leases = ConcurrentHashMap.newKeySet();
   private volatile boolean closed;
 
   Transport(Settings settings, String apiKey, SSLContext sslContext) {
     this.settings = settings;
     HttpClient client = Http.newClient(threads, sslContext);
-    this.router = new Router(settings.urls().stream().map(url -> new Instance(new Http(client, url, apiKey), settings, threads)).toList());
+    this.router = new Router(
+        settings.urls().stream().map(url -> new Instance(new Http(client, threads, url, apiKey), settings, threads)).toList());
   }
 
   <T> CompletableFuture<T> call(Request request, Function<Json, T> read) {
-    return call(Operation.of(request), (answer, sentAt) -> read.apply(answer));
+    return call(Operation.of(request), reply -> read.apply(reply.body()));
   }
 
   <T> CompletableFuture<T> call(Operation operation, Call.Reader<T> reader) {
@@ -39,6 +42,9 @@ final class Transport {
       return CompletableFuture.failedFuture(new IllegalStateException("The hotrow client has been closed"));
     }
     Call<T> call = new Call<>(this, operation, reader);
+    if (!operation.serverWait().isZero()) {
+      endAtClose(call);
+    }
     call.attempt();
     return call;
   }
@@ -93,6 +99,7 @@ final class Transport {
 
   void close() {
     closed = true;
+    waiting.forEach(Call::interrupt);
     leases.forEach(Lease::lose);
   }
 
@@ -104,6 +111,10 @@ final class Transport {
     return threads;
   }
 
+  Timeouts timeouts() {
+    return timeouts;
+  }
+
   Router router() {
     return router;
   }
@@ -111,5 +122,13 @@ final class Transport {
   /** The leases that are held. */
   Set<Lease> leases() {
     return leases;
+  }
+
+  private void endAtClose(Call<?> call) {
+    waiting.add(call);
+    call.whenComplete((result, failure) -> waiting.remove(call));
+    if (closed) {
+      call.interrupt();
+    }
   }
 }

@@ -4,8 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Duration;
 import java.util.Map;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class RetryPolicyTest {
   /** Each row has the outcomes of a call's attempts. If the last leads to a retry, the deadline passes. */
@@ -29,6 +31,11 @@ class RetryPolicyTest {
       "WRITE, lost 401:unauthorized, outcome_unknown",
       "WRITE, lost misconfigured, outcome_unknown",
       "WRITE, lost 409:wrong_state, wrong_state",
+      "WRITE, lost 409:closed, outcome_unknown",
+      "WRITE, lost 409:busy, outcome_unknown",
+      "WRITE, lost 404:not_found, outcome_unknown",
+      "WRITE, 408 200, ok",
+      "WRITE, 408, unavailable",
       "WRITE, lost 422:id_reused, id_reused",
       "WRITE, lost 409:not_held, not_held",
       "READ, lost 502, unavailable",
@@ -40,6 +47,28 @@ class RetryPolicyTest {
   void theResultIsTrueOfAllAttempts(Request.Kind kind, String outcomes, String expected) {
     RetryPolicy policy = new RetryPolicy(Route.fixed("stock").post("reserve", "a", new Body()).as(kind), false);
     assertThat(result(policy, outcomes.split(" "))).isEqualTo(expected);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"confirm", "amend", "release", "apply"})
+  void aStateThatMayChangeIsNotFinalAfterALostReply(String action) {
+    RetryPolicy policy = new RetryPolicy(Route.fixed("stock").post(action, "a", new Body()), false);
+    assertThat(result(policy, new String[] {"lost", "409:wrong_state"})).isEqualTo("outcome_unknown");
+  }
+
+  @Test
+  void anUnknownOutcomeMovesOnAndBlamesNoTransaction() {
+    RetryPolicy policy = new RetryPolicy(Route.fixed("stock").post("reserve", "a", new Body()), true);
+    assertThat(policy.after("http://a", outcome("504:outcome_unknown"))).isEqualTo(new RetryPolicy.Retry(true, Duration.ZERO));
+    assertThat(policy.giveUp()).hasMessageNotContaining("foreign key");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"false, 30, 1000", "false, 2, 500", "true, 30, 10000"})
+  void anotherAttemptNeedsTimeForItsAnswer(boolean rowLocked, long deadlineSeconds, long millis) {
+    RetryPolicy policy = new RetryPolicy(Route.fixed("stock").post("reserve", "a", new Body()), false);
+    policy.after("http://a", new Outcome.Answer(503, Json.of(Map.of("code", "unavailable", "row_locked", rowLocked)), Duration.ZERO));
+    assertThat(Duration.ofNanos(policy.nanosForAnswer(deadlineSeconds * 1_000_000_000, 10_000_000_000L))).hasMillis(millis);
   }
 
   @ParameterizedTest

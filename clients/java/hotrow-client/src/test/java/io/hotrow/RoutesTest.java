@@ -1,5 +1,7 @@
 package io.hotrow;
 
+import static io.hotrow.Counter.Added.COUNTED;
+import static io.hotrow.Counter.Added.DUPLICATE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -130,7 +132,7 @@ class RoutesTest {
   void counters() throws SQLException {
     Counter views = hotrow.counter("views");
     assertThat(List.of(views.add(1, 2), views.add(1, 1, "u", null), views.add(1, 1, "u", null), views.add(2, 1, null, "x"),
-        views.add(2, 1, null, "x"))).containsExactly(true, true, false, true, false);
+        views.add(2, 1, null, "x"))).containsExactly(COUNTED, COUNTED, DUPLICATE, COUNTED, DUPLICATE);
     assertThat(views.values(List.of(2, 3, 1), Missing.SKIP)).containsExactly(entry(2, 6L), entry(1, 3L));
     assertThatThrownBy(() -> views.value(3)).isInstanceOf(UnknownKeyException.class);
     assertThat(views.marks("u", List.of(1, 2))).containsExactly(entry(1, true), entry(2, false));
@@ -211,6 +213,24 @@ class RoutesTest {
   }
 
   @Test
+  void aClaimConflictsWithOneThatSawNoPoolInCommon() throws Exception {
+    Reservation before = hotrow.order("a").user("u").take("products", 7).hold(TEN_MINUTES);
+    Reservation after = before.amend("swap").set(Item.of(7, 0).in("products")).set(Item.of("WELCOME", 1).in("coupons")).apply();
+    db.setAutoCommit(false);
+    hotrow.claim(db, before);
+    assertThatThrownBy(() -> hotrow.claim(db, after)).isInstanceOf(NotClaimedException.class);
+    db.rollback();
+  }
+
+  @Test
+  void aLeaseThatHasEndedIsFenced() throws SQLException {
+    Lease lease = hotrow.lock("ended").acquire();
+    lease.release();
+    db.setAutoCommit(false);
+    assertThatThrownBy(() -> lease.fence(db)).isInstanceOf(FencedException.class);
+  }
+
+  @Test
   void aLowerTokenIsFenced() throws SQLException {
     try (Lease lease = hotrow.lock("fenced").acquire()) {
       db.setAutoCommit(false);
@@ -233,14 +253,19 @@ class RoutesTest {
         throw new IllegalStateException("The mail server is down");
       }
     }));
+    // The database rolls back by itself after a deadlock, which a handler may catch.
+    assertThatThrownBy(() -> cursor.poll(db, Duration.ZERO, event -> {
+      db.rollback();
+      record.handle(event);
+    })).isInstanceOf(SqlFailedException.class).hasMessageContaining("caught an SQL error");
     assertThat(cursor.position(db)).hasValue(1);
     assertThat(cursor.poll(db, Duration.ZERO, record)).isEqualTo(2);
     assertThat(Sql.column(db, "SELECT id FROM orders ORDER BY id")).containsExactly("a", "b", "c");
 
     Event second = products.events().page(OptionalLong.of(1), 1, Duration.ZERO).get(0);
     db.setAutoCommit(false);
-    assertThat(cursor.advance(db, OLDEST, second)).isFalse();
-    assertThat(cursor.advance(db, OptionalLong.of(1), second)).isFalse();
+    assertThat(cursor.advance(db, OLDEST, second, record)).isFalse();
+    assertThat(cursor.advance(db, OptionalLong.of(1), second, record)).isFalse();
     Sql.execute(db, "UPDATE hotrow_cursor SET last_id = 99");
     db.setAutoCommit(true);
     assertThatThrownBy(() -> cursor.poll(db, Duration.ZERO, record)).isInstanceOf(GoneException.class);

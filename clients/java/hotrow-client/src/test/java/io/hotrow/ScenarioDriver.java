@@ -51,7 +51,7 @@ final class ScenarioDriver {
       case "reservations" -> pool(request).reservationsOf(request.text("user")).pageSize((int) request.integer("page_size"))
           .stream().map(Reservation::id).toList();
       case "available" -> pool(request).level(key(request));
-      case "add" -> hotrow.counter(request.text("counter")).add(key(request));
+      case "add" -> hotrow.counter(request.text("counter")).add(key(request)) == Counter.Added.COUNTED;
       case "apply" -> hotrow.workflow(request.text("workflow")).apply(key(request), request.text("action")).to();
       case "events" -> pool(request).events().follow(OptionalLong.of(request.integer("after"))).limit(request.integer("count"))
           .map(ScenarioDriver::show).toList();

@@ -34,7 +34,7 @@ class TransportTest {
   @BeforeEach
   void start() throws IOException {
     server = new FakeServer();
-    hotrow = server.client().build();
+    hotrow = server.client().batchHeadTimeout(Duration.ofHours(1)).build();
     pool = hotrow.pool("p");
   }
 
@@ -60,6 +60,55 @@ class TransportTest {
     second.line(1, HELD);
     assertThat(queued.get(2).get().state()).isEqualTo(Reservation.State.HELD);
     assertThat(queued.get(1)).isNotDone();
+  }
+
+  @Test
+  void aBatchWithoutAHeadSoonLetsTheQueueGo() throws Exception {
+    pool = server.client().build().pool("p");
+    batchBehindALoneCall();
+    pool.confirmAsync("next");
+    assertThat(server.next().calls()).map(call -> call.get("body").text("id")).containsExactly("next");
+  }
+
+  @Test
+  void anAttemptTimesOutThoughALongerOneBeganFirst() throws Exception {
+    Hotrow impatient = server.client().deadline(Duration.ofSeconds(2)).build();
+    CompletableFuture<Lease> waiting = impatient.lock("l").waitUpTo(Duration.ofHours(1)).acquireAsync();
+    server.next();
+    for (int call = 0; call < 2; call++) {
+      assertThatThrownBy(() -> impatient.pool("p").confirm("a")).isInstanceOf(OutcomeUnknownException.class);
+    }
+    assertThat(waiting).isNotDone();
+    impatient.close();
+    assertThatThrownBy(waiting::get).hasRootCauseInstanceOf(CancelledException.class);
+  }
+
+  @Test
+  void theGrantOfACancelledAcquireIsReleased() throws Exception {
+    CompletableFuture<Lease> acquired = hotrow.lock("l").acquireAsync();
+    FakeServer.Received request = server.next();
+    acquired.cancel(true);
+    request.answer(200, GRANT);
+    assertThat(server.next().path()).isEqualTo("/v1/locks/release");
+  }
+
+  @Test
+  void aRenewalToAMomentIsStillRetried() throws Exception {
+    CompletableFuture<Lease> acquired = hotrow.lock("l").fixedLease(Duration.ofMinutes(1)).acquireAsync();
+    server.next().answer(200, GRANT);
+    CompletableFuture<Void> renewed = acquired.thenAcceptAsync(lease -> lease.renew(Duration.ofMillis(1)));
+    server.next().answer(502, "");
+    server.next().answer(200, GRANT.replace("60000", "1"));
+    renewed.get();
+    assertThat(acquired.get().isHeld()).isFalse();
+  }
+
+  @Test
+  void anAddWhoseAnswerWasLostMayBeItsOwnDuplicate() throws Exception {
+    CompletableFuture<Counter.Added> added = hotrow.counter("likes").addAsync(1, 1, "u", null);
+    server.next().answer(502, "");
+    server.next().answer(200, "{\"counted\": false}");
+    assertThat(added.get()).isEqualTo(Counter.Added.COUNTED_OR_DUPLICATE);
   }
 
   @Test
@@ -126,6 +175,12 @@ class TransportTest {
 
     assertThat(reports).map(report -> report.route() + " " + report.outcome() + " " + report.attempts())
         .containsExactly("POST /v1/stock/{pool}/confirm ok 2", "POST /v1/stock/{pool}/confirm unavailable 1");
+
+    observed.confirmAsync("lone");
+    server.next();
+    observed.confirmAsync("joined");
+    FakeServer.Received batch = server.next();
+    assertThat(batch.path() + " " + batch.header("Prefer")).isEqualTo("/v1/batch wait=2");
   }
 
   @Test

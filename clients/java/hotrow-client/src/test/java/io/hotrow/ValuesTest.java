@@ -4,9 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import java.math.BigDecimal;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
@@ -35,6 +38,35 @@ class ValuesTest {
     Function<String, Outcome> judge = info -> Handshake.failure("u", new Outcome.Answer(200, Json.parse(info), Duration.ZERO));
     assertThat(judge.apply(FakeServer.INFO)).isNull();
     assertThat(judge.apply(FakeServer.INFO.replace("hotrow_", "a; b"))).isInstanceOf(Outcome.Misconfigured.class);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {408, 429})
+  void aBusyProxyIsNotAWrongUrl(int status) {
+    assertThat(Handshake.failure("u", new Outcome.Answer(status, Json.NULL, Duration.ZERO)))
+        .isInstanceOfSatisfying(Outcome.NotSent.class, outcome -> assertThat(outcome.unreachable()).isFalse());
+  }
+
+  @Test
+  void aDeadlineCannotOutlastTheIdOfAnAdd() {
+    assertThatIllegalArgumentException().isThrownBy(() -> Hotrow.builder("http://127.0.0.1").deadline(Duration.ofSeconds(301)))
+        .withMessageContaining("5 minutes");
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 7, 1000})
+  void theLinesOfABatchMayBeCutAnywhere(int chunkBytes) {
+    byte[] text = """
+        {"index":1,"status":200,"body":{"id":"é}\\n","n":[1.10]}}
+        {"index":2,"status":200,"body":{"broken":
+        {"body": {"code": "overloaded"}, "added": {"index": 9}, "status": 503, "index": 0}
+        {"index":3,"status":200,"body":{}""".getBytes(StandardCharsets.UTF_8);
+    List<String> answers = new ArrayList<>();
+    BatchLines lines = new BatchLines((answer, index) -> answers.add(index + " " + answer.body() + " " + answer.retryAfter()));
+    for (int start = 0; start < text.length; start += chunkBytes) {
+      lines.add(ByteBuffer.wrap(text, start, Math.min(chunkBytes, text.length - start)));
+    }
+    assertThat(answers).containsExactly("1 {\"id\":\"é}\\n\",\"n\":[1.10]} PT0S", "0 {\"code\":\"overloaded\"} PT1S");
   }
 
   @Test

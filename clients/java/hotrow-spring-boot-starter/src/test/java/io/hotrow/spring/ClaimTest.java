@@ -2,13 +2,19 @@ package io.hotrow.spring;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.hotrow.NotClaimedException;
 import io.hotrow.NotFoundException;
 import io.hotrow.Reservation;
 import io.hotrow.UnavailableException;
 import java.time.Duration;
+import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
+import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+import org.springframework.transaction.support.TransactionTemplate;
 
 class ClaimTest extends ShopTest {
   @Test
@@ -21,6 +27,23 @@ class ClaimTest extends ShopTest {
     assertThat(hotrow.stock().reservation("order-1").state()).isEqualTo(Reservation.State.HELD);
     assertThatThrownBy(() -> hotrow.claim(hold)).hasMessageContaining("inside a transaction");
     transaction.executeWithoutResult(status -> hotrow.claim(hold));
+    assertThat(hotrow.stock().reservation("order-1").state()).isEqualTo(Reservation.State.CONFIRMED);
+  }
+
+  @Test
+  void aClaimAfterTheCommitNeedsATransactionOfItsOwn() {
+    Reservation hold = hold("order-1", 7);
+    var failure = new AtomicReference<Throwable>();
+    var ownTransaction = new TransactionTemplate(transaction.getTransactionManager());
+    ownTransaction.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
+    transaction.executeWithoutResult(status -> TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+      @Override
+      public void afterCompletion(int outcome) {
+        ownTransaction.executeWithoutResult(own -> hotrow.claim(hold));
+        failure.set(catchThrowable(() -> transaction.executeWithoutResult(joined -> hotrow.claim(hold))));
+      }
+    }));
+    assertThat(failure.get()).hasMessageContaining("has already ended");
     assertThat(hotrow.stock().reservation("order-1").state()).isEqualTo(Reservation.State.CONFIRMED);
   }
 

@@ -16,6 +16,7 @@ import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.scheduling.annotation.Async;
 import reactor.core.publisher.Mono;
 
 /** What the starter decides before its first call. No test here connects to anything. */
@@ -62,6 +63,19 @@ class StartupTest {
     void on(String event) {}
   }
 
+  static class AsyncListener {
+    @Async
+    @HotrowListener(pool = "products")
+    void on(Event event) {}
+  }
+
+  static class ReactiveListener {
+    @HotrowListener(pool = "products")
+    Mono<Void> on(Event event) {
+      return Mono.empty();
+    }
+  }
+
   static class OneCursor {
     @HotrowListener(pool = "products", consumer = "mail")
     void first(Event event) {}
@@ -83,6 +97,8 @@ class StartupTest {
         arguments(SharedFence.class, "a shared lock cannot be fenced"),
         arguments(NoSource.class, "give either pool or workflow"),
         arguments(WrongParameter.class, "one parameter, of the type io.hotrow.Event"),
+        arguments(AsyncListener.class, "not be @Async"),
+        arguments(ReactiveListener.class, "must return void"),
         arguments(OneCursor.class, "Two listeners are mail of stock/products"));
   }
 

@@ -29,15 +29,20 @@ public class HotrowAutoConfiguration {
   @Bean
   @ConditionalOnMissingBean
   Hotrow hotrow(HotrowConnectionDetails connection, HotrowProperties properties, ObjectProvider<DataSource> dataSource,
-      ObjectProvider<HotrowBuilderCustomizer> customizers) {
+      TransactionPhases phases, ObjectProvider<HotrowBuilderCustomizer> customizers) {
     Hotrow.Builder builder = Hotrow.builder(connection.urls())
         .apiKey(properties.apiKey())
         .deadline(properties.deadline())
         .deadlineInTransaction(properties.deadlineInTransaction())
         .batching(properties.batching())
-        .transactions(new SpringTransactions(SingletonSupplier.of(dataSource::getObject)));
+        .transactions(new SpringTransactions(SingletonSupplier.of(dataSource::getObject), phases));
     customizers.orderedStream().forEach(customizer -> customizer.customize(builder));
     return builder.build();
+  }
+
+  @Bean
+  static TransactionPhases hotrowTransactionPhases() {
+    return new TransactionPhases();
   }
 
   @Bean

@@ -7,6 +7,8 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Timer;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
@@ -15,8 +17,11 @@ import org.springframework.context.annotation.Configuration;
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnClass(name = "io.micrometer.core.instrument.MeterRegistry")
 class MetricsConfiguration {
+  private record Tags(String route, String outcome) {}
+
   // The client does not depend on the application's registry, so that the application's own gauges may use the client.
   private final CompositeMeterRegistry meters = new CompositeMeterRegistry();
+  private final Map<Tags, Timer> timers = new ConcurrentHashMap<>();
 
   @Bean
   HotrowBuilderCustomizer hotrowCallMetrics() {
@@ -33,12 +38,15 @@ class MetricsConfiguration {
     };
   }
 
-  private void record(CallObserver.Report call) {
-    Timer.builder("hotrow.client.calls")
+  private Timer register(Tags tags) {
+    return Timer.builder("hotrow.client.calls")
         .description("Calls to hotrow, each with all its retries")
-        .tags("route", call.route(), "outcome", call.outcome())
-        .register(meters)
-        .record(call.time());
+        .tags("route", tags.route(), "outcome", tags.outcome())
+        .register(meters);
+  }
+
+  private void record(CallObserver.Report call) {
+    timers.computeIfAbsent(new Tags(call.route(), call.outcome()), this::register).record(call.time());
     if (call.attempts() > 1) {
       Counter.builder("hotrow.client.retries")
           .description("Attempts after the first of a call")

@@ -9,7 +9,7 @@ import org.springframework.transaction.IllegalTransactionStateException;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /** The thread's Spring transaction. The JDBC and JPA transaction managers both bind its connection to the {@code DataSource}. */
-record SpringTransactions(Supplier<DataSource> dataSource) implements Transactions {
+record SpringTransactions(Supplier<DataSource> dataSource, TransactionPhases phases) implements Transactions {
   @Override
   public boolean isActive() {
     return TransactionSynchronizationManager.isActualTransactionActive();
@@ -17,6 +17,10 @@ record SpringTransactions(Supplier<DataSource> dataSource) implements Transactio
 
   @Override
   public Connection connection() {
+    if (phases.hasEnded()) {
+      throw new IllegalTransactionStateException("The current transaction has already ended, as it has in a"
+          + " @TransactionalEventListener. Start another with Propagation.REQUIRES_NEW");
+    }
     if (TransactionSynchronizationManager.getResource(dataSource.get()) instanceof ConnectionHolder holder) {
       return holder.getConnection();
     }

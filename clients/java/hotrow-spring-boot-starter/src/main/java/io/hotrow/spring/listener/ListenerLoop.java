@@ -97,13 +97,7 @@ final class ListenerLoop implements Runnable {
 
   /** Gives false if another process has moved the cursor. */
   private boolean handle(OptionalLong position, Event event) {
-    return transaction.execute(status -> {
-      boolean advanced = onConnection(connection -> listener.cursor().advance(connection, position, event));
-      if (advanced && listener.handles(event)) {
-        listener.handle(event);
-      }
-      return advanced;
-    });
+    return transaction.execute(status -> onConnection(connection -> listener.cursor().advance(connection, position, event, listener)));
   }
 
   private void pauseAfter(Throwable failure) {

@@ -13,10 +13,12 @@ import org.springframework.aop.support.AopUtils;
 import org.springframework.context.ApplicationContext;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.core.env.Environment;
+import org.springframework.scheduling.annotation.Async;
 import org.springframework.util.ReflectionUtils;
 
 /** A validated {@link HotrowListener}. {@code method} is the one to call on {@code bean}, which may be a proxy. */
-record ListenerMethod(Object bean, Method method, String consumer, EventLog events, EventCursor cursor, Set<String> types) {
+record ListenerMethod(Object bean, Method method, String consumer, EventLog events, EventCursor cursor, Set<String> types)
+    implements EventCursor.Handler {
   static ListenerMethod parse(ApplicationContext context, String beanName, Method method) {
     HotrowListener listener = AnnotatedElementUtils.findMergedAnnotation(method, HotrowListener.class);
     Environment properties = context.getEnvironment();
@@ -24,6 +26,10 @@ record ListenerMethod(Object bean, Method method, String consumer, EventLog even
     try {
       if (!List.of(method.getParameterTypes()).equals(List.of(Event.class))) {
         throw new IllegalArgumentException("the method must have one parameter, of the type " + Event.class.getName());
+      }
+      if (method.getReturnType() != void.class || AnnotatedElementUtils.hasAnnotation(method, Async.class)
+          || AnnotatedElementUtils.hasAnnotation(method.getDeclaringClass(), Async.class)) {
+        throw new IllegalArgumentException("the method must return void and not be @Async, since its work must be done when it returns");
       }
       EventLog events = source(listener, hotrow, properties);
       String consumer = listener.consumer().isEmpty()
@@ -43,8 +49,11 @@ record ListenerMethod(Object bean, Method method, String consumer, EventLog even
     return types.isEmpty() || types.contains(event.type());
   }
 
-  void handle(Event event) {
-    ReflectionUtils.invokeMethod(method, bean, event);
+  @Override
+  public void handle(Event event) {
+    if (handles(event)) {
+      ReflectionUtils.invokeMethod(method, bean, event);
+    }
   }
 
   /** Two listeners with the same name would share a cursor. */

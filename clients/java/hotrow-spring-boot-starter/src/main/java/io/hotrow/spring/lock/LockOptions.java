@@ -1,12 +1,17 @@
 package io.hotrow.spring.lock;
 
+import io.hotrow.BusyException;
+import io.hotrow.Lease;
 import io.hotrow.Lock;
+import io.hotrow.OutcomeUnknownException;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 
 /** How a thread acquires a lock that it does not yet hold. */
 record LockOptions(Duration waitTime, Duration leaseTime, boolean shared) {
   static final Duration FOREVER = ChronoUnit.FOREVER.getDuration();
+  /** A wait for ever starts again this often, so that it moves on from an instance that has frozen. */
+  private static final Duration LONGEST_SILENCE = Duration.ofMinutes(1);
 
   LockOptions {
     if (waitTime.isNegative()) {
@@ -21,7 +26,20 @@ record LockOptions(Duration waitTime, Duration leaseTime, boolean shared) {
     return new LockOptions(time, leaseTime, shared);
   }
 
-  Lock applyTo(Lock lock) {
-    return (shared ? lock.shared() : lock).waitUpTo(waitTime).lease(leaseTime);
+  Lease acquire(Lock named) {
+    Lock lock = (shared ? named.shared() : named).lease(leaseTime);
+    if (!waitTime.equals(FOREVER)) {
+      return lock.waitUpTo(waitTime).acquire();
+    }
+    while (true) {
+      try {
+        return lock.waitUpTo(LONGEST_SILENCE).acquire();
+      } catch (BusyException | OutcomeUnknownException e) {
+        // A busy lock has an unknown outcome if an earlier attempt was lost, as it is when an instance restarts.
+        if (!(e instanceof BusyException || e.getCause() instanceof BusyException)) {
+          throw e;
+        }
+      }
+    }
   }
 }

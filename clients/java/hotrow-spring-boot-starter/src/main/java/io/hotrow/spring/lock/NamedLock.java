@@ -46,9 +46,7 @@ record NamedLock(ThreadLocks locks, String name, LockOptions options) implements
         locks.enter(name, options.waitingUpTo(wait));
         return true;
       } catch (BusyException e) {
-        if (!wait.equals(LockOptions.FOREVER)) {
-          return false;
-        }
+        return false;
       } catch (CancelledException | OutcomeUnknownException e) {
         // An interrupt ends the call with either of these. hotrow releases a grant that it cannot deliver.
         if (!Thread.currentThread().isInterrupted()) {

@@ -39,7 +39,7 @@ public final class ThreadLocks {
     var holder = new Holder(Thread.currentThread(), name);
     Grant grant = grants.get(holder);
     if (grant == null) {
-      grant = new Grant(holder, options.applyTo(hotrow.lock(name)).acquire());
+      grant = new Grant(holder, options.acquire(hotrow.lock(name)));
       grants.put(holder, grant);
     } else if (grant.lease().isShared() && !options.shared()) {
       throw new IllegalStateException("This thread shares the lock " + name + ", so it would wait for itself to take it exclusively");
