@@ -45,7 +45,8 @@ is all digits to the client as a 64-bit integer, and any other key as text. A fi
     claim        database, pool, id, sql                            true, or false if the client refuses the claim
     fence        database, name, sql                                true, or false if the client refuses the fence
     consume      database, pool, consumer                           It answers only if it fails.
-    take         limit, key, n                                      {allowed, remaining, retry_after_ms}
+    take         limit, key, count                                  {allowed, remaining, retry_after_ms}. `count` is
+                                                                    the route's `n`.
     enqueue      job, id, payload?, delay_ms?                       {id, state, replayed}. `payload` is JSON text.
     enqueue_in   database, job, id, payload?, commit                null. It enqueues in a transaction of the driver's,
                                                                     which it commits, or else rolls back.
