@@ -49,6 +49,7 @@ Supervisor::Supervisor(const Config& config, dashboard::Shop shop)
 }
 
 Supervisor::~Supervisor() {
+  server_->stop();  // a reset that is under way still uses it
   server_.reset();
   client_.close();
   retiring_.clear();
@@ -86,6 +87,8 @@ void Supervisor::reload(const Config& config) {
 
 Result<void> Supervisor::reset() {
   const std::lock_guard lock(mutex_);
+  if (const auto outage = client_.outage()) return *outage;
+  client_.stop_jobs();  // a run may call hotrow, so it must end before the pause
   const Pause pause(slot_);
   if (Result<void> forgotten = client_.forget(); !forgotten) return forgotten;
   Result<Client> next = client_.reconnect();

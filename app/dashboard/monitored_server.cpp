@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <optional>
 
 #include "app/dashboard/overview.hpp"
 #include "app/dashboard/page.hpp"
@@ -17,7 +18,7 @@ struct MonitoredServer::Impl {
                [this](const http::Exchange& exchange) { monitor.traffic.note(exchange); }),
         monitor(clients, router.routes()),
         sale(router),
-        server(router) {}
+        server(std::in_place, router) {}
 
   // They refer to members that are made later, and none is called before the server starts.
   http::Routes gather_routes(Shop shop, const http::Routes& more_routes) {
@@ -33,7 +34,7 @@ struct MonitoredServer::Impl {
   http::Router router;
   monitor::Monitor monitor;
   Sale sale;
-  http::Server server;
+  std::optional<http::Server> server;
 };
 
 MonitoredServer::MonitoredServer(http::ClientSlot& clients, Shop shop, const http::Routes& more_routes)
@@ -41,14 +42,16 @@ MonitoredServer::MonitoredServer(http::ClientSlot& clients, Shop shop, const htt
 
 MonitoredServer::~MonitoredServer() = default;
 
-const std::string& MonitoredServer::url() const { return impl_->server.url(); }
+const std::string& MonitoredServer::url() const { return impl_->server.value().url(); }
+
+void MonitoredServer::stop() { impl_->server.reset(); }
 
 Call<std::shared_ptr<http::ClientSlot::Generation>> MonitoredServer::replace(
     Client next, http::Server::Settings settings) {
   http::ClientSlot& clients = impl_->router.clients();
   co_await clients.loop().enter();
   auto former = clients.replace(std::move(next));
-  if (settings) settings(impl_->server);
+  if (settings) settings(impl_->server.value());
   (co_await impl_->monitor.follow_client()).value();
   co_return former;
 }

@@ -15,8 +15,10 @@ class MonitoredServer {
  public:
   // `clients` must outlive it. Throws BadSetting.
   MonitoredServer(http::ClientSlot& clients, Shop shop, const http::Routes& more_routes);
-  // Blocks until every request that has arrived is answered.
   ~MonitoredServer();
+
+  // Stops accepting, and blocks until every request that has arrived is answered.
+  void stop();
 
   // The URL at which the server listens, with the port that it got.
   const std::string& url() const;

@@ -58,10 +58,7 @@ Result<Request> read_call(const Field& call, const Outline& outline, const Reque
   const Field path = call["path"];
   Request request{.method = call["method"].text(),
                   .target = path.text(),
-                  .host = batch.host,
-                  .origin = batch.origin,
-                  .authorization = batch.authorization,
-                  .traceparent = batch.traceparent,
+                  .traceparent = Trace(batch.traceparent).traceparent(),
                   .preferred_wait = batch.preferred_wait};
   if (request.method == "HEAD") call["method"].refuse("must be GET or POST");
   require_callable(path, request);

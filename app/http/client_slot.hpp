@@ -18,7 +18,7 @@ class ClientSlot {
   // How long a use may last decides who waits for it.
   enum class Kind {
     request,  // ends by its deadline
-    probe,    // the same, but it changes nothing and a pause does not hold it back
+    probe,    // the same, but a pause neither waits for it nor holds it back
     wait,     // lasts as long as its caller likes
   };
 

@@ -58,6 +58,11 @@ Routes instance_routes() {
   };
 }
 
+Routes never_paused(Routes routes) {
+  for (Route& route : routes) route.is_pausable = false;
+  return routes;
+}
+
 }  // namespace
 
 Routes all_routes() {
@@ -67,9 +72,9 @@ Routes all_routes() {
            workflow_routes(),
            event_routes(),
            counter_routes(),
-           lock_routes(),
+           never_paused(lock_routes()),  // or leases would run out
            job_routes(),
-           instance_routes(),
+           never_paused(instance_routes()),
        }) {
     all.insert(all.end(), routes.begin(), routes.end());
   }

@@ -24,6 +24,8 @@ struct Route {
   // Its Call is cancelled when the caller hangs up or the server shuts down. transform() passes that on; a
   // coroutine does not.
   bool waits = false;
+  // Whether a change of the config may hold it back.
+  bool is_pausable = true;
 };
 
 using Routes = std::vector<Route>;

@@ -13,7 +13,7 @@ namespace {
 
 ClientSlot::Kind kind_of(const Route& route) {
   if (route.waits) return ClientSlot::Kind::wait;
-  return route.access == Access::anyone ? ClientSlot::Kind::probe : ClientSlot::Kind::request;
+  return route.is_pausable ? ClientSlot::Kind::request : ClientSlot::Kind::probe;
 }
 
 Call<Response> start_handler(const Route& route, const Client& client, const Request& request) {
@@ -67,16 +67,15 @@ Router::Admission Router::admit(Request& request) const {
 }
 
 Call<Response> Router::answer(const Route& route, Request& request) {
-  const ClientSlot::Kind kind = kind_of(route);
   request.trace = std::make_shared<Trace>(request.traceparent);
-  if (clients_.is_paused() && kind != ClientSlot::Kind::probe) {
+  if (clients_.is_paused() && route.is_pausable) {
     const Deadline arrival = Clock::now();
     std::ignore = co_await clients_.until_resumed();
     request.trace->queued += Clock::now() - arrival;
   }
   if (request.preferred_wait && !route.waits)
     request.trace->deadline = Clock::now() + *request.preferred_wait;
-  const ClientSlot::Use use(clients_, kind);
+  const ClientSlot::Use use(clients_, kind_of(route));
   Call<Response> call = start_handler(route, use.client(), request);
   if (route.waits) request.canceller = call.canceller();
   if (request.is_cancelled) request.cancel();

@@ -46,7 +46,7 @@ void SlowLog::note(const Exchange& exchange, Duration threshold) {
   const Trace& trace = *request.trace;
   std::string line = fmt::format(
       "slow request: {} {} took {} ms and got {}: {} ms queued, {} ms waiting for {}, {} ms in the database, "
-      "{} ms in Redis and elsewhere",
+      "{} ms elsewhere",
       request.method, request.path(), whole_ms(exchange.time),
       exchange.response.code ? to_string(*exchange.response.code) : "ok", whole_ms(trace.queued),
       whole_ms(trace.rows), trace.row.empty() ? "rows" : trace.row, whole_ms(trace.database),

@@ -40,21 +40,23 @@ class Client {
   // An error is `invalid_config`, with the cause and a suggested fix.
   static Result<Client> open(Config config);
 
-  // The next five are for a service that changes its config while it runs, and starts while a store is down.
+  // The next six are for a service that changes its config while it runs, and starts while a store is down.
   // A client keeps its config and its stores for life, so a change gives a successor. The two share a thread
   // and work side by side, as two instances do, until the caller closes the old one.
 
   // Gives a client that has connected to nothing, and whose successor by reload() does the work.
   static Result<Client> create(Config config);
   // Opens a successor with another config. It blocks, and fails as open() does. It also refuses to change
-  // [redis] or [locks], and to drop a pool that has open holds. Redis may be down, and so may a database
-  // that this client lacks.
+  // [redis], [locks] or the database, and to drop a pool that has open holds. Redis may be down, and so may a
+  // database that this client lacks.
   Result<Client> reload(Config config) const;
   // Opens a successor with the same config. It blocks. It is `unavailable` while every store that this client
   // lacks is still down.
   Result<Client> reconnect() const;
   // Why this client lacks a configured store, if it does. Calls that need that store are `unavailable`.
   std::optional<Error> outage() const;
+  // Starts no more runs of jobs on this client, and blocks until those under way have ended.
+  void stop_jobs() const;
   // As close(), except that locks work on, so that those who wait for one keep their places.
   void drain() const;
 

@@ -2,17 +2,20 @@
 
 #include <algorithm>
 #include <iterator>
+#include <thread>
 #include <tuple>
 
 #include <fmt/core.h>
 
-#include "base/log.hpp"
 #include "client/catalog_watcher.hpp"
 #include "client/readiness.hpp"
 #include "client/stats_reader.hpp"
 #include "config/validate.hpp"
+#include "job/feature.hpp"
+#include "lock/feature.hpp"
 #include "redis/client.hpp"
 #include "sql/database.hpp"
+#include "sql/driver/driver.hpp"
 #include "sql/schema/schema.hpp"
 #include "test_mode/feature.hpp"
 
@@ -31,11 +34,29 @@ void prepare_tables(sql::Connection& connection, const DatabaseConfig& config, c
   sql::migrate(connection, schema);
 }
 
+Call<void> delete_on_loop(Loop& loop, Engine* engine) {
+  std::ignore = co_await loop.sleep(Duration(1));
+  co_await loop.yield();
+  delete engine;
+  co_return done;
+}
+
+[[noreturn]] void refuse_change(const std::string& setting) {
+  Setting(setting).refuse("a reload cannot change it", "put it back, or restart hotrow");
+}
+
 // Under any of these, the locks that callers hold would no longer exclude new ones.
 void require_same_locks(const Config& before, const Config& after) {
-  constexpr auto fix = "put it back, or restart hotrow";
-  if (before.redis && before.redis != after.redis) Setting("redis").refuse("a reload cannot change it", fix);
-  if (before.redis && before.locks != after.locks) Setting("locks").refuse("a reload cannot change it", fix);
+  if (before.redis && before.redis != after.redis) refuse_change("redis");
+  if (before.redis && before.locks != after.locks) refuse_change("locks");
+}
+
+// Another database would leave the open holds behind. The login may change.
+void require_same_database(const Config& before, const Config& after) {
+  const auto place = [](const Config& config) {
+    return config.database ? sql::address_of(*config.database, config.file.parent_path()).place() : "";
+  };
+  if (place(before) != place(after)) refuse_change(after.database ? "database.url" : "database");
 }
 
 }  // namespace
@@ -47,17 +68,23 @@ Engine::Engine(Config settings, const Engine* predecessor)
       features(config) {
   config::validate(config);
   if (predecessor) require_same_locks(predecessor->config, config);
+  if (predecessor && predecessor->database) require_same_database(predecessor->config, config);
   readiness = std::make_unique<Readiness>(*this);
   stats_reader = std::make_unique<StatsReader>(*this);
 }
 
-// What closing has cancelled must have left the loop before the members go.
-Engine::~Engine() {
-  close();
-  if (shared_loop_.use_count() == 1) {
-    loop.stop();
+Engine::~Engine() = default;
+
+// Timers and posted tasks refer to the members. So a loop that runs on must first be rid of what closing has
+// cancelled, and must not run any of it while the members go.
+void Engine::destroy(Engine* engine) {
+  engine->close();
+  const std::shared_ptr<Loop> kept = engine->shared_loop_;
+  if (kept.use_count() > 2) {
+    std::ignore = delete_on_loop(*kept, engine).get();
   } else {
-    std::ignore = loop.sleep(Duration(1)).get();
+    kept->stop();
+    delete engine;
   }
 }
 
@@ -119,11 +146,22 @@ void Engine::prepare_database(sql::Connection& connection, const Engine* predece
   const BindContext tables{connection, database->codec(), [this] { return redis; }};
   const std::vector<Feature*> usable = features.usable_without(missing());
   std::vector<sql::Declaration> declarations;
-  for (Feature* feature : usable) std::ranges::move(feature->bind(tables), std::back_inserter(declarations));
+  // One that must wait for Redis is validated all the same, so that its mistakes do not wait too.
+  for (const auto& feature : features.all()) {
+    std::vector<sql::Declaration> declared = feature->bind(tables);
+    if (std::ranges::count(usable, feature.get()) > 0)
+      std::ranges::move(declared, std::back_inserter(declarations));
+  }
   prepare_tables(connection, *config.database, features.schema(), declarations);
   if (predecessor && predecessor->database) require_none_lost(connection, *predecessor);
   for (const Feature* feature : usable) feature->require_storable(context(), connection);
   sql::store_definitions(connection, declarations);
+  has_stored_definitions = true;
+}
+
+void Engine::store_definitions(const Engine& predecessor) {
+  connect({.redis = true}, &predecessor);
+  prepare_database(*database->connect(), nullptr);
 }
 
 // A source that the new config lacks must have nothing left to do.
@@ -142,14 +180,20 @@ void Engine::require_none_lost(sql::Connection& connection, const Engine& predec
 // must close all the same.
 void Engine::drain() {
   stop_background();
-  features.close_all_but_locks();
+  {
+    // A job may run for minutes, and the other features must not go on under the old config for so long.
+    const std::jthread stopping_jobs([this] { stop_jobs(); });
+    features.close_all_but({&features.get<lock::Feature>(), &features.get<job::Feature>()});
+  }
   if (database) std::ignore = database->close().get();
 }
+
+void Engine::stop_jobs() { features.close_one(features.get<job::Feature>()); }
 
 void Engine::close() {
   std::call_once(closed_, [this] {
     stop_background();
-    features.close();
+    features.close_all_but({});
     redis_user_.reset();
     if (database) std::ignore = database->close().get();
     is_closed_ = true;

@@ -28,9 +28,16 @@ class Engine {
 
   // These block, so they are not for the loop.
 
+  // The only way to delete one.
+  static void destroy(Engine* engine);
+
   // Goes on without a store that is down if it is among `optional`, and then starts only the features that
   // can do without it. Throws BadSetting, sql::Failure and Exception.
   void open(Stores optional, const Engine* predecessor);
+  // In place of open(): only stores the definitions of its sources. It throws as open() does.
+  void store_definitions(const Engine& predecessor);
+  // Starts no more runs, and waits for those under way.
+  void stop_jobs();
   // Closes all but the locks and Redis.
   void drain();
   void close();
@@ -58,6 +65,7 @@ class Engine {
   std::unique_ptr<Readiness> readiness;
   Features features;
   std::unique_ptr<StatsReader> stats_reader;
+  bool has_stored_definitions = false;
 
  private:
   void connect(Stores optional, const Engine* predecessor);

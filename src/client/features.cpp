@@ -22,6 +22,7 @@ T& Features::add(Closes stage, Arguments&... arguments) {
   if constexpr (std::derived_from<T, SourceFeature>) with_sources_.push_back(&added);
   const auto place = std::ranges::lower_bound(closing_order_, stage, {}, &std::pair<Closes, Feature*>::first);
   closing_order_.emplace(place, stage, &added);
+  closed_.try_emplace(&added);
   return added;
 }
 
@@ -62,19 +63,14 @@ std::vector<Feature*> Features::usable_without(Stores missing) const {
   return usable;
 }
 
-void Features::close() { close_all_but(nullptr); }
-
-void Features::close_all_but_locks() { close_all_but(&get<lock::Feature>()); }
-
-void Features::close_all_but(const Feature* kept) {
-  const std::lock_guard lock(closing_);
-  for (const auto& entry : std::exchange(closing_order_, {})) {
-    if (entry.second == kept) {
-      closing_order_.push_back(entry);
-    } else {
-      entry.second->close();
-    }
+void Features::close_all_but(std::initializer_list<const Feature*> kept) {
+  for (const auto& [stage, feature] : closing_order_) {
+    if (std::ranges::count(kept, feature) == 0) close_one(*feature);
   }
+}
+
+void Features::close_one(Feature& feature) {
+  std::call_once(closed_.at(&feature), [&] { feature.close(); });
 }
 
 }  // namespace hotrow

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <initializer_list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -43,24 +45,22 @@ class Features {
 
   // The tables of all of them.
   sql::Schema schema() const;
-  // Both close one at a time, and block. Each feature is closed once.
-  void close();
-  void close_all_but_locks();
+  // Both block, and may run side by side. Each feature is closed once. The first closes one at a time.
+  void close_all_but(std::initializer_list<const Feature*> kept);
+  void close_one(Feature& feature);
 
  private:
   // Features that close in the same stage do so in the reverse order of the list.
   enum class Closes { first, second, last };
-
-  void close_all_but(const Feature* kept);
 
   template <class T, class... Arguments>
   T& add(Closes stage, Arguments&... arguments);
 
   std::vector<std::unique_ptr<Feature>> all_;
   std::vector<SourceFeature*> with_sources_;
-  std::vector<std::pair<Closes, Feature*>> closing_order_;  // of those that are open
+  std::vector<std::pair<Closes, Feature*>> closing_order_;
   std::vector<Feature*> started_;
-  std::mutex closing_;
+  std::map<const Feature*, std::once_flag> closed_;
 };
 
 }  // namespace hotrow

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "base/limits.hpp"
+#include "base/log.hpp"
 #include "base/time.hpp"
 #include "client/engine.hpp"
 #include "config/validate.hpp"
@@ -18,8 +19,8 @@ namespace {
 
 // A callback or a job's handler may drop the last handle, and neither can wait for itself to end.
 void destroy(Engine* engine) {
-  if (!engine->loop.is_current() && !job::is_in_thread(engine->loop)) return delete engine;
-  std::thread([engine] { delete engine; }).detach();
+  if (!engine->loop.is_current() && !job::is_in_thread(engine->loop)) return Engine::destroy(engine);
+  std::thread(Engine::destroy, engine).detach();
 }
 
 std::optional<Error> check_testing(const Engine& engine) {
@@ -62,11 +63,25 @@ Result<Client> Client::create(Config config) {
 Result<Client> Client::reload(Config config) const {
   // Only the database's URL can have changed, so only its silence may mean a bad config.
   const Stores optional{.database = engine_->missing().database, .redis = engine_->config.redis.has_value()};
-  return make(std::move(config), engine_.get(),
-              [&](Engine& engine) { engine.open(optional, engine_.get()); });
+  bool has_redefined = false;
+  Result<Client> next = make(std::move(config), engine_.get(), [&](Engine& engine) {
+    try {
+      engine.open(optional, engine_.get());
+    } catch (...) {
+      has_redefined = engine.has_stored_definitions && engine_->database;
+      throw;
+    }
+  });
+  if (!has_redefined) return next;
+  // This client goes on, and its writes would be refused under the definitions of the one that failed.
+  const auto restored =
+      make(engine_->config, engine_.get(), [&](Engine& engine) { engine.store_definitions(*engine_); });
+  if (!restored)
+    log::error("the old definitions could not be stored again, so reload: {}", restored.error().detail);
+  return next;
 }
 
-// A client with one store of two waits for the other, and one with none takes what it can get.
+// A client with no store takes what it can get, and one without the database would give up Redis for it.
 Result<Client> Client::reconnect() const {
   const Stores missing = engine_->missing();
   if (!missing.any()) return reload(config());
@@ -74,7 +89,7 @@ Result<Client> Client::reconnect() const {
   const bool has_none = missing == Stores{settings.database.has_value(), settings.redis.has_value()};
   return make(settings, engine_.get(), [&](Engine& engine) {
     try {
-      engine.open(has_none ? missing : Stores(), engine_.get());
+      engine.open(has_none ? missing : Stores{.redis = missing.database}, engine_.get());
     } catch (const StoreDown& down) {
       throw Exception(Code::unavailable, down.what());
     }
@@ -85,6 +100,8 @@ Result<Client> Client::reconnect() const {
 std::optional<Error> Client::outage() const {
   return engine_->missing().any() ? std::optional(engine_->outage()) : std::nullopt;
 }
+
+void Client::stop_jobs() const { engine_->stop_jobs(); }
 
 void Client::drain() const { engine_->drain(); }
 

@@ -1,5 +1,6 @@
 #include "commit/driver.hpp"
 
+#include <algorithm>
 #include <tuple>
 
 #include <fmt/core.h>
@@ -86,7 +87,8 @@ void Driver::time_outcome(const Batch& batch, const Event& outcome) {
   for (const auto& request : batch.pending) {
     if (!pending_.contains(request->arrival.id)) continue;  // it has been refused
     if (failed && failed->cause == Failed::Cause::write_conflict) {
-      request->stopwatch.begin_for_row("a row that a foreign key, a trigger or a record needs", now);
+      request->stopwatch.begin_for_row("a row that a foreign key, a trigger or a record needs",
+                                       std::max(now - failed->lock_wait, request->stopwatch.since()));
     } else {
       request->stopwatch.begin(Stopwatch::Wait::queued, now);
     }

@@ -31,6 +31,8 @@ class Stopwatch {
     if (trace_) trace_->row = row_;
   }
 
+  // The present wait began at this time.
+  Deadline since() const { return since_; }
   Deadline started() const { return started_; }
   // The last row that it has had to wait for, or an empty string.
   const std::string& row() const { return row_; }

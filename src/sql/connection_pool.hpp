@@ -51,6 +51,8 @@ class ConnectionPool {
 
   // The connections that have been idle for too long, for the caller to close.
   std::vector<std::unique_ptr<Connection>> take_stale();
+  // Closes every idle connection.
+  void close_idle() { idle_.clear(); }
 
  private:
   struct Idle {

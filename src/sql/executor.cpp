@@ -55,7 +55,10 @@ Call<void> Executor::close() {
   co_await loop_.enter();
   const bool has_tasks = refuse_new_tasks();
   if (has_tasks) std::ignore = co_await drained_.wait();
-  co_return co_await deadline_timer_.close();
+  std::ignore = co_await deadline_timer_.close();
+  const std::lock_guard lock(mutex_);
+  pool_.close_idle();  // a client that has been replaced may live on for its locks
+  co_return done;
 }
 
 // Returns whether any task has yet to end.

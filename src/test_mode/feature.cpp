@@ -64,12 +64,8 @@ void Feature::start(const Context& /*context*/, sql::Connection* connection) {
 RedisConfig redis_settings(const Config& config) {
   RedisConfig redis = config.redis.value();
   if (!config.testing) return redis;
-  std::string place;
-  if (config.database) {
-    const sql::Address address = sql::address_of(*config.database, config.file.parent_path());
-    place = fmt::format("{} {} {} {}", address.describe(), address.database,
-                        sql::search_path_setting(address), address.dialect().own(""));
-  }
+  const std::string place =
+      config.database ? sql::address_of(*config.database, config.file.parent_path()).place() : "";
   redis.prefix += fmt::format("testing:{}:", digest_of(place).substr(0, 16));
   return redis;
 }

@@ -57,6 +57,10 @@ std::unique_ptr<Connection> reach(const Address& address) try {
   Setting("database.url").refuse(problem, mend_for_unreached(address));
 }
 
+std::string Address::place() const {
+  return fmt::format("{} {} {}", describe(), search_path_setting(*this), dialect().own(""));
+}
+
 std::string search_path_setting(const Address& address) {
   if (address.search_path.empty()) return {};
   return "search_path = " + address.dialect().texts(address.search_path);

@@ -29,6 +29,8 @@ struct Host {
 struct Address {
   // Safe to show: it has no password.
   std::string describe() const;
+  // Equal for two addresses of the same hotrow tables, whatever their logins.
+  std::string place() const;
   Dialect dialect() const { return Dialect(engine, table_prefix, own_schema, has_test_clock); }
 
   Engine engine = Engine::sqlite;

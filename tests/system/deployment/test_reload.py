@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from devkit.process import Port
-from harness import Certificate, Http, eventually, in_background
+from harness import Certificate, Http, NoAnswer, eventually, in_background
 from harness.shop import HOUR_MS, PRODUCTS, Pool, create_products, stock_levels
 
 VIEWS = '[counters.views]\ntable = "post"\nkey = "id"\ncolumn = "views"\n'
@@ -137,7 +137,8 @@ def test_a_refused_reload_leaves_the_old_config(hotrow, db, redis):
         (stores + PRODUCTS, "stock.gifts: it has open holds"),
         (db.config + PRODUCTS + GIFTS, "redis: a reload cannot change it"),
         ('[server]\ntls = { certificate = "a", key = "b" }\n' + stores + PRODUCTS + GIFTS, "server.tls"),
-        (db.config_for(db.url + "_missing") + redis.config + PRODUCTS + GIFTS, "database.url"),
+        (redis.config, "database: a reload cannot change it"),
+        (db.config_for(db.url + "_other") + redis.config + PRODUCTS + GIFTS, "database.url: a reload cannot change it"),
     ]:
         assert cause in shop.reload(config)
         gifts.extend("open", HOUR_MS).ok()
@@ -148,6 +149,33 @@ def test_a_refused_reload_leaves_the_old_config(hotrow, db, redis):
     assert "gifts" not in shop.get("/metrics").text
 
 
+@pytest.mark.databases("postgres")
+def test_a_reload_that_fails_after_it_has_redefined_a_pool_leaves_the_pool_working(hotrow, db):
+    create_shop(db)
+    db.execute("ALTER TABLE product ADD COLUMN sold INT NOT NULL DEFAULT 0")
+    shop = hotrow.serve(db.config + PRODUCTS)
+    db.execute("ALTER TABLE hotrow_job ADD CHECK (job <> 'j')")
+    assert "hotrow_job" in shop.reload(db.config + PRODUCTS + 'sold = "sold"\n[jobs.j]\nevery = "1h"\nsql = "SELECT 1"')
+    Pool(shop).reserve({1: 1}).ok()
+
+
+@pytest.mark.databases("postgres")
+def test_a_reload_that_waits_for_an_order_holds_no_lock_back(hotrow, db, redis):
+    create_shop(db)
+    config = '[server]\ndeadline = "60s"\n' + db.config + redis.config + GIFTS + PRODUCTS
+    shop = hotrow.serve(config)
+    with db.transaction() as other:
+        other.execute("UPDATE product SET stock = stock")
+        order = in_background(lambda: Pool(shop).reserve({1: 1}))
+        eventually(lambda: db.sessions_that_wait() == 1)
+        reload = in_background(lambda: shop.reload(config + 'retain = "30d"'))
+        with pytest.raises(NoAnswer), contextlib.closing(Http(shop.url, timeout=1)) as impatient:
+            eventually(lambda: not Pool(impatient, "gifts").levels(1).ok())
+        shop.post("/v1/locks/renew", {"handle": lock(shop).ok()["handle"]}).ok()
+        assert not order.done()
+    assert order.result().ok() and reload.result() is None
+
+
 @pytest.mark.databases("sqlite")
 def test_it_starts_while_redis_is_down(hotrow, db, private_redis):
     create_shop(db)
@@ -156,6 +184,7 @@ def test_it_starts_while_redis_is_down(hotrow, db, private_redis):
     assert shop.get("/readyz").ok()["redis"] == "down"
     for refused in (view(shop), lock(shop)):
         assert "Redis was down" in refused.problem(503, "unavailable")["detail"]
+    assert "counters.views.column" in shop.reload(db.config + private_redis.config + VIEWS.replace('"views"', '"view"'))
 
     with load(lambda: Pool(shop).reserve({1: 1})):
         private_redis.server.start()
