@@ -9,7 +9,8 @@ int status_of(Code code) {
   switch (code) {
     case Code::invalid_request: return 400;
     case Code::unauthorized: return 401;
-    case Code::forbidden: return 403;
+    case Code::forbidden:
+    case Code::not_admitted: return 403;
     case Code::not_found:
     case Code::unknown_key: return 404;
     case Code::sold_out:

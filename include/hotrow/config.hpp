@@ -190,6 +190,7 @@ struct StockConfig : SourceConfig {
 
   std::optional<Any> any;
   std::string per_user_across;
+  std::string room;  // whose ticket an order needs
 
   // Whether it has one of the three shapes.
   bool has_counts() const { return !remaining.empty() || !on_hand.empty() || !used.empty(); }
@@ -262,17 +263,34 @@ struct WorkflowConfig : SourceConfig {
   std::map<std::string, Action> actions;
 };
 
-// [jobs.NAME]: work that one of the instances runs on a schedule.
+// [rooms.NAME]: a waiting room, which lets buyers through in order.
+struct RoomConfig {
+  std::int64_t rate = 0;                     // admitted each second
+  std::int64_t capacity = 0;                 // inside at once
+  Duration pass = std::chrono::minutes(10);  // how long one may stay
+  std::optional<Time> opens_at;              // those who come earlier are shuffled
+  std::int64_t max_waiting = 2'000'000;
+};
+
+// [limits.NAME]: a rate limit for each key.
+struct LimitConfig {
+  std::int64_t rate = 0;
+  Duration per = std::chrono::seconds(1);
+  std::optional<std::int64_t> burst;  // the most that pass at once; if none, `rate`
+};
+
+// [jobs.NAME]: work that one of the instances runs on a schedule, or for each task that is enqueued.
 struct JobConfig {
-  // One of two schedules.
+  // At most one of two schedules.
   std::string cron;
   std::optional<Duration> every;
   std::string zone = "UTC";
 
-  // One of three handlers.
+  // One of four handlers.
   std::string post;
   std::string sql;
-  std::string type;  // a name in Config::job_handlers
+  std::string type;     // a name in Config::job_handlers
+  bool worker = false;  // clients claim its runs
 
   std::optional<std::string> payload;  // JSON text
   std::map<std::string, std::string> headers;
@@ -281,6 +299,8 @@ struct JobConfig {
   Duration backoff = std::chrono::seconds(1);  // before the first retry; it then doubles
   Duration lease = std::chrono::seconds(10);   // how long a dead instance keeps a tick from the others
   int history = 1000;                          // runs kept
+  int concurrency = 16;                        // tasks that one instance runs at once
+  Duration retain = std::chrono::days(7);      // how long a finished task is kept
 };
 
 struct JobContext;
@@ -298,6 +318,8 @@ struct Config {
   std::map<std::string, CounterConfig> counters;
   std::map<std::string, WorkflowConfig> workflows;
   std::map<std::string, JobConfig> jobs;
+  std::map<std::string, RoomConfig> rooms;
+  std::map<std::string, LimitConfig> limits;
   std::map<std::string, JobHandler> job_handlers;  // by type; only C++ can set them
   // Allows Client::advance() and Client::forget(), on a database that is used for nothing but tests.
   bool testing = false;

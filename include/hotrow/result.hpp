@@ -40,7 +40,8 @@ enum class Code {
   outcome_unknown,  // it may have happened: send the same id again
   cancelled,
   fenced,
-  none,  // what `error()` of a success has
+  not_admitted,  // by the waiting room of a pool
+  none,          // what `error()` of a success has
 };
 
 std::string_view to_string(Code code);

@@ -58,6 +58,8 @@ class Order {
   Order& user(std::string name) { return set(fields_.user, std::move(name)); }
   // Holds the units for this long, until confirm() or release(). Without it the order is confirmed at once.
   Order& hold(Duration time) { return set(fields_.hold, time); }
+  // The user's ticket from a waiting room. A pool with `room` requires it, except for a replay.
+  Order& ticket(std::string text) { return set(fields_.ticket, std::move(text)); }
   // Any JSON text. It comes back in answers and events.
   Order& data(std::string json) { return set(fields_.data, std::move(json)); }
 
@@ -76,6 +78,7 @@ class Order {
     std::optional<std::string> user;
     std::optional<Duration> hold;
     std::optional<std::string> data;
+    std::optional<std::string> ticket;
   } fields_;
 };
 

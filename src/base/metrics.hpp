@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-#include "hotrow/stats.hpp"
+#include "hotrow/time.hpp"
 
 namespace hotrow {
 
@@ -48,12 +48,18 @@ class Histogram {
   double sum_ = 0;
 };
 
+// As Activity::Trouble.
+struct Trouble {
+  Time since;
+  std::string reason;
+};
+
 // What a Combiner has done so far, and has yet to do.
 struct Batching {
   Histogram sizes = Histogram::of_sizes();  // in requests
   Histogram seconds = Histogram::of_seconds();
   std::size_t queued = 0;
-  std::optional<Activity::Trouble> trouble;
+  std::optional<Trouble> trouble;
 };
 
 // Finds the keys that are asked for most, in fixed memory and at the cost of one hash a request. Any thread

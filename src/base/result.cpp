@@ -29,6 +29,7 @@ std::string_view to_string(Code code) {
     case Code::outcome_unknown: return "outcome_unknown";
     case Code::cancelled: return "cancelled";
     case Code::fenced: return "fenced";
+    case Code::not_admitted: return "not_admitted";
     case Code::none: return "none";
   }
   return {};

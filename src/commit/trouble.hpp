@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/loop.hpp"
+#include "base/metrics.hpp"
 #include "base/time.hpp"
-#include "hotrow/stats.hpp"
 
 namespace hotrow::commit {
 
@@ -24,7 +24,7 @@ class TroubleTracker {
     reason_ = std::move(reason);
   }
 
-  std::optional<Activity::Trouble> at(Deadline now) const {
+  std::optional<Trouble> at(Deadline now) const {
     if (is_over(now)) return std::nullopt;
     return {{.since = wall_time() - std::chrono::floor<Duration>(now - since_), .reason = reason_}};
   }

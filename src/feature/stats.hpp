@@ -21,10 +21,12 @@ inline Distribution to_distribution(const Histogram& histogram) {
 }
 
 inline Activity::Source to_source(const Batching& batching) {
-  return {.batches = {{.sizes = to_distribution(batching.sizes),
-                       .seconds = to_distribution(batching.seconds),
-                       .queued = batching.queued}},
-          .trouble = batching.trouble};
+  Activity::Source source;
+  source.batches = {.sizes = to_distribution(batching.sizes),
+                    .seconds = to_distribution(batching.seconds),
+                    .queued = batching.queued};
+  if (batching.trouble) source.trouble = {batching.trouble->since, batching.trouble->reason};
+  return source;
 }
 
 // Empty unless the query asks for them.
