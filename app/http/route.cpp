@@ -67,6 +67,7 @@ Routes all_routes() {
            workflow_routes(),
            event_routes(),
            counter_routes(),
+           room_routes(),
            lock_routes(),
            job_routes(),
            instance_routes(),

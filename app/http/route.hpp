@@ -44,6 +44,7 @@ Routes stock_routes();
 Routes workflow_routes();
 Routes event_routes();
 Routes counter_routes();
+Routes room_routes();
 Routes lock_routes();
 Routes job_routes();
 

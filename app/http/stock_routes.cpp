@@ -61,17 +61,19 @@ Change read_change(const Body& body, std::optional<std::int64_t> fallback) {
   for (Line& line : read_lines(body["items"], fallback)) change.line(std::move(line));
   if (const auto expect = expected_state(body)) change.expect(*expect);
   if (const auto hold = body.find("hold_ms")) change.hold(hold->milliseconds());
+  if (const auto ticket = body.find("ticket")) change.ticket(ticket->text());
   return change;
 }
 
 Call<Response> reserve(const Client& client, const Request& request) {
   const Stock stock = with_room(stock_of(client, request), request);
-  const Body body(request, {"id", "items", "user", "hold_ms", "data"});
+  const Body body(request, {"id", "items", "user", "hold_ms", "data", "ticket"});
   Order order(body["id"].id());
   for (Line& line : read_lines(body["items"])) order.line(std::move(line));
   if (const auto user = body.find("user")) order.user(user->id());
   if (const auto hold = body.find("hold_ms")) order.hold(hold->milliseconds());
   if (const auto data = body.find("data")) order.data(data->json_text());
+  if (const auto ticket = body.find("ticket")) order.ticket(ticket->text());
   return stock_answer(stock.reserve(std::move(order)));
 }
 
@@ -89,8 +91,8 @@ Call<Response> extend(const Client& client, const Request& request) {
 
 Call<Response> amend(const Client& client, const Request& request) {
   const Stock stock = with_room(stock_of(client, request), request);
-  return stock_answer(
-      stock.amend(read_change(Body(request, {"id", "change", "items", "hold_ms", "expect"}), std::nullopt)));
+  return stock_answer(stock.amend(
+      read_change(Body(request, {"id", "change", "items", "hold_ms", "expect", "ticket"}), std::nullopt)));
 }
 
 // A request that has `change` or `items` means to release some units, and never releases all.

@@ -13,6 +13,7 @@
 #include "hotrow/job.hpp"
 #include "hotrow/lock_grant.hpp"
 #include "hotrow/mutex.hpp"
+#include "hotrow/room.hpp"
 #include "hotrow/stats.hpp"
 #include "hotrow/stock.hpp"
 #include "hotrow/trace.hpp"
@@ -69,6 +70,7 @@ class Client {
   Result<Pool> pool(std::string_view name) const;
   Result<Workflow> workflow(std::string_view name) const;
   Result<Counter> counter(std::string_view name) const;
+  Result<Room> room(std::string_view name) const;
   Result<Job> job(std::string_view name) const;
 
   // Gives the handle for reservations over several pools. It is `not_found` if the config has no pool.

@@ -1,7 +1,7 @@
 // What a client can say of its own work and of its stores. /metrics and the dashboard are made from this.
 //
-// A source is a pool, a workflow, a counter or the locks. Its name is "stock/NAME", "workflows/NAME",
-// "counters/NAME" or "locks".
+// A source is a pool, a workflow, a counter, a room or the locks. Its name is "stock/NAME", "workflows/NAME",
+// "counters/NAME", "rooms/NAME" or "locks".
 #pragma once
 
 #include <cstddef>
@@ -15,6 +15,7 @@
 #include "hotrow/event.hpp"
 #include "hotrow/job.hpp"
 #include "hotrow/lock.hpp"
+#include "hotrow/room.hpp"
 #include "hotrow/units.hpp"
 
 namespace hotrow {
@@ -128,6 +129,7 @@ struct Stats {
 
   std::map<std::string, PoolSummary> pools;              // by the name in the config
   std::map<std::string, CounterSummary> counters;        // by the name in the config
+  std::map<std::string, RoomStatus> rooms;               // by the name in the config
   std::map<std::string, std::vector<Backlog>> backlogs;  // by source, for those that publish to Kafka
   std::map<std::string, LockStatus> locks;               // those that the query named
   std::vector<JobStatus> jobs;

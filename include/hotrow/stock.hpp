@@ -184,6 +184,11 @@ class Change {
     hold_ = time;
     return *this;
   }
+  // For amend(): the ticket of the reservation's user. A pool with `room` requires it for an increase.
+  Change& ticket(std::string text) {
+    ticket_ = std::move(text);
+    return *this;
+  }
   // Any other state is `wrong_state`. Without it, amend() expects `held`, and release() takes either.
   Change& expect(Reservation::State state) {
     expect_ = state;
@@ -198,6 +203,7 @@ class Change {
   std::vector<Line> items_;
   std::optional<Duration> hold_;
   std::optional<Reservation::State> expect_;
+  std::optional<std::string> ticket_;
 };
 
 // Which reservations of a pool to list. It needs `user`, or the state `held`.

@@ -33,7 +33,7 @@ LAYERS: dict[str, set[str]] = {
     "src/commit": BASE | {"src/sql"},
     "src/feature": STORES,
     OTHER_FEATURE: FEATURE,
-    "src/stock": FEATURE | {"src/event"},
+    "src/stock": FEATURE | {"src/event", "src/room/ticket.hpp"},
     "src/workflow": FEATURE | {"src/event", "src/stock"},
     "src/kafka": FEATURE | {"src/event", "src/stock", "src/workflow/feature.hpp"},
     "src/counter": FEATURE | {"src/search"},

@@ -12,6 +12,7 @@
 #include "job/feature.hpp"
 #include "lock/feature.hpp"
 #include "lock/fence.hpp"
+#include "room/feature.hpp"
 #include "stock/feature.hpp"
 #include "workflow/feature.hpp"
 
@@ -64,6 +65,12 @@ Result<Workflow> Client::workflow(std::string_view name) const {
 
 Result<Counter> Client::counter(std::string_view name) const {
   return find_source<Counter, counter::Feature>(engine_, name);
+}
+
+Result<Room> Client::room(std::string_view name) const {
+  const auto& rooms = engine_->features.get<room::Feature>().services();
+  if (rooms.empty() && engine_->missing().any()) return engine_->outage();
+  return find_handle<Room>(engine_, rooms, "room", name);
 }
 
 Result<Job> Client::job(std::string_view name) const {

@@ -8,6 +8,7 @@
 #include "job/feature.hpp"
 #include "kafka/feature/feature.hpp"
 #include "lock/feature.hpp"
+#include "room/feature.hpp"
 #include "search/feature.hpp"
 #include "sql/schema/schema.hpp"
 #include "stock/feature.hpp"
@@ -32,7 +33,8 @@ T& Features::add(Closes stage, Arguments&... arguments) {
 Features::Features(const Config& config) {
   add<test_mode::Feature>(Closes::last, config);
   add<lock::Feature>(Closes::first, config);
-  auto& pools = add<stock::Feature>(Closes::second, config);
+  const auto& rooms = add<room::Feature>(Closes::second, config);
+  auto& pools = add<stock::Feature>(Closes::second, config, rooms.signer());
   const auto& workflows = add<workflow::Feature>(Closes::second, config, pools);
   add<counter::Feature>(Closes::last, config);
   add<search::Feature>(Closes::last, config);

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <fstream>
 #include <optional>
+#include <sstream>
 
 #include <fmt/core.h>
 #include <toml++/toml.h>
@@ -139,7 +140,13 @@ json::Value convert(const toml::node& node, const std::string& name, std::map<st
   if (const auto* number = node.as_integer()) return number->get();
   if (const auto* truth = node.as_boolean()) return truth->get();
   if (const auto* real = node.as_floating_point(); real && std::isfinite(real->get())) return real->get();
-  Setting(name).refuse("no setting takes a bare date, time, inf or nan", "put it in quotes");
+  if (const auto* time = node.as_date_time(); time && time->get().offset) {
+    std::ostringstream rfc3339;
+    rfc3339 << time->get();
+    return json::from(rfc3339.str());
+  }
+  Setting(name).refuse("no setting takes a bare date, a time without an offset, inf or nan",
+                       "put text in quotes, and write a time like 2030-03-01T20:00:00+09:00");
 }
 
 }  // namespace

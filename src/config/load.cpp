@@ -25,6 +25,7 @@ void read(Section& section, Config& config) {
   section.field("redis", config.redis);
   section.field("locks", config.locks);
   section.field("kafka", config.kafka);
+  section.field("rooms", config.rooms);
   section.field("stock", config.stock);
   section.field("counters", config.counters);
   section.field("workflows", config.workflows);
@@ -37,6 +38,7 @@ void validate(const Config& config) {
   if (config.redis) validate(Setting("redis"), *config.redis);
   validate(config, Setting("locks"), config.locks);
   if (config.kafka) validate(Setting("kafka"), *config.kafka);
+  validate_each(config, Setting("rooms"), config.rooms);
   validate_each(config, Setting("stock"), config.stock);
   validate_each(config, Setting("counters"), config.counters);
   validate_each(config, Setting("workflows"), config.workflows);

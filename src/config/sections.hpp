@@ -30,6 +30,9 @@ void validate_intake(const Config& config, const Setting& setting, const StockCo
 void read_source(Section& section, SourceConfig& source);
 void validate_source(const Config& config, const Setting& setting, const SourceConfig& source);
 
+void read(Section& section, RoomConfig& room);
+void validate(const Config& config, const Setting& setting, const RoomConfig& room);
+
 void read(Section& section, StockConfig& pool);
 void validate(const Config& config, const Setting& setting, const StockConfig& pool);
 

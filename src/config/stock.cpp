@@ -65,6 +65,11 @@ void validate_record(const Setting& setting, const StockConfig::Record& record) 
   }
 }
 
+void validate_room_of(const Config& config, const Setting& setting, const StockConfig& pool) {
+  require_known(setting, pool.room, config.rooms, "room");
+  if (pool.intake) setting.refuse("intake is set too, and its orders have no tickets", "keep one of them");
+}
+
 }  // namespace
 
 void read(Section& section, StockConfig::Status& status) {
@@ -108,6 +113,7 @@ void read(Section& section, StockConfig& pool) {
   section.field("write", pool.write);
   section.field("any", pool.any);
   section.field("per_user_across", pool.per_user_across);
+  section.field("room", pool.room);
 }
 
 void validate(const Config& config, const Setting& setting, const StockConfig& pool) {
@@ -120,6 +126,7 @@ void validate(const Config& config, const Setting& setting, const StockConfig& p
   if (pool.any) require_distinct(setting / "any" / "by", pool.any->by);
   if (pool.record) validate_record(setting / "record", *pool.record);
   if (pool.gate) require_redis(setting / "gate", config);
+  if (!pool.room.empty()) validate_room_of(config, setting / "room", pool);
   require_positive_or_forever(setting / "retain", pool.retain);
   validate_publish(
       config, setting / "publish", pool.publish,

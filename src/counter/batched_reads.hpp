@@ -5,7 +5,7 @@
 
 #include "base/combiner.hpp"
 #include "base/context.hpp"
-#include "counter/deadline_guard.hpp"
+#include "base/deadline_guard.hpp"
 #include "counter/rejection.hpp"
 
 namespace hotrow::counter {

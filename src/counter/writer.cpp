@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "counter/deadline_guard.hpp"
+#include "base/deadline_guard.hpp"
 #include "counter/rejection.hpp"
 #include "counter/rules.hpp"
 

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "stock/admission.hpp"
 #include "stock/answers.hpp"
 #include "stock/any.hpp"
 #include "stock/order_checks.hpp"
@@ -83,12 +84,13 @@ Refusal check_has_units(const Request& request, const Entry& entry, const Entry:
   return error.keys.empty() ? Refusal() : error;
 }
 
-// Only increases face `where`, the window, the limit and what is available.
+// Only increases face the room, `where`, the window, the limit and what is available.
 std::optional<Decision> precheck_change(BatchState& batch, const Request& request, const Entry& entry,
                                         const Entry::Change& change) {
   if (auto refusal = check_has_units(request, entry, change)) return *refusal;
   if (auto refusal = check_size(entry, change)) return *refusal;
   const std::vector<Move> moves = moves_of(batch, entry, change);
+  if (auto refusal = check_admitted(batch, request, entry, moves)) return *refusal;
   if (auto refusal = check_known(batch, request, entry, moves)) return *refusal;
   if (auto locked = batch.locked_rows(entry, moves)) return *locked;
   if (auto verdict = check_taking(batch, request, entry, moves)) return verdict;
@@ -163,6 +165,7 @@ Decision change_lines(BatchState& batch, const Request& request, BatchState::Slo
   for (const OrderLine& line : request.lines) {
     if (!slot.entry.part(line.pool) && batch.is_taken(request.id, line.pool)) return id_reused();
   }
+  if (auto refusal = check_admitted(batch, request, slot.entry)) return *refusal;
   return with_chosen_rows(batch, request, &slot.entry,
                           [&](const Request& chosen) { return apply_change(batch, chosen, slot); });
 }

@@ -58,6 +58,7 @@ void Batch::open_pools() {
     try {
       const Binding& binding = member->second.binding->valid();
       PoolState& pool = state_.pools[name] = binding.empty_state();
+      if (!pool.room.empty()) state_.signer = &pools_.signer();
       for (const ExpiryHook& hook : pools_.hooks()) {
         if (hook.pools.contains(name)) pool.expiry_workflows.push_back(hook.source);
       }

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "room/ticket.hpp"
 #include "stock/pool_state.hpp"
 #include "stock/request.hpp"
 
@@ -51,8 +52,9 @@ struct BatchState {
   void touch(Slot& slot);
 
   Time now;
-  const Trace* trace = nullptr;  // of the request that is being decided
-  std::int64_t move_count = 0;   // how often units have moved
+  const Trace* trace = nullptr;          // of the request that is being decided
+  const room::Signer* signer = nullptr;  // null unless one of the pools has a room
+  std::int64_t move_count = 0;           // how often units have moved
   std::map<std::string, PoolState, std::less<>> pools;
   std::unordered_multimap<std::string, Slot> slots;  // by id
 };

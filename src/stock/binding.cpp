@@ -237,6 +237,7 @@ bool Binding::has_failed_before(const std::string& request) const {
 PoolState Binding::empty_state() const {
   const bool compares_users = config.per_user && record_ && record_->users();
   return {.name = name,
+          .room = config.room,
           .shape = &table_.shape(),
           .columns = columns_,
           .has_single_units = config.has_single_units(),

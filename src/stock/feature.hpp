@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "feature/source_feature.hpp"
+#include "room/ticket.hpp"
 #include "stock/service.hpp"
 
 namespace hotrow::stock {
@@ -12,7 +14,9 @@ namespace hotrow::stock {
 // The pools of a config.
 class Feature final : public SourceServices<StockConfig, Binding, Service> {
  public:
-  explicit Feature(const Config& config) : SourceServices(config, config.stock, "stock", "pool") {}
+  // `signer` must outlive it, and have its value by start() if a pool has a room.
+  Feature(const Config& config, const std::optional<room::Signer>& signer)
+      : SourceServices(config, config.stock, "stock", "pool"), pools_(signer) {}
 
   sql::Schema schema() const override;
   std::vector<sql::Writes> writes(const std::string& name) const override;

@@ -1,18 +1,28 @@
 // The public handles Stock and Pool.
 #include "base/combiner.hpp"
+#include "base/time.hpp"
 #include "stock/service.hpp"
 
 namespace hotrow {
+namespace {
+
+std::optional<stock::Ticket> shown_now(std::optional<std::string> ticket) {
+  if (!ticket) return std::nullopt;
+  return stock::Ticket{*std::move(ticket), wall_time()};
+}
+
+}  // namespace
 
 using Kind = stock::Request::Kind;
 
 Call<Reservation> Stock::reserve(Order order) const {
-  auto& [id, items, user, hold, data] = order.fields_;
+  auto& [id, items, user, hold, data, ticket] = order.fields_;
   return endpoint_->change({.kind = Kind::reserve,
                             .id = std::move(id),
                             .user = std::move(user),
                             .hold = hold,
-                            .data = std::move(data)},
+                            .data = std::move(data),
+                            .ticket = shown_now(std::move(ticket))},
                            std::move(items));
 }
 
@@ -41,6 +51,7 @@ Call<Reservation> Stock::submit(Change change, bool is_release) const {
                             .id = std::move(change.id_),
                             .hold = change.hold_,
                             .expect = change.expect_,
+                            .ticket = shown_now(std::move(change.ticket_)),
                             .change = std::move(change.change_)},
                            std::move(change.items_));
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -174,6 +175,7 @@ struct PoolState {
 
   // The pool's settings.
   std::string name;
+  std::string_view room;  // whose ticket it needs, or empty
   const KeyShape* shape = nullptr;
   std::vector<CountColumn> columns;
   bool has_single_units = false;

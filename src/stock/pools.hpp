@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -11,6 +12,7 @@
 #include "base/current.hpp"
 #include "base/metrics.hpp"
 #include "commit/verdict.hpp"
+#include "room/ticket.hpp"
 #include "stock/binding.hpp"
 #include "stock/validate.hpp"
 
@@ -50,12 +52,16 @@ class Pools {
     HotKeys* hot_keys = nullptr;
   };
 
+  explicit Pools(const std::optional<room::Signer>& signer) : signer_(signer) {}
+
   void add(const std::string& name, Member member) { members_.emplace(name, member); }
   // Hooks must come in the order of their sources' names, in which they are locked.
   void add(ExpiryHook hook);
 
   const std::map<std::string, Member, std::less<>>& members() const { return members_; }
   const std::vector<ExpiryHook>& hooks() const { return hooks_; }
+  // Only if a pool has a room.
+  const room::Signer& signer() const { return signer_.value(); }
 
   // Validates a request and its `items` against the pools that they name, as stock::validate() does.
   Result<Request> validate(Request request, std::vector<Line> items) const;
@@ -75,6 +81,7 @@ class Pools {
   std::optional<std::string> wait_statement(const commit::Row& row) const;
 
  private:
+  const std::optional<room::Signer>& signer_;
   std::map<std::string, Member, std::less<>> members_;
   std::vector<ExpiryHook> hooks_;
 };

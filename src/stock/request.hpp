@@ -31,6 +31,12 @@ struct OrderLine {
   std::optional<Filter> filter;
 };
 
+// From a waiting room, and not yet verified.
+struct Ticket {
+  std::string text;
+  Time shown_at;  // by this instance's clock, so that a ticket does not expire while its request is queued
+};
+
 // A change to stock that has passed validation.
 struct Request {
   enum class Kind {
@@ -57,8 +63,9 @@ struct Request {
   bool may_block_id() const { return kind == Kind::release && expect != Reservation::State::confirmed; }
 
   Weight weight() const {
-    Weight total{.rows = std::max<std::size_t>(lines.size(), 1),
-                 .bytes = id.size() + (data ? data->size() : 0) + refusal.size()};
+    Weight total{
+        .rows = std::max<std::size_t>(lines.size(), 1),
+        .bytes = id.size() + (data ? data->size() : 0) + refusal.size() + (ticket ? ticket->text.size() : 0)};
     for (const OrderLine& line : lines) {
       total.bytes += 2 * line.canonical.size() + (line.data ? line.data->size() : 0);
       if (line.filter) total.rows += static_cast<std::size_t>(std::min<std::int64_t>(line.quantity, 100)) - 1;
@@ -74,6 +81,7 @@ struct Request {
   std::optional<Duration> hold;
   std::optional<std::string> data;
   std::optional<Reservation::State> expect;
+  std::optional<Ticket> ticket;
   std::string change;    // the id of a change of lines
   std::string refusal;   // the data of the event that `refuse` writes
   std::string workflow;  // the source that sends it, if it does so for the row whose key is `id`

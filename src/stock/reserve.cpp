@@ -3,6 +3,7 @@
 
 #include "base/json.hpp"
 #include "base/units.hpp"
+#include "stock/admission.hpp"
 #include "stock/answers.hpp"
 #include "stock/any.hpp"
 #include "stock/order_checks.hpp"
@@ -168,6 +169,7 @@ Result<Adjusted> replay_adjustment(const BatchState& batch, const Request& reque
 
 Decision decide_order(BatchState& batch, const Request& request, BatchState::Slot* slot) {
   if (slot) return replay(batch, request, *slot);
+  if (auto refusal = check_admitted(batch, request)) return *refusal;
   return with_chosen_rows(batch, request, nullptr,
                           [&](const Request& chosen) { return decide_new(batch, chosen); });
 }
@@ -177,6 +179,7 @@ std::optional<Result<Reservation>> precheck(BatchState& batch, const Request& re
     if (slot->entry.is_overdue(batch.now)) return std::nullopt;  // saying so is a write
     return replay(batch, request, *slot);
   }
+  if (auto refusal = check_admitted(batch, request)) return *refusal;
   const Result<Draft> draft = draft_order(batch, request);
   if (!draft) return draft.error();
   if (auto refusal = check_known(batch, request, draft->entry, draft->moves)) return *refusal;

@@ -7,7 +7,7 @@
 #include "base/alarm.hpp"
 #include "base/loop.hpp"
 
-namespace hotrow::counter {
+namespace hotrow {
 
 // A batch may run on past the deadline of its oldest requests, for the sake of the newer ones. While this
 // lives, each request of the batch that is late is answered with `error`. A promise keeps its first result,
@@ -42,4 +42,4 @@ class DeadlineGuard {
   Alarm alarm_;
 };
 
-}  // namespace hotrow::counter
+}  // namespace hotrow
