@@ -8,3 +8,5 @@ INSERT INTO product (id, stock) VALUES (1, 10), (2, 2.5), (3, 10), (4, 10), (5, 
 INSERT INTO shelf VALUES (1, 'a&b', 5), (2, 'a&b', 5);
 INSERT INTO seat VALUES (1, 'A', 'FREE'), (2, 'B', 'FREE');
 INSERT INTO orders VALUES ('new', 'unpaid'), ('old', 'unpaid');
+CREATE TABLE ticket (id INTEGER PRIMARY KEY, stock INTEGER);
+INSERT INTO ticket VALUES (1, 10);

@@ -4,9 +4,8 @@ import json
 
 import pytest
 from harness import Connection, eventually, in_background
+from harness.browser import headless_chromium
 from harness.shop import Pool
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
@@ -59,13 +58,7 @@ class Page:
 
 @pytest.fixture(scope="module")
 def browser():
-    options = webdriver.ChromeOptions()
-    for flag in ("headless=new", "no-sandbox", "disable-dev-shm-usage", "disable-gpu", "window-size=1400,1400"):
-        options.add_argument(f"--{flag}")
-    options.add_argument("--no-proxy-server")
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-    options.ignore_local_proxy_environment_variables()
-    with webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options) as driver:
+    with headless_chromium() as driver:
         yield driver
 
 

@@ -27,6 +27,18 @@ column = "likes"
 once_per = "forever"
 """
 
+ROOM = """
+[rooms.sale]
+rate = 100
+capacity = 1
+
+[stock.tickets]
+table = "ticket"
+key = "id"
+remaining = "stock"
+room = "sale"
+"""
+
 
 def closed(node):
     """Published schemas leave room for new members of answers. Here one that they do not name is an error."""
@@ -196,6 +208,17 @@ def try_locks_and_jobs(call):
     assert call("listRuns", "tidy")["runs"]
 
 
+def try_rooms(call):
+    ticket = call("joinRoom", "sale", {"user": "ann"})["ticket"]
+    assert call("joinRoom", "sale", {"user": 7})["position"] == 1
+    order = {"id": "admitted", "items": [{"key": 1}], "user": "ann", "hold_ms": 86_400_000}
+    call("reserve", "tickets", order, "not_admitted")
+    call("reserve", "tickets", order | {"ticket": ticket})
+    call("amend", "tickets", {"id": "admitted", "change": 1, "items": [{"key": 1, "quantity": 2}], "ticket": ticket})
+    call("leaveRoom", "sale", {"user": "ann"})
+    assert call("getRoom", "sale") == {"waiting": 0, "inside": 1}
+
+
 def try_batch(call):
     order = {"id": "batched", "items": [{"key": "boots"}]}
     traceparent = f"00-{'a' * 32}-{'b' * 16}-01"
@@ -219,8 +242,10 @@ def try_testing(call):
 def test_every_operation_answers_as_the_document_says(hotrow, db, redis, features):
     db.execute("CREATE TABLE seat (id INTEGER PRIMARY KEY, zone TEXT, state TEXT, likes INTEGER)")
     db.insert("seat", [(1, "B", "FREE", 0), (2, "B", "FREE", 0)])
-    contract = Contract(serve_for_testing(hotrow, db.config + redis.config + features + SEATS))
-    stock_stories = (try_stock, try_changes_and_lists, try_stock_without_a_pool, try_seats)
+    db.execute("CREATE TABLE ticket (id INTEGER PRIMARY KEY, stock INTEGER)")
+    db.insert("ticket", [(1, 9)])
+    contract = Contract(serve_for_testing(hotrow, db.config + redis.config + features + SEATS + ROOM))
+    stock_stories = (try_stock, try_changes_and_lists, try_stock_without_a_pool, try_seats, try_rooms)
     for story in (*stock_stories, try_counters_and_workflows, try_locks_and_jobs, try_batch, try_testing):
         story(contract.call)
     for id in ("checkAlive", "checkReady", "getMetrics", "getSpecification", "getDashboard", "getOverview"):
@@ -233,7 +258,8 @@ def test_every_operation_answers_as_the_document_says(hotrow, db, redis, feature
         if "{" in path:
             contract.call(id, "nothing", expect="not_found")
         if path.startswith("/v1/"):
-            name = {"stock": "products", "counters": "views", "workflows": "orders"}.get(path.split("/")[2], "tidy")
+            names = {"stock": "products", "counters": "views", "workflows": "orders", "rooms": "sale"}
+            name = names.get(path.split("/")[2], "tidy")
             contract.call(id, name, expect="invalid_request", mistake=1)
 
 

@@ -16,6 +16,7 @@ from .counters import AsyncCounter, Counter
 from .jobs import AsyncJob, Job
 from .locks import AsyncLease, Lease, locked
 from .models import Info, JobStatus, LockStatus
+from .rooms import AsyncRoom, Room
 from .stock import AsyncPool, AsyncStock, Pool, Stock
 from .workflows import AsyncWorkflow, Workflow
 
@@ -63,6 +64,9 @@ class AsyncHotrow:
 
     def workflow(self, name: str) -> AsyncWorkflow:
         return AsyncWorkflow(self._transport, name)
+
+    def room(self, name: str) -> AsyncRoom:
+        return AsyncRoom(self._transport, name)
 
     def job(self, name: str) -> AsyncJob:
         return AsyncJob(self._transport, name)
@@ -152,6 +156,9 @@ class Hotrow(Blocking[AsyncHotrow]):
 
     def workflow(self, name: str) -> Workflow:
         return Workflow(self._inner.workflow(name), self._thread)
+
+    def room(self, name: str) -> Room:
+        return Room(self._inner.room(name), self._thread)
 
     def job(self, name: str) -> Job:
         return Job(self._inner.job(name), self._thread)

@@ -66,8 +66,12 @@ class Forbidden(Refusal):
     """This caller may not make this call."""
 
 
+class NotAdmitted(Refusal):
+    """The pool needs a valid ticket of this user from its waiting room."""
+
+
 class NotFound(Refusal):
-    """There is no such pool, counter, workflow, action, job or reservation."""
+    """There is no such pool, counter, workflow, action, room, job or reservation."""
 
 
 class UnknownKey(_RowRefusal):
@@ -149,6 +153,7 @@ _REFUSALS: dict[str, type[Refusal]] = {
     "invalid_request": InvalidRequest,
     "unauthorized": Unauthorized,
     "forbidden": Forbidden,
+    "not_admitted": NotAdmitted,
     "not_found": NotFound,
     "unknown_key": UnknownKey,
     "sold_out": SoldOut,

@@ -1,7 +1,7 @@
 """What calls take and return. Fields that a later server adds are ignored."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any, Protocol, TypeAlias
 
@@ -150,6 +150,32 @@ class Event(Struct, frozen=True):
     def reservation(self) -> Reservation:
         """`data` with types, for an event whose data is a reservation."""
         return msgspec.convert(self.data, Reservation)
+
+
+class Place(Struct, frozen=True):
+    """Where a user stands in a waiting room. The fields of the other state are None."""
+
+    state: str  # "waiting" or "admitted"
+    position: int | None
+    wait_ms: int | None
+    poll_ms: int | None
+    ticket: str | None
+    expires_at: datetime | None
+
+    @property
+    def wait(self) -> timedelta:
+        """An estimate of the time until admission, and 0 once admitted."""
+        return timedelta(milliseconds=self.wait_ms or 0)
+
+    @property
+    def poll(self) -> timedelta:
+        """When to join again, and 0 once admitted."""
+        return timedelta(milliseconds=self.poll_ms or 0)
+
+
+class RoomStatus(Struct, frozen=True):
+    waiting: int
+    inside: int
 
 
 class TopicBacklog(Struct, frozen=True):

@@ -40,10 +40,17 @@ class _Reservations(ABC, Generic[ItemsT]):
     _path: str
 
     async def reserve(
-        self, id: Id, items: ItemsT, *, user: Id | None = None, hold: timedelta | None = None, data: Any = None
+        self,
+        id: Id,
+        items: ItemsT,
+        *,
+        user: Id | None = None,
+        hold: timedelta | None = None,
+        data: Any = None,
+        ticket: str | None = None,
     ) -> Reservation:
         """Takes every line or none. With `hold`, the units return after that time unless you confirm them."""
-        body = {"id": id, "user": user, "hold_ms": milliseconds("hold", hold), "data": data}
+        body = {"id": id, "user": user, "hold_ms": milliseconds("hold", hold), "data": data, "ticket": ticket}
         return await self._write("reserve", body, items)
 
     async def confirm(self, id: Id) -> Reservation:
@@ -62,9 +69,10 @@ class _Reservations(ABC, Generic[ItemsT]):
         change: Id,
         hold: timedelta | None = None,
         expect: Literal["held", "confirmed"] = "held",
+        ticket: str | None = None,
     ) -> Reservation:
         """Gives each line named its new quantity. `change` is the id of this edit."""
-        body = {"id": id, "change": change, "hold_ms": milliseconds("hold", hold), "expect": expect}
+        body = {"id": id, "change": change, "hold_ms": milliseconds("hold", hold), "expect": expect, "ticket": ticket}
         return await self._write("amend", body, items)
 
     async def release(

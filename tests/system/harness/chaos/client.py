@@ -18,6 +18,8 @@ _ROUTES = {
     "reservation": "GET /v1/stock/{pool}/reservation",
     **{name: f"POST /v1/counters/views/{name}" for name in ("add", "flush")},
     **{name: f"POST /v1/locks/{name}" for name in ("acquire", "renew")},
+    **{name: f"POST /v1/rooms/sale/{name}" for name in ("join", "leave")},
+    "buy": "POST /v1/stock/tickets/reserve",  # behind the room
     "like": "POST /v1/counters/likes/add",
     "unlock": "POST /v1/locks/release",
     "status": "GET /v1/locks",

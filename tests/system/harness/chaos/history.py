@@ -24,6 +24,9 @@ BASE = 4
 
 LIKED_KEYS = 3
 
+ROOM_RATE, ROOM_CAPACITY = 5, 2
+ROOM_PASS = 3  # in seconds, and so also the time within which a user must poll
+
 
 @dataclass
 class Span:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from devkit.servers import Redis, SqlServer, sql_server
-from harness.chaos.history import FORBIDDEN, INITIAL_STOCK, POOLS, PoolTables, Tables
+from harness.chaos.history import FORBIDDEN, INITIAL_STOCK, POOLS, ROOM_CAPACITY, ROOM_PASS, ROOM_RATE
+from harness.chaos.history import PoolTables, Tables
 from harness.database import Connection, Database
 from harness.program import Hotrow, Instance
 from harness.proxy import Proxy
@@ -63,6 +64,19 @@ every = "250ms"
 lease = "1s"
 history = 10000
 sql = "INSERT INTO job_effect (one) VALUES (1)"
+"""
+
+_ROOM = f"""
+[rooms.sale]
+rate = {ROOM_RATE}
+capacity = {ROOM_CAPACITY}
+pass = "{ROOM_PASS}s"
+
+[stock.tickets]
+table = "ticket"
+key = "id"
+remaining = "stock"
+room = "sale"
 """
 
 
@@ -148,6 +162,8 @@ class Testbed:
         self.db.insert("coupon (id, on_hand)", POOLS["coupons"].items())
         self.db.execute("CREATE TABLE wallet (id BIGINT PRIMARY KEY, balance INT)")
         self.db.insert("wallet", POOLS["points"].items())
+        self.db.execute("CREATE TABLE ticket (id BIGINT PRIMARY KEY, stock INT)")
+        self.db.insert("ticket", [(1, 1_000_000)])
         self.db.execute("CREATE TABLE sale (id BIGINT)")
         self.db.execute("CREATE TABLE post (id BIGINT PRIMARY KEY, views BIGINT)")
         self.db.execute("CREATE TABLE page (id BIGINT PRIMARY KEY, likes BIGINT)")
@@ -159,7 +175,7 @@ class Testbed:
     def _start(self, number: int, crash_at: str = "") -> Instance:
         database = self.to_db[number].config if self.to_db else self.db.config
         gate = f"gate = {'true' if number else 'false'}\n"
-        config = database + self.to_redis[number].config + PRODUCTS + gate + _FEATURES
+        config = database + self.to_redis[number].config + PRODUCTS + gate + _FEATURES + _ROOM
         env = {"HOTROW_CRASH_AT": crash_at} if crash_at else {}
         instance = self._hotrow.start("serve", "--listen", "127.0.0.1:0", config=config, env=env)
         try:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from harness.chaos.checker import answers, checkouts, counters, isolation, jobs, locks, queues, stock
+from harness.chaos.checker import answers, checkouts, counters, isolation, jobs, locks, queues, rooms, stock
 from harness.chaos.checker.rules import RULES
 from harness.chaos.history import TRANSIENT, History
 
@@ -19,6 +19,8 @@ def judged(history: History) -> Counter[str]:
     cases = {
         "stale handles": sum(call.code not in TRANSIENT for call in locks.stale_calls(history)),
         "pairs of waiters": len(list(queues.ordered_waiters(history))),
+        "pairs in the room": len(list(rooms.ordered_visits(history))),
+        "orders without a ticket": rooms.refused_orders(history),
         "bad orders": sum(order.code not in TRANSIENT for order in isolation.bad_orders(history)),
         "locked rows": len(history.row_locks),
         "amendments": len(history.ok("amend")),

@@ -7,6 +7,7 @@ _REFUSALS = {
     "claim": {"wrong_state"},
     "amend": {"sold_out", "wrong_state"},
     "refund": {"wrong_state"},
+    "buy": {"not_admitted"},
     "apply": {"wrong_state"},
     "acquire": {"busy"},
     "renew": {"not_held"},

@@ -7,12 +7,14 @@ from harness.chaos.roles.checkouts import check_out, contest
 from harness.chaos.roles.counters import count, like, view
 from harness.chaos.roles.isolation import break_constraint, lock_product
 from harness.chaos.roles.locks import lock, queue_up, write_fenced
+from harness.chaos.roles.rooms import go_to_sale
 from harness.chaos.roles.stock import follow, shop, some_lines
 
 Role = Callable[[Client], object]
 
 ROLES: list[Role] = [shop, shop, shop, contest, follow, view, view, count, lock, lock, lock, lock]
 ROLES += [like, like, queue_up, break_constraint, lock_product, check_out, check_out, check_out]
+ROLES += [go_to_sale, go_to_sale]
 
 
 def is_served(client: Client) -> bool:
@@ -25,6 +27,7 @@ def is_served(client: Client) -> bool:
         client.call("events", {"after": 0}),
         view(client),
         like(client),
+        client.call("leave", {"user": client.user}),
         client.call("flush", {}),
         client.call("values", {"key": [0]}),
     ]
