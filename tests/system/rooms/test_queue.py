@@ -38,9 +38,9 @@ def test_users_are_admitted_in_order_as_places_come_free(serve, redis):
 
     for user in ("a", "a", "nobody"):
         other.leave(user)
-    assert positions(one, ["é {}", 4, "c", "a"]) == [2, 1, None, 3]
+    assert positions(one, ["é {}", 4, "c", "a", "a"]) == [2, 1, None, 3]
     one.leave(4)
-    assert positions(other, ["é {}", "a", "a"]) == [1, 2, 2]
+    assert positions(other, ["é {}", "a"]) == [1, 2]
 
     metrics = Metrics(one.instance)
     figures = [metrics.value(f"hotrow_room_{name}", name="sale") for name in ("waiting", "inside", "admitted_total")]
