@@ -110,7 +110,7 @@ async def kill_the_seller(hotrow: AsyncHotrow, servers: Servers, crowd: Crowd) -
 
 
 async def simulate(sale: Sale, servers: Servers, buyers: int) -> list[Visit]:
-    async with AsyncHotrow(list(servers.instances)) as hotrow:
+    async with AsyncHotrow(list(servers.instances), deadline=timedelta(minutes=2)) as hotrow:
         crowd = Crowd(hotrow, sale)
         killing = asyncio.create_task(kill_the_seller(hotrow, servers, crowd))
         visits = await crowd.arrive(buyers)

@@ -72,6 +72,7 @@ def test_a_crowd_on_two_instances_never_exceeds_the_capacity(serve, redis):
     places = [place for some in answers for place in some.values()]
     assert sum(place["state"] == "admitted" for place in places) == 30
     assert sorted(place["position"] for place in places if place["position"]) == list(range(1, 1571))
+    assert rooms[1].status() == {"waiting": 1570, "inside": 30}
     metrics = Metrics(rooms[0].instance)
     assert metrics.value("hotrow_batch_size_sum", source="rooms/sale") == 800
     assert metrics.value("hotrow_batch_size_count", source="rooms/sale") <= 40
