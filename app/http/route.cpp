@@ -73,6 +73,7 @@ Routes all_routes() {
            event_routes(),
            counter_routes(),
            never_paused(lock_routes()),  // or leases would run out
+           room_routes(),
            job_routes(),
            never_paused(instance_routes()),
        }) {

@@ -58,6 +58,8 @@ class Order {
   Order& user(std::string name) { return set(fields_.user, std::move(name)); }
   // Holds the units for this long, until confirm() or release(). Without it the order is confirmed at once.
   Order& hold(Duration time) { return set(fields_.hold, time); }
+  // The user's ticket from a waiting room. A pool with `room` requires it, except for a replay.
+  Order& ticket(std::string text) { return set(fields_.ticket, std::move(text)); }
   // Any JSON text. It comes back in answers and events.
   Order& data(std::string json) { return set(fields_.data, std::move(json)); }
 
@@ -76,6 +78,7 @@ class Order {
     std::optional<std::string> user;
     std::optional<Duration> hold;
     std::optional<std::string> data;
+    std::optional<std::string> ticket;
   } fields_;
 };
 
@@ -181,6 +184,11 @@ class Change {
     hold_ = time;
     return *this;
   }
+  // For amend(): the ticket of the reservation's user. A pool with `room` requires it for an increase.
+  Change& ticket(std::string text) {
+    ticket_ = std::move(text);
+    return *this;
+  }
   // Any other state is `wrong_state`. Without it, amend() expects `held`, and release() takes either.
   Change& expect(Reservation::State state) {
     expect_ = state;
@@ -195,6 +203,7 @@ class Change {
   std::vector<Line> items_;
   std::optional<Duration> hold_;
   std::optional<Reservation::State> expect_;
+  std::optional<std::string> ticket_;
 };
 
 // Which reservations of a pool to list. It needs `user`, or the state `held`.
