@@ -1,4 +1,5 @@
-// Locks beside real Redisson on the same Redis. Each side has two worker processes, of which one side's idle.
+// Locks, semaphores and rate limits beside real Redisson on the same Redis. Each side has two worker
+// processes, of which one side's idle.
 #include <algorithm>
 #include <iterator>
 #include <sstream>
@@ -30,12 +31,14 @@ class WorkerPair {
     for (int worker = 0; worker < 2; ++worker) report();
   }
 
-  ContentionResult contend(std::string_view kind, int contenders, Seconds time, int hold_ms = 0) const {
+  ContentionResult contend(std::string_view kind, int contenders, Seconds time, int hold_ms = 0,
+                           std::string_view what = "lock") const {
     const int workers = std::min(contenders, 2);
     const double commands_before = redis_figure("total_commands_processed");
     const auto start = Clock::now();
     for (int i = 0; i < workers; ++i)
-      order(fmt::format("{} {} {:.0f} {}", kind, contenders / workers, time.count() * 1000, hold_ms));
+      order(
+          fmt::format("{} {} {:.0f} {} {}", kind, contenders / workers, time.count() * 1000, hold_ms, what));
     std::stringstream text;
     for (int i = 0; i < workers; ++i) text << report();
     const Seconds taken = Clock::now() - start;
@@ -124,6 +127,32 @@ void report_renewals(const WorkerPair& ours, const WorkerPair& java) {
   }
 }
 
+void report_semaphores(const WorkerPair& ours, const WorkerPair& java, Seconds time, int hold_ms) {
+  print_heading(fmt::format("Waits of 64 in two processes for 8 permits, holding {} ms", hold_ms));
+  const Measurement leased = java.contend("threads", 64, time, hold_ms, "semaphore").waits;
+  print_row("RPermitExpirableSemaphore, threads", leased);
+  const Measurement bare = java.contend("threads", 64, time, hold_ms, "bare-semaphore").waits;
+  print_row("RSemaphore, threads", bare);
+  for (const std::string_view kind : {"coroutines", "threads"}) {
+    const Measurement measured = ours.contend(kind, 64, time, hold_ms, "semaphore").waits;
+    print_row(fmt::format("hotrow, {}", kind), measured);
+    print_figure(measured.per_second / leased.per_second, "times RPermitExpirableSemaphore's grants",
+                 hold_ms == 0 ? std::optional(at_least(1.5)) : std::nullopt);
+    print_figure(measured.per_second / bare.per_second, "times RSemaphore's, which has no leases or queue");
+  }
+}
+
+void report_limit(const WorkerPair& ours, const WorkerPair& java, Seconds time, std::string_view what) {
+  print_heading(fmt::format("Takes of 64 in two processes, on one key of a {}", what));
+  const Measurement theirs = java.contend("threads", 64, time, 0, what).waits;
+  print_row("Redisson's RRateLimiter, threads", theirs);
+  for (const std::string_view kind : {"coroutines", "threads"}) {
+    const Measurement measured = ours.contend(kind, 64, time, 0, what).waits;
+    print_row(fmt::format("hotrow, {}", kind), measured);
+    print_figure(measured.per_second / theirs.per_second, "times Redisson's answers", at_least(5));
+  }
+}
+
 void with_both_sides(
     const std::function<void(const Client&, const WorkerPair& ours, const WorkerPair& java)>& measure) {
   const RedisConfig redis = support::scratch_redis();
@@ -148,12 +177,31 @@ void run_locks(const Options& options) {
   });
 }
 
+void run_semaphores(const Options& options) {
+  with_both_sides([&](const Client&, const WorkerPair& ours, const WorkerPair& java) {
+    for (const std::string_view what : {"semaphore", "bare-semaphore"})
+      java.contend("threads", 64, 5 * options.time, 0, what);  // until the JIT is done
+    ours.contend("coroutines", 64, options.time / 5, 0, "semaphore");
+    for (const int hold_ms : {0, 1}) report_semaphores(ours, java, options.time, hold_ms);
+  });
+}
+
+void run_limits(const Options& options) {
+  with_both_sides([&](const Client&, const WorkerPair& ours, const WorkerPair& java) {
+    java.contend("threads", 64, 10 * options.time, 0, "narrow-limit");  // until the JIT is done
+    for (const std::string_view what : {"wide-limit", "narrow-limit"})
+      report_limit(ours, java, options.time, what);
+  });
+}
+
 void run_leases(const Options&) {
   with_both_sides(
       [](const Client&, const WorkerPair& ours, const WorkerPair& java) { report_renewals(ours, java); });
 }
 
 const Benchmark locks_benchmark("locks", run_locks);
+const Benchmark semaphores_benchmark("semaphores", run_semaphores);
+const Benchmark limits_benchmark("limits", run_limits);
 const Benchmark leases_benchmark("leases", run_leases);
 
 }  // namespace

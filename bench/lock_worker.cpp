@@ -18,15 +18,28 @@ namespace hotrow::bench {
 namespace {
 
 constexpr std::chrono::seconds longest_silence{600};
+constexpr std::int64_t semaphore_permits = 8;
 
 void note_wait(std::string& waits, Clock::time_point asked) {
   waits += std::to_string((Clock::now() - asked) / std::chrono::microseconds(1)) + ' ';
 }
 
-Call<std::string> contend_as_coroutine(const Client& client, Deadline end, Duration hold) {
+Call<Lease> acquire(const Client& client, const std::string& what) {
+  return client.lock(what, {.wait = forever, .permits = what == "semaphore" ? semaphore_permits : 1});
+}
+
+Call<std::string> contend_as_coroutine(const Client& client, const std::string& what, Deadline end,
+                                       Duration hold) {
   std::string waits;
+  const Result<Limit> limit = client.limit(what);
+  const Key key("hot");
   for (auto asked = Clock::now(); asked < end; asked = Clock::now()) {
-    const Lease lease = (co_await client.lock("hot", {.wait = forever})).value();
+    if (limit) {
+      (co_await limit->take(key)).value();
+      note_wait(waits, asked);
+      continue;
+    }
+    const Lease lease = (co_await acquire(client, what)).value();
     note_wait(waits, asked);
     if (hold > Duration::zero()) std::ignore = co_await client.engine().loop.sleep(hold);
     (co_await lease.release()).value();
@@ -34,25 +47,33 @@ Call<std::string> contend_as_coroutine(const Client& client, Deadline end, Durat
   co_return waits;
 }
 
-std::string contend_as_thread(const Mutex& mutex, Deadline end, Duration hold) {
+std::string contend_as_thread(const Client& client, const std::string& what, Deadline end, Duration hold) {
   std::string waits;
+  const Result<Limit> limit = client.limit(what);
   for (auto asked = Clock::now(); asked < end; asked = Clock::now()) {
-    const std::lock_guard held(mutex);
+    if (limit) {
+      limit->take("hot").get().value();
+      note_wait(waits, asked);
+      continue;
+    }
+    const Lease lease = acquire(client, what).get().value();
     note_wait(waits, asked);
     std::this_thread::sleep_for(hold);
+    lease.release().get().value();
   }
   return waits;
 }
 
-std::string contend(const Client& client, bool on_threads, int contenders, Duration time, Duration hold) {
+std::string contend(const Client& client, const std::string& what, bool on_threads, int contenders,
+                    Duration time, Duration hold) {
   const Deadline end = Clock::now() + time;
   std::vector<std::future<std::string>> threads;
   std::vector<Call<std::string>> coroutines;
   for (int i = 0; i < contenders; ++i) {
     if (on_threads) {
-      threads.push_back(std::async(std::launch::async, contend_as_thread, client.mutex("hot"), end, hold));
+      threads.push_back(std::async(std::launch::async, contend_as_thread, client, what, end, hold));
     } else {
-      coroutines.push_back(contend_as_coroutine(client, end, hold));
+      coroutines.push_back(contend_as_coroutine(client, what, end, hold));
     }
   }
   std::string waits;
@@ -74,19 +95,22 @@ void keep_leases(const Client& client, const std::string& reports, int count, Du
 }
 
 [[noreturn]] void obey_orders(const RedisConfig& redis, const std::string& space) {
-  const Client client = Client::open({.redis = redis}).value();
+  Config config{.redis = redis};
+  config.limits = {{"wide-limit", {.rate = 1'000'000'000}}, {"narrow-limit", {.rate = 1000}}};
+  const Client client = Client::open(config).value();
   push(client, space + "reports", "ready");
   for (;;) {
     std::string kind;
     int count = 0;
     int ms = 0;
     int hold_ms = 0;
-    std::istringstream(pop(client, space + "orders")) >> kind >> count >> ms >> hold_ms;
+    std::string what;
+    std::istringstream(pop(client, space + "orders")) >> kind >> count >> ms >> hold_ms >> what;
     if (kind == "keep") {
       keep_leases(client, space + "reports", count, Duration(ms));
     } else {
       push(client, space + "reports",
-           contend(client, kind == "threads", count, Duration(ms), Duration(hold_ms)));
+           contend(client, what, kind == "threads", count, Duration(ms), Duration(hold_ms)));
     }
   }
 }

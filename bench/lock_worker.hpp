@@ -1,9 +1,12 @@
 // A process of the lock benchmark, as RedissonWorker.java is. It reports "ready" on the Redis list
 // `<space>reports`, and then carries out the orders on `<space>orders`:
 //
-//   threads N MS HOLD_MS      N threads take one lock again and again for MS; reports every wait, in µs
-//   coroutines N MS HOLD_MS   the same without threads
-//   keep N MS                 holds N leases for MS; reports "held", the µs of CPU that took, and "released"
+//   threads N MS HOLD_MS WHAT      N threads take WHAT again and again for MS; reports every wait, in µs
+//   coroutines N MS HOLD_MS WHAT   the same without threads
+//   keep N MS                      holds N leases for MS; reports "held", the µs of CPU used, and "released"
+//
+// WHAT is a `lock`, a `semaphore` of 8 permits with leases, a `wide-limit` that refuses nothing, or a
+// `narrow-limit` of 1,000 a second. Redisson also has a `bare-semaphore`, without leases.
 #pragma once
 
 #include <string>

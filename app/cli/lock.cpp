@@ -135,6 +135,7 @@ Action lock_command(CLI::App& command) {
   command.add_flag_callback(
       "--shared", [flags] { flags->options.mode = LockMode::shared; },
       "Hold it together with other shared holders");
+  command.add_option("--permits", flags->options.permits, "How many may hold it at once; by default 1");
   add_duration_flag(command, "--wait", flags->options.wait, "How long to wait for it; by default not at all");
   add_duration_flag(command, "--lease", flags->options.watchdog,
                     "How long it outlives a crash; by default 30s");

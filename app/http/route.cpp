@@ -68,6 +68,7 @@ Routes all_routes() {
            event_routes(),
            counter_routes(),
            lock_routes(),
+           limit_routes(),
            job_routes(),
            instance_routes(),
        }) {

@@ -45,6 +45,7 @@ Routes workflow_routes();
 Routes event_routes();
 Routes counter_routes();
 Routes lock_routes();
+Routes limit_routes();
 Routes job_routes();
 
 // The routes of every feature, the health probes, /v1/info and the OpenAPI document.

@@ -5,12 +5,14 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "hotrow/check.hpp"
 #include "hotrow/config.hpp"
 #include "hotrow/counter.hpp"
 #include "hotrow/job.hpp"
+#include "hotrow/limit.hpp"
 #include "hotrow/lock_grant.hpp"
 #include "hotrow/mutex.hpp"
 #include "hotrow/stats.hpp"
@@ -69,6 +71,7 @@ class Client {
   Result<Pool> pool(std::string_view name) const;
   Result<Workflow> workflow(std::string_view name) const;
   Result<Counter> counter(std::string_view name) const;
+  Result<Limit> limit(std::string_view name) const;
   Result<Job> job(std::string_view name) const;
 
   // Gives the handle for reservations over several pools. It is `not_found` if the config has no pool.
@@ -85,8 +88,16 @@ class Client {
   // was lost or its token is stale. It needs a database.
   template <class Body>
   auto with_lock(std::string_view name, LockOptions options, Body body) const {
-    return detail::with_body(std::move(body),
-                             [&](detail::AnyBody any) { return run_fenced(name, options, std::move(any)); });
+    return with_lock_all({std::string(name)}, options, std::move(body));
+  }
+  // As lock() and with_lock(), for all the names or none. Two such calls never deadlock, in whatever order
+  // they list the names.
+  Call<Lease> lock_all(std::vector<std::string> names, LockOptions options = {}) const;
+  template <class Body>
+  auto with_lock_all(std::vector<std::string> names, LockOptions options, Body body) const {
+    return detail::with_body(std::move(body), [&](detail::AnyBody any) {
+      return run_fenced(std::move(names), options, std::move(any));
+    });
   }
   // Makes a Mutex for the name, without locking it. Throws Exception if the config has no Redis.
   Mutex mutex(std::string_view name, Duration watchdog = LockOptions().watchdog) const;
@@ -121,7 +132,7 @@ class Client {
   explicit Client(std::shared_ptr<Engine> engine) : engine_(std::move(engine)) {}
   static Result<Client> make(Config config, const Engine* predecessor,
                              const std::function<void(Engine&)>& start);
-  Call<void> run_fenced(std::string_view name, LockOptions options, detail::AnyBody body) const;
+  Call<void> run_fenced(std::vector<std::string> names, LockOptions options, detail::AnyBody body) const;
 
   std::shared_ptr<Engine> engine_;
 };

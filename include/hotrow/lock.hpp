@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stop_token>
+#include <string>
 #include <type_traits>
 
 #include "hotrow/call.hpp"
@@ -25,6 +27,9 @@ struct LockOptions {
   std::optional<Duration> lease;  // from the grant, and not renewed
   // Without a fixed lease, the lock is taken for this long and renewed until it is released.
   Duration watchdog = std::chrono::seconds(30);
+  // More than one makes the name a semaphore: that many may hold it at once. The mode must be exclusive. The
+  // call is `invalid_request` while the name is held with another number.
+  std::int64_t permits = 1;
 };
 static_assert(std::is_trivially_copyable_v<LockOptions>, "or g++ 12 miscompiles it inside a co_await");
 
@@ -33,10 +38,15 @@ struct LockStatus {
   std::optional<LockMode> mode;  // none when it is free
   std::int64_t holders = 0;
   std::int64_t waiters = 0;
-  std::optional<Duration> expires_in;  // none when it is free
+  std::optional<Duration> expires_in;   // none when it is free
+  std::optional<std::int64_t> permits;  // of a semaphore that is held, whose mode is shared
 };
 
-// One grant of a lock. Dropping it releases the lock, without waiting for Redis to answer.
+// The fencing token of each name of a grant.
+using LockTokens = std::map<std::string, std::int64_t>;
+
+// One grant of a lock, of a semaphore's permit, or of all the names of a multi-lock. Dropping it releases
+// the grant, without waiting for Redis to answer.
 // Any thread may use it. Once it has been moved from, it may only be dropped or assigned to.
 class [[nodiscard]] Lease {
  public:
@@ -47,8 +57,10 @@ class [[nodiscard]] Lease {
   Lease& operator=(Lease other) noexcept;
   ~Lease();
 
-  // The fencing token: higher than that of every earlier grant of this name.
+  // The fencing token: higher than that of every earlier grant of this name. A multi-lock gives that of the
+  // first name in tokens().
   std::int64_t token() const;
+  LockTokens tokens() const;
   // Stops before the lease can have lapsed on the server, or as soon as Redis says that it is gone. Releasing
   // does not stop it. Its callbacks must not block.
   std::stop_token lost() const;

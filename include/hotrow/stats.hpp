@@ -1,7 +1,7 @@
 // What a client can say of its own work and of its stores. /metrics and the dashboard are made from this.
 //
-// A source is a pool, a workflow, a counter or the locks. Its name is "stock/NAME", "workflows/NAME",
-// "counters/NAME" or "locks".
+// A source is a pool, a workflow, a counter, a rate limit or the locks. Its name is "stock/NAME",
+// "workflows/NAME", "counters/NAME", "limits/NAME" or "locks".
 #pragma once
 
 #include <cstddef>

@@ -10,6 +10,7 @@
 #include "client/stats_reader.hpp"
 #include "counter/feature.hpp"
 #include "job/feature.hpp"
+#include "limit/feature.hpp"
 #include "lock/feature.hpp"
 #include "lock/fence.hpp"
 #include "stock/feature.hpp"
@@ -66,6 +67,10 @@ Result<Counter> Client::counter(std::string_view name) const {
   return find_source<Counter, counter::Feature>(engine_, name);
 }
 
+Result<Limit> Client::limit(std::string_view name) const {
+  return find_source<Limit, limit::Feature>(engine_, name);
+}
+
 Result<Job> Client::job(std::string_view name) const {
   if (!engine_->database && engine_->missing().database) return engine_->outage();
   return find_handle<Job>(engine_, engine_->features.get<job::Feature>().runners(), "job", name);
@@ -77,9 +82,13 @@ Call<std::vector<JobStatus>> Client::jobs() const {
 }
 
 Call<Lease> Client::lock(std::string_view name, LockOptions options) const {
+  return lock_all({std::string(name)}, options);
+}
+
+Call<Lease> Client::lock_all(std::vector<std::string> names, LockOptions options) const {
   const auto locks = locks_of(engine_);
   if (!locks) return locks.error();
-  return lock::Service::lock(*locks, std::string(name), options);
+  return lock::Service::lock(*locks, std::move(names), options);
 }
 
 Call<LockStatus> Client::lock_status(std::string_view name) const {
@@ -100,14 +109,15 @@ Result<LockGrants> Client::lock_grants() const {
   return LockGrants(*std::move(locks));
 }
 
-Call<void> Client::run_fenced(std::string_view name, LockOptions options, detail::AnyBody body) const {
+Call<void> Client::run_fenced(std::vector<std::string> names, LockOptions options,
+                              detail::AnyBody body) const {
   const auto locks = locks_of(engine_);
   if (!locks) return locks.error();
   const Context context = engine_->context();
   if (engine_->missing().database) return engine_->outage();
   if (!context.database)
     return Error(Code::invalid_config, "with_lock needs a database; add [database] with its url");
-  return lock::with_lock(*locks, context, std::string(name), options, std::move(body));
+  return lock::with_lock(*locks, context, std::move(names), options, std::move(body));
 }
 
 Call<void> Client::ready() const {

@@ -7,6 +7,7 @@
 #include "event/feature.hpp"
 #include "job/feature.hpp"
 #include "kafka/feature/feature.hpp"
+#include "limit/feature.hpp"
 #include "lock/feature.hpp"
 #include "search/feature.hpp"
 #include "sql/schema/schema.hpp"
@@ -32,6 +33,7 @@ T& Features::add(Closes stage, Arguments&... arguments) {
 Features::Features(const Config& config) {
   add<test_mode::Feature>(Closes::last, config);
   add<lock::Feature>(Closes::first, config);
+  add<limit::Feature>(Closes::last, config);
   auto& pools = add<stock::Feature>(Closes::second, config);
   const auto& workflows = add<workflow::Feature>(Closes::second, config, pools);
   add<counter::Feature>(Closes::last, config);

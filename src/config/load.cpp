@@ -24,6 +24,7 @@ void read(Section& section, Config& config) {
   section.field("database", config.database);
   section.field("redis", config.redis);
   section.field("locks", config.locks);
+  section.field("limits", config.limits);
   section.field("kafka", config.kafka);
   section.field("stock", config.stock);
   section.field("counters", config.counters);
@@ -36,6 +37,7 @@ void validate(const Config& config) {
   if (config.database) validate(Setting("database"), *config.database);
   if (config.redis) validate(Setting("redis"), *config.redis);
   validate(config, Setting("locks"), config.locks);
+  validate_each(config, Setting("limits"), config.limits);
   if (config.kafka) validate(Setting("kafka"), *config.kafka);
   validate_each(config, Setting("stock"), config.stock);
   validate_each(config, Setting("counters"), config.counters);

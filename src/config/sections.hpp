@@ -18,6 +18,9 @@ void validate(const Setting& setting, const RedisConfig& redis);
 void read(Section& section, LocksConfig& locks);
 void validate(const Config& config, const Setting& setting, const LocksConfig& locks);
 
+void read(Section& section, LimitConfig& limit);
+void validate(const Config& config, const Setting& setting, const LimitConfig& limit);
+
 void read(Section& section, KafkaConfig& kafka);
 void validate(const Setting& setting, const KafkaConfig& kafka);
 // One target stands for a list of one. `types` are those of the source's events.

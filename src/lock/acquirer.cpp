@@ -13,14 +13,6 @@ constexpr std::size_t max_waiters = 50'000;
 // How long a caller that gets nothing is kept waiting for its request to be withdrawn from Redis.
 constexpr Duration longest_withdraw_wait{100};
 
-Error cancelled_error() { return {Code::cancelled, "the wait for the lock was cancelled"}; }
-
-// Whatever a script that got no reply has granted is withdrawn, so for the caller nothing has happened.
-Error as_not_granted(Error error) {
-  if (error.code == Code::outcome_unknown) error.code = Code::unavailable;
-  return error;
-}
-
 template <class Map>
 auto keys_of(const Map& map) {
   std::vector<std::string> keys;
@@ -33,6 +25,17 @@ auto keys_of(const Map& map) {
 
 Error closing_error() { return {Code::unavailable, "hotrow is shutting down"}; }
 
+Error as_not_granted(Error error) {
+  if (error.code == Code::outcome_unknown) error.code = Code::unavailable;
+  return error;
+}
+
+void fail_soon(Loop& loop, const Promise<Grant>& promise, Error error) {
+  loop.sleep(longest_withdraw_wait).then([promise, error = std::move(error)](const auto&) {
+    promise.settle(error);
+  });
+}
+
 Acquirer::Acquirer(Context context, Scope& scope, Store& store, TimerQueue& timer_queue)
     : context_(context),
       scope_(scope),
@@ -40,9 +43,12 @@ Acquirer::Acquirer(Context context, Scope& scope, Store& store, TimerQueue& time
       timer_queue_(timer_queue),
       client_id_(random_hex(id_part_bytes)) {}
 
-Call<Grant> Acquirer::acquire(Request request) {
+Call<Grant> Acquirer::acquire(std::string name, Request request) {
   const auto waiter = std::make_shared<Waiter>();
-  waiter->requester = {request.name, request.mode, client_id_ + ':' + random_hex(id_part_bytes)};
+  waiter->requester = {.name = std::move(name),
+                       .mode = request.mode,
+                       .owner = client_id_ + ':' + random_hex(id_part_bytes),
+                       .permits = request.permits};
   waiter->until = Clock::now() + request.wait;
   waiter->request = std::move(request);
   const std::stop_source cancel;
@@ -67,7 +73,7 @@ Call<void> Acquirer::run(std::shared_ptr<Waiter> waiter, std::stop_token cancell
       const auto waiting = weak.lock();
       if (!waiting) return;
       waiting->is_cancelled = true;
-      fail_soon(*waiting, cancelled_error());
+      fail_soon(context_.loop, waiting->promise, cancelled_error());
       waiting->wake();
     });
   });
@@ -77,7 +83,7 @@ Call<void> Acquirer::run(std::shared_ptr<Waiter> waiter, std::stop_token cancell
   remove_waiter(*waiter);
   if (waiter->is_cancelled) result = cancelled_error();
   if (!result && waiter->needs_withdraw) {
-    fail_soon(*waiter, result.error());
+    fail_soon(context_.loop, waiter->promise, result.error());
     std::ignore = co_await store_.withdraw(waiter->requester);  // what is left lapses by itself
   }
   waiter->promise.settle(std::move(result));
@@ -101,8 +107,7 @@ Call<Grant> Acquirer::wait_for_grant(Waiter& waiter) {
       waiter.needs_withdraw = true;
       if (auto* grant = std::get_if<Grant>(&*answer)) co_return std::move(*grant);
       on_queued(waiter, std::get<Queued>(*answer));
-    } else if (const Error error = answer.error();
-               error.code == Code::busy || error.code == Code::id_reused) {
+    } else if (const Error error = answer.error(); is_refusal(error)) {
       waiter.needs_withdraw = false;
       co_return error;
     } else {
@@ -144,11 +149,6 @@ void Acquirer::remove_waiter(Waiter& waiter) {
   const auto queue = queues_.find(waiter.requester.name);
   queue->second.remove(waiter);
   if (queue->second.is_empty()) queues_.erase(queue);
-}
-
-void Acquirer::fail_soon(const Waiter& waiter, Error error) {
-  context_.loop.sleep(longest_withdraw_wait)
-      .then([promise = waiter.promise, error = std::move(error)](const auto&) { promise.settle(error); });
 }
 
 void Acquirer::on_message(const redis::Notice& notice) {

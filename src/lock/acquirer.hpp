@@ -14,8 +14,8 @@ class Acquirer {
  public:
   Acquirer(Context context, Scope& scope, Store& store, TimerQueue& timer_queue);
 
-  // From any thread. It fails as `busy`, `id_reused`, `unavailable`, `overloaded` or `cancelled`.
-  Call<Grant> acquire(Request request);
+  // From any thread. It fails as Store::acquire() refuses, or as `unavailable`, `overloaded` or `cancelled`.
+  Call<Grant> acquire(std::string name, Request request);
   // On the loop. Every acquire ends as `unavailable`, now and from now on.
   void close();
 
@@ -25,7 +25,6 @@ class Acquirer {
   void on_queued(Waiter& waiter, const Queued& queued);
   std::optional<Grant> take_offer(Waiter& waiter);
   void remove_waiter(Waiter& waiter);
-  void fail_soon(const Waiter& waiter, Error error);
   void on_message(const redis::Notice& notice);
 
   Context context_;
@@ -42,5 +41,10 @@ class Acquirer {
 
 // What every call gets once the client is closing.
 Error closing_error();
+// Whatever a script that got no reply has granted is withdrawn, so for the caller nothing has happened.
+Error as_not_granted(Error error);
+// Answers a caller that gets nothing, unless the withdrawal of its request ends in a moment and answers
+// first.
+void fail_soon(Loop& loop, const Promise<Grant>& promise, Error error);
 
 }  // namespace hotrow::lock

@@ -23,10 +23,10 @@ Error lost_error() { return {Code::fenced, "the lease was lost, so the transacti
 // body's may take as long as the lease is held.
 class FencedTransaction {
  public:
-  FencedTransaction(Context context, std::string name, const LockOptions& options, detail::AnyBody body)
+  FencedTransaction(Context context, const LockOptions& options, detail::AnyBody body)
       : context_(context),
-        name_(std::move(name)),
-        mode_(options.mode),
+        // Holders that overlap would refuse each other.
+        is_fenced_(options.mode == LockMode::exclusive && options.permits == 1),
         depth_(nesting_depth),
         // Bodies that have used up their share may all be waiting for calls of their own, so each depth is a
         // source with a share of its own.
@@ -60,7 +60,8 @@ class FencedTransaction {
     const Result<void> result = co_await context_.database->run(context_.deadline(), task, workload);
     // Redis may have lost its tokens while its clock stepped back. The next grant must pass, and if this
     // fails, that grant is fenced too and tries again.
-    if (higher_token_) std::ignore = co_await locks.raise_last_token(name_, *higher_token_);
+    for (const auto& higher : higher_tokens_)
+      std::ignore = co_await locks.raise_last_token(higher.first, higher.second);
     const bool was_lost = !lease.is_held();
     std::ignore = co_await lease.release();  // the transaction's outcome stands, and the lease lapses anyway
     const bool was_cut = !result && result.error().code == Code::unavailable;
@@ -85,52 +86,57 @@ class FencedTransaction {
   Result<void> work(sql::Connection& connection, const Lease& lease) {
     const std::stop_callback on_loss(lease.lost(), [&connection] { connection.interrupt(); });
     connection.begin(timeouts_);
-    if (mode_ == LockMode::exclusive && !raise_token(connection, lease.token()))
-      return Error(Code::fenced,
-                   fmt::format("token {} is stale: {} has committed", lease.token(), *higher_token_));
-    Session session(context_, connection, lease, timeouts_.idle, mode_ == LockMode::exclusive);
+    if (auto stale = is_fenced_ ? raise_tokens(connection, lease.tokens()) : std::nullopt)
+      return *std::move(stale);
+    Session session(context_, connection, lease, timeouts_.idle, is_fenced_);
     nesting_depth = depth_ + 1;
     Result<void> result = session.perform(body_);
     nesting_depth = 0;
     return result;
   }
 
-  // The row stays locked until COMMIT, so holders' transactions never overlap, whatever Redis does.
-  bool raise_token(sql::Connection& connection, std::int64_t token) {
+  // The rows stay locked until COMMIT, so holders' transactions never overlap, whatever Redis does. They are
+  // locked in the order of their names, so those transactions cannot deadlock either.
+  std::optional<Error> raise_tokens(sql::Connection& connection, const LockTokens& tokens) {
     const sql::QueryTimeout timeout(context_.loop, connection, timeouts_.lock_wait + context_.timeout);
-    const sql::Dialect& dialect = connection.dialect();
-    const std::string table = dialect.own("fence");
-    const std::string name = dialect.text(name_);
     sql::Pipeline pipeline;
+    for (const auto& [name, token] : tokens) add_fence(pipeline, connection.dialect(), name, token);
+    connection.run(std::move(pipeline));
+    if (higher_tokens_.empty()) return std::nullopt;
+    const auto& [name, higher] = *higher_tokens_.begin();
+    return Error(Code::fenced, fmt::format("token {} is stale: {} has committed", tokens.at(name), higher));
+  }
+
+  void add_fence(sql::Pipeline& pipeline, const sql::Dialect& dialect, const std::string& lock_name,
+                 std::int64_t token) {
+    const std::string table = dialect.own("fence");
+    const std::string name = dialect.text(lock_name);
     pipeline.add(fmt::format("INSERT INTO {} (name, token) VALUES ({}, {}){}", table, name, token,
                              dialect.on_conflict("name", "")));
     pipeline.add(
         fmt::format("UPDATE {0} SET token = {2} WHERE name = {1} AND token <= {2}", table, name, token));
     pipeline.add(fmt::format("SELECT token FROM {} WHERE name = {} AND token > {}", table, name, token),
-                 [this](sql::Row row) { higher_token_ = row.integer(0); });
-    connection.run(std::move(pipeline));
-    return !higher_token_;
+                 [this, lock_name](sql::Row row) { higher_tokens_[lock_name] = row.integer(0); });
   }
 
   Context context_;
-  std::string name_;
-  LockMode mode_;
+  bool is_fenced_;
   int depth_;
   std::string source_;
   sql::Timeouts timeouts_;
   detail::AnyBody body_;
-  std::optional<std::int64_t> higher_token_;
+  LockTokens higher_tokens_;  // that have committed, by name
 };
 
 }  // namespace
 
-Call<void> with_lock(const std::shared_ptr<Service>& locks, Context context, std::string name,
+Call<void> with_lock(const std::shared_ptr<Service>& locks, Context context, std::vector<std::string> names,
                      LockOptions options, detail::AnyBody body) {
   if (auto error = check_lease(options.lease.value_or(options.watchdog))) return *std::move(error);
-  Call<Lease> locking = Service::lock(locks, name, options);
+  Call<Lease> locking = Service::lock(locks, std::move(names), options);
   const Promise<void> promise;
   promise.on_cancel(locking.canceller());
-  const auto fenced = std::make_shared<FencedTransaction>(context, std::move(name), options, std::move(body));
+  const auto fenced = std::make_shared<FencedTransaction>(context, options, std::move(body));
   fenced->run(*locks, std::move(locking)).then([fenced, promise](Result<void> result) {
     promise.settle(std::move(result));
   });

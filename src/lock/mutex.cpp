@@ -55,7 +55,7 @@ bool Mutex::take(LockMode mode, Duration wait) const {
     return true;
   }
   auto lease =
-      lock::Service::lock(service_, name_, {.mode = mode, .wait = wait, .watchdog = watchdog_}).get();
+      lock::Service::lock(service_, {name_}, {.mode = mode, .wait = wait, .watchdog = watchdog_}).get();
   if (!lease && lease.error().code == Code::busy) return false;
   thread_leases.try_emplace({service_.get(), name_}, std::move(lease).value(), mode);
   return true;

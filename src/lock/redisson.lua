@@ -35,6 +35,6 @@ end
 -- Readers of ours that overlap would never free the key either.
 local function redisson_goes_first(state)
   if not yielded then return false end
-  if state == 'read' then return redis.call('EXISTS', readers) == 1 and redisson_waits() end
+  if state ~= 'free' then return redis.call('EXISTS', readers) == 1 and redisson_waits() end
   return redisson_turn_left() > 0 and redisson_waits()
 end

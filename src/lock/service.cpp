@@ -20,7 +20,9 @@ Lease::~Lease() {
   if (state_ && !state_->is_released) detach(release());
 }
 
-std::int64_t Lease::token() const { return state_->handle.token; }
+std::int64_t Lease::token() const { return state_->handles.front().token; }
+
+LockTokens Lease::tokens() const { return lock::tokens_of(state_->handles); }
 
 std::stop_token Lease::lost() const {
   state_->is_held();
@@ -47,6 +49,7 @@ Service::Service(Context context, const Config& config)
       store_(context, scope_, {.prefix = context.redis->prefix(), .redisson = config.locks.redisson}),
       timer_queue_(context.loop),
       acquirer_(context, scope_, store_, timer_queue_),
+      multi_acquirer_(context, scope_, store_, acquirer_),
       watchdog_(context, scope_, store_, timer_queue_) {}
 
 template <class T, class Work>
@@ -59,16 +62,16 @@ Call<T> Service::run(Work work) {
   co_return result;
 }
 
-Call<Lease> Service::lock(const std::shared_ptr<Service>& self, std::string name, LockOptions options) {
-  Request request{.name = std::move(name),
-                  .mode = options.mode,
+Call<Lease> Service::lock(const std::shared_ptr<Service>& self, std::vector<std::string> names,
+                          LockOptions options) {
+  Request request{.mode = options.mode,
+                  .permits = options.permits,
                   .wait = options.wait == forever ? limits::duration : options.wait,
                   .lease = options.lease.value_or(options.watchdog),
                   // Only a write of its own can be confirmed by replicas, or make a reader known to Java.
                   .takes_offer = !self->needs_replicas_ && options.mode == LockMode::exclusive};
-  if (auto error = check_request(request)) return *std::move(error);
-  if (auto error = self->check_keys(request.name)) return *std::move(error);
-  Call<Grant> granting = self->acquirer_.acquire(std::move(request));
+  if (auto error = self->check_acquire(names, request)) return *std::move(error);
+  Call<Grant> granting = self->multi_acquirer_.acquire(std::move(names), std::move(request));
   const Promise<Lease> promise;
   promise.on_cancel(granting.canceller());
   self->to_lease(self, std::move(granting), options).then([promise](Result<Lease> lease) {
@@ -84,7 +87,7 @@ Call<Lease> Service::to_lease(std::weak_ptr<Service> self, Call<Grant> granting,
   co_await context_.loop.enter();
   auto service = self.lock();
   if (service) co_return Lease(std::move(service), watchdog_.watch(*std::move(grant), options));
-  detach(withdraw(grant->handle.requester));
+  detach(withdraw(grant->handles));
   co_return closing_error();
 }
 
@@ -96,28 +99,34 @@ Call<void> Service::release(std::shared_ptr<LeaseState> state) {
   return run<void>([this, state = std::move(state)] { return watchdog_.release(state); });
 }
 
-Call<Grant> Service::acquire(Request request) {
-  if (auto error = check_request(request)) return *std::move(error);
-  if (auto error = check_keys(request.name)) return *std::move(error);
-  hot_keys.note(request.name);
-  return acquirer_.acquire(std::move(request));
+Call<Grant> Service::acquire(std::vector<std::string> names, Request request) {
+  if (auto error = check_acquire(names, request)) return *std::move(error);
+  for (const std::string& name : names) hot_keys.note(name);
+  return multi_acquirer_.acquire(std::move(names), std::move(request));
 }
 
-Call<Grant> Service::renew(Handle handle, std::optional<Duration> lease) {
+Call<Grant> Service::renew(Handles handles, std::optional<Duration> lease) {
   if (auto error = lease ? check_lease(*lease) : std::nullopt) return *std::move(error);
-  if (auto error = check_keys(handle.requester.name)) return *std::move(error);
-  hot_keys.note(handle.requester.name);
-  return run<Grant>(
-      [this, handle = std::move(handle), lease] { return store_.renew(handle, lease, context_.deadline()); });
+  if (auto error = check_keys(handles)) return *std::move(error);
+  for (const Handle& handle : handles) hot_keys.note(handle.requester.name);
+  return run<Grant>([this, handles = std::move(handles), lease] { return renew_or_free(handles, lease); });
 }
 
-Call<void> Service::release(Handle handle) {
-  if (auto error = check_keys(handle.requester.name)) return *std::move(error);
-  return run<void>([this, handle = std::move(handle)] { return store_.release(handle); });
+// A caller that hears `not_held` releases nothing, so the names that it has just renewed are freed here.
+Call<Grant> Service::renew_or_free(Handles handles, std::optional<Duration> lease) {
+  Result<Grant> renewed = co_await store_.renew(handles, lease, context_.deadline());
+  const bool is_lost = !renewed && renewed.error().code == Code::not_held;
+  if (is_lost && handles.size() > 1) std::ignore = co_await store_.release(handles);
+  co_return std::move(renewed);
 }
 
-Call<void> Service::withdraw(Requester requester) {
-  return run<void>([this, requester = std::move(requester)] { return store_.withdraw(requester); });
+Call<void> Service::release(Handles handles) {
+  if (auto error = check_keys(handles)) return *std::move(error);
+  return run<void>([this, handles = std::move(handles)] { return store_.release(handles); });
+}
+
+Call<void> Service::withdraw(Handles handles) {
+  return run<void>([this, handles = std::move(handles)] { return store_.withdraw(handles); });
 }
 
 Call<LockStatus> Service::status(std::string name) {
@@ -136,6 +145,22 @@ Call<void> Service::close() {
   acquirer_.close();
   watchdog_.close();
   co_return co_await scope_.close();
+}
+
+std::optional<Error> Service::check_acquire(const std::vector<std::string>& names,
+                                            const Request& request) const {
+  if (auto error = check_request(names, request)) return error;
+  for (const std::string& name : names) {
+    if (auto error = check_keys(name)) return error;
+  }
+  return std::nullopt;
+}
+
+std::optional<Error> Service::check_keys(const Handles& handles) const {
+  for (const Handle& handle : handles) {
+    if (auto error = check_keys(handle.requester.name)) return error;
+  }
+  return std::nullopt;
 }
 
 std::optional<Error> Service::check_keys(const std::string& name) const {

@@ -2,9 +2,10 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/metrics.hpp"
-#include "lock/acquirer.hpp"
+#include "lock/multi_acquirer.hpp"
 #include "lock/watchdog.hpp"
 
 namespace hotrow::lock {
@@ -15,19 +16,20 @@ class Service {
   Service(Context context, const Config& config);
 
   // A lock that this process keeps. The Lease holds on to `self`, which must keep the service alive.
-  static Call<Lease> lock(const std::shared_ptr<Service>& self, std::string name, LockOptions options);
+  static Call<Lease> lock(const std::shared_ptr<Service>& self, std::vector<std::string> names,
+                          LockOptions options);
   // As Lease::renew() and Lease::release().
   Call<void> renew(std::shared_ptr<LeaseState> state);
   Call<void> release(std::shared_ptr<LeaseState> state);
 
   // A lock that whoever has its handle keeps.
-  Call<Grant> acquire(Request request);
+  Call<Grant> acquire(std::vector<std::string> names, Request request);
   // Both fail as `not_held` once the grant has ended. Without `lease`, renew() uses the one it was acquired
   // with.
-  Call<Grant> renew(Handle handle, std::optional<Duration> lease);
-  Call<void> release(Handle handle);
+  Call<Grant> renew(Handles handles, std::optional<Duration> lease);
+  Call<void> release(Handles handles);
   // For a grant that never reached its caller.
-  Call<void> withdraw(Requester requester);
+  Call<void> withdraw(Handles handles);
 
   // Changes nothing.
   Call<LockStatus> status(std::string name);
@@ -45,6 +47,9 @@ class Service {
 
  private:
   Call<Lease> to_lease(std::weak_ptr<Service> self, Call<Grant> granting, LockOptions options);
+  Call<Grant> renew_or_free(Handles handles, std::optional<Duration> lease);
+  std::optional<Error> check_acquire(const std::vector<std::string>& names, const Request& request) const;
+  std::optional<Error> check_keys(const Handles& handles) const;
   std::optional<Error> check_keys(const std::string& name) const;
   // Starts `work` on the loop, where close() waits for it.
   template <class T, class Work>
@@ -57,6 +62,7 @@ class Service {
   Store store_;
   TimerQueue timer_queue_;
   Acquirer acquirer_;
+  MultiAcquirer multi_acquirer_;
   Watchdog watchdog_;
 };
 

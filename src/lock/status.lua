@@ -11,7 +11,7 @@ local function count_waiters()
 end
 
 local state, holders, left = stored_state(), 1, redis.call('PTTL', lock)
-if state == 'read' then
+if state ~= 'free' and state ~= 'write' then
   local fields = redis.call('HLEN', lock) - 1
   holders = fields - redis.call('ZCOUNT', readers, '-inf', digits(now))
   local last = redis.call('ZRANGE', readers, '-1', '-1', 'WITHSCORES')[2]

@@ -63,7 +63,7 @@ std::optional<Grant> WaitQueue::accept(const Waiter& waiter, const Offer& offer)
   const auto now = Clock::now();
   const auto left = std::chrono::floor<Duration>(latest_.sent + (offer.until - latest_.server_time) - now);
   if (left < presence_timeout / 2) return std::nullopt;
-  return Grant{.handle = {.requester = waiter.requester, .token = offer.token},
+  return Grant{.handles = {Handle{.requester = waiter.requester, .token = offer.token}},
                .since = now,
                .left = std::min({left, presence_timeout, waiter.request.lease}),
                .is_claimed = false};

@@ -29,7 +29,7 @@ Watchdog::Timers::Timers(Watchdog& watchdog, const std::shared_ptr<LeaseState>& 
 std::shared_ptr<LeaseState> Watchdog::watch(Grant grant, const LockOptions& options) {
   context_.loop.assert_current();
   auto state =
-      std::make_shared<LeaseState>(std::move(grant.handle), options.lease.value_or(options.watchdog));
+      std::make_shared<LeaseState>(std::move(grant.handles), options.lease.value_or(options.watchdog));
   if (is_closed_) return state;
   Timers& timers = watched_.try_emplace(state, *this, state).first->second;
   if (options.lease) timers.fixed_end = grant.since + *options.lease;
@@ -49,9 +49,8 @@ Call<void> Watchdog::release(std::shared_ptr<LeaseState> state) {
   context_.loop.assert_current();
   HOTROW_ASSERT(state->is_released);
   watched_.erase(state);
-  const Result<void> released = co_await store_.release(state->handle);
-  if (!released && released.error().code != Code::not_held)
-    scope_.spawn(store_.withdraw(state->handle.requester));
+  const Result<void> released = co_await store_.release(state->handles);
+  if (!released && released.error().code != Code::not_held) scope_.spawn(store_.withdraw(state->handles));
   if (state->loss.stop_requested()) co_return not_held_error();
   co_return released;
 }
@@ -69,7 +68,7 @@ Call<void> Watchdog::refresh(std::shared_ptr<LeaseState> state) {
   const Deadline fixed_end = watched_.at(state).fixed_end.value_or(now + state->lease);
   const Duration remaining = std::max(std::chrono::ceil<Duration>(fixed_end - now), Duration(1));
   const Duration timeout = std::min(std::max(state->lease / 6, least_time_to_renew), context_.timeout);
-  const Result<Grant> renewed = co_await store_.renew(state->handle, remaining, now + timeout);
+  const Result<Grant> renewed = co_await store_.renew(state->handles, remaining, now + timeout);
 
   if (!state->is_held() || !watched_.contains(state)) co_return not_held_error();
   if (renewed) {
@@ -86,7 +85,8 @@ Call<void> Watchdog::refresh(std::shared_ptr<LeaseState> state) {
 
 void Watchdog::set_timers(const std::shared_ptr<LeaseState>& state, const Grant& grant) {
   Timers& timers = watched_.at(state);
-  const bool may_be_shortened = store_.layout.redisson && state->handle.requester.mode == LockMode::shared;
+  const bool may_be_shortened =
+      store_.layout.redisson && state->handles.front().requester.mode == LockMode::shared;
   const Duration longest = may_be_shortened ? java_watchdog : Duration::max();
   const Duration left = std::min(grant.left, longest);
   const Duration lease = std::min(state->lease, longest);

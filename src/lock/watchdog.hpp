@@ -15,7 +15,7 @@ struct LeaseState {
   // Signals the loss if its time has come, since after a pause the caller may run before the loop does.
   bool is_held();
 
-  const Handle handle;
+  const Handles handles;
   const Duration lease;
   std::atomic<Deadline> safe_until;
   std::atomic<bool> is_released = false;

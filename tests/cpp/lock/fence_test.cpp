@@ -8,7 +8,9 @@
 #include <boost/asio/use_future.hpp>
 #include <sys/wait.h>
 
+#include "client/engine.hpp"
 #include "hotrow/hotrow.hpp"
+#include "redis/client.hpp"
 #include "tests/cpp/support/code_of.hpp"
 #include "tests/cpp/support/each_database.hpp"
 #include "tests/cpp/support/waiting.hpp"
@@ -45,6 +47,39 @@ boost::asio::awaitable<std::int64_t> sell_from_a_coroutine(Client client) {
         return tx.query("SELECT stock FROM product").at(0).integer(0);
       });
   co_return left.value();
+}
+
+TEST_P(Fence, FencesEachNameOfAMultiLock) {
+  const Client client = open();
+  const std::vector<std::string> names{"b", "a"};
+  client.with_lock_all(names, {}, sell_one).get().value();
+  EXPECT_EQ(db.integer("SELECT COUNT(*) FROM hotrow_fence"), 2);
+  db.execute("UPDATE hotrow_fence SET token = token + 1000000000000 WHERE name = 'b'");
+  EXPECT_EQ(client.with_lock_all(names, {}, sell_one).get().error().code, Code::fenced);
+  client.with_lock_all(names, {}, sell_one).get().value();
+  EXPECT_EQ(stock(), 98);
+}
+
+TEST_P(Fence, DoesNotFenceTheHoldersOfASemaphore) {
+  const Client client = open();
+  const Lease other = client.lock("exports", {.permits = 2}).get().value();
+  client.with_lock("exports", {.permits = 2}, sell_one).get().value();
+  EXPECT_EQ(db.integer("SELECT COUNT(*) FROM hotrow_fence"), 0);
+  EXPECT_EQ(stock(), 99);
+}
+
+TEST_P(Fence, AMultiLockIsRenewedWholeAndLostWithAnyOfItsNames) {
+  const Client client = open();
+  const Lease lease = client.lock_all({"b", "a"}, {.watchdog = 1s}).get().value();
+  EXPECT_EQ(lease.tokens().at("a"), lease.token());
+  EXPECT_EQ(client.lock("b", {.wait = 1500ms}).get().error().code, Code::busy);
+  EXPECT_TRUE(lease.is_held());
+  client.engine()
+      .redis->send(redis::Command("DEL").key(config.redis->prefix + "lock:{7}:held:a"), Clock::now() + 10s)
+      .get()
+      .value();
+  EXPECT_EQ(lease.renew().get().error().code, Code::not_held);
+  EXPECT_TRUE(lease.lost().stop_requested());
 }
 
 TEST_P(Fence, WorksFromACoroutine) {

@@ -17,6 +17,9 @@ class Locks:
     def acquire(self, name="a", **fields):
         return self.instance.post("/v1/locks/acquire", {"name": name, **fields})
 
+    def acquire_all(self, *names, **fields):
+        return self.acquire(None, names=names, **fields)
+
     @contextlib.contextmanager
     def acquire_and_hang_up(self, **fields):
         with contextlib.closing(http.client.HTTPConnection(urlsplit(self.instance.url).netloc)) as caller:
@@ -41,6 +44,16 @@ class Locks:
         future = in_background(lambda: then(self.acquire(name, wait_ms=wait_ms, **fields)))
         self.wait_for(name, waiters=ahead + 1)
         return future
+
+    def queue_for_all(self, *names, at, **fields):
+        """Starts a multi-lock, and returns its future once it waits for the name `at`."""
+        ahead = self.status(at)["waiters"]
+        future = in_background(lambda: self.acquire_all(*names, wait_ms=50_000, **fields))
+        self.wait_for(at, waiters=ahead + 1)
+        return future
+
+    def holders(self, *names):
+        return [self.status(name)["holders"] for name in names]
 
 
 @pytest.fixture

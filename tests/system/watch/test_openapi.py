@@ -25,6 +25,10 @@ table = "seat"
 key = "id"
 column = "likes"
 once_per = "forever"
+
+[limits.logins]
+rate = 2
+per = "1h"
 """
 
 
@@ -190,6 +194,10 @@ def try_locks_and_jobs(call):
     call("renewLock", body={"handle": handle, "lease_ms": 600_000})
     call("releaseLock", body={"handle": handle})
     call("renewLock", body={"handle": handle}, expect="not_held")
+    call("acquireLock", body={"name": "exports", "permits": 2})
+    assert call("getLock", name="exports")["permits"] == 2
+    assert call("renewLock", body={"handle": call("acquireLock", body={"names": ["b", "c"]})["handle"]})["tokens"]
+    assert [call("take", "logins", {"key": "ann", "n": 2})["allowed"] for _ in range(2)] == [True, False]
     for id in ("pauseJob", "resumeJob", "runJob"):
         call(id, "tidy", {"id": id})
     eventually(lambda: call("listJobs")["jobs"][0]["last_run"])

@@ -18,6 +18,7 @@ def judged(history: History) -> Counter[str]:
     """How many cases there were for the rules that a run could pass for lack of any."""
     cases = {
         "stale handles": sum(call.code not in TRANSIENT for call in locks.stale_calls(history)),
+        "full semaphores": locks.last_permits(history),
         "pairs of waiters": len(list(queues.ordered_waiters(history))),
         "bad orders": sum(order.code not in TRANSIENT for order in isolation.bad_orders(history)),
         "locked rows": len(history.row_locks),

@@ -30,8 +30,12 @@ class _Lease:
         """Its holder was right to rely on it for this long."""
         return min([self.lease_ends(), *(call.start for call in self.calls if call.name == "unlock")])
 
+    @property
+    def permits(self) -> int:
+        return int(self.grant.request.get("permits", 1))
+
     def excludes(self, other: "_Lease") -> bool:
-        return "exclusive" in (self.grant.request["mode"], other.grant.request["mode"])
+        return self.permits == 1 and "exclusive" in (self.grant.request["mode"], other.grant.request["mode"])
 
     def stands_throughout(self, call: Operation) -> bool:
         released = any(other.name == "unlock" and other is not call and other.start < call.end for other in self.calls)
@@ -46,16 +50,33 @@ def _leases_by_name(history: History) -> list[list[_Lease]]:
     return list(grouped(leases, lambda lease: str(lease.grant.request["name"])).values())
 
 
-@promise("L1")
-def holders_that_trust_their_own_clocks_never_overlap(history: History) -> Breaches:
+def _with_other_holders(history: History) -> Iterator[tuple[_Lease, list[_Lease]]]:
+    """Each grant, with the earlier ones that were rightly relied on as it arrived, and that Redis cannot have lost."""
     for leases in _leases_by_name(history):
         current: list[_Lease] = []
         for lease in (lease for lease in leases if lease.grant.end < lease.until):
             current = [other for other in current if other.until > lease.grant.end]
-            for other in filter(lease.excludes, current):
-                if not history.losses(min(other.grant.start, lease.grant.start), lease.grant.end):
-                    yield f"{other} overlaps {lease}"
+            start, end = lease.grant.start, lease.grant.end
+            yield lease, [other for other in current if not history.losses(min(other.grant.start, start), end)]
             current.append(lease)
+
+
+@promise("L1")
+def holders_that_trust_their_own_clocks_never_overlap(history: History) -> Breaches:
+    for lease, others in _with_other_holders(history):
+        yield from (f"{other} overlaps {lease}" for other in filter(lease.excludes, others))
+
+
+@promise("L1")
+def a_semaphore_has_no_more_holders_than_permits(history: History) -> Breaches:
+    for lease, others in _with_other_holders(history):
+        if 1 < lease.permits <= len(others):
+            yield f"{lease} is one more than {others}"
+
+
+def last_permits(history: History) -> int:
+    """How many grants filled a semaphore."""
+    return sum(1 < lease.permits == len(others) + 1 for lease, others in _with_other_holders(history))
 
 
 def _known_gone_at(lease: _Lease, later: list[_Lease]) -> float:

@@ -9,6 +9,7 @@ from harness.recipes import DOCS
 from harness.waiting import in_background
 
 _MODES = ["exclusive", "exclusive", "shared"]
+_PERMITS = 3
 
 
 def lock(client: Client) -> None:
@@ -26,6 +27,19 @@ def lock(client: Client) -> None:
         write_fenced(client, name, grant.answer["token"])
     client.call("unlock", handle)
     client.spent_handles[name] = handle
+
+
+def take_permits(client: Client) -> None:
+    """Asks for more permits than the semaphore has, so that the last request must wait or be refused."""
+    wanted = {"name": "semaphore", "mode": "exclusive", "permits": _PERMITS, "wait_ms": 200}
+    grants = [
+        client.call("acquire", {**wanted, "id": client.new_id(), "lease_ms": client.rng.choice([100, 400, 2500])})
+        for _ in range(client.rng.randint(1, _PERMITS + 1))
+    ]
+    for handle in ({"handle": grant.answer["handle"]} for grant in grants if grant.ok):
+        if client.rng.random() < 0.3:
+            client.call("renew", handle)
+        client.call("unlock", handle)
 
 
 def queue_up(client: Client) -> None:
