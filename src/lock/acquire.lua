@@ -34,10 +34,11 @@ end
 local function claim()
   local token = token_of(owner, mode)
   if not token then return nil end
-  -- A repeat of the id has the grant too, and may have renewed it for longer.
-  if id ~= '' and redis.call('HEXISTS', grants, 'replayed:' .. owner) == 1 then return still_granted(owner, token) end
-  -- A provisional call that arrives late must not cut the real lease short.
-  if is_provisional and redis.call('HEXISTS', grants, 'lease:' .. owner) == 1 then return still_granted(owner, token) end
+  -- A repeat of the id has the grant too, and may have renewed it for longer. Nor may a provisional call that
+  -- arrives late cut the real lease short.
+  local is_replayed = id ~= '' and redis.call('HEXISTS', grants, 'replayed:' .. owner) == 1
+  local is_late = is_provisional and redis.call('HEXISTS', grants, 'lease:' .. owner) == 1
+  if is_replayed or is_late then return still_granted(owner, token) end
   set_lease(owner, mode, lease)
   return granted(token)
 end
