@@ -74,6 +74,7 @@ Routes all_routes() {
            counter_routes(),
            never_paused(lock_routes()),  // or leases would run out
            room_routes(),
+           limit_routes(),
            job_routes(),
            never_paused(instance_routes()),
        }) {

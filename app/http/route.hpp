@@ -48,6 +48,7 @@ Routes event_routes();
 Routes counter_routes();
 Routes room_routes();
 Routes lock_routes();
+Routes limit_routes();
 Routes job_routes();
 
 // The routes of every feature, the health probes, /v1/info and the OpenAPI document.

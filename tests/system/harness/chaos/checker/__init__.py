@@ -18,6 +18,7 @@ def judged(history: History) -> Counter[str]:
     """How many cases there were for the rules that a run could pass for lack of any."""
     cases = {
         "stale handles": sum(call.code not in TRANSIENT for call in locks.stale_calls(history)),
+        "full semaphores": locks.last_permits(history),
         "pairs of waiters": len(list(queues.ordered_waiters(history))),
         "pairs in the room": len(list(rooms.ordered_visits(history))),
         "orders without a ticket": rooms.refused_orders(history),
