@@ -33,7 +33,8 @@ int main(int count, char** arguments) try {
   app.add_option("names", names, "The benchmarks to run")->check(CLI::IsMember(Benchmark::all()));
   app.add_option("--seconds", seconds, "The length of each measurement")->check(CLI::Range(0.1, 600.0));
   app.add_option("--requests", options.requests,
-                 "Requests for memory, rows for flush, orders (to 200,000) for kafka, and a tenth of stored")
+                 "Requests for memory, rows for flush, orders (to 200,000) for kafka, and a tenth of stored "
+                 "and of due tasks")
       ->check(CLI::Range(1, 1'000'000'000));
   CLI11_PARSE(app, count, arguments);
   options.time = hotrow::bench::Seconds(seconds);

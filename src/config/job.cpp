@@ -30,17 +30,17 @@ void require_between(const Setting& setting, int number, int least, int most) {
 }
 
 void validate_job_schedule(const Setting& setting, const JobConfig& job) {
-  if (job.cron.empty() && !job.every) setting.refuse("it has no schedule", "set cron or every");
   if (!job.every) return;
   if (!job.cron.empty()) (setting / "every").refuse("cron is set too", "keep one of them");
   require_positive(setting / "every", *job.every);
 }
 
 void validate_job_handler(const Setting& setting, const JobConfig& job) {
-  const int handlers = int{!job.post.empty()} + int{!job.sql.empty()} + int{!job.type.empty()};
+  const int handlers =
+      int{!job.post.empty()} + int{!job.sql.empty()} + int{!job.type.empty()} + int{job.worker};
   if (handlers != 1) {
     setting.refuse(handlers == 0 ? "it has no handler" : "it has several handlers",
-                   "set one of post, sql and type");
+                   "set one of post, sql, type and worker");
   }
   if (job.post.empty() && !job.headers.empty())
     (setting / "headers").refuse("only a post has them", "remove them");
@@ -60,6 +60,7 @@ void read(Section& section, JobConfig& job) {
   if (const auto entry = section.find("post")) job.post = entry->url();
   section.field("sql", job.sql);
   section.field("type", job.type);
+  section.field("worker", job.worker);
   if (const auto entry = section.find("payload")) job.payload = read_payload(*entry);
   section.field("headers", job.headers);
   section.field("timeout", job.timeout);
@@ -67,6 +68,8 @@ void read(Section& section, JobConfig& job) {
   section.field("backoff", job.backoff);
   section.field("lease", job.lease);
   section.field("history", job.history);
+  section.field("concurrency", job.concurrency);
+  section.field("retain", job.retain);
 }
 
 void validate(const Config& config, const Setting& setting, const JobConfig& job) {
@@ -79,6 +82,8 @@ void validate(const Config& config, const Setting& setting, const JobConfig& job
   require_positive(setting / "lease", job.lease);
   if (job.lease < Duration(100)) (setting / "lease").refuse("it is too short to renew", "use at least 100ms");
   require_between(setting / "history", job.history, 1, 10'000);
+  require_between(setting / "concurrency", job.concurrency, 1, 1000);
+  require_positive(setting / "retain", job.retain);
 }
 
 }  // namespace hotrow::config

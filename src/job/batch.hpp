@@ -23,16 +23,6 @@ struct Change {
   Command command = Command::run;
 };
 
-// The database's time, which it gave between two readings of our own monotonic clock.
-struct DatabaseTime {
-  // When `later` will surely have come.
-  Deadline by(Time later) const { return answered + std::max(later - now, Duration(0)); }
-
-  Time now;
-  Deadline asked;
-  Deadline answered;
-};
-
 // The answer to a Change, with the job's state after it.
 struct Changed {
   bool applied = false;  // what the rule returned

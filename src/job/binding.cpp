@@ -20,7 +20,7 @@ Plan make_plan(const std::string& name, JobConfig config) {
 JobHandler find_handler(const Config& config, const Setting& setting, const std::string& type) {
   if (config.job_handlers.empty()) {
     setting.refuse(fmt::format("there is no handler type \"{}\"", type),
-                   "use post or sql, or put it in Config::job_handlers in your own C++ program");
+                   "use post, sql or worker, or put it in Config::job_handlers in your own C++ program");
   }
   config::require_known(setting, type, config.job_handlers, "handler type");
   return config.job_handlers.at(type);
@@ -38,6 +38,7 @@ Binding::Binding(const Config& config, const std::string& name)
 
 std::string Binding::describe_next_ticks(Time now) const {
   const Schedule& schedule = plan.schedule;
+  if (schedule.empty()) return "no schedule, so it runs tasks";
   const Time first = schedule.next(now);
   const Time second = schedule.next(first);
   return fmt::format("next ticks {}, {}, {}", schedule.format_local(first), schedule.format_local(second),

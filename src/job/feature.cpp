@@ -21,6 +21,18 @@ void add_job_metrics(StatsRequest& request, const JobStatus& job) {
                        "The next tick; in the past while one waits to be run.", job.name,
                        seconds(*job.next_tick));
   }
+  const TaskCounts tasks = job.tasks.value_or(TaskCounts());
+  request.add_metric("hotrow_job_tasks_due", "Tasks that wait although they are due, up to 10,000.", job.name,
+                     tasks.due);
+  request.add_metric("hotrow_job_tasks_running", "Tasks under a lease, up to 10,000.", job.name,
+                     tasks.running);
+  request.add_metric("hotrow_job_tasks_failed", "Failed tasks that are not yet purged, up to 10,000.",
+                     job.name, tasks.failed);
+  if (tasks.oldest_due) {
+    request.add_metric("hotrow_job_oldest_due_task_timestamp_seconds",
+                       "When the task that has waited longest fell due.", job.name,
+                       seconds(*tasks.oldest_due));
+  }
   if (!job.last_run) return;
   request.add_metric("hotrow_job_last_run_succeeded", "1 if the latest run that has ended was a success.",
                      job.name, job.last_run->state == RunState::succeeded);
@@ -41,7 +53,7 @@ Call<std::vector<JobStatus>> Feature::statuses() const {
 }
 
 sql::Schema Feature::schema() const {
-  return {.files = sql::migration_files(embedded::names, embedded::all)};
+  return {.files = sql::migration_files(embedded::names, embedded::all), .application_tables = {"task"}};
 }
 
 std::vector<sql::Declaration> Feature::bind(const BindContext& /*tables*/) {
@@ -66,6 +78,13 @@ void Feature::stats(const Context& /*context*/, StatsRequest& request) {
     for (const JobStatus& job : jobs) add_job_metrics(request, job);
     request.stats.jobs = std::move(jobs);
   };
+  for (const auto& [name, runner] : runners()) {
+    const JobQueue::Totals& totals = runner->queue().totals();
+    request.add_metric("hotrow_job_task_successes_total",
+                       "Successes of tasks that this instance has recorded.", name, totals.successes);
+    request.add_metric("hotrow_job_task_failures_total",
+                       "Failed attempts at tasks that this instance has recorded.", name, totals.failures);
+  }
   request.database_reads.push_back(StatsRequest::read([this] { return statuses(); }, keep));
 }
 

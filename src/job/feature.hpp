@@ -9,7 +9,7 @@
 
 namespace hotrow::job {
 
-// The scheduled jobs of a config.
+// The jobs of a config.
 class Feature final : public hotrow::Feature {
  public:
   using hotrow::Feature::Feature;

@@ -7,7 +7,7 @@
 
 namespace hotrow::job {
 
-// The three kinds of work that a job can do. For the loop only.
+// The three kinds of work that an instance can do itself. For the loop only.
 class Handlers {
  public:
   explicit Handlers(Context context) : loop_(context.loop), http_(context.loop), statements_(context) {}

@@ -6,12 +6,45 @@
 
 namespace hotrow::job {
 
+inline json::Value payload_json(const std::optional<std::string>& payload) {
+  return payload ? json::raw(*payload) : json::Value();
+}
+
 inline json::Value to_json(const JobContext& context) {
-  return json::Object{{"job", json::from(context.job)},
-                      {"tick", json::from(context.tick)},
-                      {"attempt", context.attempt},
-                      {"token", context.token},
-                      {"payload", context.payload ? json::raw(*context.payload) : json::Value()}};
+  json::Object body{{"job", json::from(context.job)},
+                    {"tick", json::from(context.tick)},
+                    {"attempt", context.attempt},
+                    {"token", context.token},
+                    {"payload", payload_json(context.payload)}};
+  if (context.id) body["id"] = json::from(context.id);
+  return body;
+}
+
+inline json::Value to_json(const ClaimedRuns::Run& run) {
+  json::Value value = to_json(run.context);
+  json::Object& body = value.as_object();
+  body["id"] = json::from(run.context.id);
+  body["handle"] = json::from(run.handle);
+  body["traceparent"] = run.context.traceparent.empty() ? json::Value() : json::from(run.context.traceparent);
+  return value;
+}
+
+inline json::Value to_json(const Task& task) {
+  return json::Object{{"id", json::from(task.id)},
+                      {"state", json::from(to_string(task.state))},
+                      {"at", json::from(task.at)},
+                      {"payload", payload_json(task.payload)},
+                      {"attempts", task.attempts},
+                      {"error", json::from(task.error)},
+                      {"finished_at", json::from(task.finished_at)},
+                      {"replayed", task.replayed}};
+}
+
+inline json::Value to_json(const TaskCounts& counts) {
+  return json::Object{{"due", counts.due},
+                      {"running", counts.running},
+                      {"failed", counts.failed},
+                      {"oldest_due", json::from(counts.oldest_due)}};
 }
 
 inline json::Value to_json(const JobRun& run) {
@@ -32,7 +65,8 @@ inline json::Value to_json(const JobStatus& status) {
                       {"next_tick", json::from(status.next_tick)},
                       {"next_retry", json::from(status.next_retry)},
                       {"running", status.running ? to_json(*status.running) : json::Value()},
-                      {"last_run", status.last_run ? to_json(*status.last_run) : json::Value()}};
+                      {"last_run", status.last_run ? to_json(*status.last_run) : json::Value()},
+                      {"tasks", status.tasks ? to_json(*status.tasks) : json::Value()}};
 }
 
 }  // namespace hotrow::job

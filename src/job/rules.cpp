@@ -1,43 +1,22 @@
 #include "job/rules.hpp"
 
 #include <algorithm>
-
-namespace hotrow {
-
-std::string_view to_string(RunState state) {
-  switch (state) {
-    case RunState::running: return "running";
-    case RunState::succeeded: return "succeeded";
-    case RunState::failed: return "failed";
-    case RunState::abandoned: return "abandoned";
-  }
-  return {};
-}
-
-}  // namespace hotrow
+#include <utility>
 
 namespace hotrow::job {
 namespace {
 
-// Beyond the retries. There is a limit, since a tick may be what kills its instances.
-constexpr int most_takeovers = 2;
-constexpr Duration longest_backoff = std::chrono::hours(1);
-
-Duration backoff(Duration first, std::int64_t attempt) {
-  Duration pause = first;
-  while (--attempt > 0 && pause < longest_backoff) pause = std::min(2 * pause, longest_backoff);
-  return pause;
+// When the latest run's tick gets another attempt, if it does.
+std::optional<Time> tick_retry_time(const JobConfig& config, const State& state) {
+  if (!state.run || (state.paused && !state.run->manual)) return std::nullopt;
+  // Whoever asks for a run wants it now, not after a back-off.
+  if (state.requested && state.run->state == RunState::failed) return std::nullopt;
+  return retry_time(config, *state.run);
 }
 
-// When the latest run's tick gets another attempt, if it does.
-std::optional<Time> retry_time(const JobConfig& config, const State& state) {
-  if (!state.run || !state.run->finished_at || (state.paused && !state.run->manual)) return std::nullopt;
-  const JobRun& run = *state.run;
-  if (run.state == RunState::abandoned && run.attempt <= config.retries + most_takeovers)
-    return run.finished_at;
-  // Whoever asks for a run wants it now, not after a back-off.
-  if (run.state != RunState::failed || run.attempt > config.retries || state.requested) return std::nullopt;
-  return *run.finished_at + backoff(config.backoff, run.attempt);
+std::optional<Time> next_tick(const Plan& plan, const State& state) {
+  if (state.paused || plan.schedule.empty()) return std::nullopt;
+  return plan.schedule.next(state.since);
 }
 
 // Ticks only rise, so none can be run again once the job has moved on.
@@ -59,43 +38,22 @@ std::string_view to_string(Command command) {
 }
 
 std::optional<Time> due(const Plan& plan, const State& state) {
-  if (state.run && !state.run->finished_at) return state.leased_until;
-  if (const auto retry = retry_time(plan.config, state)) return retry;
+  if (state.is_running()) return state.leased_until;
+  if (const auto retry = tick_retry_time(plan.config, state)) return retry;
   if (state.requested) return Time();
-  if (state.paused) return std::nullopt;
-  return plan.schedule.next(state.since);
+  return next_tick(plan, state);
 }
 
-bool claim(const Plan& plan, State& state, Time now, const std::string& instance) {
+bool claim(const Plan& plan, State& state, Time now, const Claimant& claimant) {
+  if (state.is_held_by(claimant)) return renew(plan, state, now, state.run->token);
   // PostgreSQL tells the time at which our query arrived, which may be before the last run's end.
   if (state.run) now = std::max(now, state.run->finished_at.value_or(now));
-  if (state.run && state.leased_until <= now) {
-    finish(state, now, state.run->token, {RunState::abandoned, "its instance stopped renewing the lease"});
-  }
+  expire(state, now);
   if (due(plan, state).value_or(Time::max()) > now) return false;
-  JobRun run =
-      state.run && retry_time(plan.config, state)
-          ? JobRun{.tick = state.run->tick, .attempt = state.run->attempt + 1, .manual = state.run->manual}
-          : take_tick(plan, state, now);
+  JobRun run = tick_retry_time(plan.config, state) ? next_attempt(*state.run) : take_tick(plan, state, now);
   run.token = state.run ? state.run->token + 1 : 1;
-  run.instance = instance;
-  run.started_at = now;
-  state.previous = std::exchange(state.run, std::move(run));
-  state.leased_until = now + plan.config.lease;
-  return true;
-}
-
-bool renew(const Plan& plan, State& state, Time now, std::int64_t token) {
-  if (!state.is_running(token)) return false;
-  state.leased_until = now + plan.config.lease;
-  return true;
-}
-
-bool finish(State& state, Time now, std::int64_t token, const Outcome& outcome) {
-  if (!state.run || !state.is_running(token)) return false;
-  state.run->state = outcome.state;
-  state.run->error = outcome.error;
-  state.run->finished_at = now;
+  state.previous = state.run;
+  start(plan, state, now, std::move(run), claimant);
   return true;
 }
 
@@ -109,11 +67,11 @@ void apply_command(State& state, Time now, Command command) {
 }
 
 JobStatus status_of(const Plan& plan, const State& state) {
-  const bool is_running = state.run && !state.run->finished_at;
+  const bool is_running = state.is_running();
   return {.name = plan.name,
           .paused = state.paused,
-          .next_tick = state.paused ? std::nullopt : std::optional(plan.schedule.next(state.since)),
-          .next_retry = retry_time(plan.config, state),
+          .next_tick = next_tick(plan, state),
+          .next_retry = tick_retry_time(plan.config, state),
           .running = is_running ? state.run : std::nullopt,
           .last_run = is_running ? state.previous : state.run};
 }

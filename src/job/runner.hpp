@@ -2,43 +2,47 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "base/alarm.hpp"
-#include "job/attempt.hpp"
+#include "job/dispatcher.hpp"
+#include "job/queue.hpp"
+#include "job/workers.hpp"
 
 namespace hotrow::job {
 
-// One job on this instance. Its alarm only says when to try a claim; the database decides.
-//
-// During a deploy, instances have different schedules, and the stored due time is that of whichever wrote
-// last. So the alarm is always set for this instance's own next tick, and the poll can only bring it forward.
+// One job on this instance. What falls due in its queue goes to its workers if it is a `worker` job, and
+// otherwise to its dispatcher.
 class Runner {
  public:
   Runner(SchedulerContext& context, Binding binding);
 
   const Plan& plan() const { return binding_.plan; }
+  JobQueue& queue() { return queue_; }
+  Workers& workers() { return workers_; }
 
-  // From any thread.
+  // As the methods of Job, from any thread.
   Call<JobStatus> status();
   Call<std::vector<JobRun>> runs() { return context_.store.runs(plan()); }
-  // Validates `id`, and commits the command. With an id it is applied only once.
   Call<JobStatus> command(Command command, std::optional<std::string> id);
+  Call<Task> enqueue(NewTask request);
+  Call<Task> cancel(std::string id);
+  Call<Task> task(std::string id);
 
-  // For the loop only.
+  // Makes it try to claim both kinds of work. For the loop only.
   void wake();
-  // Makes it try a claim at `time`, unless its alarm is set for an earlier one.
-  void wake_by(Deadline time);
-  // Disables the alarm for good.
-  void stop_waking();
+  // Whether work that was due at `now` is still to be done, and somebody is there to do it. For the loop
+  // only.
+  bool is_behind(const JobStatus& status, Time now) const;
 
  private:
-  Call<void> claim_and_perform();
-  void expect(const Changed& seen);
+  void on_due(Work work);
+  Call<Task> change_task(TaskChange change);
 
   SchedulerContext& context_;
   const Binding binding_;
-  Alarm alarm_;
-  bool is_busy_ = false;
+  JobQueue queue_;
+  Dispatcher dispatcher_;
+  Workers workers_;
 };
 
 }  // namespace hotrow::job

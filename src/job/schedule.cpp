@@ -21,13 +21,14 @@ Schedule::Schedule(const Setting& setting, const JobConfig& config) {
   if (config.every) {
     every_ = *config.every;
     text_ = fmt::format("every {}ms", every_.count());
-  } else {
+  } else if (!config.cron.empty()) {
     cron_.emplace(setting / "cron", config.cron);
     text_ = fmt::format("{} in {}", config.cron, config.zone);
   }
 }
 
 Time Schedule::next(Time after) const {
+  if (empty()) return Time::max();
   if (!cron_) return after - after.time_since_epoch() % every_ + every_;
   const Time tick = next_on_wall_clock(after);
   // Clocks that are about to go back will show some earlier times again.

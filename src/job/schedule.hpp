@@ -16,7 +16,9 @@ class Schedule {
   // `setting` is the job's. Throws BadSetting.
   Schedule(const Setting& setting, const JobConfig& config);
 
-  // The first tick that is later than `after`.
+  // Whether the job has no ticks but those that are asked for.
+  bool empty() const { return text_.empty(); }
+  // The first tick that is later than `after`, or Time::max() if it is empty().
   Time next(Time after) const;
   // The last tick that is after `after` and not after `now`.
   std::optional<Time> latest(Time after, Time now) const;

@@ -29,6 +29,10 @@ class Scheduler {
 
  private:
   Call<void> poll();
+  void wake_by(Work work, const std::map<std::string, Deadline>& times);
+  Call<void> keep_purging();
+  Call<void> purge();
+  std::vector<const Plan*> plans() const;
 
   SchedulerContext context_;
   Runners runners_;

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <string>
+#include <string_view>
 #include <tuple>
 
 #include "base/crash.hpp"
 #include "job/batch.hpp"
+#include "job/task_batch.hpp"
 #include "sql/database.hpp"
 #include "sql/isolation.hpp"
+#include "sql/tokens.hpp"
 
 namespace hotrow::job {
 namespace {
@@ -25,18 +28,38 @@ sql::Timeouts timeouts_for(Duration timeout) {
   return {.lock_wait = limit, .statement = limit};
 }
 
-// The job's row is locked only after the statement, so that the lease can be renewed meanwhile.
-void commit_with_success(sql::Connection& connection, const Plan& plan, std::int64_t token) {
-  const Change success{&plan, [token](State& state, Time now) { return finish(state, now, token, {}); }};
+// Puts literals in place of :id and :payload, outside quotes and comments. A tick has NULL for both.
+std::string with_values(const sql::Dialect& dialect, std::string_view text, const JobContext& run) {
+  constexpr auto absent = std::string_view::npos;
+  if (text.find(":id") == absent && text.find(":payload") == absent) return std::string(text);
+  std::string filled;
+  while (!text.empty()) {
+    const std::string_view token = sql::next_token(text, dialect.engine());
+    text.remove_prefix(token.size());
+    if ((token == "id" || token == "payload") && filled.ends_with(':') && !filled.ends_with("::")) {
+      const std::optional<std::string>& value = token == "id" ? run.id : run.payload;
+      filled.back() = ' ';
+      filled.append(value ? dialect.text(*value) : "NULL") += ' ';
+    } else {
+      filled += token;
+    }
+  }
+  return filled;
+}
+
+// The row of the job or the task is locked only after the statement, so that the lease can be renewed
+// meanwhile.
+template <class BatchOfOne, class Request>
+void commit_with(sql::Connection& connection, const Request& success) {
   const std::array changes{&success};
   sql::Pipeline writes;
-  Batch batch(connection, sql::Lock::wait);
+  BatchOfOne batch(connection, sql::Lock::wait);
   batch.load(changes);
-  const commit::Verdict<Changed> verdict = batch.decide(success);
+  const auto verdict = batch.decide(success);
   batch.save(writes);
-  if (!std::get<Result<Changed>>(verdict).value().applied) {
+  if (!std::get<1>(verdict).value().applied) {
     connection.rollback();
-    throw Exception(Code::fenced, "another instance has taken the tick over");
+    throw Exception(Code::fenced, "another instance has taken the run over");
   }
   crash_point("job.sql.before_commit");
   connection.commit(std::move(writes));
@@ -47,9 +70,16 @@ void commit_with_success(sql::Connection& connection, const Plan& plan, std::int
 bool execute(sql::Connection& connection, const Plan& plan, const JobContext& job_context) {
   const std::stop_callback cut(job_context.stop, [&] { connection.interrupt(); });
   connection.begin(timeouts_for(plan.config.timeout));
-  connection.run(plan.config.sql);
+  connection.run(with_values(connection.dialect(), plan.config.sql, job_context));
   sql::stay_in_transaction(connection);
-  commit_with_success(connection, plan, job_context.token);
+  const RunRule succeed = [&](Progress& progress, Time now) {
+    return finish(progress, now, job_context.token, {});
+  };
+  if (job_context.id) {
+    commit_with<TaskBatch>(connection, change_of_run(plan, *job_context.id, succeed));
+  } else {
+    commit_with<Batch>(connection, Change{&plan, succeed});
+  }
   return sql::reset_session(connection);
 }
 

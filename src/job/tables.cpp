@@ -45,15 +45,18 @@ std::optional<JobRun> run_in(sql::Row row) {
 }
 
 Stored job_in(sql::Row row) {
-  const sql::Row runs = row.from(6);
-  return {.state = {.since = from_ms(row.integer(0)),
-                    .paused = row.truth(1),
-                    .requested = row.truth(2),
-                    .traceparent = row.text(5),
-                    .leased_until = from_ms(row.integer(3)),
-                    .run = run_in(runs),
-                    .previous = run_in(runs.from(run_column_count))},
-          .due = time_in(row, 4)};
+  const sql::Row runs = row.from(7);
+  Stored job{.due = time_in(row, 4)};
+  State& state = job.state;
+  state.since = from_ms(row.integer(0));
+  state.paused = row.truth(1);
+  state.requested = row.truth(2);
+  state.leased_until = from_ms(row.integer(3));
+  state.traceparent = row.text(5);
+  state.claim_id = row.text(6);
+  state.run = run_in(runs);
+  state.previous = run_in(runs.from(run_column_count));
+  return job;
 }
 
 }  // namespace
@@ -74,7 +77,9 @@ void register_jobs(sql::Connection& connection, std::span<const Plan* const> pla
     const std::string name = dialect.text(plan->name);
     const std::string schedule = dialect.text(plan->schedule.text());
     if (const auto known = schedules.find(plan->name); known == schedules.end()) {
-      fresh.row(fmt::format("{}, {}, {}, {}", name, schedule, to_ms(now), to_ms(plan->schedule.next(now))));
+      State state;
+      state.since = now;
+      fresh.row(fmt::format("{}, {}, {}, {}", name, schedule, to_ms(now), time_literal(due(*plan, state))));
     } else if (known->second != plan->schedule.text()) {
       pipeline.add(
           fmt::format("UPDATE {3} SET schedule = {1}, due_ms = 0, "
@@ -94,10 +99,24 @@ void select_now(sql::Pipeline& pipeline, const sql::Dialect& dialect, Time& now)
                [&now](sql::Row row) { now = from_ms(row.integer(0)); });
 }
 
+void run_timed(sql::Connection& connection, sql::Pipeline reads, DatabaseTime& clock) {
+  const sql::Dialect& dialect = connection.dialect();
+  const auto keep = [&clock](sql::Row row) {
+    clock.now = from_ms(row.integer(0));
+    clock.advanced = clock.now - from_ms(row.integer(1));
+  };
+  reads.statements.insert(
+      reads.statements.begin(),
+      {.text = fmt::format("SELECT {}, {}", dialect.now_ms(), dialect.server_ms()), .on_row = keep});
+  clock.asked = Clock::now();
+  connection.run(std::move(reads));
+  clock.answered = Clock::now();
+}
+
 void select_jobs(sql::Pipeline& pipeline, const sql::Dialect& dialect, std::span<const std::string> names,
                  std::map<std::string, Stored>& jobs) {
   pipeline.add(fmt::format("SELECT j.job, j.since_ms, j.paused, j.run_requested, j.lease_ms, j.due_ms, "
-                           "j.traceparent, {0}, {1} "
+                           "j.traceparent, j.claim_id, {0}, {1} "
                            "FROM {2} j "
                            "LEFT JOIN {3} r ON r.job = j.job AND r.token = j.token "
                            "LEFT JOIN {3} p ON p.job = j.job AND p.token = j.token - 1 "
@@ -107,12 +126,11 @@ void select_jobs(sql::Pipeline& pipeline, const sql::Dialect& dialect, std::span
                [&jobs](sql::Row row) { jobs[row.text(0)] = job_in(row.from(1)); });
 }
 
-std::map<std::string, Duration> read_due(sql::Connection& connection, Duration horizon) {
-  std::map<std::string, Duration> waits;
-  connection.run(fmt::format("SELECT job, due_ms - {0} FROM {2} WHERE due_ms <= {0} + {1}",
-                             connection.dialect().now_ms(), horizon.count(), connection.dialect().own("job")),
-                 [&](sql::Row row) { waits[row.text(0)] = std::max(Duration(row.integer(1)), Duration(0)); });
-  return waits;
+void select_due(sql::Pipeline& pipeline, const sql::Dialect& dialect, Duration horizon,
+                std::map<std::string, Time>& times) {
+  pipeline.add(fmt::format("SELECT job, due_ms FROM {} WHERE due_ms <= {} + {}", dialect.own("job"),
+                           dialect.now_ms(), horizon.count()),
+               [&times](sql::Row row) { times[row.text(0)] = from_ms(row.integer(1)); });
 }
 
 std::vector<JobRun> read_runs(sql::Connection& connection, const Plan& plan) {
@@ -127,9 +145,10 @@ std::vector<JobRun> read_runs(sql::Connection& connection, const Plan& plan) {
 Writes::Writes(const sql::Dialect& dialect)
     : dialect_(dialect),
       jobs_(dialect.own("job") +
-                " (job, schedule, since_ms, due_ms, token, lease_ms, paused, run_requested, traceparent)",
-            dialect.on_conflict("job",
-                                "since_ms, due_ms, token, lease_ms, paused, run_requested, traceparent")),
+                " (job, schedule, since_ms, due_ms, token, lease_ms, paused, run_requested, traceparent, "
+                "claim_id)",
+            dialect.on_conflict(
+                "job", "since_ms, due_ms, token, lease_ms, paused, run_requested, traceparent, claim_id")),
       runs_(dialect.own("job_run") +
                 " (job, token, tick_ms, attempt, by_request, state, instance, started_ms, "
                 "finished_ms, error)",
@@ -140,9 +159,10 @@ void Writes::add(const Plan& plan, const Stored& before, const State& after) {
   if (after == before.state && next == before.due) return;
   const std::string job = dialect_.text(plan.name);
   const std::int64_t token = after.run ? after.run->token : 0;
-  jobs_.row(fmt::format("{}, {}, {}, {}, {}, {}, {:d}, {:d}, {}", job, dialect_.text(plan.schedule.text()),
-                        to_ms(after.since), time_literal(next), token, to_ms(after.leased_until),
-                        after.paused, after.requested, dialect_.text(after.traceparent)));
+  jobs_.row(fmt::format("{}, {}, {}, {}, {}, {}, {:d}, {:d}, {}, {}", job,
+                        dialect_.text(plan.schedule.text()), to_ms(after.since), time_literal(next), token,
+                        to_ms(after.leased_until), after.paused, after.requested,
+                        dialect_.text(after.traceparent), dialect_.text(after.claim_id)));
   if (after.run == before.state.run) return;
   add_run(job, *after.run);
   if (after.previous == before.state.previous) return;

@@ -1,16 +1,31 @@
 // The statements on hotrow_job and hotrow_job_run. Those that take a Connection block, and throw Failure.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/loop.hpp"
 #include "job/rules.hpp"
 #include "sql/values_table.hpp"
 
 namespace hotrow::job {
+
+// The database's time, which it gave between two readings of our own monotonic clock.
+struct DatabaseTime {
+  // When `later` will surely have come. It looks no further than a day ahead.
+  Deadline by(Time later) const {
+    return answered + std::clamp<Duration>(later - now, Duration(0), std::chrono::days(1));
+  }
+
+  Time now;
+  Duration advanced{};  // how far a test has moved `now` on; only run_timed() reads it
+  Deadline asked;
+  Deadline answered;
+};
 
 // A job as its tables have it.
 struct Stored {
@@ -21,13 +36,17 @@ struct Stored {
 // Gives each job its row. A job that is new, or whose schedule has changed, owes no tick from before now.
 void register_jobs(sql::Connection& connection, std::span<const Plan* const> plans);
 
-// These two add a read to `pipeline`, which fills in their last argument when it runs.
+// These three add a read to `pipeline`, which fills in their last argument when it runs.
 void select_now(sql::Pipeline& pipeline, const sql::Dialect& dialect, Time& now);
 void select_jobs(sql::Pipeline& pipeline, const sql::Dialect& dialect, std::span<const std::string> names,
                  std::map<std::string, Stored>& jobs);
+// The jobs that have a tick, a retry or a takeover due within `horizon`.
+void select_due(sql::Pipeline& pipeline, const sql::Dialect& dialect, Duration horizon,
+                std::map<std::string, Time>& times);
 
-// Each job that falls due within `horizon`, and how long that is from now by the database's clock.
-std::map<std::string, Duration> read_due(sql::Connection& connection, Duration horizon);
+// Reads the clock and then runs `reads`, in one round trip.
+void run_timed(sql::Connection& connection, sql::Pipeline reads, DatabaseTime& clock);
+
 // The job's last runs, newest first, as many as its `history` setting keeps.
 std::vector<JobRun> read_runs(sql::Connection& connection, const Plan& plan);
 

@@ -12,7 +12,7 @@ class JobRules : public testing::Test {
 
   // "tick/attempt" of the run that starts, or "-".
   std::string claim_at(int second) {
-    if (!claim(plan, state, at(second), "here")) return "-";
+    if (!claim(plan, state, at(second), {"here"})) return "-";
     return std::to_string(state.run->tick.time_since_epoch() / std::chrono::seconds(1)) + "/" +
            std::to_string(state.run->attempt);
   }

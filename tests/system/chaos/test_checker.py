@@ -3,7 +3,7 @@
 import pytest
 
 from harness.chaos.checker import violations
-from harness.chaos.history import FORBIDDEN, FREE, LOCKED, INITIAL_STOCK, NO_POOL, POOLS
+from harness.chaos.history import FORBIDDEN, FREE, LOCKED, INITIAL_STOCK, NO_POOL, POOLS, SQL_JOB, WORKER_JOB
 from harness.chaos.history import Attempt, Fault, History, Operation, PoolTables, Span, Tables
 
 LINES = [{"key": 1, "quantity": 2}, {"key": 3, "quantity": 1}]
@@ -54,6 +54,33 @@ def cart_event(type, units, state=None, change=None):
     items = [{"key": key, "quantity": quantity} for key, quantity in units.items()]
     data = {"items": items, "state": state or type, "changes": [{"change": change}] if change else []}
     return {"type": f"reservation.{type}", "subject": "cart", "data": data}
+
+
+def finish_run(time, handle, lost=False):
+    answer = {"lost": [handle] if lost else []}
+    return call("finish runs", time, {"results": [{"handle": handle}]}, answer, pool=WORKER_JOB)
+
+
+def task_calls():
+    """A statement's task succeeds, another is cancelled, and a worker's task is taken over."""
+
+    def claim_run(time, handle):
+        return call("claim runs", time, {"id": handle}, {"runs": [{"id": "mail", "handle": handle}]}, pool=WORKER_JOB)
+
+    return {
+        "enqueue note": call("enqueue", 60, {"id": "note", "delay_ms": 0}, codes=["no_answer", "ok"], pool=SQL_JOB),
+        "enqueue spare": call("enqueue", 60, {"id": "spare", "delay_ms": 5000}, pool=SQL_JOB),
+        "cancel spare": call("cancel task", 61, {"id": "spare"}, pool=SQL_JOB),
+        "enqueue mail": call("enqueue", 60, {"id": "mail", "delay_ms": 800}, pool=WORKER_JOB),
+        "first run": claim_run(61, "1:mail"),
+        "second run": claim_run(63, "2:mail"),
+        "result": finish_run(64, "2:mail"),
+        "late result": finish_run(65, "1:mail", lost=True),
+    }
+
+
+def set_task(run, **states):
+    return run.set(tasks=run.tables.tasks | states)
 
 
 def checkout_calls():
@@ -115,6 +142,7 @@ class Run(History):
             "bad order": order_of(6, "bad", [FREE, FORBIDDEN], "rejected"),
             "blocked": lasting(2, order_of(21, "blocked", [FREE, LOCKED], "unavailable")),
             **checkout_calls(),
+            **task_calls(),
         }
         states = {"a": "confirmed", "7": "released"}
         products = PoolTables(INITIAL_STOCK | {1: 18, 2: 19, 3: 4}, states, events, sold_outside={2: 1})
@@ -128,6 +156,8 @@ class Run(History):
             fenced_writes=[("a", 10), ("b", 1), ("a", 10), ("a", 13)],
             succeeded_ticks=[1000, 2000],
             job_effects=2,
+            tasks={"note": "succeeded", "spare": "cancelled", "mail": "succeeded"},
+            task_effects=["note"],
         )
         super().__init__(list(self.named.values()), [], tables, [Span(20, 24)], [[], []])
         for number in range(3):
@@ -371,10 +401,22 @@ BROKEN = {
     "L3: a stale write": lambda run: run.set(fenced_writes=[("a", 13), ("a", 10)]),
     "J1: a tick succeeds twice": lambda run: run.set(succeeded_ticks=[1000, 1000]),
     "J1: an effect without its record": lambda run: run.set(job_effects=3),
+    "J2: a task is lost": lambda run: run.set(tasks={"spare": "cancelled", "mail": "succeeded"}, task_effects=[]),
+    "J2: a task never runs": lambda run: set_task(run, note="waiting").set(task_effects=[]),
+    "J2: a task is cancelled unasked": lambda run: run.drop("cancel spare"),
+    "J2: a cancelled task runs": lambda run: set_task(run, spare="succeeded").set(task_effects=["note", "spare"]),
+    "J2: a task starts early": lambda run: run.move("first run", -0.5),
+    "J2: a statement takes effect twice": lambda run: run.set(task_effects=["note", "note"]),
+    "J2: a success without its statement": lambda run: run.set(task_effects=[]),
+    "J2: a statement without its success": lambda run: run.set(task_effects=["note", "spare"]),
+    "J2: a success that no worker sent": lambda run: run.drop("result"),
+    "J2: two workers both succeed": lambda run: run.end("late result", lost=[]),
 }
 
 ALLOWED = {
     "nothing changed": lambda run: run,
+    "a result is sent again": lambda run: run.add(finish_run(66, "2:mail")),
+    "a result of unknown outcome was recorded": lambda run: run.end("result", "no_answer"),
     "a cart is released in every pool": lambda run: release_cart(run, "coupons", "points"),
     "a cart that nobody claimed expires": lambda run: expire_cart(run).end("claim", "wrong_state"),
     "a read beside a claim finds the hold": lambda run: run.move("look at cart", -1).end("look at cart", state="held"),

@@ -8,7 +8,7 @@ def test_every_promise_names_tests_that_exist():
     rows = re.findall(r"^\| [A-Z]\d \|.*\| (.*) \|$", (ROOT / "docs/promises.md").read_text(), re.MULTILINE)
     code = "".join(file.read_text() for kind in ("py", "cpp") for file in ROOT.glob(f"tests/**/*.{kind}"))
     tests = set(re.findall(r"(?:def test_|^TEST\w*\(\w+, )(\w+)", code, re.MULTILINE))
-    assert len(rows) == 17
+    assert len(rows) == 18
     assert {name.strip("`") for row in rows for name in row.split(", ")} - tests == set()
 
 

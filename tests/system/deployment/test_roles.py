@@ -13,7 +13,7 @@ CONFIG = "".join(f'[server.keys.{role}]\nkey = "{key}"\nrole = "{role}"\n' for r
 # Every POST must be listed here, so that a new route cannot go without a decision.
 POSTS = {
     "read": "batch",
-    "write": "reserve confirm extend amend release add apply acquire renew",
+    "write": "reserve confirm extend amend release add apply acquire renew enqueue cancel claim finish",
     "admin": "restock adjust flush run pause resume reset advance",
 }
 

@@ -25,8 +25,21 @@ class Node:
     def __init__(self, instance):
         self.instance = instance
 
+    def send(self, word, job="j", **body):
+        return self.instance.post(f"/v1/jobs/{job}/{word}", body or None)
+
     def command(self, word, job="j", **body):
-        return self.instance.post(f"/v1/jobs/{job}/{word}", body or None).ok()
+        return self.send(word, job, **body).ok()
+
+    def task(self, id):
+        return self.instance.get("/v1/jobs/j/task", id=id).ok()
+
+    def task_in(self, state, id):
+        """The task, once it is in that state."""
+        return eventually(lambda: (task := self.task(id))["state"] == state and task)
+
+    def advance(self, ms):
+        self.instance.post("/v1/testing/advance", {"ms": ms}).ok()
 
     def status(self, job="j"):
         (status,) = (each for each in self.instance.get("/v1/jobs").ok()["jobs"] if each["name"] == job)
@@ -69,8 +82,9 @@ class JobApp:
     def job(name="j", **settings):
         return f"[jobs.{name}]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
 
-    def serve(self, jobs, store=None, **options):
-        return Node(self.hotrow.serve((store or self.db).config + jobs, **options))
+    def serve(self, jobs, store=None, testing=False, **options):
+        flags = ["--testing"] if testing else []
+        return Node(self.hotrow.serve((store or self.db).config + jobs, *flags, **options))
 
     def serve_until_crash(self, jobs, point):
         """It may well get there before it listens."""

@@ -12,12 +12,14 @@ from harness.chaos.testbed import INSTANCES, Testbed
 from harness.database import Connection
 from harness.http import NoAnswer
 
+_TASK_CALLS = ("enqueue", "cancel task", "claim runs", "renew runs", "finish runs")
 _ROUTES = {
     **{name: f"POST /v1/stock/{{pool}}/{name}" for name in ("reserve", "confirm", "amend", "release", "restock")},
     "refund": "POST /v1/stock/{pool}/release",  # of some units
     "reservation": "GET /v1/stock/{pool}/reservation",
     **{name: f"POST /v1/counters/views/{name}" for name in ("add", "flush")},
     **{name: f"POST /v1/locks/{name}" for name in ("acquire", "renew")},
+    **{name: f"POST /v1/jobs/{{pool}}/{name.split()[0]}" for name in _TASK_CALLS},
     "like": "POST /v1/counters/likes/add",
     "unlock": "POST /v1/locks/release",
     "status": "GET /v1/locks",
@@ -50,6 +52,7 @@ class Client:
         self.user = self.new_id()
         self.cursor = 0
         self.spent_handles: dict[str, Json] = {}  # its last for each lock
+        self.late_runs: list[str] = []  # the handles whose results it has kept back
 
     def of_one_instance(self) -> "Client":
         return Client(self.workload, str(self.rng.random()), [self.rng.choice(self.instances)])

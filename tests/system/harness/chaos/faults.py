@@ -16,7 +16,7 @@ from harness.proxy import COMMIT, Proxy
 
 Span = Iterator[None]
 
-_COMMITTERS = ("stock", "workflow", "counter", "like", "job.sql")
+_COMMITTERS = ("stock", "workflow", "counter", "like", "job.sql", "task", "task.claim")
 _CRASH_POINTS = [
     *(f"{part}.{when}_commit" for part in _COMMITTERS for when in ("before", "after")),
     "counter.after_seal",

@@ -24,6 +24,9 @@ BASE = 4
 
 LIKED_KEYS = 3
 
+# The statement of the first stores the id of its task.
+SQL_JOB, WORKER_JOB = "note", "remind"
+
 
 @dataclass
 class Span:
@@ -51,7 +54,7 @@ class Operation:
     name: str  # the last word of its route
     request: Json
     attempts: list[Attempt]
-    pool: str = "products"  # the one in its route, if it is about stock
+    pool: str = "products"  # the one in its route, if it is about stock; or the job in its route
 
     @property
     def start(self) -> float:
@@ -115,6 +118,8 @@ class Tables:
     fenced_writes: list[tuple[str, int]]  # name and token, in the order of their commits
     succeeded_ticks: list[int]
     job_effects: int
+    tasks: dict[str, str]  # each id's state; no two jobs share an id
+    task_effects: list[str]
 
     @property
     def products(self) -> PoolTables:

@@ -12,7 +12,9 @@ from harness.chaos.checker import judged
 from harness.chaos.client import Client, Workload
 from harness.chaos.history import Fault, History
 from harness.chaos.roles import ROLES, Role, is_served
+from harness.chaos.roles.tasks import work
 from harness.chaos.testbed import INSTANCES, Testbed
+from harness.database import Connection
 from harness.waiting import concurrently, eventually, in_background
 
 _RECOVERY_SECONDS = 60
@@ -108,3 +110,12 @@ def _expect_service(workload: Workload) -> None:
         soon_ms = int((time.time() + _RECOVERY_SECONDS) * 1000)
         eventually(lambda: not db.column(short_holds, soon_ms), _RECOVERY_SECONDS)
         assert db.value("SELECT COUNT(*) FROM fenced"), "no fenced write has got through"
+        _work_off_tasks(Client(workload, "last worker"), db)
+
+
+def _work_off_tasks(worker: Client, db: Connection) -> None:
+    """A task that is still open afterwards is for the checker to report."""
+    give_up_at = time.monotonic() + _RECOVERY_SECONDS
+    open_tasks = "SELECT COUNT(*) FROM hotrow_task WHERE state IN ('waiting', 'running')"
+    while db.value(open_tasks) and time.monotonic() < give_up_at:
+        work(worker)

@@ -63,6 +63,18 @@ every = "250ms"
 lease = "1s"
 history = 10000
 sql = "INSERT INTO job_effect (one) VALUES (1)"
+
+[jobs.note]
+sql = "INSERT INTO task_effect (id) VALUES (:id)"
+lease = "1s"
+retries = 1000
+backoff = "1ms"
+
+[jobs.remind]
+worker = true
+lease = "1s"
+retries = 1000
+backoff = "1ms"
 """
 
 
@@ -124,6 +136,8 @@ class Testbed:
             fenced_writes=[(name, token) for name, token in query("SELECT name, token FROM fenced ORDER BY id")],
             succeeded_ticks=column("SELECT tick_ms FROM hotrow_job_run WHERE state = 'succeeded'"),
             job_effects=self.db.value("SELECT COUNT(*) FROM job_effect"),
+            tasks={_text(id): state for id, state in query("SELECT id, state FROM hotrow_task")},
+            task_effects=column("SELECT id FROM task_effect"),
         )
 
     def __enter__(self) -> Self:
@@ -154,6 +168,7 @@ class Testbed:
         self.db.execute("CREATE TABLE orders (id BIGINT PRIMARY KEY, status VARCHAR(10))")
         self.db.execute(f"CREATE TABLE fenced (id {self.db.serial_key}, name VARCHAR(10), token BIGINT)")
         self.db.execute("CREATE TABLE job_effect (one INT)")
+        self.db.execute("CREATE TABLE task_effect (id VARCHAR(20))")
         self.db.insert("orders", [(key, "placed") for key in range(orders)])
 
     def _start(self, number: int, crash_at: str = "") -> Instance:

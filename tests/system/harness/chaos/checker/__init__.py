@@ -23,6 +23,8 @@ def judged(history: History) -> Counter[str]:
         "locked rows": len(history.row_locks),
         "amendments": len(history.ok("amend")),
         "partial refunds": len(history.ok("refund")),
+        "successes of workers": len(jobs.recorded_successes(history)),
+        "statements of tasks": len(history.tables.task_effects),
         "claims": len(history.ok("claim")),
         "expiries over several pools": checkouts.joint_expiries(history),
     }

@@ -8,6 +8,7 @@ _REFUSALS = {
     "amend": {"sold_out", "wrong_state"},
     "refund": {"wrong_state"},
     "apply": {"wrong_state"},
+    "cancel task": {"wrong_state"},
     "acquire": {"busy"},
     "renew": {"not_held"},
     "unlock": {"not_held"},

@@ -8,11 +8,13 @@ from harness.chaos.roles.counters import count, like, view
 from harness.chaos.roles.isolation import break_constraint, lock_product
 from harness.chaos.roles.locks import lock, queue_up, write_fenced
 from harness.chaos.roles.stock import follow, shop, some_lines
+from harness.chaos.roles.tasks import enqueue, work
 
 Role = Callable[[Client], object]
 
 ROLES: list[Role] = [shop, shop, shop, contest, follow, view, view, count, lock, lock, lock, lock]
 ROLES += [like, like, queue_up, break_constraint, lock_product, check_out, check_out, check_out]
+ROLES += [enqueue, work, work]
 
 
 def is_served(client: Client) -> bool:
