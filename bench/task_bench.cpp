@@ -43,10 +43,10 @@ void work_off(const Job& job, std::atomic<std::int64_t>& handled) {
 }
 
 void insert_tasks(const support::ScratchDatabase& database, TaskLoad load) {
-  database.execute(fmt::format(
-      "INSERT INTO hotrow_task (job, id, due_ms) SELECT 'remind', md5(seq::text), "
-      "seq + CASE WHEN seq > {} THEN 9000000000000 ELSE 0 END FROM generate_series(1, {}) AS seq",
-      load.due, load.due + load.later));
+  database.execute(
+      fmt::format("INSERT INTO hotrow_task (job, id, due_ms) SELECT 'remind', md5(seq::text), "
+                  "seq + CASE WHEN seq > {} THEN 9000000000000 ELSE 0 END FROM generate_series(1, {}) AS seq",
+                  load.due, load.due + load.later));
   database.execute("ANALYZE hotrow_task");
   database.execute("CHECKPOINT");
 }
@@ -57,7 +57,8 @@ double drain_tasks(TaskLoad load, bool by_workers) {
   std::atomic<std::int64_t> handled = 0;
   Config config{.database = database.config()};
   config.job_handlers["count"] = [&](const JobContext& /*run*/) { ++handled; };
-  config.jobs["remind"] = {.type = by_workers ? "" : "count", .worker = by_workers, .concurrency = task_concurrency};
+  config.jobs["remind"] = {
+      .type = by_workers ? "" : "count", .worker = by_workers, .concurrency = task_concurrency};
   const Client client = Client::open(config).value();
   const Job job = client.job("remind").value();
   job.pause().get().value();
@@ -69,11 +70,13 @@ double drain_tasks(TaskLoad load, bool by_workers) {
   for (int i = 0; by_workers && i < task_workers; ++i)
     workers.push_back(std::async(std::launch::async, [&] { work_off(job, handled); }));
   for (auto& worker : workers) worker.get();
-  while (handled < load.due || job.status().get().value().tasks->running > 0) std::this_thread::sleep_for(Duration(1));
+  while (handled < load.due || job.status().get().value().tasks->running > 0)
+    std::this_thread::sleep_for(Duration(1));
   const Seconds time = Clock::now() - start;
 
   confirm("handlers run", handled, load.due);
-  confirm("tasks succeeded", database.integer("SELECT COUNT(*) FROM hotrow_task WHERE state = 'succeeded'"), load.due);
+  confirm("tasks succeeded", database.integer("SELECT COUNT(*) FROM hotrow_task WHERE state = 'succeeded'"),
+          load.due);
   return static_cast<double>(load.due) / time.count();
 }
 
@@ -95,7 +98,8 @@ void run_tasks(const Options& options) {
     print_figure(rate, by_workers ? "tasks a second by workers" : "tasks a second by a C++ handler");
     print_figure(rate / peer, "times db-scheduler's rate", at_least(2));
     const double beside_later = drain_tasks({.due = due, .later = options.requests}, by_workers);
-    print_figure(beside_later / rate, fmt::format("times that rate while {} more wait for later", options.requests));
+    print_figure(beside_later / rate,
+                 fmt::format("times that rate while {} more wait for later", options.requests));
   }
 }
 
