@@ -35,6 +35,7 @@ Call<JobStatus> Runner::command(Command command, std::optional<std::string> id) 
   co_await context_.loop.enter();
   const CallInProgress in_progress(context_);
   const Changed changed = (co_await queue_.change(change)).value();
+  if (command == Command::resume) queue_.wake_by(Work::tasks, Clock::now());
   co_return status_of(plan(), changed.state);
 }
 

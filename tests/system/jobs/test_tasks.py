@@ -70,7 +70,8 @@ def test_only_a_waiting_task_can_be_cancelled(app, endpoint):
 
 def test_a_task_that_always_fails_stops_after_its_retries_and_delays_no_other(app, db):
     db.execute("CREATE TABLE checked (id VARCHAR(10) CHECK (id <> 'bad'))")
-    node = app.serve(app.job(sql="INSERT INTO checked VALUES (:id)", retries=2, backoff="1h", concurrency=1), testing=True)
+    jobs = app.job(sql="INSERT INTO checked VALUES (:id)", retries=2, backoff="1h", concurrency=1)
+    node = app.serve(jobs, testing=True)
     for id in ("bad", "good"):
         node.command("enqueue", id=id)
     node.task_in("succeeded", "good")
@@ -163,7 +164,8 @@ def test_the_statement_of_a_task_that_was_taken_over_is_rolled_back(app, db, not
 def test_a_lost_commit_costs_no_task_and_no_attempt(app, db, proxy, endpoint):
     network = proxy(db)
     node = app.serve(app.job(post=endpoint.url, lease="4s"), store=network)
-    traps = [network.drop_reply(rb"(?s)INSERT INTO hotrow_task.*'%s'.*" % state + COMMIT) for state in (b"waiting", b"running", b"succeeded")]
+    write = rb"(?s)INSERT INTO hotrow_task.*'%s'.*"
+    traps = [network.drop_reply(write % state + COMMIT) for state in (b"waiting", b"running", b"succeeded")]
     node.send("enqueue", id="a").problem(504, "outcome_unknown")
     assert node.command("enqueue", id="a")["replayed"]
     for trap in traps:
@@ -197,9 +199,10 @@ def test_finished_tasks_are_purged(app, db):
 
 
 @servers
-def test_tasks_that_wait_for_later_are_not_read(app, private_db, hotrow):
+def test_tasks_that_wait_for_later_are_not_read(app, private_db):
     db, waiting = private_db, 30_000
-    node = app.serve(app.job(sql="SELECT 1"), store=db)
+    jobs = app.job(sql="SELECT 1")
+    assert app.serve(jobs, store=db).instance.stop() == 0
     numbers = db.pick(sqlite=None, mysql=f"seq_1_to_{waiting}", postgres=f"generate_series(1, {waiting}) AS seq")
     db.execute(f"INSERT INTO hotrow_task (job, id, due_ms) SELECT 'j', CONCAT('w', seq), 9e12 + seq FROM {numbers}")
 
@@ -211,6 +214,7 @@ def test_tasks_that_wait_for_later_are_not_read(app, private_db, hotrow):
         )
 
     before = rows_read()
+    node = app.serve(jobs, store=db)
     for id in range(3):
         node.command("enqueue", id=id)
         node.task_in("succeeded", id)
@@ -236,5 +240,6 @@ def test_bad_requests_name_their_cause(app):
         assert cause in node.send("enqueue", **request).problem(400, "invalid_request")["detail"]
     assert "payload" in node.send("enqueue", id="a", payload="x" * 70_000).problem(413, "too_large")["detail"]
     node.instance.get("/v1/jobs/j/task", id="a").problem(404, "not_found")
-    for word, request in (("claim", {"id": "a"}), ("renew", {"handles": ["1"]}), ("finish", {"results": [{"handle": "1"}]})):
+    of_workers = {"claim": {"id": "a"}, "renew": {"handles": ["1"]}, "finish": {"results": [{"handle": "1"}]}}
+    for word, request in of_workers.items():
         assert "worker = true" in node.send(word, **request).problem(400, "invalid_request")["detail"]
