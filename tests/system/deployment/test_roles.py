@@ -14,7 +14,7 @@ OPEN = ["/healthz", "/readyz", "/", "/assets/{name}"]
 # Every POST must be listed here, so that a new route cannot go without a decision.
 POSTS = {
     "read": "batch",
-    "write": "reserve confirm extend amend release add apply acquire renew join leave take",
+    "write": "reserve confirm extend amend release add apply acquire renew join leave take enqueue cancel claim finish",
     "admin": "restock adjust flush run pause resume reset advance",
 }
 

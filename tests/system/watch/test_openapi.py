@@ -43,6 +43,8 @@ remaining = "stock"
 room = "sale"
 """
 
+WORKER = "[jobs.work]\nworker = true\n"
+
 
 def closed(node):
     """Published schemas leave room for new members of answers. Here one that they do not name is an error."""
@@ -227,6 +229,18 @@ def try_rooms(call):
     assert call("getRoom", "sale") == {"waiting": 0, "inside": 1}
 
 
+def try_tasks(call):
+    call("enqueueTask", "work", {"id": 1, "at": "2020-01-01T00:00:00Z", "payload": {"order": 1}})
+    call("enqueueTask", "work", {"id": 1}, "id_reused")
+    call("enqueueTask", "work", {"id": "later", "delay_ms": 600_000})
+    assert call("cancelTask", "work", {"id": "later"})["finished_at"]
+    (run,) = call("claimRuns", "work", {"id": "mine", "max": 2, "wait_ms": 0, "worker": "kim"})["runs"]
+    call("cancelTask", "work", {"id": 1}, "wrong_state")
+    assert call("renewRuns", "work", {"handles": [run["handle"], "7"]})["lost"] == ["7"]
+    call("finishRuns", "work", {"results": [{"handle": run["handle"], "error": "no luck"}]})
+    assert call("getTask", "work", id="1")["error"]
+
+
 def try_batch(call):
     order = {"id": "batched", "items": [{"key": "boots"}]}
     traceparent = f"00-{'a' * 32}-{'b' * 16}-01"
@@ -252,8 +266,8 @@ def test_every_operation_answers_as_the_document_says(hotrow, db, redis, feature
     db.insert("seat", [(1, "B", "FREE", 0), (2, "B", "FREE", 0)])
     db.execute("CREATE TABLE ticket (id INTEGER PRIMARY KEY, stock INTEGER)")
     db.insert("ticket", [(1, 9)])
-    contract = Contract(serve_for_testing(hotrow, db.config + redis.config + features + SEATS + ROOM))
-    stock_stories = (try_stock, try_changes_and_lists, try_stock_without_a_pool, try_seats, try_rooms)
+    contract = Contract(serve_for_testing(hotrow, db.config + redis.config + features + SEATS + ROOM + WORKER))
+    stock_stories = (try_stock, try_changes_and_lists, try_stock_without_a_pool, try_seats, try_rooms, try_tasks)
     for story in (*stock_stories, try_counters_and_workflows, try_locks_and_jobs, try_batch, try_testing):
         story(contract.call)
     for id in ("checkAlive", "checkReady", "getMetrics", "getSpecification", "getDashboard", "getOverview"):

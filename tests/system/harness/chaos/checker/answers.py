@@ -9,6 +9,7 @@ _REFUSALS = {
     "refund": {"wrong_state"},
     "buy": {"not_admitted"},
     "apply": {"wrong_state"},
+    "cancel task": {"wrong_state"},
     "acquire": {"busy"},
     "renew": {"not_held"},
     "unlock": {"not_held"},
