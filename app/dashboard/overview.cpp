@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "app/http/guard.hpp"
 #include "app/http/query.hpp"
 #include "app/monitor/monitor.hpp"
 #include "job/json.hpp"
@@ -12,6 +13,8 @@ namespace hotrow::dashboard {
 namespace {
 
 constexpr std::size_t hot_keys_shown = 8;
+// The page takes a slow answer for a frozen instance, so it gets the last reading in place of a late one.
+constexpr Duration longest_overview_wait{400};
 
 json::Value rounded(std::optional<double> figure) {
   return figure ? json::raw(fmt::format("{:.2f}", *figure)) : json::Value();
@@ -65,18 +68,37 @@ json::Array hot_keys_of(const monitor::Sources& sources, const std::optional<std
 
 json::Array stores_of(const monitor::StatsSnapshot& snapshot) {
   json::Array stores;
-  for (const auto& [name, is_up] : snapshot.stores())
-    stores.push_back(json::Object{{"name", name}, {"up", is_up}});
+  for (const auto& [name, is_up] : snapshot.stores()) {
+    const Time* since = find_figure(snapshot.troubles.outages(), name);
+    stores.push_back(json::Object{
+        {"name", name}, {"up", is_up}, {"down_since", since ? json::from(*since) : json::Value()}});
+  }
   return stores;
 }
 
-// Keys and levels go as text, since a browser's numbers do not hold 64 bits.
+json::Array troubles_of(const monitor::Troubles& troubles, const Activity& activity) {
+  json::Array all;
+  for (const auto& [source, trouble] : troubles.list(activity))
+    all.push_back(
+        json::Object{{"source", source}, {"since", json::from(trouble.since)}, {"reason", trouble.reason}});
+  return all;
+}
+
+json::Array failing_tasks_of(const Activity& activity) {
+  json::Array tasks;
+  for (const Activity::Task& task : activity.tasks) {
+    if (task.is_failing) tasks.push_back(json::Object{{"source", task.source}, {"name", task.name}});
+  }
+  return tasks;
+}
+
+// Keys, levels and the included columns go as text, since a browser's numbers do not hold 64 bits.
 json::Array rows_of(const Stats::PoolSummary& summary) {
   json::Array rows;
   for (const auto& [key, available, included] : summary.rows) {
     rows.push_back(json::Object{{"key", key},
                                 {"available", available ? json::from(to_string(*available)) : json::Value()},
-                                {"row", included.empty() ? json::Value() : json::raw(included)}});
+                                {"row", included.empty() ? json::Value() : json::from(included)}});
   }
   return rows;
 }
@@ -85,9 +107,11 @@ json::Array pools_of(const Config& config, const Stats& stats) {
   json::Array pools;
   for (const auto& [name, settings] : config.stock) {
     const Stats::PoolSummary* summary = find_figure(stats.pools, name);
+    const bool is_read = summary && !(summary->rows.empty() && stats.failures.contains("stock/" + name));
     pools.push_back(json::Object{{"name", name},
-                                 {"holds", summary ? json::Value(summary->holds) : json::Value()},
-                                 {"rows", summary ? rows_of(*summary) : json::Array()}});
+                                 {"has_composite_key", settings.key.size() > 1},
+                                 {"holds", summary ? number_or_null(summary->holds) : json::Value()},
+                                 {"rows", is_read ? json::Value(rows_of(*summary)) : json::Value()}});
   }
   return pools;
 }
@@ -147,16 +171,19 @@ json::Value topics_of(const Config& config, const Stats& stats, const Activity& 
 }
 
 json::Object overview_of(const monitor::Monitor& monitor, const Config& config, const Activity& activity,
-                         Shop shop, const std::optional<std::string>& source) {
+                         Shop shop, Role role, const std::optional<std::string>& source) {
   const monitor::StatsSnapshot& snapshot = monitor.stats.latest();
   return {{"version", HOTROW_VERSION},
           {"demo", shop == Shop::demo},
+          {"role", http::name_of(role)},
           {"time", json::from(wall_time())},
           {"stats_read_at", json::from(snapshot.time)},
           {"sources", names_of(monitor.sources)},
           {"points", points_of(source ? monitor.sources.at(*source).timeline : monitor.timeline)},
           {"hot_keys", hot_keys_of(monitor.sources, source)},
           {"stores", stores_of(snapshot)},
+          {"troubles", troubles_of(snapshot.troubles, activity)},
+          {"failing_tasks", failing_tasks_of(activity)},
           {"pools", pools_of(config, snapshot.stats)},
           {"counters", counters_of(config, snapshot.stats)},
           {"locks", locks_of(config, snapshot.stats)},
@@ -167,11 +194,11 @@ json::Object overview_of(const monitor::Monitor& monitor, const Config& config, 
 Call<http::Response> overview(monitor::Monitor& monitor, Shop shop, const Client& client,
                               const http::Request& request) {
   const std::optional<std::string> source = http::Query(request, {"source"}).text("source");
-  (co_await monitor.stats.refresh()).value();
+  (co_await monitor.stats.refresh(longest_overview_wait)).value();
   const Result<Activity> activity = co_await client.activity();
   if (source && !monitor.sources.contains(*source))
     co_return Error(Code::not_found, "there is no such source");
-  co_return http::ok(overview_of(monitor, client.config(), activity.value(), shop, source));
+  co_return http::ok(overview_of(monitor, client.config(), activity.value(), shop, request.role, source));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "app/dashboard/page.hpp"
 
-#include <map>
+#include <algorithm>
 
 #include "app/chart/chart.hpp"
 #include "app/dashboard/embedded.hpp"
@@ -26,15 +26,14 @@ Call<http::Response> index_page(const Client& /*client*/, const http::Request& /
 }
 
 Call<http::Response> asset(const Client& /*client*/, const http::Request& request) {
-  static const std::map<std::string_view, std::string_view> scripts{
-      {"api.js", embedded::api_js},       {"chart.js", chart::script()},  {"charts.js", embedded::charts_js},
-      {"lookup.js", embedded::lookup_js}, {"main.js", embedded::main_js}, {"panels.js", embedded::panels_js},
-      {"sale.js", embedded::sale_js},     {"jobs.js", embedded::jobs_js}, {"view.js", embedded::view_js}};
+  constexpr std::string_view script_type = "text/javascript; charset=utf-8";
   if (request.name == "style.css") return file("text/css; charset=utf-8", embedded::style_css);
   if (request.name == "icon.svg") return file("image/svg+xml", embedded::icon_svg);
-  const auto script = scripts.find(request.name);
-  if (script == scripts.end()) return Error(Code::not_found, "the dashboard has no such file");
-  return file("text/javascript; charset=utf-8", script->second);
+  if (request.name == "chart.js") return file(script_type, chart::script());
+  const auto* const name = std::ranges::find(embedded::names, std::string_view(request.name));
+  if (name == embedded::names.end() || !name->ends_with(".js"))
+    return Error(Code::not_found, "the dashboard has no such file");
+  return file(script_type, embedded::all.at(name - embedded::names.begin()));
 }
 
 }  // namespace

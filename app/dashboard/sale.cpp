@@ -32,17 +32,20 @@ char verdict_of(const Result<http::Response>& answer) {
 
 }  // namespace
 
-Call<http::Response> Sale::run(std::string authorization) {
-  if (std::exchange(is_running_, true)) return Error(Code::busy, "a sale is under way");
+Sale::~Sale() { std::ignore = scope_.close().get(); }
+
+Call<http::Response> Sale::start(std::string authorization) {
+  if (std::exchange(is_running_, true)) co_return Error(Code::busy, "a sale is under way");
   authorization_ = std::move(authorization);
-  const std::stop_source stop;
-  const Promise<http::Response> promise;
-  promise.on_cancel([stop] { stop.request_stop(); });
-  let_buyers_in(stop.get_token()).then([this, promise](const Result<void>& ended) {
+  verdicts_.clear();
+  const std::string id = "sale-" + random_hex(3);
+  const Result<void> stocked = co_await set_stock(id);
+  if (!stocked) {
     is_running_ = false;
-    promise.settle(ended ? Result<http::Response>(progress()) : ended.error());
-  });
-  return promise.call();
+    co_return stocked.error();
+  }
+  scope_.spawn(let_buyers_in(id));
+  co_return progress();
 }
 
 http::Response Sale::progress() const {
@@ -50,32 +53,31 @@ http::Response Sale::progress() const {
       json::Object{{"running", is_running_}, {"buyers", buyers}, {"units", units}, {"verdicts", verdicts_}});
 }
 
-Call<void> Sale::let_buyers_in(std::stop_token stop) {
-  const std::string id = "sale-" + random_hex(3);
-  verdicts_.clear();
-  (co_await restock(id)).value();
+Call<void> Sale::let_buyers_in(std::string id) {
   std::vector<Call<void>> buying;
   for (const int wave : waves) {
     for (int i = 0; i < wave; ++i) {
       verdicts_ += waiting;
       buying.push_back(buy(buying.size(), id));
     }
-    const Result<void> slept = co_await router_.clients().loop().sleep(between_waves, stop);
+    const Result<void> slept = co_await scope_.sleep(between_waves);
     if (!slept) break;
   }
   for (Call<void>& purchase : buying) std::ignore = co_await std::move(purchase);
+  is_running_ = false;
   co_return done;
 }
 
-Call<void> Sale::restock(std::string id) {
+Call<void> Sale::set_stock(std::string id) {
   const http::ClientSlot::Use use(router_.clients(), http::ClientSlot::Kind::request);
   const Pool pool = use.client().pool("products").value();
   auto reading = pool.levels({Key(product)});
   const std::vector<Level> levels = (co_await std::move(reading)).value();
-  const std::int64_t missing = units - levels.front().available.value_or(Units()).whole;
-  if (missing <= 0) co_return done;
-  auto delivering = pool.restock(Delivery(std::move(id)).item(product, missing));
-  (co_await std::move(delivering)).value();
+  const std::optional<Units> available = levels.front().available;
+  if (!available) co_return Error(Code::invalid_request, "the stock of product 4 is unlimited");
+  if (available->whole == units) co_return done;
+  auto adjusting = pool.adjust(Adjustment(std::move(id)).by(product, units - available->whole));
+  (co_await std::move(adjusting)).value();
   co_return done;
 }
 
@@ -104,16 +106,12 @@ Call<http::Response> Sale::post(std::string path, std::string body) {
 http::Routes sale_routes(Sale& sale) {
   const auto start = [&sale](const Client&, const http::Request& request) {
     const http::Body empty(request, {});
-    return sale.run(request.authorization);
+    return sale.start(request.authorization);
   };
   const auto show = [&sale](const Client&, const http::Request&) {
     return Result<http::Response>(sale.progress());
   };
-  return {{.method = "POST",
-           .path = "/dashboard/sale/run",
-           .handle = start,
-           .access = http::Access::admin,
-           .waits = true},
+  return {{"POST", "/dashboard/sale/run", start, http::Access::admin},
           {"GET", "/dashboard/sale", show, http::Access::read}};
 }
 

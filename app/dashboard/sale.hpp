@@ -1,9 +1,9 @@
 #pragma once
 
-#include <stop_token>
 #include <string>
 
 #include "app/http/router.hpp"
+#include "base/scope.hpp"
 
 namespace hotrow::dashboard {
 
@@ -12,16 +12,18 @@ namespace hotrow::dashboard {
 class Sale {
  public:
   // `router` must outlive it.
-  explicit Sale(http::Router& router) : router_(router) {}
+  explicit Sale(http::Router& router) : router_(router), scope_(router.clients().loop()) {}
+  // Off the loop. It lets no more buyers in, and blocks until those who have come have their answers.
+  ~Sale();
 
-  // Ends, with progress(), once every buyer has an answer. Cancelling it lets no more of them in.
-  Call<http::Response> run(std::string authorization);
+  // Sets the stock to 100, and ends with progress(). The sale then goes on, whoever is watching.
+  Call<http::Response> start(std::string authorization);
   // Reports as JSON whether the sale is running, and the answers that the buyers have had so far.
   http::Response progress() const;
 
  private:
-  Call<void> let_buyers_in(std::stop_token stop);
-  Call<void> restock(std::string id);
+  Call<void> let_buyers_in(std::string id);
+  Call<void> set_stock(std::string id);
   Call<void> buy(std::size_t buyer, std::string id);
   Call<http::Response> post(std::string path, std::string body);
 
@@ -29,6 +31,7 @@ class Sale {
   std::string authorization_;  // of whoever started the sale
   bool is_running_ = false;
   std::string verdicts_;  // a letter for each buyer who has come
+  Scope scope_;
 };
 
 // The routes that start the sale and show its progress. `sale` must outlive them.

@@ -3,12 +3,15 @@
 interface Overview {
   version: string;
   demo: boolean;
+  role: "read" | "write" | "admin";
   time: string;
   stats_read_at: string | null;
   sources: string[];
   points: Point[];
   hot_keys: HotKey[];
-  stores: { name: string; up: boolean }[];
+  stores: Store[];
+  troubles: Trouble[];
+  failing_tasks: { source: string; name: string }[];
   pools: Pool[];
   counters: Counter[];
   // Each is null when it is not configured.
@@ -34,10 +37,42 @@ interface HotKey {
   requests: number;
 }
 
+interface Store {
+  name: string;
+  up: boolean;
+  down_since: string | null;
+}
+
+interface Trouble {
+  source: string;
+  since: string;
+  reason: string;
+}
+
 interface Pool {
   name: string;
+  has_composite_key: boolean;
   holds: number | null;
-  rows: { key: string; available: string | null; row: Record<string, unknown> | null }[];
+  rows: PoolRow[] | null;
+}
+
+interface PoolRow {
+  key: string;
+  available: string | null;
+  row: string | null; // the included columns, as JSON text
+}
+
+interface Reservation {
+  id: string;
+  state: string;
+  user: string | null;
+  items: { key: unknown; quantity: unknown }[];
+  created_at: string | null;
+}
+
+interface ReservationPage {
+  reservations: Reservation[];
+  cursor: string | null;
 }
 
 interface Counter {
@@ -59,6 +94,7 @@ interface Job {
   name: string;
   paused: boolean;
   next_tick: string | null;
+  next_retry: string | null;
   running: Run | null;
   last_run: Run | null;
 }

@@ -1,5 +1,6 @@
 #include "app/monitor/metrics.hpp"
 
+#include <algorithm>
 #include <ctime>
 #include <fstream>
 
@@ -10,6 +11,8 @@
 
 namespace hotrow::monitor {
 namespace {
+
+constexpr Duration longest_scrape_wait{3000};
 
 double epoch_seconds(Time time) { return std::chrono::duration<double>(time.time_since_epoch()).count(); }
 
@@ -76,6 +79,18 @@ void add_activity(Exposition& out, const Activity& activity) {
   }
 }
 
+void add_troubles(Exposition& out, const Activity& activity, const Troubles& troubles) {
+  const double now = epoch_seconds(wall_time());
+  std::map<std::string, double> ages;
+  for (const auto& [id, source] : activity.sources) ages[id] = 0;
+  for (const auto& [id, trouble] : troubles.list(activity))
+    ages[id] = std::max(0.0, now - epoch_seconds(trouble.since));
+  for (const auto& [id, age] : ages) {
+    out.add({"hotrow_trouble_seconds", "How long the source has been blocked or failing, or else 0."},
+            {{"source", id}}, age);
+  }
+}
+
 // An age is worked out at each scrape, so that it goes on rising while the database is stuck.
 void add_backlogs(Exposition& out, const Stats& stats) {
   const double now = epoch_seconds(wall_time());
@@ -100,12 +115,13 @@ void add_snapshot(Exposition& out, const StatsSnapshot& snapshot) {
 }
 
 Call<http::Response> scrape(Monitor& monitor, const Client& client, const http::Request& /*request*/) {
-  (co_await monitor.stats.refresh()).value();
+  (co_await monitor.stats.refresh(longest_scrape_wait)).value();
   const Result<Activity> activity = co_await client.activity();
   Exposition out;
   add_process(out, monitor.started_at);
   add_traffic(out, monitor.traffic);
   add_activity(out, activity.value());
+  add_troubles(out, activity.value(), monitor.stats.latest().troubles);
   add_snapshot(out, monitor.stats.latest());
   co_return http::Response{.content_type = "text/plain; version=0.0.4; charset=utf-8",
                            .body = std::move(out).text()};

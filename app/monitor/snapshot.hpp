@@ -7,6 +7,7 @@
 
 #include "app/http/client_slot.hpp"
 #include "app/monitor/traffic.hpp"
+#include "app/monitor/troubles.hpp"
 #include "base/single_flight.hpp"
 #include "hotrow/client.hpp"
 
@@ -17,9 +18,10 @@ struct StatsSnapshot {
   // "database" and "redis", as far as they are configured, and whether each answers.
   std::vector<std::pair<std::string, bool>> stores() const;
 
-  std::optional<Time> time;  // none until the first reading has ended
+  std::optional<Time> time;  // when it began; none until the first reading has ended
   StoreStatus status;
   Stats stats;
+  Troubles troubles;
 };
 
 // Reads the stores only when somebody looks, once for all who do, and for no more than a tenth of the time.
@@ -29,9 +31,9 @@ class StatsCache {
   // Both must outlive it.
   StatsCache(http::ClientSlot& clients, const Sources& sources);
 
-  // Ends once latest() is fresh, or after three seconds: monitoring matters most while a store is stuck. It
-  // never fails.
-  Call<void> refresh();
+  // Ends once latest() is fresh, or after `longest`: monitoring matters most while a store is stuck. It never
+  // fails.
+  Call<void> refresh(Duration longest);
   // Makes the next refresh() read again.
   void invalidate() { fresh_until_ = {}; }
   const StatsSnapshot& latest() const { return latest_; }

@@ -26,6 +26,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} answers {{ $value | humanizePercentage }} of requests with 503 or 504."
 
+      - alert: HotrowSourceInTrouble
+        expr: max by (source) (hotrow_trouble_seconds) > 30
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.source }} has been blocked or failing for {{ $value | humanizeDuration }}. The dashboard says why."
+
       - alert: HotrowBatchesSlow
         expr: histogram_quantile(0.99, sum by (source, le) (rate(hotrow_batch_duration_seconds_bucket[5m]))) > 0.5
         for: 5m

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -91,6 +92,8 @@ struct StatsQuery {
   // Turn off a store that is known to be down, so that the call does not wait for it.
   bool database = true;
   bool redis = true;
+  // Sources whose figures are not to be read from the database, as when they have lately been slow.
+  std::set<std::string> skipped;
   // By source, the keys to report on, spelled as in HotKey: a pool's rows, or the names of locks. A key that
   // is not valid for its source is skipped.
   std::map<std::string, std::vector<std::string>> keys;
@@ -107,6 +110,7 @@ struct Metric {
 };
 
 // What the stores hold, which is the same for every instance. A figure that could not be read is left out.
+// Each read has two seconds, and one that is blocked costs only its own figures.
 struct Stats {
   struct PoolSummary {
     struct Row {
@@ -115,7 +119,7 @@ struct Stats {
       std::string included;            // the pool's `include` columns as a JSON object, or empty
     };
 
-    std::int64_t holds = 0;
+    std::optional<std::int64_t> holds;
     std::vector<Row> rows;
   };
   struct CounterSummary {
@@ -123,8 +127,15 @@ struct Stats {
     std::optional<std::int64_t> deferred;  // rows that were locked, or rejected their count
     std::optional<std::int64_t> dropped;   // counts, ever
   };
+  // A read of the database that has failed, as when the source's table is locked.
+  struct Failure {
+    std::string reason;    // for people
+    bool is_late = false;  // it has used up its time
+    Duration took{};
+  };
 
-  std::vector<Metric> metrics;  // of every feature, sorted by name and labels
+  std::vector<Metric> metrics;              // of every feature, sorted by name and labels
+  std::map<std::string, Failure> failures;  // by source, or "jobs"
 
   std::map<std::string, PoolSummary> pools;              // by the name in the config
   std::map<std::string, CounterSummary> counters;        // by the name in the config

@@ -1,11 +1,44 @@
 #include "client/stats_reader.hpp"
 
 #include <algorithm>
+#include <memory>
+#include <stop_token>
 #include <tuple>
 
 #include "client/engine.hpp"
+#include "feature/stats.hpp"
+#include "hotrow/trace.hpp"
 
 namespace hotrow {
+namespace {
+
+constexpr Duration longest_stats_read{2000};
+// A read that takes longer no longer keeps the next from starting.
+constexpr Duration slow_stats_read{100};
+
+// The features take their deadlines from Context::deadline(), which a trace can shorten.
+Call<void> start_read(const StatsRequest::Read& read, Deadline deadline) {
+  const auto trace = std::make_shared<Trace>();
+  trace->deadline = deadline;
+  const TraceScope scope(trace);
+  return read.run();
+}
+
+Call<void> run_read(const StatsRequest::Read& read, Duration limit, Stats& stats, std::stop_source ended) {
+  const Deadline start = Clock::now();
+  const Result<void> outcome = co_await start_read(read, start + limit);
+  ended.request_stop();
+  if (outcome || read.source.empty()) co_return done;
+  Stats::Failure failure{.reason = outcome.error().detail,
+                         .took = std::chrono::ceil<Duration>(Clock::now() - start)};
+  failure.is_late = failure.took >= limit;
+  if (failure.is_late)
+    failure.reason = "reading its figures takes too long: a table is locked, or the database is slow";
+  stats.failures[read.source] = std::move(failure);
+  co_return done;
+}
+
+}  // namespace
 
 StatsReader::StatsReader(Engine& engine) : engine_(engine), scope_(engine.loop) {}
 
@@ -27,8 +60,7 @@ Call<Stats> StatsReader::stats(StatsQuery query) {
   return run<Stats>([this, query = std::move(query)] { return read_stats(query); });
 }
 
-// The database gets one read at a time, which takes no more than one connection from the requests. No read
-// starts after the deadline, so a database that is stuck is not waited for again and again.
+// A database that answers gets one read at a time, which takes only one connection from the requests.
 Call<Stats> StatsReader::read_stats(StatsQuery query) const {
   engine_.loop.assert_current();
   StatsRequest request{.query = std::move(query)};
@@ -36,14 +68,17 @@ Call<Stats> StatsReader::read_stats(StatsQuery query) const {
   if (!request.query.database) request.database_reads.clear();
   if (!request.query.redis) request.redis_reads.clear();
 
-  const Deadline deadline = engine_.context().deadline();
+  const Duration limit = std::min(longest_stats_read, engine_.context().timeout);
+  Scope reads(engine_.loop);
+  for (const StatsRequest::Read& read : request.redis_reads)
+    reads.spawn(run_read(read, limit, request.stats, std::stop_source()));
   for (const StatsRequest::Read& read : request.database_reads) {
-    if (Clock::now() < deadline) std::ignore = co_await read();
+    if (request.query.skipped.contains(read.source)) continue;
+    const std::stop_source ended;
+    reads.spawn(run_read(read, limit, request.stats, ended));
+    std::ignore = co_await engine_.loop.sleep(slow_stats_read, ended.get_token());
   }
-  std::vector<Call<void>> reading;
-  reading.reserve(request.redis_reads.size());
-  for (const StatsRequest::Read& read : request.redis_reads) reading.push_back(read());
-  for (Call<void>& call : reading) std::ignore = co_await std::move(call);
+  std::ignore = co_await reads.close();
 
   std::ranges::sort(request.stats.metrics, {},
                     [](const Metric& metric) { return std::tie(metric.name, metric.labels); });

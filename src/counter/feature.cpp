@@ -73,7 +73,7 @@ void Feature::stats(const Context& context, StatsRequest& request) {
   for (const auto& [name, service] : services()) {
     request.database_reads.push_back(
         StatsRequest::read(std::bind_front(read_counter_backlog, context, name),
-                           std::bind_front(add_counter_backlog, std::ref(request), name)));
+                           std::bind_front(add_counter_backlog, std::ref(request), name), source_name(name)));
     request.redis_reads.push_back(
         StatsRequest::read(std::bind_front(read_pending_keys, context, std::cref(*service)),
                            std::bind_front(add_pending_keys, std::ref(request), name)));

@@ -40,19 +40,25 @@ inline std::vector<HotKey> take_hot_keys(const ActivityQuery& query, HotKeys& co
 // One call of Client::stats(). The features add their reads, and the client then runs them on the loop. The
 // request outlives its reads, so they may refer to it.
 struct StatsRequest {
-  using Read = std::function<Call<void>()>;
+  struct Read {
+    std::function<Call<void>()> run;
+    std::string source;
+  };
 
-  // `start()` returns a Call, and `keep(value)` puts its value into `stats`. A failed read is left out.
+  // `start()` returns a Call that ends by Context::deadline(), and `keep(value)` puts its value into `stats`.
+  // If the read has a `source`, its failure goes into Stats::failures.
   template <class Start, class Keep>
-  static Read read(Start start, Keep keep) {
-    return [start = std::move(start), keep = std::move(keep)] {
+  static Read read(Start start, Keep keep, std::string source = {}) {
+    auto run = [start = std::move(start), keep = std::move(keep)] {
       const Promise<void> promise;
       start().then([promise, keep](auto figure) {
-        if (figure) keep(*std::move(figure));
+        if (!figure) return promise.settle(figure.error());
+        keep(*std::move(figure));
         promise.settle(done);
       });
       return promise.call();
     };
+    return {.run = std::move(run), .source = std::move(source)};
   }
 
   // The keys that the caller has named for a source. They are not validated.
@@ -70,7 +76,7 @@ struct StatsRequest {
 
   const StatsQuery query;
   Stats stats;
-  std::vector<Read> database_reads;  // run one at a time
+  std::vector<Read> database_reads;  // run one at a time, unless one is slow
   std::vector<Read> redis_reads;     // run all at once
 };
 

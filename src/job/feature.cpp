@@ -66,7 +66,7 @@ void Feature::stats(const Context& /*context*/, StatsRequest& request) {
     for (const JobStatus& job : jobs) add_job_metrics(request, job);
     request.stats.jobs = std::move(jobs);
   };
-  request.database_reads.push_back(StatsRequest::read([this] { return statuses(); }, keep));
+  request.database_reads.push_back(StatsRequest::read([this] { return statuses(); }, keep, "jobs"));
 }
 
 Call<void> Feature::catch_up(Time now, Deadline deadline) {

@@ -1,37 +1,14 @@
 #include "stock/feature.hpp"
 
-#include <span>
 #include <tuple>
 
 #include "event/cursor.hpp"
 #include "stock/embedded.hpp"
 #include "stock/pool_store.hpp"
+#include "stock/stats.hpp"
 #include "stock/store.hpp"
 
 namespace hotrow::stock {
-namespace {
-
-// The keys come from a caller and go into SQL, so each is validated as a request's key is.
-std::vector<RowKey> valid_row_keys(const KeyShape& shape, std::span<const std::string> keys) {
-  std::vector<RowKey> valid;
-  for (const std::string& text : keys) {
-    const std::vector<std::string> parts = shape.split(text);
-    if (auto key = shape.canonical(Key(std::vector<Key::Part>(parts.begin(), parts.end()))))
-      valid.push_back(*std::move(key));
-  }
-  return valid;
-}
-
-void add_pool_stats(StatsRequest& request, const std::string& name, const PoolStats& pool) {
-  Stats::PoolSummary& summary = request.stats.pools[name];
-  summary.holds = pool.holds;
-  for (const PoolStats::Row& row : pool.rows) summary.rows.push_back({row.key, row.available, row.included});
-  request.add_metric("hotrow_stock_holds", "Reservations that are held.", name, pool.holds);
-  request.add_metric("hotrow_stock_overdue_holds", "Holds past their deadline whose units are not back yet.",
-                     name, pool.overdue_holds);
-}
-
-}  // namespace
 
 sql::Schema Feature::schema() const {
   return {.files = sql::migration_files(embedded::names, embedded::all),
@@ -91,13 +68,8 @@ void Feature::activity(const ActivityQuery& query, Activity& activity) {
   if (services().size() > 1) activity.sources[kind] = to_source(all_pools_->batching());
 }
 
-void Feature::stats(const Context& /*context*/, StatsRequest& request) {
-  for (const auto& [name, service] : services()) {
-    const auto keys = valid_row_keys(service->binding().table().shape(), request.keys_of(source_name(name)));
-    request.database_reads.push_back(
-        StatsRequest::read(std::bind_front(&Service::stats, service.get(), keys, request.query.rows),
-                           std::bind_front(add_pool_stats, std::ref(request), name)));
-  }
+void Feature::stats(const Context& context, StatsRequest& request) {
+  for (const auto& [name, service] : services()) add_pool_reads(context, *service, request);
 }
 
 Binding Feature::make_binding(const BindContext& tables, const std::string& name) const {

@@ -99,15 +99,6 @@ Call<ReservationPage> Service::reservations(const ReservationQuery& query) {
       reads());
 }
 
-Call<PoolStats> Service::stats(std::vector<RowKey> keys, std::size_t rows) {
-  return context().database->run(
-      context().deadline(),
-      [this, keys = std::move(keys), rows](sql::Connection& connection) {
-        return Result<PoolStats>(read_pool_stats(connection, *binding_, keys, rows));
-      },
-      reads());
-}
-
 Call<std::vector<Level>> Service::levels(std::vector<Key> keys, LevelOptions options) {
   if (auto error = json::normalise_data(options.data)) return *error;
   if (!options.data && binding_->available() && binding_->available()->reads_data())

@@ -14,7 +14,6 @@
 #include "stock/expiry.hpp"
 #include "stock/gate.hpp"
 #include "stock/request.hpp"
-#include "stock/stats.hpp"
 
 namespace hotrow::stock {
 
@@ -34,8 +33,6 @@ class Service final : public Endpoint {
   Call<Adjusted> adjust(Request request, std::vector<Line> items, const std::vector<bool>& is_count);
   Call<ReservationPage> reservations(const ReservationQuery& query);
   Call<std::vector<Level>> levels(std::vector<Key> keys, LevelOptions options);
-  // With the rows of `keys`, and then the table's first ones, up to `rows` in all.
-  Call<PoolStats> stats(std::vector<RowKey> keys, std::size_t rows);
   // As Feature::catch_up().
   Call<void> catch_up(Deadline deadline) { return expiry_.value().catch_up(deadline); }
   Call<void> close() override;

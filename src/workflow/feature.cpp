@@ -1,9 +1,21 @@
 #include "workflow/feature.hpp"
 
 #include "event/cursor.hpp"
+#include "sql/database.hpp"
+#include "sql/table_lock.hpp"
 #include "workflow/embedded.hpp"
 
 namespace hotrow::workflow {
+namespace {
+
+Call<void> probe_table(const Context& context, Service& service) {
+  return context.database->run(context.deadline(), [&service](sql::Connection& connection) {
+    sql::read_unless_locked(connection, service.current_binding()->table().table());
+    return done;
+  });
+}
+
+}  // namespace
 
 sql::Schema Feature::schema() const {
   return {.files = sql::migration_files(embedded::names, embedded::all),
@@ -17,6 +29,13 @@ std::vector<sql::Writes> Feature::writes(const std::string& name) const {
     for (const auto& [column, value] : action.set) states.updated.push_back(column);
   }
   return {states};
+}
+
+void Feature::stats(const Context& context, StatsRequest& request) {
+  for (const auto& [name, service] : services()) {
+    request.database_reads.push_back(
+        {.run = std::bind_front(probe_table, context, std::ref(*service)), .source = source_name(name)});
+  }
 }
 
 Binding Feature::make_binding(const BindContext& tables, const std::string& name) const {

@@ -19,6 +19,8 @@ class Feature final : public SourceServices<WorkflowConfig, Binding, Service> {
 
   sql::Schema schema() const override;
   std::vector<sql::Writes> writes(const std::string& name) const override;
+  // A workflow has no figures, but its table's lock is reported as a failed read.
+  void stats(const Context& context, StatsRequest& request) override;
 
  private:
   Binding make_binding(const BindContext& tables, const std::string& name) const override;

@@ -1,6 +1,9 @@
 // Calls hotrow. Paths are relative, so the dashboard also works under a proxy's prefix.
 
+import { parseExactly, toJson } from "./json.js";
+
 const keyItem = "hotrow.api_key";
+const longestCallMs = 30000;
 
 /** An answer other than 200. */
 export class Problem extends Error {
@@ -20,48 +23,62 @@ export function hasKey() {
   return sessionStorage.getItem(keyItem) !== null;
 }
 
-/**
- * Keeps a number that a double would change as the text that it came as.
- * @param {string} _name
- * @param {unknown} value
- * @param {{source: string}} [parsed] only in newer browsers
- */
-function exactly(_name, value, parsed) {
-  const isHuge = typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
-  return isHuge && parsed ? parsed.source : value;
+export function forgetKey() {
+  sessionStorage.removeItem(keyItem);
 }
 
 /**
  * @param {string} target
  * @param {RequestInit} request
- * @returns {Promise<any>}
+ * @param {number} limitMs
+ * @returns {Promise<string>} the body of a successful answer
  */
-async function call(target, request) {
+async function call(target, request, limitMs) {
   // A header takes no other characters, and no key has any.
   const key = (sessionStorage.getItem(keyItem) || "").replace(/[^!-~]/g, "?");
   const headers = new Headers(key ? { Authorization: `Bearer ${key}` } : {});
-  const response = await fetch(target, { ...request, headers, cache: "no-store" });
-  const body = JSON.parse(await response.text(), exactly);
-  if (!response.ok) throw new Problem(body);
-  return body;
+  if (request.body) headers.set("Content-Type", "application/json");
+  const abandon = new AbortController();
+  setTimeout(() => abandon.abort(), limitMs);
+  const response = await fetch(target, { ...request, headers, cache: "no-store", signal: abandon.signal });
+  const text = await response.text();
+  if (!response.ok) throw new Problem(JSON.parse(text));
+  return text;
 }
 
 /**
+ * Reads hotrow's own figures, which are ordinary numbers. It gives up soon, since the page asks again.
  * @param {string} path
  * @param {Record<string, string>} [query]
  */
-export function get(path, query = {}) {
-  const abandon = new AbortController();
-  setTimeout(() => abandon.abort(), 15000);
-  return call(`${path}?${new URLSearchParams(query)}`, { signal: abandon.signal });
+export async function poll(path, query = {}) {
+  return JSON.parse(await call(`${path}?${new URLSearchParams(query)}`, {}, 5000));
 }
 
-/** @param {string} path */
-export function post(path) {
-  return call(path, { method: "POST" });
+/**
+ * Every number in the answer is Digits.
+ * @param {string} path
+ * @param {Record<string, string>} query
+ */
+export async function get(path, query) {
+  return parseExactly(await call(`${path}?${new URLSearchParams(query)}`, {}, longestCallMs));
 }
 
-/** @param {unknown} failure of get() or post() */
+/**
+ * Every number in the answer is Digits.
+ * @param {string} path
+ * @param {object} [body]
+ */
+export async function post(path, body) {
+  return parseExactly(await call(path, { method: "POST", body: body && toJson(body) }, longestCallMs));
+}
+
+/** @param {unknown} failure of post() */
+export function isOutcomeUnknown(failure) {
+  return !(failure instanceof Problem) || failure.code === "outcome_unknown";
+}
+
+/** @param {unknown} failure of any call */
 export function explain(failure) {
   return failure instanceof Problem ? failure.message : "hotrow does not answer";
 }

@@ -1,12 +1,14 @@
 // Finds one reservation, row, count or lock, through the same routes as any caller.
 
-import { explain, get } from "./api.js";
-import { code, control, element, empty, localTime, show, table } from "./view.js";
+import { clearAnswer, showAnswer } from "./answers.js";
+import { get } from "./api.js";
+import { details } from "./details.js";
+import { byId, control, offer, onSubmit } from "./view.js";
 
 /** @typedef {{label: string, path: string, field: string}} Lookup */
 
-/** @type {Lookup[]} */
-let lookups = [];
+/** @type {Map<string, Lookup>} by path */
+let lookups = new Map();
 
 /**
  * @param {string} source
@@ -20,54 +22,48 @@ function lookupsOf(source) {
   if (kind === "stock") return [at("Reservation in", "reservation", "id"), at("Level in", "levels", "key")];
   if (kind === "workflows") return [at("History in", "history", "key")];
   if (kind === "counters") return [at("Count in", "values", "key")];
-  return [{ label: "Lock", path: "v1/locks", field: "name" }];
+  return kind === "locks" ? [{ label: "Lock", path: "v1/locks", field: "name" }] : [];
 }
 
-function chosen() {
-  return lookups[Number(control("lookup-kind").value)];
+function showFields() {
+  const chosen = lookups.get(control("lookup-kind").value);
+  control("lookup-text").disabled = !chosen;
+  control("lookup-text").placeholder = chosen ? chosen.field : "";
+  control("lookup-data").hidden = !chosen || !chosen.path.endsWith("/levels");
 }
 
-/** @param {string[]} sources */
-export function offerLookups(sources) {
-  lookups = [...sources].reverse().flatMap(lookupsOf);
-  show("lookup-kind", ...lookups.map(({ label }, index) => element("option", { value: `${index}` }, label)));
-  control("lookup-text").disabled = lookups.length === 0;
-  control("lookup-text").placeholder = chosen() ? chosen().field : "";
+/** @param {Overview} overview */
+export function offerLookups({ sources }) {
+  lookups = new Map([...sources].reverse().flatMap(lookupsOf).map((lookup) => [lookup.path, lookup]));
+  offer("lookup-kind", [...lookups.keys()], (path) => /** @type {Lookup} */ (lookups.get(path)).label);
+  showFields();
 }
 
-/** @param {unknown} value */
-const asCode = (value) => code(typeof value === "string" ? value : JSON.stringify(value));
+function lookUp() {
+  const chosen = lookups.get(control("lookup-kind").value);
+  if (!chosen) return;
+  const query = { [chosen.field]: control("lookup-text").value };
+  const data = control("lookup-data");
+  if (!data.hidden && data.value) query.data = data.value;
+  showAnswer("found", ["lookup-text"], async () => details(await get(chosen.path, query)));
+}
 
 /**
- * @param {string} name
- * @param {Record<string, unknown>[]} list
+ * @param {string} pool
+ * @param {string} id
  */
-function listTable(name, list) {
-  if (list.length === 0) return empty(`No ${name}.`);
-  const columns = Object.keys(list[0]);
-  /** @type {(item: Record<string, unknown>, column: string) => Node | string} */
-  const cell = (item, column) => (column === "time" ? localTime(`${item.time}`) : asCode(item[column]));
-  return table(columns, list.map((item) => columns.map((column) => cell(item, column))), columns.length);
+export function lookUpReservation(pool, id) {
+  control("lookup-kind").value = `v1/stock/${pool}/reservation`;
+  control("lookup-text").value = id;
+  showFields();
+  lookUp();
+  byId("lookup").scrollIntoView({ block: "center" });
 }
 
-const lists = ["items", "changes", "transitions", "levels", "values"];
-
-/** @param {Record<string, any>} answer its plain members make one table, and each list another */
-function describe(answer) {
-  const plain = Object.entries(answer)
-    .filter(([name, value]) => value !== null && name !== "replayed" && !lists.includes(name));
-  return [
-    ...(plain.length > 0 ? [table([], plain.map(([name, value]) => [name, asCode(value)]), 2)] : []),
-    ...lists.filter((name) => name in answer).map((name) => listTable(name, answer[name])),
-  ];
-}
-
-export async function lookUp() {
-  if (!chosen()) return;
-  const { path, field } = chosen();
-  try {
-    show("found", ...describe(await get(path, { [field]: control("lookup-text").value })));
-  } catch (failure) {
-    show("found", element("p", { class: "failed" }, explain(failure)));
-  }
+export function wireLookup() {
+  onSubmit("lookup", lookUp);
+  byId("lookup-kind").addEventListener("change", () => {
+    clearAnswer("found");
+    showFields();
+  });
 }

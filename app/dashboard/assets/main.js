@@ -1,111 +1,120 @@
 // Refreshes the page once a second, and wires its controls.
 
-import { Problem, explain, get, hasKey, post, rememberKey } from "./api.js";
+import { clearAnswer } from "./answers.js";
+import { Problem, explain, forgetKey, hasKey, poll, rememberKey } from "./api.js";
 import { showCharts } from "./charts.js";
-import { jobPanel, showHistory } from "./jobs.js";
-import { lookUp, offerLookups } from "./lookup.js";
-import { counterPanel, hotKeyPanel, lockPanel, poolPanel, storePanel, topicPanel } from "./panels.js";
-import { refreshSale, startSale } from "./sale.js";
-import { byId, control, element, notify, relative, show } from "./view.js";
+import { runCommand, settleCommands } from "./commands.js";
+import { closeHistory, followHistory, openHistory } from "./jobs.js";
+import { offerLookups, wireLookup } from "./lookup.js";
+import { showPanels } from "./panels.js";
+import { offerPools } from "./pools.js";
+import { followSale, startSale } from "./sale.js";
+import { wireSearch } from "./search.js";
+import { clearStatus, showStale, showStatus } from "./status.js";
+import { wireStocktake } from "./stocktake.js";
+import { relative, zoneName } from "./time.js";
+import { byId, control, offer, onSubmit, show } from "./view.js";
 
 const refreshEveryMs = 1000;
+// hotrow answers within half a second even while its stores do not.
+const staleAfterMs = 1500;
 
-const panels = {
-  "stores": storePanel,
-  "hot-keys": hotKeyPanel,
-  "pools": poolPanel,
-  "counters": counterPanel,
-  "locks": lockPanel,
-  "jobs": jobPanel,
-  "topics": topicPanel,
-};
-
-/** @type {Record<string, (name: string) => Promise<void>>} */
-const actions = {
-  async flush(name) {
-    const { rows, deferred, dropped } = await post(`v1/counters/${name}/flush`);
-    notify(`Flushed ${name}. Rows written: ${rows}, deferred: ${deferred}, dropped: ${dropped}.`);
-  },
-  run: (name) => post(`v1/jobs/${name}/run`).then(() => notify(`${name} runs as soon as it can.`)),
-  pause: (name) => post(`v1/jobs/${name}/pause`).then(() => notify(`${name} is paused.`)),
-  resume: (name) => post(`v1/jobs/${name}/resume`).then(() => notify(`${name} is resumed.`)),
-  history: showHistory,
-};
+/** @type {Overview | null} what the page shows */
+let shown = null;
+// Only the latest refresh may change the page, or start the next.
+let refreshes = 0;
 
 /** @param {Overview} overview */
 function showOverview(overview) {
-  const { stats_read_at: readAt, time, sources } = overview;
+  const { stats_read_at: readAt, time, role } = overview;
   const isOld = readAt && Date.parse(time) - Date.parse(readAt) > 5000;
   const age = isOld ? [", read ", relative(readAt, time)] : [];
-  byId("sign-in").hidden = true;
+  shown = overview;
   byId("overview").hidden = false;
+  byId("signed-in").hidden = !hasKey();
+  byId("start-sale").hidden = role !== "admin";
+  byId("search-card").hidden = overview.pools.length === 0;
+  byId("stocktake-card").hidden = overview.pools.length === 0 || role !== "admin";
   show("version", overview.version);
+  show("role", role);
   show("stats-age", "As the database and Redis have it", ...age, ".");
-  show("source", ...["", ...sources].map((value) => element("option", { value }, value || "Everything")));
-  for (const [id, panel] of Object.entries(panels)) show(id, ...panel(overview));
-  offerLookups(sources);
+  offer("source", ["", ...overview.sources], (source) => source || "Everything");
+  settleCommands(overview);
+  showStatus(overview);
+  showPanels(overview);
+  offerLookups(overview);
+  offerPools(overview);
   showCharts(overview.points);
+  followHistory(overview);
+  if (overview.demo) followSale();
 }
 
-/** @param {string} text empty when all is well */
-function showTrouble(text) {
-  show("trouble", text);
-  byId("trouble").hidden = !text;
-  for (const id of ["overview", "stores"]) byId(id).classList.toggle("stale", Boolean(text));
-}
-
+// The page asks for nothing more until a key is entered.
 function askForKey() {
-  showTrouble("");
-  byId("overview").hidden = true;
+  refreshes += 1;
+  shown = null;
+  clearStatus();
+  closeHistory();
+  ["found", "reservations", "counted"].forEach(clearAnswer);
+  byId("overview").hidden = byId("signed-in").hidden = true;
   byId("sign-in").hidden = false;
   byId("wrong-key").hidden = !hasKey();
   control("api-key").focus();
 }
 
+/** @param {unknown} failure */
+function showFailure(failure) {
+  const code = failure instanceof Problem && failure.code;
+  if (code === "unauthorized") return askForKey();
+  if (code === "not_found") control("source").value = ""; // the config has changed
+  showStale(explain(failure), shown);
+}
+
 async function refresh() {
-  const source = control("source").value;
-  try {
-    /** @type {Overview} */
-    const overview = await get("dashboard/overview", source ? { source } : {});
-    if (source !== control("source").value) return;
-    showTrouble("");
-    showOverview(overview);
-    if (overview.demo) await refreshSale();
-  } catch (failure) {
-    const code = failure instanceof Problem && failure.code;
-    if (code === "unauthorized") return askForKey();
-    if (code === "not_found") control("source").value = ""; // it was restarted with another config
-    showTrouble(`${explain(failure)}. Trying again.`);
+  const turn = (refreshes += 1);
+  const isLatest = () => turn === refreshes;
+  if (!document.hidden) {
+    const source = control("source").value;
+    const late = setTimeout(() => isLatest() && showStale("hotrow does not answer", shown), staleAfterMs);
+    await poll("dashboard/overview", source ? { source } : {})
+      .then((overview) => isLatest() && showOverview(overview))
+      .catch((failure) => isLatest() && showFailure(failure));
+    clearTimeout(late);
   }
+  setTimeout(() => isLatest() && refresh(), refreshEveryMs);
 }
 
-async function keepRefreshing() {
-  if (!document.hidden && byId("sign-in").hidden) await refresh();
-  setTimeout(keepRefreshing, refreshEveryMs);
-}
-
-/**
- * @param {string} id of a form
- * @param {() => unknown} handle
- */
-function onSubmit(id, handle) {
-  byId(id).addEventListener("submit", (event) => {
-    event.preventDefault();
-    handle();
-  });
-}
-
-byId("overview").addEventListener("click", ({ target }) => {
+/** @param {MouseEvent} click */
+async function act({ target, detail }) {
   const { action, name } = /** @type {HTMLElement} */ (target).dataset;
-  if (!action || !name) return;
-  actions[action](name).then(refresh, (failure) => notify(`${name}: ${explain(failure)}`));
-});
+  // By the second click of a double click, Pause may have become Resume.
+  if (!action || !name || !shown || detail > 1) return;
+  if (action === "history") {
+    openHistory(name);
+    return followHistory(shown);
+  }
+  const answered = runCommand(action, name);
+  showPanels(shown);
+  await answered;
+  if (shown) refresh();
+}
+
+show("zone", zoneName);
+byId("overview").addEventListener("click", act);
 byId("source").addEventListener("change", refresh);
 byId("start-sale").addEventListener("click", startSale);
-onSubmit("lookup", lookUp);
+byId("close-history").addEventListener("click", closeHistory);
+byId("sign-out").addEventListener("click", () => {
+  forgetKey();
+  askForKey();
+});
 onSubmit("sign-in", () => {
   rememberKey(control("api-key").value.trim());
   control("api-key").value = "";
+  byId("sign-in").hidden = true;
   refresh();
 });
-keepRefreshing();
+wireLookup();
+wireSearch();
+wireStocktake();
+refresh();

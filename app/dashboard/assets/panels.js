@@ -1,17 +1,13 @@
 // The tables: each takes its part of the overview, and gives what to show.
 
-import { aside, button, code, duration, element, empty, number, relative, table, toned } from "./view.js";
+import { commandButton } from "./commands.js";
+import { jobPanel } from "./jobs.js";
+import { parseExactly, toText } from "./json.js";
+import { duration, relative } from "./time.js";
+import { aside, code, element, empty, level, number, show, table, toned } from "./view.js";
 
 /** @param {Overview} overview */
-export function storePanel({ stores }) {
-  return stores.map(({ name, up }) => {
-    const text = `${name === "redis" ? "Redis" : "Database"} ${up ? "answers" : "does not answer"}`;
-    return element("span", { class: "store" }, element("i", { class: up ? "done" : "failed" }), text);
-  });
-}
-
-/** @param {Overview} overview */
-export function hotKeyPanel({ hot_keys: keys }) {
+function hotKeyPanel({ hot_keys: keys }) {
   if (keys.length === 0) return [empty("No key has been asked for.")];
   return keys.map(({ source, key, requests }) =>
     element("div", { class: "hot-key" },
@@ -20,41 +16,42 @@ export function hotKeyPanel({ hot_keys: keys }) {
       element("progress", { max: `${keys[0].requests}`, value: `${requests}`, "aria-hidden": "true" })));
 }
 
-/** @param {string | null} available */
-function level(available) {
-  if (available === null) return toned("quiet", "unlimited");
-  if (Number(available) === 0) return toned("hot", "sold out");
-  return available.replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
+/** @param {PoolRow} row */
+function poolRow({ key, available, row }) {
+  const included = Object.values(parseExactly(row || "{}")).filter((value) => value !== null);
+  return [[code(key), " ", toned("quiet", included.map(toText).join(" · "))], level(available)];
 }
 
 /** @param {Overview} overview */
-export function poolPanel({ pools }) {
+function poolPanel({ pools, troubles }) {
   if (pools.length === 0) return [empty("The config has no pools.")];
-  return pools.map(({ name, holds, rows }) =>
-    table(
-      [element("span", {}, element("b", {}, name), ` · ${number(holds)} ${holds === 1 ? "hold" : "holds"}`),
-        "Available"],
-      rows.map(({ key, available, row }) => [
-        [code(key), " ", toned("quiet", Object.values(row || {}).join(" · "))],
-        level(available),
-      ])));
+  return pools.map(({ name, holds, rows }) => {
+    const isInTrouble = troubles.some(({ source }) => source === `stock/${name}`);
+    const title = element("span", {},
+      element("b", {}, name),
+      ` · ${number(holds)} ${holds === 1 ? "hold" : "holds"}`,
+      toned("failed", isInTrouble ? " · in trouble" : ""));
+    const note = toned("quiet", rows ? "It has no rows." : "Its rows cannot be read.");
+    return table([title, "Available"], rows && rows.length > 0 ? rows.map(poolRow) : [[note, ""]]);
+  });
 }
 
 /** @param {Overview} overview */
-export function counterPanel({ counters }) {
+function counterPanel(overview) {
+  const { counters } = overview;
   if (counters.length === 0) return [empty("The config has no counters.")];
   const rows = counters.map(({ name, pending, deferred, dropped }) => [
     code(name),
     number(pending),
     toned(deferred ? "refused" : "", number(deferred)),
     toned(dropped ? "failed" : "", number(dropped)),
-    button("Flush", "flush", name),
+    commandButton(overview, "flush", name),
   ]);
   return [table(["Counter", "Keys", "Deferred", "Dropped", ""], rows)];
 }
 
 /** @param {Overview} overview */
-export function lockPanel({ locks, stores }) {
+function lockPanel({ locks, stores }) {
   if (!locks) return [empty("Locks need Redis in the config.")];
   if (stores.some(({ name, up }) => name === "redis" && !up)) return [empty("The locks cannot be read.")];
   if (locks.length === 0) return [empty("None is held.")];
@@ -68,12 +65,31 @@ export function lockPanel({ locks, stores }) {
 }
 
 /** @param {Overview} overview */
-export function topicPanel({ topics, time }) {
+function topicPanel({ topics, time }) {
   if (!topics) return [empty("The config has no Kafka.")];
+  if (topics.length === 0) return [empty("No topic is in use, or none can be read.")];
   const rows = topics.map(({ way, source, topic, waiting, since }) => [
     [code(topic), aside(way === "out" ? `from ${source}` : `into ${source}, this instance's partitions`)],
     number(waiting),
     since ? relative(since, time) : "–",
   ]);
   return [table(["Topic", "Waiting", "Oldest"], rows)];
+}
+
+/**
+ * By the id of its place in index.html. To add a panel, add a card there and a line here.
+ * @type {Record<string, (overview: Overview) => Node[]>}
+ */
+const panels = {
+  "hot-keys": hotKeyPanel,
+  "pools": poolPanel,
+  "counters": counterPanel,
+  "locks": lockPanel,
+  "jobs": jobPanel,
+  "topics": topicPanel,
+};
+
+/** @param {Overview} overview */
+export function showPanels(overview) {
+  for (const [id, panel] of Object.entries(panels)) show(id, ...panel(overview));
 }

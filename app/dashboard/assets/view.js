@@ -77,6 +77,8 @@ export function table(headings, rows, firstAtEnd = 1) {
 /** @param {string} text */
 export const empty = (text) => element("p", { class: "empty" }, text);
 /** @param {string} text */
+export const failed = (text) => element("p", { class: "failed" }, text);
+/** @param {string} text */
 export const code = (text) => element("code", {}, text);
 /** @param {string} text */
 export const aside = (text) => element("small", {}, text);
@@ -96,12 +98,37 @@ export const figure = (tone, label, value) =>
   element("div", {}, element("b", { class: tone }, number(value)), aside(label));
 
 /**
+ * A button that main.js handles.
  * @param {string} label
- * @param {string} action one of main.js's
+ * @param {string} action
  * @param {string} name of what it acts on
  */
 export const button = (label, action, name) =>
   element("button", { "data-action": action, "data-name": name, "aria-label": `${label} ${name}` }, label);
+
+/**
+ * Sets the options of a select, and keeps the choice if it is still among them.
+ * @param {string} id
+ * @param {string[]} values
+ * @param {(value: string) => string} [labelOf]
+ */
+export function offer(id, values, labelOf = (value) => value) {
+  const chosen = control(id).value;
+  show(id, ...values.map((value) => element("option", { value }, labelOf(value))));
+  const next = values.includes(chosen) ? chosen : values[0] || "";
+  if (control(id).value !== next) control(id).value = next;
+}
+
+/**
+ * @param {string} id of a form
+ * @param {() => unknown} handle
+ */
+export function onSubmit(id, handle) {
+  byId(id).addEventListener("submit", (event) => {
+    event.preventDefault();
+    handle();
+  });
+}
 
 /** @param {number | null} value */
 export function number(value) {
@@ -109,28 +136,14 @@ export function number(value) {
   return value.toLocaleString("en", { maximumFractionDigits: value < 1 ? 2 : value < 10 ? 1 : 0 });
 }
 
-/** @param {number} ms */
-export function duration(ms) {
-  /** @type {[number, string][]} */
-  const units = [[86400000, "d"], [3600000, "h"], [60000, "min"]];
-  const [size, unit] = units.find(([each]) => ms >= 2 * each) || (ms < 1000 ? [1, "ms"] : [1000, "s"]);
-  return `${Math.round(ms / size)}\u00a0${unit}`;
-}
-
 /**
- * Such as "in 3 min". Both times are hotrow's, so the browser's clock does not matter.
- * @param {string} time
- * @param {string} now
+ * A stock level, with all its digits.
+ * @param {string | null} available
  */
-export function relative(time, now) {
-  const ms = Date.parse(time) - Date.parse(now);
-  const text = Math.abs(ms) < 1000 ? "now" : ms > 0 ? `in ${duration(ms)}` : `${duration(-ms)} ago`;
-  return element("time", { datetime: time, title: localTime(time) }, text);
-}
-
-/** @param {string} time */
-export function localTime(time) {
-  return new Date(time).toLocaleString();
+export function level(available) {
+  if (available === null) return toned("quiet", "unlimited");
+  if (Number(available) === 0) return toned("hot", "sold out");
+  return available.replace(/^-?\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
 }
 
 let noticeTimer = 0;

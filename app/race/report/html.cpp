@@ -21,7 +21,8 @@ Data row_data(const Report& report, const std::vector<Column>& columns, std::siz
                 {"how", text_data(result.how)},
                 {"verdict", text_data(verdict_of(result))},
                 {"ran", result.run.has_value()},
-                {"reason", result.reason},
+                {"is_fastest", &result == fastest_correct(report)},
+                {"explanation", explain_verdict(result)},
                 {"cells", cells}};
 }
 
@@ -55,6 +56,8 @@ std::string to_html(const Report& report) {
   const Data page = Fields{{"scenario", text_data(report.scenario.name)},
                            {"story", text_data(report.scenario.story)},
                            {"conditions", conditions_of(report)},
+                           {"conclusion", conclusion_of(report)},
+                           {"has_winner", fastest_correct(report) != nullptr},
                            {"titles", titles},
                            {"column_count", std::to_string(columns.size())},
                            {"rows", rows},

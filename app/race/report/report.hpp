@@ -37,6 +37,12 @@ std::vector<Column> figures_of(const Report& report);
 
 // "correct", "incomplete", "wrong", "skipped" or "failed".
 std::string_view verdict_of(const TrialResult& result);
+// A sentence that says why the result has its verdict.
+std::string explain_verdict(const TrialResult& result);
+// The correct result with the most requests a second, or null.
+const TrialResult* fastest_correct(const Report& report);
+// A sentence that names it.
+std::string conclusion_of(const Report& report);
 // "100 requests from 32 workers in 2 processes, on SQLite 3.40.1".
 std::string conditions_of(const Report& report);
 // Sentences to read the figures by.

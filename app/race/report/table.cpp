@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/race/report/report.hpp"
 
@@ -48,14 +48,16 @@ std::string counted(std::int64_t count, std::string_view one, std::string_view m
 
 bool has_queued(const TrialResult& result) { return result.run && result.run->measures.answers.queued > 0; }
 
-std::string name_fastest(const Report& report) {
-  const auto rate = [](const TrialResult& result) {
-    return verdict_of(result) == "correct" ? result.run->measures.per_second : 0;
+std::string list_errors(const Judgement& judgement) {
+  std::vector<std::string> errors;
+  const auto add = [&](std::int64_t count, std::string_view one, std::string_view many) {
+    if (count > 0) errors.push_back(counted(count, one, many));
   };
-  const auto best = std::ranges::max_element(report.results, {}, rate);
-  if (best == report.results.end() || rate(*best) == 0) return "No strategy was correct.";
-  return fmt::format("The fastest correct strategy was {}, at {:.0f} requests a second.", best->strategy,
-                     rate(*best));
+  add(judgement.oversold, "unit was oversold", "units were oversold");
+  add(judgement.lost_updates, "update was lost", "updates were lost");
+  add(judgement.doubled_updates, "update was applied twice", "updates were applied twice");
+  add(judgement.false_answers, "answer was false", "answers were false");
+  return fmt::format("{}.", fmt::join(errors, ", and "));
 }
 
 }  // namespace
@@ -81,6 +83,31 @@ std::string_view verdict_of(const TrialResult& result) {
   return result.has_failed ? "failed" : "skipped";
 }
 
+std::string explain_verdict(const TrialResult& result) {
+  if (!result.run) return result.reason;
+  const auto& [measures, counts, judgement] = *result.run;
+  if (judgement.verdict == Judgement::Verdict::wrong) return list_errors(judgement);
+  if (judgement.verdict == Judgement::Verdict::correct)
+    return "It ended as expected, and every answer was true.";
+  return fmt::format("No data is corrupt, but it ended at {} in place of {}. {} gave up.", counts.found,
+                     counts.expected, counted(measures.answers.gave_up, "request", "requests"));
+}
+
+const TrialResult* fastest_correct(const Report& report) {
+  const auto rate = [](const TrialResult& result) {
+    return verdict_of(result) == "correct" ? result.run->measures.per_second : 0;
+  };
+  const auto best = std::ranges::max_element(report.results, {}, rate);
+  return best == report.results.end() || rate(*best) == 0 ? nullptr : &*best;
+}
+
+std::string conclusion_of(const Report& report) {
+  const TrialResult* best = fastest_correct(report);
+  if (!best) return "No strategy was correct.";
+  return fmt::format("The fastest correct strategy was {}, at {:.0f} requests a second.", best->strategy,
+                     best->run.value().measures.per_second);
+}
+
 std::string conditions_of(const Report& report) {
   const Settings& settings = report.settings;
   return fmt::format(
@@ -92,7 +119,6 @@ std::string conditions_of(const Report& report) {
 
 std::vector<std::string> notes_on(const Report& report) {
   std::vector<std::string> notes{
-      name_fastest(report),
       fmt::format("Expected and found are {}. SQL counts round trips, and the other stores count commands.",
                   report.scenario.measure),
       "A verdict is of this run alone: an unsafe strategy can be lucky, above all with few requests.",

@@ -36,7 +36,7 @@ std::string to_text(const Report& report) {
       text += "  " + result.reason;
     }
   }
-  text += "\n\n";
+  text += "\n\n" + conclusion_of(report) + "\n";
   for (const std::string& note : notes_on(report)) text += note + "\n";
   return text;
 }

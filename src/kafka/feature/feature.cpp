@@ -52,7 +52,8 @@ void Feature::stats(const Context& /*context*/, StatsRequest& request) {
     const auto keep = [&request, &feed](std::vector<Backlog> topics) {
       request.stats.backlogs[feed.source()] = std::move(topics);
     };
-    request.database_reads.push_back(StatsRequest::read([&feed] { return feed.backlog(); }, keep));
+    request.database_reads.push_back(
+        StatsRequest::read([&feed] { return feed.backlog(); }, keep, feed.source()));
   };
   for (const auto& [name, pool] : pools_.services()) add_backlog(config().stock.at(name), pool->feed());
   for (const auto& [name, service] : workflows_.services())

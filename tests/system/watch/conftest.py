@@ -1,6 +1,7 @@
-"""The `shop` fixture: one instance with every feature but Kafka."""
+"""The `shop` fixture: one instance with every feature but Kafka. The `page` fixture: a browser."""
 
 import pytest
+from harness.page import Page, start_chromium
 
 FEATURES = """
 [stock.products]
@@ -40,3 +41,17 @@ def features(db):
 @pytest.fixture
 def shop(hotrow, db, redis, features):
     return hotrow.serve(db.config + redis.config + features)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    with start_chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(chromium):
+    """At the end, no script may have failed or been blocked."""
+    yield Page(chromium)
+    chromium.get("about:blank")
+    assert [entry for entry in chromium.get_log("browser") if entry["source"] != "network"] == []

@@ -17,6 +17,7 @@ SERIES = {
     'hotrow_batch_duration_seconds_bucket{le="0.01"}': ("0+900x30", "0+0x30"),
     'hotrow_batch_duration_seconds_bucket{le="1"}': ("0+901x30", "0+9x30"),
     'hotrow_batch_duration_seconds_bucket{le="+Inf"}': ("0+901x30", "0+9x30"),
+    "hotrow_trouble_seconds": ("0+0x28 4 4", "0+60x30"),
     "hotrow_background_failing": ("0+0x28 1 1", "1+0x30"),
     "hotrow_stock_overdue_holds": ("0+0x28 9 9", "9+0x30"),
     "hotrow_flush_pending_keys": ("50000+0x30", "1+5000x30"),

@@ -99,17 +99,9 @@ def test_a_silent_store_is_reported_and_the_other_still_read(hotrow, db, redis, 
 def test_a_table_that_cannot_be_read_costs_only_its_own_figures(shop, db):
     reaches(shop, 0, "hotrow_stock_holds")
     db.execute("ALTER TABLE product RENAME TO gone")
-    eventually(lambda: (now := Metrics(shop)).all("hotrow_job_paused") and not now.all("hotrow_stock_holds"))
-
-
-@pytest.mark.databases("postgres")
-def test_a_locked_table_does_not_delay_a_scrape(hotrow, db, redis, features):
-    shop = hotrow.serve('[server]\ndeadline = "1h"\n' + db.config + redis.config + features)
-    reaches(shop, 0, "hotrow_stock_holds")
-    with db.transaction() as admin:
-        admin.execute("LOCK TABLE product")
-        waiting = "SELECT COUNT(*) FROM pg_locks WHERE NOT granted AND relation = 'product'::regclass"
-        eventually(lambda: Metrics(shop).value("hotrow_stock_holds") == 0 and admin.value(waiting) == 1)
+    eventually(lambda: Metrics(shop).value("hotrow_trouble_seconds", source="stock/products"))
+    metrics = Metrics(shop)
+    assert metrics.all("hotrow_job_paused") and metrics.all("hotrow_stock_holds")
 
 
 @only_sqlite

@@ -9,7 +9,7 @@ from harness.shop import Pool
 
 
 def keys_shown(shop):
-    return [row["key"] for row in shop.get("/dashboard/overview").ok()["pools"][0]["rows"]]
+    return [row["key"] for row in shop.get("/dashboard/overview").ok()["pools"][0]["rows"] or []]
 
 
 def test_a_pool_shows_its_busiest_rows_and_then_its_first_listed_ones(hotrow, db):
