@@ -7,7 +7,7 @@ namespace hotrow {
 using Kind = stock::Request::Kind;
 
 Call<Reservation> Stock::reserve(Order order) const {
-  auto& [id, items, user, hold, data] = order.fields_;
+  auto& [id, items, user, hold, data, ticket] = order.fields_;
   return endpoint_->change({.kind = Kind::reserve,
                             .id = std::move(id),
                             .user = std::move(user),

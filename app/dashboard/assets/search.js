@@ -7,7 +7,7 @@ import { toText } from "./json.js";
 import { lookUpReservation } from "./lookup.js";
 import { parseKey } from "./pools.js";
 import { absolute } from "./time.js";
-import { byId, code, control, element, empty, failed, onSubmit, table } from "./view.js";
+import { aside, byId, control, element, empty, failed, onSubmit, table } from "./view.js";
 
 /** @typedef {{pool: string, user: string, key: string, state: string}} Search */
 
@@ -52,11 +52,12 @@ function clickable(label, style, handle) {
  */
 function reservationRow(pool, { id, state, user, items, created_at: createdAt }) {
   return [
-    clickable(id, "link", () => lookUpReservation(pool, id)),
-    state,
-    user === null ? "–" : code(user),
+    [
+      clickable(id, "link", () => lookUpReservation(pool, id)),
+      element("small", {}, createdAt ? absolute(createdAt) : ""),
+    ],
+    [state, aside(user || "")],
     lines(items),
-    createdAt ? absolute(createdAt) : "–",
   ];
 }
 
@@ -71,7 +72,7 @@ async function listMore(search, earlier) {
   const rows = reservations.map((each) => reservationRow(search.pool, each));
   const none = empty(cursor ? "None of the latest reservations matches." : "No reservation matches.");
   return [
-    rows.length > 0 ? table(["Id", "State", "User", "Items", "Created"], rows, Infinity) : none,
+    rows.length > 0 ? table(["Id, created", "State, user", "Items"], rows, Infinity) : none,
     ...(cursor ? [clickable("Show older", "older", () => showList(search, { reservations, cursor }))] : []),
   ];
 }

@@ -20,8 +20,14 @@ export function localTime(time) {
   return `${clockFormat.format(date)}\u00a0${zone.value}`;
 }
 
-/** @param {string} time */
-export const absolute = (time) => element("time", { datetime: time }, localTime(time));
+/**
+ * A line can break only after the date.
+ * @param {string} time
+ */
+export function absolute(time) {
+  const [date, clock] = localTime(time).split(" ");
+  return element("time", { datetime: time }, element("span", {}, date), " ", element("span", {}, clock));
+}
 
 /** @param {number} ms */
 export function duration(ms) {

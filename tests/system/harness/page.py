@@ -5,6 +5,7 @@ from typing import Any
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
 
 from .http import Http
@@ -59,7 +60,7 @@ class Page:
         self.find(selector).send_keys(text)
 
     def submit(self, selector: str, text: str) -> None:
-        self.fill(selector, text + "\n")
+        self.fill(selector, text + Keys.ENTER)
 
     def choose(self, selector: str, option: str) -> None:
         Select(self.find(selector)).select_by_visible_text(option)

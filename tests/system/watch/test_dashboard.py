@@ -79,7 +79,7 @@ def test_text_that_holds_html_stays_text_in_every_panel(shop, db, page):
     page.shows("#found", f"id {HTML} state held user {HTML}")
     page.shows("#found", f"{json.dumps(HTML)}: 9007199254740993")
     page.search(user=HTML)
-    page.shows("#reservations", f"{HTML} held {HTML} {HTML} × 2")
+    page.shows("#reservations", f"held {HTML} {HTML} × 2")
     page.look_up("History in orders", "1")
     page.shows("#found", f"cancel placed cancelled {HTML}")
     page.look_up("History in orders", HTML)

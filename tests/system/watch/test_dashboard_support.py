@@ -46,7 +46,7 @@ def test_64_bit_keys_and_long_numbers_keep_every_digit(hotrow, db, each_page):
     page.shows("#found", f"data {data}")
     page.shows("#found", f"{key} 2")
     page.search(user="ann", key=str(key))
-    page.shows("#reservations", f"big confirmed ann {key} × 2")
+    page.shows("#reservations", f"confirmed ann {key} × 2")
     page.search(user="ann", key=str(key - 1))
     page.shows("#reservations", "No reservation matches")
     page.take_stock(str(key), 2**53 + 5)
@@ -101,10 +101,10 @@ def test_support_searches_reservations_and_only_an_admin_gets_the_buttons(hotrow
     page.search(key="hat")
     page.shows("#reservations", "Enter a user, or choose the state held")
     page.search(key="hat", state="held")
-    page.shows("#reservations", "bob-hat held bob hat × 2")
+    page.shows("#reservations", "held bob hat × 2")
     assert listed() == ["bob-hat"]
     page.search(user="ann", state="confirmed")
-    page.shows("#reservations", "ann-hat confirmed")
+    page.shows("#reservations", "confirmed ann")
     assert listed() == ["ann-hat"]
     page.search(user="ann", key="hat")
     page.shows("#reservations", "None of the latest reservations matches")

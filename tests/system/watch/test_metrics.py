@@ -43,7 +43,7 @@ def test_the_figures_follow_a_sale(shop, db):
     reaches(shop, 1, "hotrow_flush_dropped_total")
     reaches(shop, 1, "hotrow_job_last_run_succeeded", name="tidy")
     (boots,) = shop.get("/dashboard/overview").ok()["pools"][0]["rows"]
-    assert boots == {"key": "boots", "available": "0", "row": {"name": "Boots"}}
+    assert boots == {"key": "boots", "available": "0", "row": '{"name":"Boots"}'}
 
 
 @pytest.mark.databases("mysql", "postgres")
