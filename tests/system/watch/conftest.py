@@ -1,7 +1,9 @@
 """The `shop` fixture: one instance with every feature but Kafka. The `page` fixture: a browser."""
 
 import pytest
+from devkit.kafka import MockKafka
 from harness.page import Page, start_chromium
+from harness.topics import Topic, kafka_config
 
 FEATURES = """
 [stock.products]
@@ -41,6 +43,18 @@ def features(db):
 @pytest.fixture
 def shop(hotrow, db, redis, features):
     return hotrow.serve(db.config + redis.config + features)
+
+
+@pytest.fixture
+def kafka_shop(hotrow, db, redis, features, resources):
+    """An instance, its broker, the topic of its orders, and that of its events, which does not exist yet."""
+    kafka = resources.enter_context(MockKafka())
+    orders, events = Topic(kafka, 1), Topic(kafka, None)
+    for topic in (orders, events):
+        resources.callback(topic.close)
+    wiring = f'publish = {{ topic = "{events.name}" }}\nintake = {{ topic = "{orders.name}", key = "/sku" }}\n'
+    config = features.replace("[stock.products]\n", f"[stock.products]\n{wiring}")
+    return hotrow.serve(db.config + redis.config + kafka_config(kafka.url) + config), kafka, orders, events
 
 
 @pytest.fixture(scope="session")

@@ -5,11 +5,9 @@ import re
 import socket
 
 import pytest
-from devkit.kafka import MockKafka
 from harness import Connection, eventually, in_background
 from harness.metrics import Metrics
 from harness.shop import Pool
-from harness.topics import Topic, kafka_config
 from selenium.webdriver import ActionChains
 
 only_sqlite = pytest.mark.databases("sqlite")
@@ -245,14 +243,9 @@ def test_a_locked_table_is_told_in_words_and_a_late_answer_is_dropped(hotrow, db
 
 
 @only_sqlite
-def test_the_kafka_panel_shows_what_waits_in_each_direction(hotrow, db, redis, features, resources, page):
-    kafka = resources.enter_context(MockKafka())
-    orders, events = Topic(kafka, 1), Topic(kafka, None)
-    for topic in (orders, events):
-        resources.callback(topic.close)
-    wiring = f'publish = {{ topic = "{events.name}" }}\nintake = {{ topic = "{orders.name}", key = "/sku" }}\n'
-    config = features.replace("[stock.products]\n", f"[stock.products]\n{wiring}")
-    page.open(hotrow.serve(db.config + redis.config + kafka_config(kafka.url) + config))
+def test_the_kafka_panel_shows_what_waits_in_each_direction(kafka_shop, db, page):
+    shop, kafka, orders, events = kafka_shop
+    page.open(shop)
     intake = f"{orders.name} into stock/products, this instance's partitions"
     with db.transaction() as writer:
         writer.execute("UPDATE product SET views = 0")

@@ -2,12 +2,10 @@ import re
 from urllib.parse import urlsplit
 
 import pytest
-from devkit.kafka import MockKafka
 from harness import Http, concurrently, eventually
 from harness.metrics import Metrics
 from harness.program import ROOT
 from harness.shop import Pool
-from harness.topics import Topic, kafka_config
 
 only_sqlite = pytest.mark.databases("sqlite")
 REQUESTS = "hotrow_http_requests_total"
@@ -105,14 +103,8 @@ def test_a_table_that_cannot_be_read_costs_only_its_own_figures(shop, db):
 
 
 @only_sqlite
-def test_kafka_backlogs_and_every_documented_or_alerted_metric(hotrow, db, redis, features, resources):
-    kafka = resources.enter_context(MockKafka())
-    orders, events = Topic(kafka, 1), Topic(kafka, None)
-    for topic in (orders, events):
-        resources.callback(topic.close)
-    wiring = f'publish = {{ topic = "{events.name}" }}\nintake = {{ topic = "{orders.name}", key = "/sku" }}\n'
-    config = features.replace("[stock.products]\n", f"[stock.products]\n{wiring}")
-    shop = hotrow.serve(db.config + redis.config + kafka_config(kafka.url) + config)
+def test_kafka_backlogs_and_every_documented_or_alerted_metric(kafka_shop, db):
+    shop, _, orders, events = kafka_shop
     with db.transaction() as admin:
         admin.execute("UPDATE product SET views = 0")
         orders.send([{"sku": "boots"}] * 3)
