@@ -35,8 +35,8 @@ class Page:
     def find(self, selector: str) -> Any:
         return eventually(lambda: self.find_all(selector))[0]
 
-    def find_all(self, selector: str) -> Any:
-        return self.browser.find_elements(By.CSS_SELECTOR, selector)
+    def find_all(self, selector: str) -> list[Any]:
+        return list(self.browser.find_elements(By.CSS_SELECTOR, selector))
 
     def text(self, selector: str) -> str:
         """What can be seen of it, with single spaces."""
