@@ -134,8 +134,16 @@ Routes job_routes() {
            .handle = claim_runs,
            .access = Access::write,
            .waits = true},
-          {"POST", "/v1/jobs/{name}/renew", renew_runs, Access::write},
-          {"POST", "/v1/jobs/{name}/finish", finish_runs, Access::write}};
+          {.method = "POST",
+           .path = "/v1/jobs/{name}/renew",
+           .handle = renew_runs,
+           .access = Access::write,
+           .is_pausable = false},
+          {.method = "POST",
+           .path = "/v1/jobs/{name}/finish",
+           .handle = finish_runs,
+           .access = Access::write,
+           .is_pausable = false}};
 }
 
 }  // namespace hotrow::http

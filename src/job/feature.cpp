@@ -85,7 +85,7 @@ void Feature::stats(const Context& /*context*/, StatsRequest& request) {
     request.add_metric("hotrow_job_task_failures_total",
                        "Failed attempts at tasks that this instance has recorded.", name, totals.failures);
   }
-  request.database_reads.push_back(StatsRequest::read([this] { return statuses(); }, keep));
+  request.database_reads.push_back(StatsRequest::read([this] { return statuses(); }, keep, "jobs"));
 }
 
 Call<void> Feature::catch_up(Time now, Deadline deadline) {
