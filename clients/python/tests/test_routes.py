@@ -13,6 +13,7 @@ from hotrow import (
     Line,
     NotFound,
     PoolKey,
+    Reservation,
     Shortage,
     SoldOut,
     UnknownKey,
@@ -50,6 +51,22 @@ def test_a_hold_is_changed_sold_and_partly_refunded(hotrow):
     assert events[0].reservation == held
     assert [event.type for event in products.events(5, follow=False)] == ["reservation.released"]
     assert products.backlog() == []
+
+
+def test_a_reservation_has_the_calls_of_its_pool_or_stock(hotrow):
+    products = hotrow.pool("products")
+    held = products.reserve("a", {5: 2}, user="kim", hold=HOUR)
+    assert held.extend(2 * HOUR).expires_at >= held.expires_at + HOUR
+    assert quantities(held.amend({5: 4}, change="more").cancel({5: 1}, change="fewer")) == {5: 3}
+    with pytest.raises(WrongState):
+        held.refund()
+    assert (next(products.reservations(user="kim")).confirm().state, held.state) == ("confirmed", "held")
+    assert products.reservation("a").refund().state == "released"
+
+    cart = hotrow.stock.reserve("b", {"products": {5: 1}}, hold=HOUR)
+    assert cart.amend({"products": {5: 2}}, change="more").cancel().state == "released"
+    copy = pickle.loads(pickle.dumps(cart))
+    assert type(copy) is Reservation and copy == cart != held
 
 
 def test_levels_have_the_callers_keys_and_exact_numbers(hotrow):

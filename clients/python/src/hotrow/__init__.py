@@ -62,6 +62,7 @@ from .models import (
     TopicBacklog,
     Transition,
 )
+from .reservations import AsyncBoundReservation, BoundReservation
 from .rooms import AsyncRoom, Room
 from .stock import AsyncPool, AsyncStock, Pool, Stock
 from .workflows import AsyncWorkflow, Workflow
@@ -70,6 +71,7 @@ __all__ = [
     "Adjusted",
     "Adjustment",
     "Applied",
+    "AsyncBoundReservation",
     "AsyncCounter",
     "AsyncHotrow",
     "AsyncJob",
@@ -78,6 +80,7 @@ __all__ = [
     "AsyncRoom",
     "AsyncStock",
     "AsyncWorkflow",
+    "BoundReservation",
     "Busy",
     "Change",
     "Closed",

@@ -7,20 +7,21 @@ from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
-from ._blocking import Blocking, blocking, blocking_iterator, run_here
+from ._blocking import Blocking, blocking, run_here
 from ._call import Call
 from ._session import Session
 from ._transport import Transport
 from ._wire import as_text, by_given_key, encode, milliseconds, present, timestamp
 from .errors import NotClaimed, Refusal, WrongState
 from .events import AsyncEventSource, EventSource
-from .models import Adjusted, Id, Item, Items, Key, Number, Quantities, Reservation, Restocked
+from .models import Adjusted, Id, Item, Items, Key, Number, Quantities, Restocked
+from .reservations import AsyncBoundReservation, blocking_bound, blocking_bound_iterator
 
 ItemsT = TypeVar("ItemsT")
 
 
 class _Page(Struct):
-    reservations: list[Reservation]
+    reservations: list[AsyncBoundReservation]
     cursor: str | None
 
 
@@ -48,16 +49,16 @@ class _Reservations(ABC, Generic[ItemsT]):
         hold: timedelta | None = None,
         data: Any = None,
         ticket: str | None = None,
-    ) -> Reservation:
+    ) -> AsyncBoundReservation:
         """Takes every line or none. With `hold`, the units return after that time unless you confirm them."""
         body = {"id": id, "user": user, "hold_ms": milliseconds("hold", hold), "data": data, "ticket": ticket}
         return await self._write("reserve", body, items)
 
-    async def confirm(self, id: Id) -> Reservation:
+    async def confirm(self, id: Id) -> AsyncBoundReservation:
         """Turns a hold into a sale."""
         return await self._write("confirm", {"id": id})
 
-    async def extend(self, id: Id, hold: timedelta) -> Reservation:
+    async def extend(self, id: Id, hold: timedelta) -> AsyncBoundReservation:
         """Makes a hold expire that long from now."""
         return await self._write("extend", {"id": id, "hold_ms": milliseconds("hold", hold)})
 
@@ -70,7 +71,7 @@ class _Reservations(ABC, Generic[ItemsT]):
         hold: timedelta | None = None,
         expect: Literal["held", "confirmed"] = "held",
         ticket: str | None = None,
-    ) -> Reservation:
+    ) -> AsyncBoundReservation:
         """Gives each line named its new quantity. `change` is the id of this edit."""
         body = {"id": id, "change": change, "hold_ms": milliseconds("hold", hold), "expect": expect, "ticket": ticket}
         return await self._write("amend", body, items)
@@ -82,28 +83,30 @@ class _Reservations(ABC, Generic[ItemsT]):
         *,
         change: Id | None = None,
         expect: Literal["held", "confirmed"] | None = None,
-    ) -> Reservation:
+    ) -> AsyncBoundReservation:
         """Returns all the units, whether held or sold. With `items` and `change`, it returns only those units."""
         return await self._write("release", {"id": id, "change": change, "expect": expect}, items)
 
-    async def cancel(self, id: Id, items: ItemsT | None = None, *, change: Id | None = None) -> Reservation:
+    async def cancel(self, id: Id, items: ItemsT | None = None, *, change: Id | None = None) -> AsyncBoundReservation:
         """A release that only gives up a hold."""
         return await self.release(id, items, change=change, expect="held")
 
-    async def refund(self, id: Id, items: ItemsT | None = None, *, change: Id | None = None) -> Reservation:
+    async def refund(self, id: Id, items: ItemsT | None = None, *, change: Id | None = None) -> AsyncBoundReservation:
         """A release that only takes back what was confirmed."""
         return await self.release(id, items, change=change, expect="confirmed")
 
-    async def reservation(self, id: Id) -> Reservation:
-        call = Call(self._route(None), "GET", self._path + "reservation", {"id": id}, Reservation)
-        return await self._transport.call(call)
+    async def reservation(self, id: Id) -> AsyncBoundReservation:
+        call = Call(self._route(None), "GET", self._path + "reservation", {"id": id}, AsyncBoundReservation)
+        return (await self._transport.call(call))._bound_to(owner=self)
 
-    async def _write(self, route: str, body: Mapping[str, object], items: ItemsT | None = None) -> Reservation:
+    async def _write(
+        self, route: str, body: Mapping[str, object], items: ItemsT | None = None
+    ) -> AsyncBoundReservation:
         lines = None if items is None else self._lines(items)
-        call = Call(self._route(lines), "POST", self._path + route, {**body, "items": lines}, Reservation)
+        call = Call(self._route(lines), "POST", self._path + route, {**body, "items": lines}, AsyncBoundReservation)
         if route == "reserve":
             call.is_lasting = _has_ended
-        return await self._transport.call(call)
+        return (await self._transport.call(call))._bound_to(owner=self)
 
     @abstractmethod
     def _lines(self, items: ItemsT) -> list[dict[str, object]]: ...
@@ -163,7 +166,7 @@ class AsyncPool(AsyncEventSource, _Reservations[Items]):
         since: datetime | None = None,
         until: datetime | None = None,
         page_size: int = 100,
-    ) -> AsyncIterator[Reservation]:
+    ) -> AsyncIterator[AsyncBoundReservation]:
         """The latest change comes first. It needs `user` or state="held"."""
         query = {
             "user": user,
@@ -176,7 +179,7 @@ class AsyncPool(AsyncEventSource, _Reservations[Items]):
         while True:
             page = await self._get("reservations", query, _Page)
             for reservation in page.reservations:
-                yield reservation
+                yield reservation._bound_to(owner=self)
             if page.cursor is None:
                 return
             query["cursor"] = page.cursor
@@ -198,31 +201,31 @@ class AsyncPool(AsyncEventSource, _Reservations[Items]):
 class Stock(Blocking[AsyncStock]):
     """The blocking form of AsyncStock."""
 
-    reserve = blocking(AsyncStock.reserve)
-    confirm = blocking(AsyncStock.confirm)
-    extend = blocking(AsyncStock.extend)
-    amend = blocking(AsyncStock.amend)
-    release = blocking(AsyncStock.release)
-    cancel = blocking(AsyncStock.cancel)
-    refund = blocking(AsyncStock.refund)
-    reservation = blocking(AsyncStock.reservation)
+    reserve = blocking_bound(AsyncStock.reserve)
+    confirm = blocking_bound(AsyncStock.confirm)
+    extend = blocking_bound(AsyncStock.extend)
+    amend = blocking_bound(AsyncStock.amend)
+    release = blocking_bound(AsyncStock.release)
+    cancel = blocking_bound(AsyncStock.cancel)
+    refund = blocking_bound(AsyncStock.refund)
+    reservation = blocking_bound(AsyncStock.reservation)
 
 
 class Pool(EventSource[AsyncPool]):
     """The blocking form of AsyncPool."""
 
-    reserve = blocking(AsyncPool.reserve)
-    confirm = blocking(AsyncPool.confirm)
-    extend = blocking(AsyncPool.extend)
-    amend = blocking(AsyncPool.amend)
-    release = blocking(AsyncPool.release)
-    cancel = blocking(AsyncPool.cancel)
-    refund = blocking(AsyncPool.refund)
-    reservation = blocking(AsyncPool.reservation)
+    reserve = blocking_bound(AsyncPool.reserve)
+    confirm = blocking_bound(AsyncPool.confirm)
+    extend = blocking_bound(AsyncPool.extend)
+    amend = blocking_bound(AsyncPool.amend)
+    release = blocking_bound(AsyncPool.release)
+    cancel = blocking_bound(AsyncPool.cancel)
+    refund = blocking_bound(AsyncPool.refund)
+    reservation = blocking_bound(AsyncPool.reservation)
     restock = blocking(AsyncPool.restock)
     adjust = blocking(AsyncPool.adjust)
     levels = blocking(AsyncPool.levels)
-    reservations = blocking_iterator(AsyncPool.reservations)
+    reservations = blocking_bound_iterator(AsyncPool.reservations)
 
     def claim(self, connection: object, id: Id) -> None:
         """As AsyncPool.claim."""
