@@ -129,6 +129,34 @@ json::Array counters_of(const Config& config, const Stats& stats) {
   return counters;
 }
 
+json::Array rooms_of(const Config& config, const Stats& stats) {
+  json::Array rooms;
+  for (const auto& [name, settings] : config.rooms) {
+    const RoomStatus* status = find_figure(stats.rooms, name);
+    rooms.push_back(json::Object{{"name", name},
+                                 {"waiting", status ? json::Value(status->waiting) : json::Value()},
+                                 {"inside", status ? json::Value(status->inside) : json::Value()},
+                                 {"capacity", settings.capacity}});
+  }
+  return rooms;
+}
+
+json::Array limits_of(const Config& config, const Stats& stats) {
+  const auto total = [&](std::string_view metric, const std::string& name) {
+    const auto found = std::ranges::find_if(stats.metrics, [&](const Metric& each) {
+      return each.name == metric && each.labels.at(0).second == name;
+    });
+    return found == stats.metrics.end() ? json::Value() : json::Value(found->value);
+  };
+  json::Array limits;
+  for (const auto& [name, settings] : config.limits) {
+    limits.push_back(json::Object{{"name", name},
+                                  {"allowed", total("hotrow_limit_allowed_total", name)},
+                                  {"refused", total("hotrow_limit_refused_total", name)}});
+  }
+  return limits;
+}
+
 json::Value locks_of(const Config& config, const Stats& stats) {
   if (!config.redis) return nullptr;
   json::Array locks;
@@ -137,6 +165,7 @@ json::Value locks_of(const Config& config, const Stats& stats) {
     locks.push_back(json::Object{
         {"name", name},
         {"shared", status.mode == LockMode::shared},
+        {"permits", status.permits.value_or(1)},
         {"holders", status.holders},
         {"waiters", status.waiters},
         {"expires_in_ms", status.expires_in ? json::Value(status.expires_in->count()) : json::Value()}});
@@ -186,6 +215,8 @@ json::Object overview_of(const monitor::Monitor& monitor, const Config& config, 
           {"failing_tasks", failing_tasks_of(activity)},
           {"pools", pools_of(config, snapshot.stats)},
           {"counters", counters_of(config, snapshot.stats)},
+          {"rooms", rooms_of(config, snapshot.stats)},
+          {"limits", limits_of(config, snapshot.stats)},
           {"locks", locks_of(config, snapshot.stats)},
           {"jobs", jobs_of(config, snapshot.stats)},
           {"topics", topics_of(config, snapshot.stats, activity)}};

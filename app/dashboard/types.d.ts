@@ -14,6 +14,8 @@ interface Overview {
   failing_tasks: { source: string; name: string }[];
   pools: Pool[];
   counters: Counter[];
+  rooms: { name: string; waiting: number | null; inside: number | null; capacity: number }[];
+  limits: { name: string; allowed: number | null; refused: number | null }[];
   // Each is null when it is not configured.
   locks: HeldLock[] | null;
   jobs: Job[] | null;
@@ -85,6 +87,7 @@ interface Counter {
 interface HeldLock {
   name: string;
   shared: boolean;
+  permits: number;
   holders: number;
   waiters: number;
   expires_in_ms: number | null;
@@ -97,6 +100,7 @@ interface Job {
   next_retry: string | null;
   running: Run | null;
   last_run: Run | null;
+  tasks: { due: number; running: number; failed: number; oldest_due: string | null } | null;
 }
 
 interface Run {

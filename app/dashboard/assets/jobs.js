@@ -3,9 +3,10 @@
 import { explain, poll } from "./api.js";
 import { commandButton } from "./commands.js";
 import { absolute, duration, relative } from "./time.js";
-import { aside, button, byId, code, element, empty, failed, show, table, toned } from "./view.js";
+import { aside, button, byId, code, element, empty, failed, number, show, table, toned } from "./view.js";
 
 const runsShown = 100;
+const mostCounted = 10000; // where hotrow stops counting tasks
 
 /** @type {{name: string, isReading: boolean} | null} the history that is open */
 let opened = null;
@@ -24,6 +25,20 @@ function whatIsNext({ paused, next_tick: nextTick, next_retry: nextRetry }, now)
 
 /**
  * @param {Job} job
+ * @param {string} now
+ */
+function taskNote({ tasks }, now) {
+  if (!tasks || tasks.due + tasks.running + tasks.failed === 0) return [];
+  /** @param {number} count */
+  const counted = (count) => `${number(count)}${count >= mostCounted ? "+" : ""}`;
+  const since = tasks.oldest_due ? [", the oldest ", relative(tasks.oldest_due, now)] : [];
+  const failures = toned(tasks.failed ? "failed" : "", `${counted(tasks.failed)} failed`);
+  const running = ` · ${counted(tasks.running)} running · `;
+  return [element("small", {}, `Tasks: ${counted(tasks.due)} due`, ...since, running, failures)];
+}
+
+/**
+ * @param {Job} job
  * @param {Overview} overview
  */
 function jobRow(job, overview) {
@@ -32,7 +47,7 @@ function jobRow(job, overview) {
   const run = job.running || job.last_run;
   const last = run ? [toned(run.state, run.state), " ", relative(run.started_at, now)] : ["has not run"];
   return [
-    [code(name), element("small", {}, ...last, " · ", ...whatIsNext(job, now))],
+    [code(name), element("small", {}, ...last, " · ", ...whatIsNext(job, now)), ...taskNote(job, now)],
     [
       commandButton(overview, "run", name),
       commandButton(overview, job.paused ? "resume" : "pause", name),

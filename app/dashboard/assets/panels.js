@@ -51,12 +51,40 @@ function counterPanel(overview) {
 }
 
 /** @param {Overview} overview */
+function roomPanel({ rooms }) {
+  if (rooms.length === 0) return [empty("The config has no waiting rooms.")];
+  const rows = rooms.map(({ name, waiting, inside, capacity }) => [
+    code(name),
+    number(waiting),
+    `${number(inside)} of ${number(capacity)}`,
+  ]);
+  return [table(["Room", "Waiting", "Inside"], rows)];
+}
+
+/** @param {Overview} overview */
+function limitPanel({ limits }) {
+  if (limits.length === 0) return [empty("The config has no rate limits.")];
+  const rows = limits.map(({ name, allowed, refused }) => [
+    code(name),
+    number(allowed),
+    toned(refused ? "refused" : "", number(refused)),
+  ]);
+  return [table(["Limit", "Allowed", "Refused"], rows)];
+}
+
+/** @param {HeldLock} lock */
+function lockKind({ shared, permits }) {
+  if (permits > 1) return `${number(permits)} permits`;
+  return shared ? "shared" : "";
+}
+
+/** @param {Overview} overview */
 function lockPanel({ locks, stores }) {
   if (!locks) return [empty("Locks need Redis in the config.")];
   if (stores.some(({ name, up }) => name === "redis" && !up)) return [empty("The locks cannot be read.")];
   if (locks.length === 0) return [empty("None is held.")];
   const rows = [...locks].sort((a, b) => b.waiters - a.waiters).map((lock) => [
-    [code(lock.name), aside(lock.shared ? "shared" : "")],
+    [code(lock.name), aside(lockKind(lock))],
     number(lock.holders),
     toned(lock.waiters ? "refused" : "", number(lock.waiters)),
     lock.expires_in_ms === null ? "–" : duration(lock.expires_in_ms),
@@ -84,6 +112,8 @@ const panels = {
   "hot-keys": hotKeyPanel,
   "pools": poolPanel,
   "counters": counterPanel,
+  "rooms": roomPanel,
+  "limits": limitPanel,
   "locks": lockPanel,
   "jobs": jobPanel,
   "topics": topicPanel,

@@ -55,7 +55,8 @@ def test_every_route_needs_its_role_alone_and_in_a_batch(hotrow, db, redis):
                 line = json.loads(shop.request("POST", "/v1/batch", {"calls": [call]}, bearer(key)).text)
                 assert line["status"] == alone.status, (role, path)
 
-    shown = [shop.request("GET", path, headers=bearer(KEYS["read"])).text for path in ("/metrics", "/dashboard/overview")]
+    pages = ("/metrics", "/dashboard/overview")
+    shown = [shop.request("GET", path, headers=bearer(KEYS["read"])).text for path in pages]
     assert not any("secret-of" in text for text in [*shown, shop.log])
     assert [shop.request("GET", "/v1/info", headers=bearer(key)).ok()["role"] for key in KEYS.values()] == ROLES
 

@@ -10,7 +10,7 @@ from selenium.webdriver.common.by import By
 from clients.python import interpreter
 from devkit.process import Process
 from harness import eventually
-from harness.browser import headless_chromium
+from harness.page import start_chromium
 from harness.examples import EXAMPLES
 from harness.program import PROGRAM
 
@@ -53,7 +53,7 @@ def test_buyers_queue_hold_and_pay_in_a_browser(resources, tmp_path):
     resources.callback(website.stop)
     website.wait_for_log("The sale is at ")
     url = website.log.partition("The sale is at ")[2].split()[0]
-    browser = resources.enter_context(headless_chromium())
+    browser = resources.enter_context(start_chromium())
 
     kim = Buyer(browser, url).sees("It is your turn")
     lee = Buyer(browser, url).sees("Your place in the queue 1", "about 10 min")

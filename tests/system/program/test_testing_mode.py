@@ -17,6 +17,10 @@ def create_shop(db):
     db.insert("post", [(1, 0, 0)])
 
 
+def time_between(earlier, later):
+    return datetime.fromisoformat(later["created_at"]) - datetime.fromisoformat(earlier["created_at"])
+
+
 def view(instance):
     return instance.post("/v1/counters/views/add", {"key": 1, "user": "kim"}).ok()["counted"]
 
@@ -32,8 +36,7 @@ def test_advance_answers_when_the_holds_and_jobs_that_fell_due_are_done(hotrow, 
     assert stock_levels(db) == {1: 8} and db.value("SELECT nights FROM post") == 1
     assert [products.state(id) for id in ("short", "long")] == ["expired", "held"]
     later = products.reserve({1: 1}).ok()
-    moved = datetime.fromisoformat(later["created_at"]) - datetime.fromisoformat(first["created_at"])
-    assert timedelta(days=1) <= moved < timedelta(days=1, hours=1)
+    assert timedelta(days=1) <= time_between(first, later) < timedelta(days=1, hours=1)
     for body in ({}, {"ms": -1}, {"ms": 2**62}):
         shop.post("/v1/testing/advance", body).problem(400, "invalid_request")
 
@@ -56,7 +59,7 @@ def test_reset_forgets_what_hotrow_has_stored_and_nothing_else(hotrow, db, redis
     assert stock_levels(db) == {1: 9} and db.value("SELECT views FROM post") == 0
     assert eventually(reader.done) and reader.result().code in ("ok", "gone")
     again = Pool(shop).reserve({1: 2}, id="a").ok()
-    assert datetime.fromisoformat(again["created_at"]) < datetime.fromisoformat(first["created_at"]) + timedelta(hours=1)
+    assert time_between(first, again) < timedelta(hours=1)
     assert [event["id"] for event in shop.get("/v1/stock/products/events").ok()["events"]] == ["1"]
     assert shop.get("/v1/counters/views/values", key=1).ok()["values"][0]["value"] == 0
     assert view(shop) and not view(other)

@@ -259,6 +259,23 @@ def test_the_kafka_panel_shows_what_waits_in_each_direction(kafka_shop, db, page
     page.shows("#topics", f"{events.name} from stock/products 0 –")
 
 
+@pytest.mark.databases("sqlite")
+def test_it_shows_rooms_limits_semaphores_and_tasks(hotrow, db, redis, page):
+    features = "[rooms.sale]\nrate = 100\ncapacity = 2\n"
+    features += "[limits.login]\nrate = 1\nper = '1h'\n[jobs.mail]\nworker = true\n"
+    shop = hotrow.serve(db.config + redis.config + features)
+    for number in range(3):
+        shop.post("/v1/rooms/sale/join", {"user": number}).ok()
+        shop.post("/v1/limits/login/take", {"key": "kim"}).ok()
+        shop.post("/v1/jobs/mail/enqueue", {"id": number}).ok()
+        shop.post("/v1/locks/acquire", {"name": "exports", "permits": 5, "lease_ms": 600_000}).ok()
+    page.open(shop)
+    page.shows("#rooms", "sale 1 2 of 2")
+    page.shows("#limits", "login 1 2")
+    page.shows("#jobs", "Tasks: 3 due")
+    page.shows("#locks", "exports 5 permits 3")
+
+
 def test_the_race_report_marks_the_fastest_correct_strategy_and_explains_each_verdict(hotrow, page, tmp_path):
     arguments = "race stock --strategies none,hotrow,kafka,atomic-update --requests 60 --workers 8 --json"
     results = json.loads(hotrow.run(*arguments.split(), "--html", "report.html").stdout)["results"]

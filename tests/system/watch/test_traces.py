@@ -60,7 +60,8 @@ def test_each_event_has_the_trace_of_its_own_call(hotrow, db, redis):
     db.execute("CREATE TABLE purchase (id VARCHAR(20) PRIMARY KEY, state VARCHAR(20))")
     db.insert("purchase", [("0", "unpaid")])
     shop = hotrow.serve(db.config + redis.config + ORDERS + PRODUCTS + "gate = true\n")
-    malformed = ["", "x", TRACE.upper(), TRACE + "-00", "ff" + TRACE[2:], TRACE[:-1] + '"', f"00-{'0' * 32}{TRACE[35:]}"]
+    malformed = ["", "x", TRACE.upper(), TRACE + "-00", "ff" + TRACE[2:], TRACE[:-1] + '"']
+    malformed.append(f"00-{'0' * 32}{TRACE[35:]}")
     given = [TRACE.replace("b7", "aa"), *malformed, "01" + TRACE[2:] + "-later"]
     calls = [
         {
