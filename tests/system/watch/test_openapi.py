@@ -241,7 +241,8 @@ def test_every_operation_answers_as_the_document_says(hotrow, db, redis, feature
         if "{" in path:
             contract.call(id, "nothing", expect="not_found")
         if path.startswith("/v1/"):
-            name = {"stock": "products", "counters": "views", "workflows": "orders"}.get(path.split("/")[2], "tidy")
+            names = {"stock": "products", "counters": "views", "workflows": "orders", "limits": "logins"}
+            name = names.get(path.split("/")[2], "tidy")
             contract.call(id, name, expect="invalid_request", mistake=1)
 
 
