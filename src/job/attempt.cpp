@@ -26,6 +26,7 @@ Attempt::Attempt(SchedulerContext& context, const Binding& job, JobQueue& queue,
 Call<void> Attempt::perform() {
   context_.loop.assert_current();
   auto renewing = keep_lease();
+  std::ignore = co_await context_.handlers.take_turn(job_, run_);  // the timeout starts only after it
   auto watching = watch();
   std::ignore = co_await handle();
   ended_.request_stop();
@@ -36,9 +37,10 @@ Call<void> Attempt::perform() {
 
 Call<void> Attempt::handle() {
   crash_point("job.before_handler");
-  // The lease may have gone already, while the claim was on its way or the process was paused.
+  // The lease may have gone already, while the claim was on its way or the process was paused. A statement
+  // is fenced, and goes on so as to free its slot.
   Result<void> result = Error(Code::unavailable, {});
-  if (!interruption_) result = co_await context_.handlers.run(job_, run_);
+  if (!interruption_ || !plan_.config.sql.empty()) result = co_await context_.handlers.run(job_, run_);
   crash_point("job.after_handler");
   Outcome outcome;
   if (!result) {

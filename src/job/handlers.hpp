@@ -12,6 +12,11 @@ class Handlers {
  public:
   explicit Handlers(Context context) : loop_(context.loop), http_(context.loop), statements_(context) {}
 
+  // Ends when the run may start, and run() must then follow. Only an `sql` job may have to wait.
+  Call<void> take_turn(const Binding& job, const JobContext& run) {
+    if (job.plan.config.sql.empty()) return done;
+    return statements_.take_slot(run.id.has_value());
+  }
   // Ends when the work has. It fails, with a text fit for the history, if `job_context.stop` cut the work
   // short.
   Call<void> run(const Binding& job, const JobContext& job_context);

@@ -1,6 +1,8 @@
 #include "job/queue.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <memory>
 #include <utility>
 
 namespace hotrow::job {
@@ -36,11 +38,13 @@ Call<RunChanged> JobQueue::renew(const RunId& run) {
 }
 
 Call<RunChanged> JobQueue::finish(RunId run, Outcome outcome) {
-  const RunRule end = [token = run.token, outcome](Progress& progress, Time now) {
-    return job::finish(progress, now, token, outcome) || progress.is_in(outcome.state, token);
+  const auto is_news = std::make_shared<std::atomic<bool>>();
+  const RunRule end = [token = run.token, outcome, is_news](Progress& progress, Time now) {
+    return (*is_news = job::finish(progress, now, token, outcome)) || progress.is_in(outcome.state, token);
   };
   const RunChanged changed = (co_await change_run(run, end)).value();
-  if (changed.applied && run.task)
+  // A worker may repeat a result. Our own attempts report once, though a statement has recorded its success.
+  if (changed.applied && run.task && (*is_news || !plan_.config.worker))
     ++(outcome.state == RunState::succeeded ? totals_.successes : totals_.failures);
   co_return changed;
 }

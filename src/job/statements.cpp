@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <string>
 #include <string_view>
-#include <tuple>
 
 #include "base/crash.hpp"
 #include "job/batch.hpp"
@@ -28,6 +28,14 @@ sql::Timeouts timeouts_for(Duration timeout) {
   return {.lock_wait = limit, .statement = limit};
 }
 
+// Whether the text ends in a colon that starts a name, and is not part of a cast or of a slice like a[1:id].
+bool ends_with_marker(std::string_view text) {
+  if (!text.ends_with(':')) return false;
+  text.remove_suffix(1);
+  return text.empty() || (!std::isalnum(static_cast<unsigned char>(text.back())) &&
+                          std::string_view(":_)]").find(text.back()) == std::string_view::npos);
+}
+
 // Puts literals in place of :id and :payload, outside quotes and comments. A tick has NULL for both.
 std::string with_values(const sql::Dialect& dialect, std::string_view text, const JobContext& run) {
   constexpr auto absent = std::string_view::npos;
@@ -36,7 +44,7 @@ std::string with_values(const sql::Dialect& dialect, std::string_view text, cons
   while (!text.empty()) {
     const std::string_view token = sql::next_token(text, dialect.engine());
     text.remove_prefix(token.size());
-    if ((token == "id" || token == "payload") && filled.ends_with(':') && !filled.ends_with("::")) {
+    if ((token == "id" || token == "payload") && ends_with_marker(filled)) {
       const std::optional<std::string>& value = token == "id" ? run.id : run.payload;
       filled.back() = ' ';
       filled.append(value ? dialect.text(*value) : "NULL") += ' ';
@@ -88,7 +96,6 @@ bool execute(sql::Connection& connection, const Plan& plan, const JobContext& jo
 Call<void> Statements::run(const Plan& plan, JobContext job_context) {
   context_.loop.assert_current();
   const Deadline start_by = Clock::now() + plan.config.timeout;
-  std::ignore = co_await take_slot();
   const std::stop_source slot_freed;
   const auto work = [&](sql::Connection& connection) {
     // Connecting is not timed, or a server that is slow to accept connections would be sent more of them.
@@ -111,10 +118,13 @@ Call<void> Statements::run(const Plan& plan, JobContext job_context) {
   co_return result;
 }
 
-Call<void> Statements::take_slot() {
-  if (slots_taken_ >= slots) return waiting_.emplace_back().call();
-  ++slots_taken_;
-  return done;
+Call<void> Statements::take_slot(bool is_task) {
+  if (slots_taken_ < slots) {
+    ++slots_taken_;
+    return done;
+  }
+  const std::size_t place = is_task ? waiting_.size() : waiting_ticks_++;
+  return waiting_.emplace(waiting_.begin() + static_cast<std::ptrdiff_t>(place))->call();
 }
 
 void Statements::free_slot() {
@@ -135,6 +145,7 @@ void Statements::admit_next() {
   ++slots_taken_;
   const Promise<void> next = waiting_.front();
   waiting_.pop_front();
+  if (waiting_ticks_ > 0) --waiting_ticks_;
   next.settle(done);
 }
 

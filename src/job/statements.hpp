@@ -18,11 +18,13 @@ class Statements {
  public:
   explicit Statements(Context context) : context_(context) {}
 
+  // Ends when a run may start, and run() must then follow. Ticks go ahead of tasks, of which there may be
+  // many.
+  Call<void> take_slot(bool is_task);
   // The statement commits with the run's success, and only if the run is still the job's.
   Call<void> run(const Plan& plan, JobContext job_context);
 
  private:
-  Call<void> take_slot();
   void free_slot();
   // Whichever first requests the stop of `slot_freed`, this or the end of the run, frees the slot.
   void free_slot_if_slow(const std::stop_source& slot_freed);
@@ -32,6 +34,7 @@ class Statements {
   std::size_t slots_taken_ = 0;
   std::uint64_t quick_runs_ = 0;  // that have ended so far
   std::deque<Promise<void>> waiting_;
+  std::size_t waiting_ticks_ = 0;  // which are at the front
 };
 
 }  // namespace hotrow::job

@@ -149,7 +149,8 @@ Call<void> Workers::wait(Deadline until, std::stop_token cancelled) {
   const auto end = [&ended] { ended.request_stop(); };
   const std::stop_callback on_cancel(std::move(cancelled), end);
   const std::stop_callback on_close(context_.scope.closing(), end);
-  const auto place = waiting_.insert(waiting_.end(), ended);
+  // The newest claim is woken first, since the oldest may be that of a host which has vanished.
+  const auto place = waiting_.insert(waiting_.begin(), ended);
   auto sleeping = context_.loop.sleep(until - Clock::now(), ended.get_token());
   std::ignore = co_await std::move(sleeping);
   waiting_.erase(place);

@@ -169,7 +169,9 @@ local function admit()
 end
 
 -- Counting down from `turn` misses only those who have dropped out ahead. The queue is asked once they may matter.
+-- Before the opening a rank can still rise, and no position is shown.
 local function position_of(name, record)
+  if now < opens_at then return 1 end
   local position = record.turn - room.admitted
   if position < 1 or room.dropped - record.dropped > position * position_error then
     position = redis.call('ZRANK', queue, name) + 1

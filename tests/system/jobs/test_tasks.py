@@ -243,3 +243,19 @@ def test_bad_requests_name_their_cause(app):
     of_workers = {"claim": {"id": "a"}, "renew": {"handles": ["1"]}, "finish": {"results": [{"handle": "1"}]}}
     for word, request in of_workers.items():
         assert "worker = true" in node.send(word, **request).problem(400, "invalid_request")["detail"]
+
+
+@postgres
+def test_a_task_that_waits_for_its_turn_does_not_time_out(app, db):
+    app.serve(app.job(sql=f"{app.sleep_sql(0.1)}; {app.statement}", concurrency=320, timeout="3s"))
+    db.insert("hotrow_task (job, id, due_ms)", [("j", str(number), 0) for number in range(320)])
+    eventually(lambda: db.value("SELECT COUNT(*) FROM hotrow_task WHERE state IN ('waiting', 'running')") == 0, 120)
+    assert app.effects() == 320
+
+
+@postgres
+def test_a_slice_in_a_statement_is_not_a_value(app, db):
+    node = app.serve(app.job(sql="INSERT INTO effect SELECT cardinality((ARRAY[5, 6, 7])[1:id]) FROM (SELECT 2 id) t"))
+    node.command("enqueue", id="a")
+    node.task_in("succeeded", "a")
+    assert db.column("SELECT n FROM effect") == [2]

@@ -102,6 +102,16 @@ def test_those_who_come_early_are_shuffled_and_gain_nothing_by_joining_afresh(se
     assert redis.client.zrange(queue, 0, 199) == [*order[1:], "late"]
 
 
+def test_an_early_position_counts_those_who_were_shuffled_ahead_later(serve, config, redis):
+    room = serve(redis, opens_at='"2999-01-01T00:00:00Z"')
+    for first in range(0, 1000, 250):
+        room.all("join", range(first, first + 250))
+    order = redis.client.zrange(f"{redis.prefix}room:{{sale}}:queue", 0, -1)
+    assert room.instance.reload(config(redis, opens_at='"2020-01-01T00:00:00Z"')) is None
+    places = room.all("join", order)
+    assert [places[user]["position"] for user in order] == [None, *range(1, 1000)]
+
+
 def test_a_room_opens_by_itself(serve, redis):
     opening = datetime.now(timezone.utc) + timedelta(seconds=2)
     room = serve(redis, opens_at=opening.isoformat(), pass_='"1h"')
