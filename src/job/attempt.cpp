@@ -4,6 +4,8 @@
 #include <tuple>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "base/crash.hpp"
 #include "base/json.hpp"
 #include "base/log.hpp"
@@ -70,7 +72,8 @@ Call<void> Attempt::keep_lease() {
     context_.report(plan_, renewed);
     if (!renewed) continue;
     if (!renewed->applied) {
-      interrupt({RunState::abandoned, "another instance has taken the run over"});
+      interrupt({RunState::abandoned,
+                 fmt::format("another instance has taken the {} over", run_.id ? "task" : "tick")});
       break;
     }
     extend(renewed->database_time);

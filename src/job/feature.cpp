@@ -1,5 +1,6 @@
 #include "job/feature.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <tuple>
 #include <utility>
@@ -28,11 +29,9 @@ void add_job_metrics(StatsRequest& request, const JobStatus& job) {
                      tasks.running);
   request.add_metric("hotrow_job_tasks_failed", "Failed tasks that are not yet purged, up to 10,000.",
                      job.name, tasks.failed);
-  if (tasks.oldest_due) {
-    request.add_metric("hotrow_job_oldest_due_task_timestamp_seconds",
-                       "When the task that has waited longest fell due.", job.name,
-                       seconds(*tasks.oldest_due));
-  }
+  const Time now = wall_time();
+  request.add_metric("hotrow_job_task_lag_seconds", "How long the oldest due task has waited.", job.name,
+                     seconds(now) - seconds(std::min(tasks.oldest_due.value_or(now), now)));
   if (!job.last_run) return;
   request.add_metric("hotrow_job_last_run_succeeded", "1 if the latest run that has ended was a success.",
                      job.name, job.last_run->state == RunState::succeeded);
