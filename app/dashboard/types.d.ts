@@ -3,14 +3,19 @@
 interface Overview {
   version: string;
   demo: boolean;
+  role: "read" | "write" | "admin";
   time: string;
   stats_read_at: string | null;
   sources: string[];
   points: Point[];
   hot_keys: HotKey[];
-  stores: { name: string; up: boolean }[];
+  stores: Store[];
+  troubles: Trouble[];
+  failing_tasks: { source: string; name: string }[];
   pools: Pool[];
   counters: Counter[];
+  rooms: { name: string; waiting: number | null; inside: number | null; capacity: number }[];
+  limits: { name: string; allowed: number | null; refused: number | null }[];
   // Each is null when it is not configured.
   locks: HeldLock[] | null;
   jobs: Job[] | null;
@@ -34,10 +39,42 @@ interface HotKey {
   requests: number;
 }
 
+interface Store {
+  name: string;
+  up: boolean;
+  down_since: string | null;
+}
+
+interface Trouble {
+  source: string;
+  since: string;
+  reason: string;
+}
+
 interface Pool {
   name: string;
+  has_composite_key: boolean;
   holds: number | null;
-  rows: { key: string; available: string | null; row: Record<string, unknown> | null }[];
+  rows: PoolRow[] | null;
+}
+
+interface PoolRow {
+  key: string;
+  available: string | null;
+  row: string | null; // the included columns, as JSON text
+}
+
+interface Reservation {
+  id: string;
+  state: string;
+  user: string | null;
+  items: { key: unknown; quantity: unknown }[];
+  created_at: string | null;
+}
+
+interface ReservationPage {
+  reservations: Reservation[];
+  cursor: string | null;
 }
 
 interface Counter {
@@ -50,6 +87,7 @@ interface Counter {
 interface HeldLock {
   name: string;
   shared: boolean;
+  permits: number;
   holders: number;
   waiters: number;
   expires_in_ms: number | null;
@@ -59,8 +97,10 @@ interface Job {
   name: string;
   paused: boolean;
   next_tick: string | null;
+  next_retry: string | null;
   running: Run | null;
   last_run: Run | null;
+  tasks: { due: number; running: number; failed: number; oldest_due: string | null } | null;
 }
 
 interface Run {

@@ -24,6 +24,8 @@ struct Route {
   // Its Call is cancelled when the caller hangs up or the server shuts down. transform() passes that on; a
   // coroutine does not.
   bool waits = false;
+  // Whether a change of the config may hold it back.
+  bool is_pausable = true;
 };
 
 using Routes = std::vector<Route>;
@@ -44,6 +46,7 @@ Routes stock_routes();
 Routes workflow_routes();
 Routes event_routes();
 Routes counter_routes();
+Routes room_routes();
 Routes lock_routes();
 Routes limit_routes();
 Routes job_routes();

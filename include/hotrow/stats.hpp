@@ -1,13 +1,14 @@
 // What a client can say of its own work and of its stores. /metrics and the dashboard are made from this.
 //
-// A source is a pool, a workflow, a counter, a rate limit or the locks. Its name is "stock/NAME",
-// "workflows/NAME", "counters/NAME", "limits/NAME" or "locks".
+// A source is a pool, a workflow, a counter, a room, a rate limit or the locks. Its name is "stock/NAME",
+// "workflows/NAME", "counters/NAME", "rooms/NAME", "limits/NAME" or "locks".
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -15,6 +16,7 @@
 #include "hotrow/event.hpp"
 #include "hotrow/job.hpp"
 #include "hotrow/lock.hpp"
+#include "hotrow/room.hpp"
 #include "hotrow/units.hpp"
 
 namespace hotrow {
@@ -91,6 +93,8 @@ struct StatsQuery {
   // Turn off a store that is known to be down, so that the call does not wait for it.
   bool database = true;
   bool redis = true;
+  // Sources whose figures are not to be read from the database, as when they have lately been slow.
+  std::set<std::string> skipped;
   // By source, the keys to report on, spelled as in HotKey: a pool's rows, or the names of locks. A key that
   // is not valid for its source is skipped.
   std::map<std::string, std::vector<std::string>> keys;
@@ -107,6 +111,7 @@ struct Metric {
 };
 
 // What the stores hold, which is the same for every instance. A figure that could not be read is left out.
+// Each read has two seconds, and one that is blocked costs only its own figures.
 struct Stats {
   struct PoolSummary {
     struct Row {
@@ -115,7 +120,7 @@ struct Stats {
       std::string included;            // the pool's `include` columns as a JSON object, or empty
     };
 
-    std::int64_t holds = 0;
+    std::optional<std::int64_t> holds;
     std::vector<Row> rows;
   };
   struct CounterSummary {
@@ -123,11 +128,19 @@ struct Stats {
     std::optional<std::int64_t> deferred;  // rows that were locked, or rejected their count
     std::optional<std::int64_t> dropped;   // counts, ever
   };
+  // A read of the database that has failed, as when the source's table is locked.
+  struct Failure {
+    std::string reason;    // for people
+    bool is_late = false;  // it has used up its time
+    Duration took{};
+  };
 
-  std::vector<Metric> metrics;  // of every feature, sorted by name and labels
+  std::vector<Metric> metrics;              // of every feature, sorted by name and labels
+  std::map<std::string, Failure> failures;  // by source, or "jobs"
 
   std::map<std::string, PoolSummary> pools;              // by the name in the config
   std::map<std::string, CounterSummary> counters;        // by the name in the config
+  std::map<std::string, RoomStatus> rooms;               // by the name in the config
   std::map<std::string, std::vector<Backlog>> backlogs;  // by source, for those that publish to Kafka
   std::map<std::string, LockStatus> locks;               // those that the query named
   std::vector<JobStatus> jobs;

@@ -9,6 +9,7 @@
 #include "kafka/feature/feature.hpp"
 #include "limit/feature.hpp"
 #include "lock/feature.hpp"
+#include "room/feature.hpp"
 #include "search/feature.hpp"
 #include "sql/schema/schema.hpp"
 #include "stock/feature.hpp"
@@ -23,6 +24,7 @@ T& Features::add(Closes stage, Arguments&... arguments) {
   if constexpr (std::derived_from<T, SourceFeature>) with_sources_.push_back(&added);
   const auto place = std::ranges::lower_bound(closing_order_, stage, {}, &std::pair<Closes, Feature*>::first);
   closing_order_.emplace(place, stage, &added);
+  closed_.try_emplace(&added);
   return added;
 }
 
@@ -34,7 +36,8 @@ Features::Features(const Config& config) {
   add<test_mode::Feature>(Closes::last, config);
   add<lock::Feature>(Closes::first, config);
   add<limit::Feature>(Closes::last, config);
-  auto& pools = add<stock::Feature>(Closes::second, config);
+  const auto& rooms = add<room::Feature>(Closes::second, config);
+  auto& pools = add<stock::Feature>(Closes::second, config, rooms.signer());
   const auto& workflows = add<workflow::Feature>(Closes::second, config, pools);
   add<counter::Feature>(Closes::last, config);
   add<search::Feature>(Closes::last, config);
@@ -64,19 +67,14 @@ std::vector<Feature*> Features::usable_without(Stores missing) const {
   return usable;
 }
 
-void Features::close() { close_all_but(nullptr); }
-
-void Features::close_all_but_locks() { close_all_but(&get<lock::Feature>()); }
-
-void Features::close_all_but(const Feature* kept) {
-  const std::lock_guard lock(closing_);
-  for (const auto& entry : std::exchange(closing_order_, {})) {
-    if (entry.second == kept) {
-      closing_order_.push_back(entry);
-    } else {
-      entry.second->close();
-    }
+void Features::close_all_but(std::initializer_list<const Feature*> kept) {
+  for (const auto& [stage, feature] : closing_order_) {
+    if (std::ranges::count(kept, feature) == 0) close_one(*feature);
   }
+}
+
+void Features::close_one(Feature& feature) {
+  std::call_once(closed_.at(&feature), [&] { feature.close(); });
 }
 
 }  // namespace hotrow

@@ -26,6 +26,7 @@ void read(Section& section, Config& config) {
   section.field("locks", config.locks);
   section.field("limits", config.limits);
   section.field("kafka", config.kafka);
+  section.field("rooms", config.rooms);
   section.field("stock", config.stock);
   section.field("counters", config.counters);
   section.field("workflows", config.workflows);
@@ -39,6 +40,7 @@ void validate(const Config& config) {
   validate(config, Setting("locks"), config.locks);
   validate_each(config, Setting("limits"), config.limits);
   if (config.kafka) validate(Setting("kafka"), *config.kafka);
+  validate_each(config, Setting("rooms"), config.rooms);
   validate_each(config, Setting("stock"), config.stock);
   validate_each(config, Setting("counters"), config.counters);
   validate_each(config, Setting("workflows"), config.workflows);

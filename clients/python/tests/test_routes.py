@@ -13,6 +13,7 @@ from hotrow import (
     Line,
     NotFound,
     PoolKey,
+    Reservation,
     Shortage,
     SoldOut,
     UnknownKey,
@@ -52,6 +53,22 @@ def test_a_hold_is_changed_sold_and_partly_refunded(hotrow):
     assert products.backlog() == []
 
 
+def test_a_reservation_has_the_calls_of_its_pool_or_stock(hotrow):
+    products = hotrow.pool("products")
+    held = products.reserve("a", {5: 2}, user="kim", hold=HOUR)
+    assert held.extend(2 * HOUR).expires_at >= held.expires_at + HOUR
+    assert quantities(held.amend({5: 4}, change="more").cancel({5: 1}, change="fewer")) == {5: 3}
+    with pytest.raises(WrongState):
+        held.refund()
+    assert (next(products.reservations(user="kim")).confirm().state, held.state) == ("confirmed", "held")
+    assert products.reservation("a").refund().state == "released"
+
+    cart = hotrow.stock.reserve("b", {"products": {5: 1}}, hold=HOUR)
+    assert cart.amend({"products": {5: 2}}, change="more").cancel().state == "released"
+    copy = pickle.loads(pickle.dumps(cart))
+    assert type(copy) is Reservation and copy == cart != held
+
+
 def test_levels_have_the_callers_keys_and_exact_numbers(hotrow):
     products, shelves = hotrow.pool("products"), hotrow.pool("shelves")
     assert products.levels(2, "3", 99, skip_missing=True) == {2: Decimal("2.5"), "3": 10}
@@ -61,7 +78,7 @@ def test_levels_have_the_callers_keys_and_exact_numbers(hotrow):
     counted = shelves.adjust("stocktake", count={(1, "a&b"): 4}, actor="kim")
     assert (counted.actor, counted.items[0].before, counted.items[0].after) == ("kim", 7, 4)
     assert shelves.adjust("broken", by={(1, "a&b"): -1}).items[0].after == 3
-    with pytest.raises(NotFound, match=r"a/\.\./b\?"):
+    with pytest.raises(NotFound, match="no pool named"):
         hotrow.pool("a/../b?").levels(1)
 
 

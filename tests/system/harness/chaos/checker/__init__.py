@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from harness.chaos.checker import answers, checkouts, counters, isolation, jobs, locks, queues, stock
+from harness.chaos.checker import answers, checkouts, counters, isolation, jobs, locks, queues, rooms, stock
 from harness.chaos.checker.rules import RULES
 from harness.chaos.history import TRANSIENT, History
 
@@ -20,10 +20,14 @@ def judged(history: History) -> Counter[str]:
         "stale handles": sum(call.code not in TRANSIENT for call in locks.stale_calls(history)),
         "full semaphores": locks.last_permits(history),
         "pairs of waiters": len(list(queues.ordered_waiters(history))),
+        "pairs in the room": len(list(rooms.ordered_visits(history))),
+        "orders without a ticket": rooms.refused_orders(history),
         "bad orders": sum(order.code not in TRANSIENT for order in isolation.bad_orders(history)),
         "locked rows": len(history.row_locks),
         "amendments": len(history.ok("amend")),
         "partial refunds": len(history.ok("refund")),
+        "successes of workers": len(jobs.recorded_successes(history)),
+        "statements of tasks": len(history.tables.task_effects),
         "claims": len(history.ok("claim")),
         "expiries over several pools": checkouts.joint_expiries(history),
     }
