@@ -280,7 +280,8 @@ def test_every_operation_answers_as_the_document_says(hotrow, db, redis, feature
         if "{" in path:
             contract.call(id, "nothing", expect="not_found")
         if path.startswith("/v1/"):
-            names = {"stock": "products", "counters": "views", "workflows": "orders", "rooms": "sale", "limits": "logins"}
+            names = {"stock": "products", "counters": "views", "workflows": "orders", "rooms": "sale"}
+            names["limits"] = "logins"
             name = names.get(path.split("/")[2], "tidy")
             contract.call(id, name, expect="invalid_request", mistake=1)
 
