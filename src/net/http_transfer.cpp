@@ -18,6 +18,9 @@ namespace {
 // For all of a response's headers, with those of interim responses and the trailer.
 constexpr std::size_t header_limit_bytes = 64U << 10;
 
+// CURLE_TOO_LARGE, which the headers of Debian 12's libcurl lack.
+constexpr auto too_large_code = static_cast<CURLcode>(100);
+
 // OpenSSL's default authorities, which follow SSL_CERT_FILE and SSL_CERT_DIR as libcurl's own do not. They
 // are read once, since that takes tens of milliseconds.
 X509_STORE* system_authorities() {
@@ -208,7 +211,8 @@ std::string HttpTransfer::cause_of(CURLcode code) const {
     case CURLE_PARTIAL_FILE: return "the server closed the connection";
     case CURLE_UNSUPPORTED_PROTOCOL:
     case CURLE_WEIRD_SERVER_REPLY: return "its answer is not valid HTTP";
-    case CURLE_OUT_OF_MEMORY:  // also libcurl's code for one header line of over 100 KiB
+    case too_large_code:       // for one header line of over 100 KiB
+    case CURLE_OUT_OF_MEMORY:  // which older releases of libcurl give for that line
       return sent_ ? "its answer is not valid HTTP: the header is too long" : curl_easy_strerror(code);
     case CURLE_PEER_FAILED_VERIFICATION: {
       // libcurl compares the host name itself, and OpenSSL then has no reason to give.
