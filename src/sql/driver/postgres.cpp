@@ -308,7 +308,7 @@ bool is_postgres_down(const Address& address) {
   Address anonymous = address;
   anonymous.tls.reset();
   anonymous.parameters["sslmode"] = "disable";
-  anonymous.user = anonymous.password = anonymous.database = "hotrow_ping";
+  anonymous.user = anonymous.password = anonymous.database = "ping";
   const PGPing state = with_parameters(anonymous, PQpingParams);
   return state == PQPING_NO_RESPONSE || state == PQPING_REJECT;
 }

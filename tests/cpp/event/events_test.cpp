@@ -52,7 +52,8 @@ TEST_P(EventApi, AWaitEndsWhenCancelledOrClosed) {
   cancelled.canceller()();
   EXPECT_EQ(cancelled.get().error().code, Code::cancelled);
   client.close();
-  EXPECT_EQ(code_of(closed.get()), Code::unavailable);
+  EXPECT_TRUE(closed.get().value().empty());
+  EXPECT_EQ(code_of(client.pool("products")->events({.wait = 1h}).get()), Code::unavailable);
 }
 
 TEST_P(EventApi, ReadersPastTheBoundAreOverloadedAndTheRestGetTheirEvent) {
