@@ -8,7 +8,7 @@
  * @param {ClientBase | MysqlConnection} db
  * @param {() => Promise<unknown>} work
  */
-async function transaction(db, work) {
+export async function transaction(db, work) {
   const connection = /** @type {{ query(sql: string): Promise<unknown> }} */ (db);
   await connection.query("BEGIN");
   try {

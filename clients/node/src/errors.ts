@@ -28,6 +28,9 @@ export class ClientClosed extends HotrowError {}
 /** The lease ended before its holder released it, so another holder may have had the lock. */
 export class LockLost extends HotrowError {}
 
+/** A worker's run has timed out or lost its lease, so another worker may have it. */
+export class RunLost extends HotrowError {}
+
 /** The lease is over, or a later holder has committed. Roll the transaction back. */
 export class Fenced extends HotrowError {}
 
@@ -78,6 +81,7 @@ export class RowRefusal extends Refusal {
 export class InvalidRequest extends Refusal {}
 export class Unauthorized extends Refusal {}
 export class Forbidden extends Refusal {}
+export class NotAdmitted extends Refusal {}
 export class NotFound extends Refusal {}
 export class UnknownKey extends RowRefusal {}
 export class LimitReached extends RowRefusal {}
@@ -96,7 +100,7 @@ export class SoldOut extends Refusal {
 }
 
 export class WrongState extends Refusal {
-  /** The current state of the reservation, or of the workflow's row. */
+  /** The current state of the reservation, the task, or the workflow's row. */
   declare readonly state: string | null;
   /** In a workflow, the transition that led to that state. It is null if another program set the state. */
   declare readonly last?: { readonly action: string; readonly actor: string | null; readonly time: Date } | null;

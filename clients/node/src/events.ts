@@ -1,13 +1,13 @@
-import { Gone, Overloaded, Unavailable } from "./errors.js";
+import { Gone, type Overloaded, type Unavailable } from "./errors.js";
 import { type Connection, sessionOf } from "./sql/connection.js";
 import { Cursor } from "./sql/cursor.js";
 import { sleep } from "./time.js";
 import type { Endpoint } from "./transport/endpoint.js";
+import { isOutage, OUTAGE_PAUSE_MS } from "./transport/failure.js";
 import { decode } from "./wire.js";
 
 // Proxies commonly end a request that has been silent for 30 s or more.
 const POLL_MS = 25_000;
-const OUTAGE_PAUSE_MS = 1000;
 
 /** A CloudEvent. `Types` maps each type of event to its data. Later servers may add types. */
 export type HotrowEvent<Types> = {
@@ -120,10 +120,10 @@ export class Events<Types> {
       return await this.#page(options, POLL_MS);
     } catch (error) {
       if (this.#hasEnded(options)) return [];
-      const isOutage = error instanceof Unavailable || error instanceof Overloaded;
       // If no instance has ever answered, the URL is probably wrong.
-      if (!isOutage || !this.#endpoint.transport.info) throw error;
-      options.onOutage?.(error);
+      if (!isOutage(error) || !this.#endpoint.transport.info) throw error;
+      // A read never ends in OutcomeUnknown.
+      options.onOutage?.(error as Unavailable | Overloaded);
       await sleep(OUTAGE_PAUSE_MS, options.signal);
       return [];
     }

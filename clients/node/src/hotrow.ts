@@ -1,10 +1,12 @@
 import { Counter } from "./counter.js";
 import { Job, type JobStatus } from "./job.js";
 import type { Lease } from "./lease.js";
-import { acquire, type LockOptions, type LockStatus, lockStatus, runUnder } from "./locks.js";
+import { Limit } from "./limit.js";
+import { acquire, type LockName, type LockOptions, type LockStatus, lockStatus, runUnder } from "./locks.js";
 import { Monitor } from "./monitor.js";
 import { type HotrowOptions, toSettings } from "./options.js";
 import { Pool } from "./pool.js";
+import { Room } from "./room.js";
 import { Stock } from "./stock.js";
 import { Endpoint } from "./transport/endpoint.js";
 import type { Info } from "./transport/info.js";
@@ -43,7 +45,16 @@ export class Hotrow implements AsyncDisposable {
     return new Workflow(this.#transport, name);
   }
 
-  job(name: string): Job {
+  room(name: string): Room {
+    return new Room(this.#transport, name);
+  }
+
+  limit(name: string): Limit {
+    return new Limit(this.#transport, name);
+  }
+
+  /** `Payload` is the caller's own word for the type of the job's payloads, which nothing checks. */
+  job<Payload = unknown>(name: string): Job<Payload> {
     return new Job(this.#transport, name);
   }
 
@@ -55,7 +66,7 @@ export class Hotrow implements AsyncDisposable {
    * Acquires a lock, which is not re-entrant. Release it with `await using`, or with `release()`.
    * @throws Busy
    */
-  lock(name: string, options: LockOptions = {}): Promise<Lease> {
+  lock(name: LockName, options: LockOptions = {}): Promise<Lease> {
     return acquire(this.#transport, name, options);
   }
 
@@ -63,7 +74,7 @@ export class Hotrow implements AsyncDisposable {
    * Runs `body` under a lock, and then releases the lock.
    * @throws Busy, or LockLost if the lease was lost before `body` ended.
    */
-  async withLock<T>(name: string, options: LockOptions, body: (lease: Lease) => T | Promise<T>): Promise<T> {
+  async withLock<T>(name: LockName, options: LockOptions, body: (lease: Lease) => T | Promise<T>): Promise<T> {
     return runUnder(await this.lock(name, options), body);
   }
 

@@ -55,6 +55,8 @@ function stringifyNumber(value: number): string {
 function stringifyObject(value: object): string {
   if (Array.isArray(value)) return `[${Array.from(value, stringifyJson).join(",")}]`;
   if (value instanceof ExactNumber) return value.text;
+  // Its toJSON gives null, which hotrow would take as no time at all.
+  if (value instanceof Date && Number.isNaN(value.getTime())) throw new RangeError("an invalid Date cannot be written");
   if ("toJSON" in value && typeof value.toJSON === "function") return stringifyJson(value.toJSON.call(value));
   return stringifyMembers(value, JSON.stringify);
 }

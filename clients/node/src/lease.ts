@@ -1,9 +1,9 @@
-import { clearTimeout } from "node:timers";
 import { Fenced, HotrowError, LockLost, NotHeld } from "./errors.js";
+import { LeaseClock } from "./lease-clock.js";
 import type { Connection, SqliteConnection, Statement } from "./sql/connection.js";
 import { isNullViolation, runInTransaction, runInTransactionSync, sessionOf } from "./sql/connection.js";
 import { fence } from "./sql/statements.js";
-import { now, sleep, startTimer } from "./time.js";
+import { sleep } from "./time.js";
 import type { Reply } from "./transport/call.js";
 import type { Endpoint } from "./transport/endpoint.js";
 
@@ -13,7 +13,8 @@ const MIN_RELEASE_DEADLINE_MS = 1000;
 
 /** What was asked for. */
 export interface LockTerms {
-  readonly name: string;
+  /** They are in the order of their UTF-8 bytes, in which every client fences them, so that no two deadlock. */
+  readonly names: readonly string[];
   readonly leaseMs: number;
   /** Whether no other holder can overlap with this one. */
   readonly exclusive: boolean;
@@ -21,7 +22,9 @@ export interface LockTerms {
 
 export interface Grant {
   readonly handle: string;
-  readonly token: number;
+  /** A request with `names` gets `tokens` in place of `token`. */
+  readonly token?: number;
+  readonly tokens?: Readonly<Record<string, number>>;
   readonly expiresInMs: number;
   readonly waitedMs: number;
 }
@@ -34,51 +37,52 @@ export function reliableUntil({ body, sentAt }: Reply<Grant>, leaseMs: number): 
 
 /** A granted lock. It is renewed in the background, and keeps the process alive, until it is released or lost. */
 export class Lease implements AsyncDisposable {
-  /** The fencing token, which is higher than that of every earlier grant. */
-  readonly token: number;
-  readonly name: string;
+  /** The fencing token of each name, which is higher than that of every earlier grant of the name. */
+  readonly tokens: ReadonlyMap<string, number>;
 
   readonly #endpoint: Endpoint;
   readonly #handle: string;
   readonly #terms: LockTerms;
-  readonly #lost = new AbortController();
-  /** It aborts at the loss or at the release, whichever is first. */
-  readonly #ended = new AbortController();
-  #reliableUntil = 0;
-  #lossTimer: NodeJS.Timeout | undefined;
-  #renewalError: unknown;
+  readonly #clock: LeaseClock;
   #released: Promise<void> | undefined;
 
   constructor(endpoint: Endpoint, terms: LockTerms, grant: Reply<Grant>) {
-    this.name = terms.name;
-    this.token = grant.body.token;
+    const { handle, token, tokens } = grant.body;
+    this.tokens = new Map(terms.names.map((name) => [name, (token ?? tokens?.[name]) as number]));
     this.#endpoint = endpoint;
-    this.#handle = grant.body.handle;
+    this.#handle = handle;
     this.#terms = terms;
-    this.#accept(grant);
-    endpoint.transport.closing.addEventListener("abort", this.#check);
+    this.#clock = new LeaseClock(endpoint.transport.closing, reliableUntil(grant, terms.leaseMs), (reason, options) => {
+      return new LockLost(`${this.#subject} was lost: ${reason}`, options);
+    });
     void this.#keepRenewing();
+  }
+
+  /** The fencing token of a lock that has one name. */
+  get token(): number {
+    const [token, ...others] = this.tokens.values();
+    if (others.length > 0) throw new TypeError(`${this.#subject} has a token for each name, in \`tokens\``);
+    return token as number;
   }
 
   /** Aborts with a LockLost when the lease is lost. Pass it to the work that the lock protects. */
   get signal(): AbortSignal {
-    return this.#lost.signal;
+    return this.#clock.lost;
   }
 
   /** It reads the clock, so unlike `signal` it is right even just after the event loop was blocked. */
   get held(): boolean {
-    this.#check();
-    return !this.#ended.signal.aborted;
+    return this.#clock.held;
   }
 
   /**
-   * Makes sure that no later holder has committed. Call it first in the connection's transaction.
+   * Makes sure that no later holder of any name has committed. Call it first in the connection's transaction.
    * @throws Fenced, after which the caller must roll back.
    */
   async fence(connection: Connection): Promise<void> {
     const session = sessionOf(connection);
     try {
-      await runInTransaction(session, this.#fenceStatement());
+      for (const statement of this.#fenceStatements()) await runInTransaction(session, statement);
     } catch (error) {
       throw this.#toFenced(error);
     }
@@ -87,7 +91,7 @@ export class Lease implements AsyncDisposable {
   /** `fence`, for a transaction function of better-sqlite3. */
   fenceSync(database: SqliteConnection): void {
     try {
-      runInTransactionSync(database, this.#fenceStatement());
+      for (const statement of this.#fenceStatements()) runInTransactionSync(database, statement);
     } catch (error) {
       throw this.#toFenced(error);
     }
@@ -105,10 +109,13 @@ export class Lease implements AsyncDisposable {
     return this.release();
   }
 
+  get #subject(): string {
+    return `the lock ${this.#terms.names.map((name) => JSON.stringify(name)).join(" and ")}`;
+  }
+
   async #release(): Promise<void> {
-    this.#check();
-    this.#end();
-    const deadlineMs = Math.max(this.#leftMs(), MIN_RELEASE_DEADLINE_MS);
+    this.#clock.stop();
+    const deadlineMs = Math.max(this.#clock.leftMs, MIN_RELEASE_DEADLINE_MS);
     try {
       await this.#endpoint.post("release", { handle: this.#handle }, { deadlineMs });
     } catch (error) {
@@ -122,15 +129,15 @@ export class Lease implements AsyncDisposable {
     // After a lost reply, not_held is the cause of an OutcomeUnknown: the earlier attempt has released the lock.
     if (this.signal.aborted || error.cause instanceof NotHeld) return;
     if (!(error instanceof NotHeld)) {
-      this.#endpoint.transport.report(`the lock ${JSON.stringify(this.name)} was not released, and will expire`, error);
-    } else if (this.#leftMs() > 0) {
-      this.#lose("hotrow no longer had its lease", error);
+      this.#endpoint.transport.report(`${this.#subject} was not released, and will expire`, error);
+    } else if (this.#clock.leftMs > 0) {
+      this.#clock.lose("hotrow no longer had its lease", error);
     }
   }
 
   async #keepRenewing(): Promise<void> {
     while (this.held) {
-      await sleep(Math.min(this.#leftMs() / 3, MAX_RENEWAL_PAUSE_MS), this.#ended.signal);
+      await sleep(Math.min(this.#clock.leftMs / 3, MAX_RENEWAL_PAUSE_MS), this.#clock.stopped);
       await this.#renew();
     }
   }
@@ -138,59 +145,26 @@ export class Lease implements AsyncDisposable {
   async #renew(): Promise<void> {
     if (!this.held) return;
     // Time is left for another renewal, so one dead connection does not lose the lease.
-    const deadlineMs = Math.min(this.#leftMs() / 2, MAX_RENEWAL_DEADLINE_MS);
+    const deadlineMs = Math.min(this.#clock.leftMs / 2, MAX_RENEWAL_DEADLINE_MS);
     const options = { alone: true, deadlineMs, isFinal: (refusal: unknown) => refusal instanceof NotHeld };
     try {
-      this.#accept(await this.#endpoint.call<Grant>("POST", "renew", { handle: this.#handle }, options));
+      const grant = await this.#endpoint.call<Grant>("POST", "renew", { handle: this.#handle }, options);
+      this.#clock.renewUntil(reliableUntil(grant, this.#terms.leaseMs));
     } catch (error) {
-      this.#renewalError = error;
-      if (error instanceof NotHeld && !this.#ended.signal.aborted) this.#lose("hotrow no longer had its lease", error);
+      this.#clock.renewalError = error;
+      if (error instanceof NotHeld && this.held) this.#clock.lose("hotrow no longer had its lease", error);
     }
   }
 
-  #accept(grant: Reply<Grant>): void {
-    if (this.#ended.signal.aborted) return;
-    this.#reliableUntil = reliableUntil(grant, this.#terms.leaseMs);
-    this.#renewalError = undefined;
-    clearTimeout(this.#lossTimer);
-    this.#lossTimer = startTimer(this.#leftMs(), () => this.#expire());
-  }
-
-  readonly #check = (): void => {
-    if (this.#ended.signal.aborted) return;
-    if (this.#endpoint.transport.closing.aborted) this.#lose("the client was closed");
-    else if (this.#leftMs() <= 0) this.#expire();
-  };
-
-  #expire(): void {
-    this.#lose("its lease was not renewed in time", this.#renewalError);
-  }
-
-  #lose(reason: string, cause?: unknown): void {
-    this.#end();
-    const message = `the lock ${JSON.stringify(this.name)} was lost: ${reason}`;
-    this.#lost.abort(new LockLost(message, cause === undefined ? {} : { cause }));
-  }
-
-  #end(): void {
-    clearTimeout(this.#lossTimer);
-    this.#endpoint.transport.closing.removeEventListener("abort", this.#check);
-    this.#ended.abort();
-  }
-
-  #leftMs(): number {
-    return this.#reliableUntil - now();
-  }
-
-  #fenceStatement(): Statement {
+  #fenceStatements(): Statement[] {
     if (!this.#terms.exclusive) throw new TypeError("only an exclusive lock can fence, since other holders overlap");
-    const { info } = this.#endpoint.transport;
-    if (this.held && info) return fence(info.tablePrefix, this.name, this.token);
-    throw new Fenced(`the lock ${JSON.stringify(this.name)} is no longer held`, { cause: this.signal.reason });
+    if (!this.held) throw new Fenced(`${this.#subject} is no longer held`, { cause: this.signal.reason });
+    const tablePrefix = this.#endpoint.transport.tablePrefixNow();
+    return Array.from(this.tokens, ([name, token]) => fence(tablePrefix, name, token));
   }
 
   #toFenced(error: unknown): unknown {
     if (!isNullViolation(error)) return error;
-    return new Fenced(`a later holder of the lock ${JSON.stringify(this.name)} has committed`, { cause: error });
+    return new Fenced(`a later holder of ${this.#subject} has committed`, { cause: error });
   }
 }

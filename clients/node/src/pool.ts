@@ -1,4 +1,4 @@
-import { HotrowError, NotClaimed } from "./errors.js";
+import { NotClaimed } from "./errors.js";
 import { Events } from "./events.js";
 import { type Line, Reservation, type ReservationData, type ReservationState } from "./reservation.js";
 import type { Connection, SqliteConnection } from "./sql/connection.js";
@@ -116,9 +116,8 @@ export class Pool extends Stock<unknown> {
 
   /** `claim`, for a transaction function of better-sqlite3. The client must have made a call, or `connect()`. */
   claimSync(database: SqliteConnection, id: Id): void {
-    const { info } = this.#endpoint.transport;
-    if (!info) throw new HotrowError("claimSync needs the server's table prefix: await the client's connect() first");
-    this.#requireClaimed(id, runInTransactionSync(database, claim(info.tablePrefix, this.name, toText(id))));
+    const tablePrefix = this.#endpoint.transport.tablePrefixNow();
+    this.#requireClaimed(id, runInTransactionSync(database, claim(tablePrefix, this.name, toText(id))));
   }
 
   #requireClaimed(id: Id, changedRows: number): void {

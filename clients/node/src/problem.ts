@@ -7,6 +7,7 @@ const REFUSALS = new Map<string, typeof errors.Refusal>([
   ["invalid_request", errors.InvalidRequest],
   ["unauthorized", errors.Unauthorized],
   ["forbidden", errors.Forbidden],
+  ["not_admitted", errors.NotAdmitted],
   ["not_found", errors.NotFound],
   ["unknown_key", errors.UnknownKey],
   ["sold_out", errors.SoldOut],

@@ -17,6 +17,8 @@ export interface Order<L = unknown> {
   user?: Id | undefined;
   /** Makes the reservation a hold, which expires unless it is confirmed in time. */
   holdMs?: number | undefined;
+  /** The user's ticket, if a pool of the order has a waiting room. */
+  ticket?: string | undefined;
   data?: unknown;
 }
 
@@ -28,6 +30,8 @@ export interface Amendment<L = unknown> {
   holdMs?: number | undefined;
   /** The default is "held", so that a late edit of a cart cannot reach a paid order. */
   expect?: "held" | "confirmed";
+  /** An increase in a pool that has a waiting room needs the ticket of the reservation's user. */
+  ticket?: string | undefined;
 }
 
 /** Limits a release to these units. */

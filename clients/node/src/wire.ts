@@ -5,8 +5,8 @@ import { memoize } from "./memoize.js";
 import { type Key, toText } from "./values.js";
 
 // The names inside these fields are the user's own.
-const VERBATIM = new Set(["data", "row", "any", "payload"]);
-const TIME = /_at$|^(?:time|since|tick|next_tick|next_retry)$/;
+const VERBATIM = new Set(["data", "row", "any", "payload", "tokens"]);
+const TIME = /_at$|^(?:at|time|since|tick|next_tick|next_retry|oldest_due)$/;
 
 const toSnakeCase = memoize((name) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`));
 const quoteInSnakeCase = memoize((name) => JSON.stringify(toSnakeCase(name)));

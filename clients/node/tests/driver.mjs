@@ -1,5 +1,5 @@
 // The Node client's driver for the shared scenarios. tests/system/clients/driver.py defines its protocol.
-import { once } from "node:events";
+import { EventEmitter, on, once } from "node:events";
 import { createInterface } from "node:readline";
 import { inspect } from "node:util";
 import { Fenced, Hotrow, NotClaimed, parseJson, stringifyJson } from "../dist/index.js";
@@ -7,13 +7,18 @@ import { Fenced, Hotrow, NotClaimed, parseJson, stringifyJson } from "../dist/in
 let hotrow;
 /** For each lock's name: its `lease`, a function to `leave` its block, and the promise of the `block`. */
 const locks = new Map();
+/** For each task's id: the `signal` of its latest run, and the functions that make that run `succeed` or `fail`. */
+const runs = new Map();
+const worker = new EventEmitter();
+const startedRuns = on(worker, "run");
 
 const toKey = (text) => (/^\d+$/.test(text) ? BigInt(text) : text);
+const toText = (json) => (json === null ? null : stringifyJson(json));
 const withTextKey = (line) => ({ ...line, key: String(line.key) });
 
 function describeReservation({ id, state, replayed, items, data }) {
   const lines = items.map(({ key, quantity }) => withTextKey({ key, quantity }));
-  return { id, state, replayed, items: lines, data: data === null ? null : stringifyJson(data) };
+  return { id, state, replayed, items: lines, data: toText(data) };
 }
 
 function describeError(error) {
@@ -46,6 +51,30 @@ async function guardedWrite({ database, sql }, Refused, guard) {
   } finally {
     await connection.end();
   }
+}
+
+/** Enters the lock's block, and gives its lease. The block ends at `unlock`. */
+function enter(name, { wait_ms, lease_ms, permits }) {
+  return new Promise((entered, failed) => {
+    const lock = {};
+    lock.block = hotrow.withLock(name, { waitMs: wait_ms, leaseMs: lease_ms, permits }, (lease) => {
+      locks.set([name].flat()[0], Object.assign(lock, { lease }));
+      entered(lease);
+      return new Promise((leave) => (lock.leave = leave));
+    });
+    lock.block.catch(failed);
+  });
+}
+
+async function aborted({ signal }) {
+  if (!signal.aborted) await once(signal, "abort");
+}
+
+function handleRun({ id, attempt, payload, signal }) {
+  return new Promise((succeed, fail) => {
+    runs.set(id, { signal, succeed, fail });
+    worker.emit("run", { id, attempt, payload: toText(payload) });
+  });
 }
 
 const operations = {
@@ -81,21 +110,12 @@ const operations = {
     }
   },
 
-  lock({ name, wait_ms, lease_ms }) {
-    return new Promise((entered, failed) => {
-      const lock = {};
-      lock.block = hotrow.withLock(name, { waitMs: wait_ms, leaseMs: lease_ms }, (lease) => {
-        locks.set(name, Object.assign(lock, { lease }));
-        entered(String(lease.token));
-        return new Promise((leave) => (lock.leave = leave));
-      });
-      lock.block.catch(failed);
-    });
-  },
+  lock: async (request) => String((await enter(request.name, request)).token),
+  lost: ({ name }) => aborted(locks.get(name).lease),
 
-  async lost({ name }) {
-    const { signal } = locks.get(name).lease;
-    if (!signal.aborted) await once(signal, "abort");
+  async lock_all(request) {
+    const { tokens } = await enter(request.names, request);
+    return Object.fromEntries(Array.from(tokens, ([name, token]) => [name, String(token)]));
   },
 
   unlock({ name }) {
@@ -110,6 +130,32 @@ const operations = {
     const record = (event, db) => db.query(`INSERT INTO handled (event_id) VALUES (${event.id})`);
     await hotrow.pool(pool).events.consume({ consumer, connection: await connect(database) }, record);
   },
+
+  async take({ limit, key, count }) {
+    const { allowed, remaining, retryAfterMs } = await hotrow.limit(limit).take(toKey(key), count);
+    return { allowed, remaining, retry_after_ms: retryAfterMs };
+  },
+
+  async enqueue({ job, id, payload, delay_ms }) {
+    const task = await hotrow.job(job).enqueue({ id, payload: payload && parseJson(payload), delayMs: delay_ms });
+    return { id: task.id, state: task.state, replayed: task.replayed };
+  },
+
+  async enqueue_in({ database, job, id, payload, commit }) {
+    const connection = await connect(database);
+    try {
+      await connection.query("BEGIN");
+      await hotrow.job(job).enqueueIn(connection, { id, payload: payload && parseJson(payload) });
+      await connection.query(commit ? "COMMIT" : "ROLLBACK");
+    } finally {
+      await connection.end();
+    }
+  },
+
+  work: ({ job, concurrency }) => void hotrow.job(job).work({ concurrency }, handleRun),
+  next_run: async () => (await startedRuns.next()).value[0],
+  run_lost: ({ id }) => aborted(runs.get(id)),
+  end_run: ({ id, error }) => (error === undefined ? runs.get(id).succeed() : runs.get(id).fail(new Error(error))),
 };
 
 async function answer({ n, op, ...request }) {

@@ -15,8 +15,10 @@ const TABLES = [
   "CREATE TABLE product (id BIGINT PRIMARY KEY, name VARCHAR(20), stock INT, view_count BIGINT)",
   "CREATE TABLE seat (hall INT, seat_no VARCHAR(9), remaining INT, PRIMARY KEY (hall, seat_no))",
   "CREATE TABLE orders (id VARCHAR(64) PRIMARY KEY, product_id BIGINT, quantity INT, status VARCHAR(20))",
+  "CREATE TABLE ticket (id BIGINT PRIMARY KEY, stock INT)",
   "CREATE TABLE handled (event_id BIGINT)",
   `INSERT INTO product VALUES (1, 'mug', 1000, 0), (2, 'cup', 10, 0), (${ODD}, 'odd', 10, ${ODD})`,
+  "INSERT INTO ticket VALUES (8, 100)",
   "INSERT INTO seat VALUES (1, 'a&b', 5)",
 ];
 
@@ -64,8 +66,8 @@ async function createDatabase(kind, folder) {
   return Object.assign(new URL(shared), { pathname: name }).href;
 }
 
-/** Starts hotrow on a new database. Everything is closed when the test `t` ends. */
-export async function openShop(t, kind) {
+/** Starts hotrow on a new database, with any further `settings`. Everything is closed when the test `t` ends. */
+export async function openShop(t, kind, settings = "") {
   const folder = await mkdtemp(join(tmpdir(), "hotrow-node-"));
   const cleanups = [() => rm(folder, { recursive: true })];
   t.after(async () => {
@@ -82,7 +84,7 @@ export async function openShop(t, kind) {
   for (const statement of TABLES) await db.rows(statement);
 
   const config = join(folder, "hotrow.toml");
-  await writeFile(config, CONFIG);
+  await writeFile(config, settings + CONFIG);
   const server = await TestServer.start({ config, env: { DATABASE_URL: url } });
   cleanups.push(() => server.stop());
   return { server, shop: server.client, db, connect };

@@ -5,6 +5,7 @@ import { createServer } from "node:net";
 import { test } from "node:test";
 import { inspect } from "node:util";
 import { ClientClosed, Hotrow, InvalidRequest, LockLost, OutcomeUnknown, Unavailable } from "../dist/index.js";
+import { Cursor } from "../dist/sql/cursor.js";
 import { Attempt } from "../dist/transport/attempt.js";
 import { Batcher } from "../dist/transport/batcher.js";
 import { fakeServer, INFO, problem } from "./fake-server.mjs";
@@ -80,7 +81,7 @@ test("when a batch breaks, only the calls without a line are sent again, with th
 });
 
 test("a batch whose head does not come stops holding the queue back", async (t) => {
-  const { views, next } = await fakeServer(t, { deadlineMs: 300_000 });
+  const { views, next } = await fakeServer(t, { deadlineMs: 60_000 });
   const early = [views.add(1), views.add(2)];
   const silent = await next();
   const late = views.add(3);
@@ -113,7 +114,7 @@ test("a call that ended in the queue or during the connect is never sent, and fa
   assert.deepEqual(outcomes.map(({ kind }) => kind), ["unsent", "unsent", "lost", "lost"]);
 });
 
-test("a retry sends what the caller first gave, and only a reserve's wrong_state is then final", async (t) => {
+test("a retry sends what the caller first gave, and only a refusal that lasts is then final", async (t) => {
   const { shop, views, next } = await fakeServer(t);
   const products = shop.pool("products");
   async function retried(call, answer) {
@@ -134,7 +135,26 @@ test("a retry sends what the caller first gave, and only a reserve's wrong_state
   const released = problem(409, "wrong_state", { state: "released" });
   assert.equal((await retried(products.reserve(order), released)).name, "WrongState");
   assert.equal((await retried(products.confirm("a"), released)).name, "OutcomeUnknown");
+  assert.equal((await retried(shop.lock("a"), problem(409, "busy"))).name, "OutcomeUnknown");
+  for (const [state, name] of [["running", "OutcomeUnknown"], ["failed", "WrongState"]]) {
+    assert.equal((await retried(shop.job("j").cancel("a"), problem(409, "wrong_state", { state }))).name, name);
+  }
   assert.equal(await retried(views.add(1, { id: null, user: null }), { counted: false }), true);
+});
+
+test("a locked row is waited for again, but not inside a consumer's transaction", async (t) => {
+  const { shop, next } = await fakeServer(t);
+  const confirm = () => shop.pool("p").confirm("a");
+  const locked = problem(503, "unavailable", { row_locked: true });
+  const session = { begin() {}, run: () => 1, rollback() {} };
+  const inside = new Cursor(session, "", { consumer: "c" }).advance(1, confirm);
+  (await next()).reply(locked);
+  await assert.rejects(inside, { rowLocked: true });
+
+  const outside = confirm();
+  (await next()).reply(locked);
+  (await next()).reply({ state: "confirmed" });
+  assert.equal((await outside).state, "confirmed");
 });
 
 test("an address that never completes a connection is reported as a wrong URL", async (t) => {

@@ -1,5 +1,6 @@
 import { HotrowError } from "../errors.js";
 import type { Session } from "./connection.js";
+import { asOwnTransaction } from "./own-transaction.js";
 import { type CursorKey, moveCursor, readCursor } from "./statements.js";
 
 const MAX_CONSUMER_BYTES = 255;
@@ -41,7 +42,7 @@ export class Cursor {
         await session.rollback();
         return false;
       }
-      await work();
+      await asOwnTransaction(work);
       // `work` may have caught an error that ended the transaction. COMMIT would then succeed, and save nothing.
       if (!(await session.inTransaction())) {
         throw new HotrowError(`the transaction of event ${id} ended inside its handler, as it does after a deadlock`);

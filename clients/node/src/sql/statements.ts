@@ -1,4 +1,5 @@
 // Every statement that the client runs on the caller's connection. `prefix` is the server's table prefix.
+import type { TaskRow } from "../task.js";
 import type { Statement } from "./connection.js";
 
 /** It changes one row if the reservation is a hold, which then can no longer expire. */
@@ -17,6 +18,17 @@ export function fence(prefix: string, name: string, token: number): Statement {
           SET token = CASE WHEN excluded.token >= ${prefix}fence.token THEN excluded.token END`,
     mysql: `${insert} ON DUPLICATE KEY UPDATE token = IF(VALUES(token) >= token, VALUES(token), NULL)`,
     values: [name, String(token)],
+  };
+}
+
+/** It violates the primary key if the job has a task with this id. */
+export function insertTask(prefix: string, job: string, task: TaskRow, traceparent: string | undefined): Statement {
+  const columns = { job, id: task.id, due_ms: String(task.dueMs), payload: task.payload, traceparent };
+  const given = Object.entries(columns).filter((column): column is [string, string] => column[1] !== undefined);
+  const names = given.map(([name]) => name).join(", ");
+  return {
+    sql: `INSERT INTO ${prefix}task (${names}) VALUES (${given.map(() => "?").join(", ")})`,
+    values: given.map(([, value]) => value),
   };
 }
 

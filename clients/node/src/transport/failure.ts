@@ -1,10 +1,13 @@
 // Says what an attempt's failure means.
-import { HotrowError, Overloaded, Unavailable, WrongUrl } from "../errors.js";
+import { HotrowError, OutcomeUnknown, Overloaded, Unavailable, WrongUrl } from "../errors.js";
 import { problemIn, refusalOf, unavailable } from "../problem.js";
 import type { Answer, Outcome } from "./call.js";
 
 // A line of a batch has no headers. This is the Retry-After that hotrow sends elsewhere.
 const DEFAULT_RETRY_AFTER_MS = 1000;
+
+/** How long a loop of calls pauses after a call that ended in an outage. */
+export const OUTAGE_PAUSE_MS = 1000;
 
 /** An attempt that did not succeed. */
 export interface Failure {
@@ -16,23 +19,31 @@ export interface Failure {
   readonly retryAfterMs: number;
 }
 
-export function classify(url: string, outcome: Outcome): Failure {
-  if (outcome.kind === "answered") return classifyAnswer(url, outcome);
+/** Whether a call ended in an error after which the same call may succeed later. */
+export function isOutage(error: unknown): error is Unavailable | Overloaded | OutcomeUnknown {
+  return error instanceof Unavailable || error instanceof Overloaded || error instanceof OutcomeUnknown;
+}
+
+export function classify(url: string, outcome: Outcome, inTransaction = false): Failure {
+  if (outcome.kind === "answered") return classifyAnswer(url, outcome, inTransaction);
   const { cause, kind } = outcome;
   if (cause instanceof HotrowError) return { error: cause, mayHaveHappened: false, retry: "none", retryAfterMs: 0 };
   const error = unavailable(`${url}: ${describe(cause)}`, cause);
   return { error, mayHaveHappened: kind === "lost", retry: "next", retryAfterMs: 0 };
 }
 
-function classifyAnswer(url: string, { status, body, retryAfterMs }: Answer): Failure {
+function classifyAnswer(url: string, { status, body, retryAfterMs }: Answer, inTransaction: boolean): Failure {
   const problem = problemIn(body);
   const refusal = problem && refusalOf(problem);
   const refused = (error: HotrowError, retry: Failure["retry"]): Failure => {
     return { error, mayHaveHappened: false, retry, retryAfterMs: retryAfterMs ?? DEFAULT_RETRY_AFTER_MS };
   };
   if (refusal instanceof Overloaded) return refused(refusal, "same");
-  // A locked row is no fault of the instance.
-  if (refusal instanceof Unavailable) return refused(refusal, refusal.rowLocked ? "same" : "next");
+  if (refusal instanceof Unavailable) {
+    // A locked row is no fault of the instance. If the caller's own transaction has locked it, no retry can succeed.
+    if (refusal.rowLocked) return refused(refusal, inTransaction ? "none" : "same");
+    return refused(refusal, "next");
+  }
 
   const detail = `${url} gave status ${status}${refusal ? `, ${refusal.message}` : ", without an answer of hotrow's"}`;
   if (status >= 500 || status < 300) {

@@ -3,6 +3,7 @@ import { ClientClosed, HotrowError } from "../errors.js";
 import { isObject } from "../json.js";
 import { memoize } from "../memoize.js";
 import type { Settings } from "../options.js";
+import { isInOwnTransaction } from "../sql/own-transaction.js";
 import { now, sleep } from "../time.js";
 import { decode, encodeBody, encodeQuery } from "../wire.js";
 import { Attempt } from "./attempt.js";
@@ -48,6 +49,18 @@ export class Transport {
     return this.info as Info;
   }
 
+  /** For code that cannot await. */
+  tablePrefixNow(): string {
+    if (this.info) return this.info.tablePrefix;
+    throw new HotrowError("a synchronous call needs the server's table prefix: await the client's connect() first");
+  }
+
+  /** The caller's current trace. A malformed value is left out, since a fault in tracing must not fail an order. */
+  traceparent(): string | undefined {
+    const value = this.#settings.traceparent?.();
+    return value && TRACEPARENT.test(value) ? value : undefined;
+  }
+
   async call<T>(call: Call): Promise<Reply<T>> {
     this.closing.throwIfAborted();
     this.#running++;
@@ -80,7 +93,7 @@ export class Transport {
     const ranking = this.#ranking(call.route);
     const deadlineMs = Math.min(call.deadlineMs ?? Infinity, this.#settings.deadlineMs);
     const retries = new Retries(call, ranking, deadlineMs, now());
-    const traceparent = this.#traceparent();
+    const traceparent = this.traceparent();
     // The fields may contain the caller's own objects, which it is free to change once the call has begun.
     const fixed = call.waitMs === undefined ? toRequest(call, undefined, traceparent) : undefined;
     for (;;) {
@@ -95,17 +108,11 @@ export class Transport {
         return { body: decode(outcome.body), sentAt, repeated: retries.inDoubt };
       }
       signal?.throwIfAborted();
-      const failure = classify(instance.url, outcome);
+      const failure = classify(instance.url, outcome, isInOwnTransaction());
       if (failure.retry === "next") instance.markFailed({ answered: outcome.kind === "answered" });
       const pauseMs = retries.afterFailure(instance, failure, sentAt, now());
       if (pauseMs > 0) await sleep(pauseMs, signal);
     }
-  }
-
-  // A malformed value is left out, since a fault in tracing must not fail an order.
-  #traceparent(): string | undefined {
-    const value = this.#settings.traceparent?.();
-    return value && TRACEPARENT.test(value) ? value : undefined;
   }
 }
 
