@@ -48,4 +48,4 @@ def test_the_example_runs_on_a_client_from_git_and_from_files(tmp_path):
     shutil.rmtree(tmp_path / "clone")
     program = os.path.abspath(os.environ["HOTROW_PROGRAM"])
     maven(from_files, example, "test", HOTROW_PROGRAM=program, REDIS_URL=os.environ["HOTROW_TEST_REDIS"])
-    assert "Tests run: 2, Failures: 0" in (example / "target/surefire-reports/example.ShopTest.txt").read_text()
+    assert "Tests run: 3, Failures: 0" in (example / "target/surefire-reports/example.ShopTest.txt").read_text()

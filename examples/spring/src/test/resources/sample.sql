@@ -1,4 +1,5 @@
 DELETE FROM reminder;
+DELETE FROM payment_reminder;
 DELETE FROM order_line;
 DELETE FROM orders;
 DELETE FROM product;

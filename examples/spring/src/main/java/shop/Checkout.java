@@ -34,7 +34,10 @@ class Checkout {
   public void place(String id, Cart cart) {
     hold(id, cart);
     if (!orders.exists(id)) {
-      orders.insert(id, cart, "unpaid");
+      transaction.executeWithoutResult(status -> {
+        orders.insert(id, cart, "unpaid");
+        hotrow.job("remind").newTask(id).payload(new Reminder(cart.user())).delay(Duration.ofMinutes(5)).enqueueInTransaction();
+      });
     }
   }
 

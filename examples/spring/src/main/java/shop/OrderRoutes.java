@@ -1,5 +1,6 @@
 package shop;
 
+import io.hotrow.spring.limit.RateLimited;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PutMapping;
 import org.springframework.web.bind.annotation.RequestBody;
@@ -22,6 +23,7 @@ class OrderRoutes {
     checkout.place(id, cart);
   }
 
+  @RateLimited(value = "edits", key = "#id")
   @PutMapping("/orders/{id}/edits/{edit}")
   void change(@PathVariable String id, @PathVariable String edit, @RequestParam long product, @RequestParam long quantity) {
     checkout.change(id, edit, product, quantity);

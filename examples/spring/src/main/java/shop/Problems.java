@@ -13,6 +13,7 @@ import io.hotrow.SoldOutException;
 import io.hotrow.UnavailableException;
 import io.hotrow.UnknownKeyException;
 import io.hotrow.WrongStateException;
+import io.hotrow.spring.limit.RateLimitedException;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.ProblemDetail;
 import org.springframework.web.bind.annotation.ExceptionHandler;
@@ -35,6 +36,11 @@ class Problems {
   @ExceptionHandler(InvalidRequestException.class)
   ProblemDetail badRequest(HotrowException failure) {
     return problem(HttpStatus.BAD_REQUEST, failure);
+  }
+
+  @ExceptionHandler(RateLimitedException.class)
+  ProblemDetail tooOften(HotrowException failure) {
+    return problem(HttpStatus.TOO_MANY_REQUESTS, failure);
   }
 
   /** The buyer may send the same request again, even if its outcome is unknown. */

@@ -13,6 +13,7 @@ import io.hotrow.spring.test.AutoConfigureHotrow;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.test.context.SpringBootTest;
@@ -81,6 +82,16 @@ class CheckoutTest {
     await().until(() -> column("SELECT order_id FROM reminder").equals(List.of("order-83")));
     assertThat(stockCouponsAndPoints()).containsExactly(10, 100, 1000);
     assertThatThrownBy(() -> checkout.pay("order-83", "payment-83")).isInstanceOf(WrongStateException.class);
+  }
+
+  @Test
+  void onlyAnUnpaidOrderIsReminded() {
+    checkout.place("order-84", CART);
+    checkout.place("order-85", new Cart("u5", Map.of(7L, 1L), null, null));
+    checkout.pay("order-85", "payment-85");
+    hotrow.testing().advance(Duration.ofMinutes(6));
+    await().until(() -> Stream.of("order-84", "order-85").allMatch(id -> hotrow.job("remind").task(id).state().equals("succeeded")));
+    assertThat(column("SELECT order_id FROM payment_reminder")).containsExactly("order-84");
   }
 
   private String status(String id) {

@@ -17,6 +17,7 @@ public abstract sealed class AbstractOrder<O extends AbstractOrder<O>> permits O
   private final String id;
   private final List<Item> items = new ArrayList<>();
   private String user;
+  private String ticket;
   private Json data;
 
   AbstractOrder(Reservations reservations, String id) {
@@ -26,6 +27,12 @@ public abstract sealed class AbstractOrder<O extends AbstractOrder<O>> permits O
 
   public O user(String name) {
     user = name;
+    return self();
+  }
+
+  /** The user's ticket, which a pool with a waiting room needs. */
+  public O ticket(String text) {
+    ticket = text;
     return self();
   }
 
@@ -61,7 +68,7 @@ public abstract sealed class AbstractOrder<O extends AbstractOrder<O>> permits O
   abstract O self();
 
   private CompletableFuture<Reservation> send(Duration hold) {
-    Body body = new Body().with("user", user).with("hold_ms", Durations.millis(hold)).with("data", data);
+    Body body = new Body().with("user", user).with("ticket", ticket).with("hold_ms", Durations.millis(hold)).with("data", data);
     return reservations.post("reserve", id, items, body);
   }
 }

@@ -38,6 +38,12 @@ public final class Amendment {
     return this;
   }
 
+  /** The ticket of the reservation's user, which an increase in a pool with a waiting room needs. */
+  public Amendment ticket(String text) {
+    body.with("ticket", text);
+    return this;
+  }
+
   public Reservation apply() {
     return Call.await(applyAsync());
   }

@@ -73,13 +73,13 @@ final class Call<T> extends CompletableFuture<T> {
     this.policy = new RetryPolicy(first, inTransaction);
 
     Duration deadline = transport.settings().deadline();
-    if (operation.limit() != null) {
-      deadline = Durations.min(deadline, operation.limit());
+    if (operation.deadline() != null) {
+      deadline = operation.deadline().apply(deadline);
     }
     this.waitEndsAt = startedAt + operation.serverWait().toNanos();
     this.deadlineAt = waitEndsAt + deadline.toNanos();
     // A frozen instance must leave time for another, and so must a dead connection before a lease ends.
-    boolean needsSecondChance = transport.router().instances().size() > 1 || operation.limit() != null;
+    boolean needsSecondChance = transport.router().instances().size() > 1 || operation.deadline() != null;
     this.attemptNanos = deadline.toNanos() / (needsSecondChance ? 2 : 1);
   }
 

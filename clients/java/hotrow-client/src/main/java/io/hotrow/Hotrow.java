@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import java.sql.Connection;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
@@ -55,7 +56,20 @@ public final class Hotrow implements AutoCloseable {
   }
 
   public Lock lock(String name) {
-    return new Lock(transport, name);
+    return locks(List.of(requireNonNull(name, "name")));
+  }
+
+  /** One lock over several names, which takes all of them or none, and so cannot deadlock with another. */
+  public Lock locks(Collection<String> names) {
+    return new Lock(transport, names);
+  }
+
+  public Room room(String name) {
+    return new Room(transport, name);
+  }
+
+  public RateLimit limit(String name) {
+    return new RateLimit(transport, name);
   }
 
   public Workflow workflow(String name) {

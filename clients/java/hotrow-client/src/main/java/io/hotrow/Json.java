@@ -13,6 +13,7 @@ import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.NullNode;
 import com.fasterxml.jackson.datatype.jsr310.JavaTimeModule;
+import java.lang.reflect.Type;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.time.Instant;
@@ -75,6 +76,11 @@ public final class Json {
   /** Converts to a record, a bean, a map or a scalar, and ignores the fields that the type lacks. JSON's null gives null. */
   public <T> T as(Class<T> type) {
     return MAPPER.convertValue(node(), type);
+  }
+
+  /** As {@link #as(Class)}, for a generic type. */
+  public Object as(Type type) {
+    return MAPPER.convertValue(node(), MAPPER.constructType(type));
   }
 
   @Override

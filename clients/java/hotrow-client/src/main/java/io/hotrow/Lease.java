@@ -2,75 +2,80 @@ package io.hotrow;
 
 import java.sql.Connection;
 import java.time.Duration;
-import java.util.Objects;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Future;
-import java.util.stream.Stream;
 
 /**
  * A grant of a lock. Unless it is fixed, it is renewed in the background until it is released. It counts as lost shortly
  * before it can have expired on the server, by this process's monotonic clock. Any thread may use or release it.
  */
 public final class Lease implements AutoCloseable {
-  private enum State { HELD, LOST, RELEASED }
-
   private static final System.Logger LOG = System.getLogger(Lease.class.getName());
   private static final long PAUSE_AFTER_FAILED_RENEWAL = Duration.ofMillis(100).toNanos();
 
   private final Transport transport;
   private final Lock lock;
   private final String handle;
-  private final long token;
-  private final CompletableFuture<Void> lost = new CompletableFuture<>();
+  private final Map<String, Long> tokens = new LinkedHashMap<>();
+  private final LeaseClock clock;
 
   // Guarded by this.
-  private State state = State.HELD;
-  private boolean closed;
-  private LeaseTerm term;
-  private Future<?> lossTimer;
+  private boolean released;
   private Future<?> renewalTimer;
 
-  private Lease(Transport transport, Lock lock, Json grant) {
+  private Lease(Transport transport, Lock lock, Json grant, LeaseTerm term) {
     this.transport = transport;
     this.lock = lock;
     this.handle = grant.text("handle");
-    this.token = grant.integer("token");
+    for (String name : lock.names()) {
+      tokens.put(name, lock.names().size() == 1 ? grant.integer("token") : grant.get("tokens").integer(name));
+    }
+    this.clock = LeaseClock.start(transport, term.lostAt());
   }
 
   static Lease start(Transport transport, Lock lock, Json grant, long sentAt) {
-    Lease lease = new Lease(transport, lock, grant);
-    synchronized (lease) {
-      lease.begin(LeaseTerm.of(sentAt, grant));
-      transport.leases().add(lease);
-    }
+    LeaseTerm term = LeaseTerm.of(sentAt, grant);
+    Lease lease = new Lease(transport, lock, grant, term);
+    lease.renewAt(term.renewAt());
     return lease;
   }
 
+  /** The lock's name, or its names separated by commas. */
   public String name() {
     return lock.name();
   }
 
-  /** The fencing token, which is higher than that of every earlier grant. */
+  /** The fencing token, which is higher than that of every earlier grant. A lease on several names has only {@link #tokens}. */
   public long token() {
-    return token;
+    return tokens.get(lock.onlyName());
+  }
+
+  /** The fencing token of each name. */
+  public Map<String, Long> tokens() {
+    return Collections.unmodifiableMap(tokens);
   }
 
   public boolean isShared() {
     return lock.options().shared();
   }
 
+  /** It is 1 unless the lock is a semaphore. */
+  public int permits() {
+    return lock.options().permits();
+  }
+
   /** Whether the lease is neither lost nor released. It reads the clock, so it is right even just after a long pause. */
-  public synchronized boolean isHeld() {
-    if (System.nanoTime() - term.lostAt() >= 0) {
-      lose();
-    }
-    return state == State.HELD;
+  public boolean isHeld() {
+    return clock.isHeld();
   }
 
   /** Completes when the lease is lost, and never if it is released first. */
   public CompletionStage<Void> lost() {
-    return lost.minimalCompletionStage();
+    return clock.lost();
   }
 
   /** Throws {@link LeaseLostException} unless the lease is held. */
@@ -88,13 +93,13 @@ public final class Lease implements AutoCloseable {
    * @throws SqlFailedException if the statement fails for another reason
    */
   public void fence(Connection connection) {
-    if (isShared()) {
-      throw new IllegalStateException("Only an exclusive lease can fence, since shared holders would refuse each other");
+    if (isShared() || permits() > 1) {
+      throw new IllegalStateException("A shared lease or a semaphore's cannot fence, since its holders would refuse each other");
     }
     if (!isHeld()) {
       throw new FencedException(name());
     }
-    transport.tables(connection).fence(name(), token);
+    tokens.forEach(transport.tables(connection)::fence);
   }
 
   /** Makes a fixed lease end this long from now, or throws {@link LeaseLostException}. */
@@ -104,12 +109,13 @@ public final class Lease implements AutoCloseable {
     }
     check();
     // The server has the lock for all of the old term, so a renewal that shortens it is worth sending for that long.
-    Duration limit = timeLeft();
-    boolean shortened = shortenTo(Durations.positive("time", time));
+    Duration limit = clock.timeLeft();
+    // A renewal may take effect without its answer arriving, so the holder relies only on the earlier of the two ends.
+    boolean shortened = clock.shortenTo(LeaseTerm.of(System.nanoTime(), Duration.ZERO, Durations.positive("time", time)).lostAt());
     try {
       Call.await(sendRenewal(time, limit));
     } catch (NotHeldException e) {
-      lose();
+      clock.lose();
       check();
     }
     if (!shortened) {
@@ -147,35 +153,11 @@ public final class Lease implements AutoCloseable {
 
   @Override
   public String toString() {
-    return "Lease[name=" + name() + ", token=" + token + "]";
-  }
-
-  synchronized void lose() {
-    if (state == State.HELD) {
-      end(State.LOST);
-      transport.threads().execute(() -> lost.complete(null));
-    }
-  }
-
-  private synchronized void begin(LeaseTerm next) {
-    stopTimers();
-    term = next;
-    lossTimer = transport.threads().at(next.lostAt(), this::isHeld);
-    renewAt(next.renewAt());
-  }
-
-  /** A renewal may take effect without its answer arriving, so the holder relies only on the earlier of the two ends. */
-  private synchronized boolean shortenTo(Duration time) {
-    LeaseTerm asked = LeaseTerm.of(System.nanoTime(), Duration.ZERO, time);
-    boolean shorter = asked.lostAt() - term.lostAt() < 0;
-    if (shorter) {
-      begin(asked);
-    }
-    return shorter;
+    return "Lease" + tokens;
   }
 
   private synchronized void renewAt(long time) {
-    if (state == State.HELD && lock.options().renewed()) {
+    if (!released && lock.options().renewed()) {
       renewalTimer = transport.threads().at(time, this::renewInBackground);
     }
   }
@@ -184,9 +166,9 @@ public final class Lease implements AutoCloseable {
     if (!isHeld()) {
       return;
     }
-    sendRenewal(lock.options().lease(), timeLeft()).exceptionally(failure -> {
+    sendRenewal(lock.options().lease(), clock.timeLeft()).exceptionally(failure -> {
       if (failure instanceof NotHeldException) {
-        lose();
+        clock.lose();
       } else {
         LOG.log(System.Logger.Level.DEBUG, "Could not renew the lock " + name(), failure);
         renewAt(System.nanoTime() + PAUSE_AFTER_FAILED_RENEWAL);
@@ -198,37 +180,30 @@ public final class Lease implements AutoCloseable {
   private CompletableFuture<Void> sendRenewal(Duration time, Duration limit) {
     Request renew = lock.route().post("renew", null, new Body().with("handle", handle).with("lease_ms", Durations.millis(time)));
     return transport.call(Operation.urgent(renew, limit), grant -> {
-      renewed(LeaseTerm.of(grant.sentAt(), grant.body()));
+      LeaseTerm next = LeaseTerm.of(grant.sentAt(), grant.body());
+      clock.renew(next.lostAt());
+      renewAt(next.renewAt());
       return null;
     });
   }
 
-  /** An answer that comes after the loss changes nothing, because the holder may already have been told. */
-  private synchronized void renewed(LeaseTerm next) {
-    if (isHeld()) {
-      begin(next);
-    }
-  }
-
   /** A lost lease is released too, since the server may still have it, but the future then fails at once. */
   private CompletableFuture<Void> sendRelease() {
-    boolean wasHeld;
     synchronized (this) {
-      if (closed) {
+      if (released) {
         return CompletableFuture.completedFuture(null);
       }
-      closed = true;
-      wasHeld = isHeld();
-      if (wasHeld) {
-        end(State.RELEASED);
+      released = true;
+      if (renewalTimer != null) {
+        renewalTimer.cancel(false);
       }
     }
     Request release = lock.route().post("release", null, new Body().with("handle", handle)).as(Request.Kind.UNLOCK);
-    if (!wasHeld) {
+    if (!clock.stop()) {
       transport.call(release, answer -> null);
       return CompletableFuture.failedFuture(new LeaseLostException(name()));
     }
-    return transport.call(Operation.within(release, timeLeft()), reply -> null);
+    return transport.call(Operation.within(release, clock.timeLeft()), reply -> null);
   }
 
   private void afterFailedRelease(Throwable failure) {
@@ -236,20 +211,5 @@ public final class Lease implements AutoCloseable {
       throw new LeaseLostException(name());
     }
     LOG.log(System.Logger.Level.WARNING, "Could not release the lock " + name() + ", which is left to expire", failure);
-  }
-
-  private synchronized Duration timeLeft() {
-    return Duration.ofNanos(term.lostAt() - System.nanoTime());
-  }
-
-  private void end(State last) {
-    assert Thread.holdsLock(this) && state == State.HELD;
-    state = last;
-    stopTimers();
-    transport.leases().remove(this);
-  }
-
-  private void stopTimers() {
-    Stream.of(lossTimer, renewalTimer).filter(Objects::nonNull).forEach(timer -> timer.cancel(false));
   }
 }

@@ -18,6 +18,7 @@ final class Problems {
       case "unknown_key" -> new UnknownKeyException(detail, keys(problem));
       case "sold_out" -> new SoldOutException(detail, problem.list("items", Problems::shortage));
       case "limit_reached" -> new LimitReachedException(detail, keys(problem));
+      case "not_admitted" -> new NotAdmittedException(detail);
       case "not_open" -> new NotOpenException(detail, keys(problem));
       case "closed" -> new ClosedException(detail, keys(problem));
       case "wrong_state" -> new WrongStateException(detail, problem.text("state"), problem.optional("last", Problems::last));

@@ -22,7 +22,8 @@ record Request(String method, String template, String target, String routingName
 
   /** Whether the server may have to wait for a row lock, which could be the caller's own. */
   boolean mayWaitForRows() {
-    return kind == Kind.WRITE && !template.startsWith("/v1/locks");
+    return kind == Kind.WRITE && !(template.startsWith("/v1/locks") || template.startsWith("/v1/limits")
+        || template.startsWith("/v1/rooms"));
   }
 
   /** At least the bytes that the request takes up in a batch. */

@@ -43,6 +43,22 @@ record Tables(Connection connection, String prefix) {
     }
   }
 
+  /** {@code payload} and {@code traceparent} may be null. */
+  void insertTask(String job, String id, long dueMs, String payload, String traceparent) {
+    String insert = "INSERT INTO " + prefix + "task (job, id, due_ms, payload";
+    try {
+      requireTransaction("An enqueue on a connection");
+      if (traceparent == null) {
+        update(insert + ") VALUES (?, ?, ?, ?)", job, id, dueMs, payload);
+      } else {
+        update(insert + ", traceparent) VALUES (?, ?, ?, ?, ?)", job, id, dueMs, payload, traceparent);
+      }
+    } catch (SQLException e) {
+      throw isConstraintViolation(e) ? new IdReusedException("The job " + job + " already has a task with the id " + id)
+          : new SqlFailedException("enqueue the task " + id, e);
+    }
+  }
+
   OptionalLong cursor(String consumer, String source) {
     String sql = "SELECT last_id FROM " + prefix + "cursor WHERE consumer = ? AND source = ?";
     try (PreparedStatement statement = connection.prepareStatement(sql);

@@ -23,7 +23,7 @@ final class Transport {
   private final Timeouts timeouts = new Timeouts(threads);
   private final Router router;
   private final Set<Call<?>> waiting = ConcurrentHashMap.newKeySet();
-  private final Set<Lease> leases = ConcurrentHashMap.newKeySet();
+  private final Set<LeaseClock> leases = ConcurrentHashMap.newKeySet();
   private volatile boolean closed;
 
   Transport(Settings settings, String apiKey, SSLContext sslContext) {
@@ -100,7 +100,11 @@ final class Transport {
   void close() {
     closed = true;
     waiting.forEach(Call::interrupt);
-    leases.forEach(Lease::lose);
+    leases.forEach(LeaseClock::lose);
+  }
+
+  boolean isClosed() {
+    return closed;
   }
 
   Settings settings() {
@@ -120,7 +124,7 @@ final class Transport {
   }
 
   /** The leases that are held. */
-  Set<Lease> leases() {
+  Set<LeaseClock> leases() {
     return leases;
   }
 

@@ -8,16 +8,20 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import static org.assertj.core.api.Assertions.entry;
 
+import java.io.IOException;
 import java.math.BigDecimal;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -48,6 +52,7 @@ class RoutesTest {
         "CREATE TABLE product (id BIGINT PRIMARY KEY, stock INT NOT NULL, name TEXT)",
         "CREATE TABLE coupon (code VARCHAR(20) PRIMARY KEY, total INT, issued INT NOT NULL)",
         "CREATE TABLE seat (hall INT, place VARCHAR(5), state VARCHAR(5) NOT NULL, PRIMARY KEY (hall, place))",
+        "CREATE TABLE pass (id BIGINT PRIMARY KEY, stock INT NOT NULL)",
         "CREATE TABLE post (id BIGINT PRIMARY KEY, views BIGINT NOT NULL)",
         "CREATE TABLE orders (id VARCHAR(64) PRIMARY KEY, status VARCHAR(20) NOT NULL)");
     server = HotrowProcess.start(null, Path.of("src/test/resources/shop.toml"), Map.of("DATABASE_URL", "sqlite:" + file));
@@ -69,6 +74,7 @@ class RoutesTest {
         "REPLACE INTO product VALUES (7, 10, 'pen'), (8, 50, 'ink')",
         "REPLACE INTO coupon VALUES ('WELCOME', NULL, 0)",
         "REPLACE INTO seat VALUES (1, 'A', 'FREE'), (1, 'B', 'FREE')",
+        "REPLACE INTO pass VALUES (1, 10)",
         "REPLACE INTO post VALUES (1, 0), (2, 5)");
   }
 
@@ -162,7 +168,7 @@ class RoutesTest {
   void jobs() throws InterruptedException {
     Job purge = hotrow.job("purge");
     assertThat(purge.pause().paused()).isTrue();
-    assertThat(hotrow.jobs()).map(Job.Status::name).containsExactly("purge");
+    assertThat(hotrow.jobs()).map(Job.Status::name).containsExactlyInAnyOrder("purge", "remind");
     purge.run();
     await(() -> purge.runs().stream().anyMatch(run -> run.manual() && run.state().equals("succeeded")));
     assertThat(purge.resume().lastRun().finishedAt()).isNotNull();
@@ -181,7 +187,7 @@ class RoutesTest {
       waiting.cancel(true);
       await(() -> lock.status().waiters() == 0);
     }
-    assertThat(lock.status()).isEqualTo(new Lock.Status(null, 0, 0, null));
+    assertThat(lock.status()).isEqualTo(new Lock.Status(null, 1, 0, 0, null));
 
     Lease fixed = lock.fixedLease(Duration.ofSeconds(30)).acquire();
     fixed.renew(TEN_MINUTES);
@@ -194,6 +200,109 @@ class RoutesTest {
     next.release();
     assertThat(Thread.interrupted()).isTrue();
     assertThat(lock.status().holders()).isZero();
+  }
+
+  @Test
+  void semaphores() {
+    Lock exports = hotrow.lock("exports").permits(2);
+    try (Lease one = exports.acquire(); Lease other = exports.acquire()) {
+      assertThat(other.token()).isGreaterThan(one.token());
+      assertThat(exports.tryAcquire()).isEmpty();
+      assertThat(exports.status().permits()).isEqualTo(2);
+      assertThatThrownBy(exports.permits(3)::acquire).isInstanceOf(InvalidRequestException.class);
+      assertThatIllegalStateException().isThrownBy(() -> one.fence(db)).withMessageContaining("semaphore");
+    }
+  }
+
+  @Test
+  void multiLocks() throws SQLException {
+    // UTF-16 would put the last two in the other order.
+    try (Lease lease = hotrow.locks(List.of("\uD83D\uDE00", "\uFF21", "a", "a")).fixedLease(TEN_MINUTES).acquire()) {
+      assertThat(lease.tokens().keySet()).containsExactly("a", "\uFF21", "\uD83D\uDE00");
+      assertThatIllegalStateException().isThrownBy(lease::token);
+      assertThat(hotrow.locks(List.of("a", "b")).tryAcquire()).isEmpty();
+      lease.renew(TEN_MINUTES);
+      db.setAutoCommit(false);
+      lease.fence(db);
+      assertThat(Sql.column(db, "SELECT token FROM hotrow_fence ORDER BY name"))
+          .isEqualTo(lease.tokens().values().stream().map(String::valueOf).toList());
+      db.rollback();
+    }
+    assertThat(hotrow.lock("a").status().holders()).isZero();
+  }
+
+  @Test
+  void rateLimits() {
+    RateLimit checkout = hotrow.limit("checkout");
+    assertThat(checkout.take(7, 2)).isEqualTo(new RateLimit.Decision(true, 1, Duration.ZERO));
+    RateLimit.Decision refused = checkout.take("7", 2);
+    assertThat(refused.allowed()).isFalse();
+    assertThat(refused.retryAfter()).isGreaterThan(TEN_MINUTES);
+    assertThat(checkout.take(8).allowed()).isTrue();
+  }
+
+  @Test
+  void rooms() throws InterruptedException {
+    Room concert = hotrow.room("concert");
+    await(() -> concert.join("u5").admitted());
+    Room.Place inside = concert.join("u5");
+    assertThat(inside.expiresAt()).isNotNull();
+    assertThat(inside.toString()).doesNotContain(inside.ticket());
+    Room.Place waiting = concert.join("u6");
+    assertThat(waiting.position()).isEqualTo(1);
+    assertThat(waiting.pollAfter()).isPositive();
+    assertThat(concert.status()).isEqualTo(new Room.Status(1, 1));
+
+    Pool passes = hotrow.pool("passes");
+    assertThatThrownBy(passes.order("a").user("u6").ticket(inside.ticket()).take(1)::reserve).isInstanceOf(NotAdmittedException.class);
+    Amendment more = passes.order("a").user("u5").ticket(inside.ticket()).take(1).hold(TEN_MINUTES).amend("more").set(Item.of(1, 2));
+    assertThatThrownBy(more::apply).isInstanceOf(NotAdmittedException.class);
+    assertThat(lines(more.ticket(inside.ticket()).apply())).containsExactly("passes 1 2");
+    concert.leave("u5");
+    await(() -> concert.join("u6").admitted());
+  }
+
+  @Test
+  void tasks() throws SQLException {
+    Job remind = hotrow.job("remind");
+    Instant later = Instant.now().plus(TEN_MINUTES).truncatedTo(ChronoUnit.MILLIS);
+    NewTask task = remind.newTask("a").payload(Map.of("order", 81)).at(later);
+    assertThat(task.enqueue()).isEqualTo(new TaskStatus("a", "waiting", later, Json.parse("{\"order\": 81}"), 0, null, null, false));
+    assertThat(task.enqueue().replayed()).isTrue();
+    assertThat(remind.cancel("a").state()).isEqualTo("cancelled");
+
+    assertThatIllegalStateException().isThrownBy(() -> task.enqueueInTransaction(db)).withMessageContaining("auto-commit");
+    db.setAutoCommit(false);
+    assertThatThrownBy(() -> task.enqueueInTransaction(db)).isInstanceOf(IdReusedException.class);
+    assertThatThrownBy(() -> remind.newTask("b").payload("x".repeat(65_535)).enqueueInTransaction(db))
+        .isInstanceOf(TooLargeException.class);
+    assertThatThrownBy(() -> remind.newTask("é".repeat(128)).enqueueInTransaction(db)).isInstanceOf(InvalidRequestException.class);
+    assertThatThrownBy(() -> remind.newTask("b").at(Instant.MAX).enqueueInTransaction(db)).isInstanceOf(InvalidRequestException.class);
+    remind.newTask("b").delay(TEN_MINUTES).enqueueInTransaction(db);
+    remind.newTask("c").enqueueInTransaction(db);
+    db.commit();
+    assertThat(remind.task("b").at()).isAfterOrEqualTo(later);
+    assertThat(hotrow.jobs()).map(job -> job.name() + " " + job.tasks().due()).contains("remind 1");
+  }
+
+  @Test
+  void workers() throws InterruptedException {
+    Job remind = hotrow.job("remind");
+    remind.newTask("flaky").payload(81).enqueue();
+    remind.newTask("unreadable").payload("text").enqueue();
+    List<String> seen = new CopyOnWriteArrayList<>();
+    try (Worker worker = remind.work(2, Integer.class, task -> {
+      seen.add(task.id() + " " + task.payload() + " " + task.attempt());
+      if (task.attempt() == 1) {
+        throw new IOException("\uD83D is half of a character, and so is the 1,000th byte " + "é".repeat(1000));
+      }
+    }); Worker misplaced = hotrow.job("purge").work(1, Void.class, task -> seen.add("never"))) {
+      await(() -> remind.task("flaky").state().equals("succeeded") && remind.task("unreadable").state().equals("failed"));
+      await(misplaced::isFailing);
+      assertThat(worker.isFailing()).isFalse();
+    }
+    assertThat(seen).containsExactly("flaky 81 1", "flaky 81 2");
+    assertThat(remind.task("unreadable").error()).contains("Integer");
   }
 
   @Test

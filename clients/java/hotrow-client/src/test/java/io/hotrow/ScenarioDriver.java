@@ -9,17 +9,26 @@ import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalLong;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Turns lines of JSON into calls of the client's public API. tests/system/clients/driver.py defines the lines. */
 final class ScenarioDriver {
+  /** A handler that waits for its {@code end_run}, which gives the error or null. */
+  private record Handling(Task<Json> task, CompletableFuture<String> end) {}
+
   private final Map<String, Lease> leases = new ConcurrentHashMap<>();
+  private final Map<String, Handling> handling = new ConcurrentHashMap<>();
+  private final BlockingQueue<Task<Json>> started = new LinkedBlockingQueue<>();
   private volatile Hotrow hotrow;
 
   public static void main(String[] arguments) {
@@ -34,12 +43,12 @@ final class ScenarioDriver {
     Body answer = new Body().with("n", request.integer("n"));
     try {
       return answer.with("ok", Json.of(run(request)));
-    } catch (RuntimeException | SQLException e) {
+    } catch (RuntimeException | SQLException | InterruptedException e) {
       return describe(e, answer);
     }
   }
 
-  private Object run(Json request) throws SQLException {
+  private Object run(Json request) throws SQLException, InterruptedException {
     String id = request.text("id");
     String name = request.text("name");
     return switch (request.text("op")) {
@@ -55,12 +64,21 @@ final class ScenarioDriver {
       case "apply" -> hotrow.workflow(request.text("workflow")).apply(key(request), request.text("action")).to();
       case "events" -> pool(request).events().follow(OptionalLong.of(request.integer("after"))).limit(request.integer("count"))
           .map(ScenarioDriver::show).toList();
-      case "lock" -> lock(request);
+      case "lock" -> Long.toString(lock(request, List.of(name)).token());
+      case "lock_all" -> lock(request, request.list("names", each -> each.as(String.class))).tokens().entrySet().stream()
+          .collect(Collectors.toMap(Map.Entry::getKey, token -> token.getValue().toString()));
       case "lost" -> leases.get(name).lost().toCompletableFuture().join();
       case "unlock" -> unlock(name);
       case "claim" -> commitIfAllowed(request, connection -> pool(request).claim(connection, id));
       case "fence" -> commitIfAllowed(request, leases.get(name)::fence);
       case "consume" -> consume(request);
+      case "take" -> show(hotrow.limit(request.text("limit")).take(key(request), request.integer("count")));
+      case "enqueue" -> show(newTask(request).enqueue());
+      case "enqueue_in" -> enqueueIn(request);
+      case "work" -> work(request);
+      case "next_run" -> show(started.take());
+      case "run_lost" -> handling.get(String.valueOf(id)).task().lost().toCompletableFuture().join();
+      case "end_run" -> endRun(request);
       default -> throw new IllegalArgumentException("There is no such op: " + request);
     };
   }
@@ -85,10 +103,47 @@ final class ScenarioDriver {
     return request.get("hold_ms").isNull() ? order.reserve() : order.hold(request.millis("hold_ms"));
   }
 
-  private String lock(Json request) {
-    Lease lease = hotrow.lock(request.text("name")).waitUpTo(request.millis("wait_ms")).lease(request.millis("lease_ms")).acquire();
-    leases.put(lease.name(), lease);
-    return Long.toString(lease.token());
+  private Lease lock(Json request, List<String> names) {
+    Lease lease = hotrow.locks(names).permits((int) Math.max(1, request.integer("permits"))).waitUpTo(request.millis("wait_ms"))
+        .lease(request.millis("lease_ms")).acquire();
+    leases.put(names.get(0), lease);
+    return lease;
+  }
+
+  private NewTask newTask(Json request) {
+    NewTask task = hotrow.job(request.text("job")).newTask(request.text("id"))
+        .payload(request.optional("payload", text -> Json.parse(text.as(String.class))));
+    return request.get("delay_ms").isNull() ? task : task.delay(request.millis("delay_ms"));
+  }
+
+  private Object enqueueIn(Json request) throws SQLException {
+    try (Connection connection = connect(request)) {
+      connection.setAutoCommit(false);
+      newTask(request).enqueueInTransaction(connection);
+      if (request.flag("commit")) {
+        connection.commit();
+      } else {
+        connection.rollback();
+      }
+    }
+    return null;
+  }
+
+  private Object work(Json request) {
+    hotrow.job(request.text("job")).work((int) request.integer("concurrency"), payload -> payload, task -> {
+      CompletableFuture<String> end = new CompletableFuture<>();
+      handling.put(String.valueOf(task.id()), new Handling(task, end));
+      started.add(task);
+      if (end.join() != null) {
+        throw new IllegalStateException(end.join());
+      }
+    });
+    return null;
+  }
+
+  private Object endRun(Json request) {
+    handling.get(String.valueOf(request.text("id"))).end().complete(request.text("error"));
+    return null;
   }
 
   private Object unlock(String name) {
@@ -141,6 +196,20 @@ final class ScenarioDriver {
     return new Body().with("id", reservation.id()).with("state", reservation.state().toString()).with("replayed", reservation.replayed())
         .with("items", reservation.items().stream().map(line -> Map.of("key", line.key().toString(), "quantity", line.quantity())).toList())
         .with("data", reservation.data().isNull() ? Json.NULL : reservation.data().toString());
+  }
+
+  private static Body show(RateLimit.Decision decision) {
+    return new Body().with("allowed", decision.allowed()).with("remaining", decision.remaining())
+        .with("retry_after_ms", decision.retryAfter().toMillis());
+  }
+
+  private static Body show(TaskStatus task) {
+    return new Body().with("id", task.id()).with("state", task.state()).with("replayed", task.replayed());
+  }
+
+  private static Body show(Task<Json> task) {
+    return new Body().with("id", Json.of(task.id())).with("attempt", task.attempt())
+        .with("payload", task.payload().isNull() ? Json.NULL : task.payload().toString());
   }
 
   private static Body show(Event event) {

@@ -67,6 +67,17 @@ class DistributedLockTest extends ShopTest {
       body.run();
     }
 
+    @DistributedLock(key = "'order:1'", permits = 2)
+    void twoAtOnce(Runnable body) {
+      body.run();
+    }
+
+    @DistributedLock(key = {"'order:' + #id", "#others.!['order:' + #this]"}, fenced = true)
+    @Transactional
+    void several(long id, List<Long> others, Runnable body) {
+      body.run();
+    }
+
     @Async
     @DistributedLock(key = "'order:1'")
     CompletableFuture<Void> async(Runnable body) {
@@ -123,6 +134,30 @@ class DistributedLockTest extends ShopTest {
     });
     locked.plain(1, () -> locked.shared("order:1", NOTHING));
     assertThat(isHeld("order:1")).isFalse();
+  }
+
+  @Test
+  void aSemaphoreAdmitsAsManyThreadsAsItHasPermits() {
+    Runnable third = () -> assertThat(tryOnAnotherThread(() -> locked.twoAtOnce(NOTHING))).isFalse();
+    locked.twoAtOnce(() -> locked.twoAtOnce(() -> {
+      assertThat(tryOnAnotherThread(() -> locked.twoAtOnce(third))).isTrue();
+      assertThatThrownBy(() -> locked.plain(1, NOTHING)).hasMessageContaining("with 2 permits");
+    }));
+    assertThat(isHeld("order:1")).isFalse();
+  }
+
+  @Test
+  void severalKeysAreLockedAndFencedTogetherAndMayBeEnteredAgain() {
+    locked.plain(2, () -> {
+      assertThat(tryOnAnotherThread(() -> locked.several(1, List.of(2L), NOTHING))).isFalse();
+      locked.several(3, List.of(1L, 2L, 3L), () -> {
+        assertThat(Stream.of("order:1", "order:2", "order:3")).allMatch(this::isHeld);
+        locked.plain(3, NOTHING);
+      });
+      assertThat(Stream.of("order:1", "order:2", "order:3").map(this::isHeld)).containsExactly(false, true, false);
+    });
+    assertThat(jdbc.queryForList("SELECT token FROM hotrow_fence")).hasSize(3);
+    assertThatThrownBy(() -> locked.several(1, List.of(), NOTHING)).hasMessageContaining("null or empty");
   }
 
   @ParameterizedTest

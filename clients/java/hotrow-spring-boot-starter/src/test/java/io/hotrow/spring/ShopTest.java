@@ -39,7 +39,7 @@ import org.springframework.transaction.support.TransactionTemplate;
 abstract class ShopTest {
   @Configuration(proxyBeanMethods = false)
   @EnableAutoConfiguration
-  @Import({DistributedLockTest.Locked.class, HotrowListenerTest.Notes.class})
+  @Import({DistributedLockTest.Locked.class, HotrowListenerTest.Notes.class, HotrowJobTest.Handlers.class, RateLimitedTest.Limited.class})
   static class Shop {}
 
   @Autowired Hotrow hotrow;

@@ -7,6 +7,8 @@ import io.hotrow.Event;
 import io.hotrow.Hotrow;
 import io.hotrow.spring.autoconfigure.HotrowAutoConfiguration;
 import io.hotrow.spring.autoconfigure.HotrowProperties;
+import io.hotrow.spring.job.HotrowJob;
+import io.hotrow.spring.limit.RateLimited;
 import io.hotrow.spring.listener.HotrowListener;
 import io.hotrow.spring.lock.DistributedLock;
 import java.util.stream.Stream;
@@ -53,6 +55,39 @@ class StartupTest {
     void edit() {}
   }
 
+  static class SeveralSemaphores {
+    @DistributedLock(key = {"'a'", "'b'"}, permits = 2)
+    void edit() {}
+  }
+
+  static class FencedSemaphore {
+    @DistributedLock(key = "'a'", permits = 2, fenced = true)
+    void edit() {}
+  }
+
+  static class MisspeltLimitKey {
+    @RateLimited(value = "checkout", key = "#usr")
+    void buy(String user) {}
+  }
+
+  static class PayloadAsParameter {
+    @HotrowJob("remind")
+    void remind(String payload) {}
+  }
+
+  static class NoConcurrency {
+    @HotrowJob(value = "remind", concurrency = "0")
+    void remind() {}
+  }
+
+  static class OneJob {
+    @HotrowJob("remind")
+    void first() {}
+
+    @HotrowJob("remind")
+    void second() {}
+  }
+
   static class NoSource {
     @HotrowListener
     void on(Event event) {}
@@ -95,6 +130,12 @@ class StartupTest {
         arguments(PrivateLock.class, "cannot intercept a private"),
         arguments(ReactiveLock.class, "reactive method"),
         arguments(SharedFence.class, "a shared lock cannot be fenced"),
+        arguments(SeveralSemaphores.class, "a lock with permits has one key"),
+        arguments(FencedSemaphore.class, "nor can one with permits"),
+        arguments(MisspeltLimitKey.class, "Invalid @RateLimited"),
+        arguments(PayloadAsParameter.class, "one of the type io.hotrow.Task"),
+        arguments(NoConcurrency.class, "concurrency must be from 1 to 1000"),
+        arguments(OneJob.class, "Two methods handle the job remind"),
         arguments(NoSource.class, "give either pool or workflow"),
         arguments(WrongParameter.class, "one parameter, of the type io.hotrow.Event"),
         arguments(AsyncListener.class, "not be @Async"),

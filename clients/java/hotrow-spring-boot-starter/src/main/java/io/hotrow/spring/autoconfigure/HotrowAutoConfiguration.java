@@ -1,6 +1,8 @@
 package io.hotrow.spring.autoconfigure;
 
 import io.hotrow.Hotrow;
+import io.hotrow.spring.job.HotrowJobs;
+import io.hotrow.spring.limit.RateLimitedPostProcessor;
 import io.hotrow.spring.listener.HotrowListeners;
 import io.hotrow.spring.lock.DistributedLockPostProcessor;
 import io.hotrow.spring.lock.ThreadLocks;
@@ -58,5 +60,15 @@ public class HotrowAutoConfiguration {
   @Bean
   HotrowListeners hotrowListeners(ConfigurableApplicationContext context, HotrowProperties properties) {
     return new HotrowListeners(context, properties.listeners().autoStartup());
+  }
+
+  @Bean
+  HotrowJobs hotrowJobs(ConfigurableApplicationContext context, HotrowProperties properties) {
+    return new HotrowJobs(context, properties.jobs().autoStartup());
+  }
+
+  @Bean
+  static RateLimitedPostProcessor hotrowRateLimitedPostProcessor(ObjectProvider<Hotrow> hotrow, Environment environment) {
+    return new RateLimitedPostProcessor(SingletonSupplier.of(hotrow::getObject), environment);
   }
 }

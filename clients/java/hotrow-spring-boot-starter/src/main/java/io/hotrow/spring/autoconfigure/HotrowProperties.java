@@ -14,6 +14,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param deadlineInTransaction How long hotrow may wait for a locked row, for a write that is made inside a transaction.
  * @param batching Whether concurrent calls share a request.
  * @param listeners Settings of the methods with HotrowListener.
+ * @param jobs Settings of the methods with HotrowJob.
  */
 @ConfigurationProperties("hotrow")
 public record HotrowProperties(
@@ -22,7 +23,8 @@ public record HotrowProperties(
     @DefaultValue("30s") Duration deadline,
     @DefaultValue("2s") Duration deadlineInTransaction,
     @DefaultValue("true") boolean batching,
-    @DefaultValue Listeners listeners) {
+    @DefaultValue Listeners listeners,
+    @DefaultValue Jobs jobs) {
 
   /**
    * The settings of the listeners.
@@ -30,6 +32,13 @@ public record HotrowProperties(
    * @param autoStartup Whether listeners start with the application.
    */
   public record Listeners(@DefaultValue("true") boolean autoStartup) {}
+
+  /**
+   * The settings of the workers.
+   *
+   * @param autoStartup Whether workers start with the application.
+   */
+  public record Jobs(@DefaultValue("true") boolean autoStartup) {}
 
   /** Leaves out the API key. */
   @Override

@@ -1,6 +1,7 @@
 package io.hotrow.spring.autoconfigure;
 
 import io.hotrow.CallObserver;
+import io.hotrow.spring.job.HotrowJobs;
 import io.hotrow.spring.listener.HotrowListeners;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
@@ -13,7 +14,7 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 
-/** Reports calls and listeners to Micrometer. */
+/** Reports calls, listeners and workers to Micrometer. */
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnClass(name = "io.micrometer.core.instrument.MeterRegistry")
 class MetricsConfiguration {
@@ -29,12 +30,13 @@ class MetricsConfiguration {
   }
 
   @Bean
-  MeterBinder hotrowMeterBinder(HotrowListeners listeners) {
+  MeterBinder hotrowMeterBinder(HotrowListeners listeners, HotrowJobs jobs) {
     return registry -> {
       meters.add(registry);
       Gauge.builder("hotrow.listeners.failing", listeners, HotrowListeners::failing)
           .description("Listeners whose last attempt failed")
           .register(registry);
+      Gauge.builder("hotrow.jobs.failing", jobs, HotrowJobs::failing).description("Workers whose last claim failed").register(registry);
     };
   }
 

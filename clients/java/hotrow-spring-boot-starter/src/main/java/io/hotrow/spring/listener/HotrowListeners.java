@@ -1,31 +1,23 @@
 package io.hotrow.spring.listener;
 
-import java.lang.reflect.Method;
+import io.hotrow.spring.support.HandlerMethod;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import javax.sql.DataSource;
-import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
-import org.springframework.aop.scope.ScopedProxyUtils;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.SmartLifecycle;
-import org.springframework.core.MethodIntrospector;
-import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.core.task.SimpleAsyncTaskExecutor;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.support.TransactionTemplate;
-import org.springframework.util.ReflectionUtils.MethodFilter;
 
 /** Finds the application's {@link HotrowListener} methods, and runs each on a thread of its own. */
 public final class HotrowListeners implements SmartInitializingSingleton, SmartLifecycle {
   private record Running(ListenerLoop loop, CompletableFuture<Void> ended) {}
-
-  private static final MethodFilter ANNOTATED = method -> AnnotatedElementUtils.hasAnnotation(method, HotrowListener.class);
 
   private final ConfigurableApplicationContext context;
   private final boolean autoStartup;
@@ -40,13 +32,11 @@ public final class HotrowListeners implements SmartInitializingSingleton, SmartL
 
   @Override
   public void afterSingletonsInstantiated() {
-    for (String beanName : context.getBeanNamesForType(Object.class, false, false)) {
-      for (Method method : annotatedMethods(beanName)) {
-        ListenerMethod listener = ListenerMethod.parse(context, beanName, method);
-        if (listeners.putIfAbsent(listener.name(), listener) != null) {
-          throw new IllegalStateException("Two listeners are " + listener.name() + ", so each would miss the events that the other"
-              + " handled. Give " + method + " its own consumer.");
-        }
+    for (ListenerMethod listener :
+        HandlerMethod.parseAll(context, HotrowListener.class, (found, handler) -> ListenerMethod.parse(context, found, handler))) {
+      if (listeners.putIfAbsent(listener.name(), listener) != null) {
+        throw new IllegalStateException("Two listeners are " + listener.name() + ", so each would miss the events that the other"
+            + " handled. Give " + listener.handler().method() + " its own consumer.");
       }
     }
   }
@@ -97,14 +87,5 @@ public final class HotrowListeners implements SmartInitializingSingleton, SmartL
     running = List.of();
     stopping.forEach(each -> each.loop().stop());
     return CompletableFuture.allOf(stopping.stream().map(Running::ended).toArray(CompletableFuture<?>[]::new));
-  }
-
-  private Set<Method> annotatedMethods(String beanName) {
-    Class<?> type = AutoProxyUtils.determineTargetClass(context.getBeanFactory(), beanName);
-    // Spring's own classes have no listeners, and some have methods whose types are not on the class path.
-    if (type == null || ScopedProxyUtils.isScopedTarget(beanName) || type.getName().startsWith("org.springframework.")) {
-      return Set.of();
-    }
-    return MethodIntrospector.selectMethods(type, ANNOTATED);
   }
 }

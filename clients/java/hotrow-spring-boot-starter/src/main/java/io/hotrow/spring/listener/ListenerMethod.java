@@ -4,45 +4,29 @@ import io.hotrow.Event;
 import io.hotrow.EventCursor;
 import io.hotrow.EventLog;
 import io.hotrow.Hotrow;
-import java.lang.reflect.Method;
+import io.hotrow.spring.support.HandlerMethod;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
-import org.springframework.aop.support.AopUtils;
 import org.springframework.context.ApplicationContext;
-import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.core.env.Environment;
-import org.springframework.scheduling.annotation.Async;
 import org.springframework.util.ReflectionUtils;
 
-/** A validated {@link HotrowListener}. {@code method} is the one to call on {@code bean}, which may be a proxy. */
-record ListenerMethod(Object bean, Method method, String consumer, EventLog events, EventCursor cursor, Set<String> types)
+/** A validated {@link HotrowListener}. */
+record ListenerMethod(HandlerMethod handler, String consumer, EventLog events, EventCursor cursor, Set<String> types)
     implements EventCursor.Handler {
-  static ListenerMethod parse(ApplicationContext context, String beanName, Method method) {
-    HotrowListener listener = AnnotatedElementUtils.findMergedAnnotation(method, HotrowListener.class);
-    Environment properties = context.getEnvironment();
-    Hotrow hotrow = context.getBean(Hotrow.class);
-    try {
-      if (!List.of(method.getParameterTypes()).equals(List.of(Event.class))) {
-        throw new IllegalArgumentException("the method must have one parameter, of the type " + Event.class.getName());
-      }
-      if (method.getReturnType() != void.class || AnnotatedElementUtils.hasAnnotation(method, Async.class)
-          || AnnotatedElementUtils.hasAnnotation(method.getDeclaringClass(), Async.class)) {
-        throw new IllegalArgumentException("the method must return void and not be @Async, since its work must be done when it returns");
-      }
-      EventLog events = source(listener, hotrow, properties);
-      String consumer = listener.consumer().isEmpty()
-          ? properties.getProperty("spring.application.name", "application") + "/" + beanName + "." + method.getName()
-          : properties.resolveRequiredPlaceholders(listener.consumer());
-      Set<String> types = Arrays.stream(listener.types()).map(properties::resolveRequiredPlaceholders).collect(Collectors.toSet());
-      Object bean = context.getBean(beanName);
-      Method invocable = AopUtils.selectInvocableMethod(method, bean.getClass());
-      ReflectionUtils.makeAccessible(invocable);
-      return new ListenerMethod(bean, invocable, consumer, events, events.cursor(consumer), types);
-    } catch (IllegalArgumentException e) {
-      throw new IllegalStateException("Invalid @HotrowListener on " + method + ": " + e.getMessage(), e);
+  static ListenerMethod parse(ApplicationContext context, HotrowListener listener, HandlerMethod handler) {
+    if (!List.of(handler.method().getParameterTypes()).equals(List.of(Event.class))) {
+      throw new IllegalArgumentException("the method must have one parameter, of the type " + Event.class.getName());
     }
+    Environment properties = context.getEnvironment();
+    EventLog events = source(listener, context.getBean(Hotrow.class), properties);
+    String consumer = listener.consumer().isEmpty()
+        ? properties.getProperty("spring.application.name", "application") + "/" + handler.beanName() + "." + handler.method().getName()
+        : properties.resolveRequiredPlaceholders(listener.consumer());
+    Set<String> types = Arrays.stream(listener.types()).map(properties::resolveRequiredPlaceholders).collect(Collectors.toSet());
+    return new ListenerMethod(handler, consumer, events, events.cursor(consumer), types);
   }
 
   boolean handles(Event event) {
@@ -52,7 +36,7 @@ record ListenerMethod(Object bean, Method method, String consumer, EventLog even
   @Override
   public void handle(Event event) {
     if (handles(event)) {
-      ReflectionUtils.invokeMethod(method, bean, event);
+      ReflectionUtils.invokeMethod(handler.invocable(), handler.bean(), event);
     }
   }
 

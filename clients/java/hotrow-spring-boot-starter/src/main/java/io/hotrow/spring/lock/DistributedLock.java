@@ -18,8 +18,11 @@ import java.lang.annotation.Target;
 @Retention(RetentionPolicy.RUNTIME)
 @Target({ElementType.METHOD, ElementType.ANNOTATION_TYPE})
 public @interface DistributedLock {
-  /** A SpEL expression over the method's parameters that gives the lock's name, such as {@code 'order:' + #id}. */
-  String key();
+  /**
+   * A SpEL expression over the method's parameters that gives the lock's name, such as {@code 'order:' + #id}. Several
+   * expressions, or one that gives a collection, lock all their names at once.
+   */
+  String[] key();
 
   /** How long to wait for a busy lock: a duration such as {@code 1s}, a property placeholder, or {@code forever}. */
   String waitTime() default "0s";
@@ -30,9 +33,12 @@ public @interface DistributedLock {
   /** Whether other shared holders may have the lock at the same time. */
   boolean shared() default false;
 
+  /** How many threads, in all processes, may hold the lock at once. Above 1, the lock has one name, and is not shared. */
+  int permits() default 1;
+
   /**
    * Whether the transaction starts by writing the fencing token, so that it fails if a later holder has committed. The
-   * method must then run in a transaction, and the lock must not be shared.
+   * method must then run in a transaction, and the lock must have one holder at a time.
    */
   boolean fenced() default false;
 }

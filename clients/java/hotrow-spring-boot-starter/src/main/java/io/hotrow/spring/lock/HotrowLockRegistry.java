@@ -24,7 +24,7 @@ public final class HotrowLockRegistry implements LockRegistry {
   public HotrowLockRegistry(ThreadLocks locks, String registryKey, Duration leaseTime) {
     this.locks = requireNonNull(locks, "locks");
     this.registryKey = requireNonNull(registryKey, "registryKey");
-    this.options = new LockOptions(Duration.ZERO, leaseTime, false);
+    this.options = new LockOptions(Duration.ZERO, leaseTime, false, 1);
   }
 
   @Override

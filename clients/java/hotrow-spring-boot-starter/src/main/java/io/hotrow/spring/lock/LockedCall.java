@@ -1,6 +1,7 @@
 package io.hotrow.spring.lock;
 
 import io.hotrow.LeaseLostException;
+import java.util.List;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.transaction.IllegalTransactionStateException;
@@ -11,12 +12,12 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 final class LockedCall implements AutoCloseable {
   private static final Log LOG = LogFactory.getLog(LockedCall.class);
 
-  private final ThreadLocks.Grant grant;
+  private final List<ThreadLocks.Grant> grants;
   private final boolean fenced;
   private boolean inTransaction;
 
-  LockedCall(ThreadLocks.Grant grant, boolean fenced) {
-    this.grant = grant;
+  LockedCall(List<ThreadLocks.Grant> grants, boolean fenced) {
+    this.grants = grants;
     this.fenced = fenced;
   }
 
@@ -25,7 +26,7 @@ final class LockedCall implements AutoCloseable {
     inTransaction = TransactionSynchronizationManager.isActualTransactionActive()
         && TransactionSynchronizationManager.isSynchronizationActive();
     if (inTransaction) {
-      grant.enter();
+      grants.forEach(ThreadLocks.Grant::enter);
       TransactionSynchronizationManager.registerSynchronization(new ReleaseAfterTransaction());
     }
     if (fenced) {
@@ -38,22 +39,37 @@ final class LockedCall implements AutoCloseable {
     if (inTransaction) {
       exitQuietly();
     } else {
-      grant.exit();
+      exit();
     }
   }
 
   private void fence() {
     if (!inTransaction) {
       throw new IllegalTransactionStateException(
-          "The lock " + grant.lease().name() + " is fenced, so its method needs a transaction. Add @Transactional.");
+          "The lock " + grants.get(0).lease().name() + " is fenced, so its method needs a transaction. Add @Transactional.");
     }
-    grant.fence();
+    grants.forEach(ThreadLocks.Grant::fence);
+  }
+
+  /** Exits every grant, even if one was lost. */
+  private void exit() {
+    LeaseLostException lost = null;
+    for (ThreadLocks.Grant grant : grants) {
+      try {
+        grant.exit();
+      } catch (LeaseLostException e) {
+        lost = e;
+      }
+    }
+    if (lost != null) {
+      throw lost;
+    }
   }
 
   /** The check before the commit reports a loss. An exception after the commit would tell the caller that the work failed. */
   private void exitQuietly() {
     try {
-      grant.exit();
+      exit();
     } catch (LeaseLostException e) {
       LOG.warn(e.getMessage());
     }
@@ -62,7 +78,7 @@ final class LockedCall implements AutoCloseable {
   private final class ReleaseAfterTransaction implements TransactionSynchronization {
     @Override
     public void beforeCommit(boolean readOnly) {
-      grant.lease().check();
+      grants.forEach(grant -> grant.lease().check());
     }
 
     @Override

@@ -1,42 +1,36 @@
 package io.hotrow.spring.lock;
 
+import io.hotrow.spring.support.KeyExpression;
 import java.lang.reflect.Method;
-import java.lang.reflect.Modifier;
 import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
 import org.springframework.boot.convert.DurationStyle;
-import org.springframework.core.ReactiveAdapter;
-import org.springframework.core.ReactiveAdapterRegistry;
-import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.core.env.PropertyResolver;
-import org.springframework.expression.ExpressionException;
 
 /** The validated {@link DistributedLock} of one method. */
-record LockedMethod(LockKey key, LockOptions options, boolean fenced) {
-  private static final int NOT_PROXIED = Modifier.PRIVATE | Modifier.STATIC | Modifier.FINAL;
-
-  static LockedMethod parse(Method method, PropertyResolver properties) {
-    DistributedLock lock = AnnotatedElementUtils.findMergedAnnotation(method, DistributedLock.class);
-    try {
-      checkSignature(method);
-      if (lock.fenced() && lock.shared()) {
-        throw new IllegalArgumentException("a shared lock cannot be fenced, because its holders would refuse each other");
-      }
-      String waitTime = properties.resolveRequiredPlaceholders(lock.waitTime());
-      Duration wait = waitTime.equals("forever") ? LockOptions.FOREVER : DurationStyle.detectAndParse(waitTime);
-      Duration lease = DurationStyle.detectAndParse(properties.resolveRequiredPlaceholders(lock.leaseTime()));
-      return new LockedMethod(new LockKey(lock.key(), method), new LockOptions(wait, lease, lock.shared()), lock.fenced());
-    } catch (IllegalArgumentException | ExpressionException e) {
-      throw new IllegalStateException("Invalid @DistributedLock on " + method + ": " + e.getMessage(), e);
+record LockedMethod(List<KeyExpression> keys, LockOptions options, boolean fenced) {
+  LockedMethod {
+    if (keys.isEmpty()) {
+      throw new IllegalArgumentException("give at least one key");
+    }
+    if (options.permits() > 1 && keys.size() > 1) {
+      throw new IllegalArgumentException("a lock with permits has one key");
+    }
+    if (fenced && (options.shared() || options.permits() > 1)) {
+      throw new IllegalArgumentException("a shared lock cannot be fenced, nor can one with permits: its holders would refuse each other");
     }
   }
 
-  private static void checkSignature(Method method) {
-    if ((method.getModifiers() & NOT_PROXIED) != 0) {
-      throw new IllegalArgumentException("a proxy cannot intercept a private, static or final method");
-    }
-    ReactiveAdapter reactive = ReactiveAdapterRegistry.getSharedInstance().getAdapter(method.getReturnType());
-    if (reactive != null && reactive.getDescriptor().isDeferred()) {
-      throw new IllegalArgumentException("a reactive method's work would start after the lock was released");
-    }
+  static LockedMethod parse(DistributedLock lock, Method method, PropertyResolver properties) {
+    String waitTime = properties.resolveRequiredPlaceholders(lock.waitTime());
+    Duration wait = waitTime.equals("forever") ? LockOptions.FOREVER : DurationStyle.detectAndParse(waitTime);
+    Duration lease = DurationStyle.detectAndParse(properties.resolveRequiredPlaceholders(lock.leaseTime()));
+    List<KeyExpression> keys = Arrays.stream(lock.key()).map(key -> new KeyExpression(key, method)).toList();
+    return new LockedMethod(keys, new LockOptions(wait, lease, lock.shared(), lock.permits()), lock.fenced());
+  }
+
+  List<String> names(Object[] arguments) {
+    return keys.stream().flatMap(key -> key.keys(arguments).stream()).toList();
   }
 }

@@ -4,6 +4,7 @@ import io.hotrow.BusyException;
 import io.hotrow.CancelledException;
 import io.hotrow.OutcomeUnknownException;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.Lock;
@@ -43,7 +44,7 @@ record NamedLock(ThreadLocks locks, String name, LockOptions options) implements
   private boolean enter(Duration wait) throws InterruptedException {
     while (!Thread.interrupted()) {
       try {
-        locks.enter(name, options.waitingUpTo(wait));
+        locks.enter(List.of(name), options.waitingUpTo(wait));
         return true;
       } catch (BusyException e) {
         return false;

@@ -2,6 +2,8 @@ package io.hotrow.spring.lock;
 
 import io.hotrow.Hotrow;
 import io.hotrow.Lease;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -34,31 +36,49 @@ public final class ThreadLocks {
     return grant;
   }
 
-  /** Acquires the lock, or enters it again. The caller must {@link Grant#exit} once. */
-  Grant enter(String name, LockOptions options) {
-    var holder = new Holder(Thread.currentThread(), name);
-    Grant grant = grants.get(holder);
-    if (grant == null) {
-      grant = new Grant(holder, options.acquire(hotrow.lock(name)));
-      grants.put(holder, grant);
-    } else if (grant.lease().isShared() && !options.shared()) {
-      throw new IllegalStateException("This thread shares the lock " + name + ", so it would wait for itself to take it exclusively");
-    } else {
-      grant.lease().check();
+  /** Acquires the names that the thread does not hold yet, and enters the others again. The caller must exit each grant once. */
+  List<Grant> enter(List<String> names, LockOptions options) {
+    Thread thread = Thread.currentThread();
+    var entered = new ArrayList<Grant>();
+    var missing = new ArrayList<String>();
+    for (String name : names) {
+      Grant grant = grants.get(new Holder(thread, name));
+      if (grant == null) {
+        missing.add(name);
+      } else if (!entered.contains(grant)) {
+        checkReentry(grant.lease(), options);
+        entered.add(grant);
+      }
     }
-    grant.enter();
-    return grant;
+    if (!missing.isEmpty()) {
+      var grant = new Grant(thread, options.acquire(hotrow.locks(missing)));
+      missing.forEach(name -> grants.put(new Holder(thread, name), grant));
+      entered.add(grant);
+    }
+    entered.forEach(Grant::enter);
+    return entered;
+  }
+
+  private static void checkReentry(Lease held, LockOptions wanted) {
+    if (held.permits() != wanted.permits()) {
+      throw new IllegalStateException(
+          "This thread holds the lock " + held.name() + " with " + held.permits() + " permits, and asks for it with " + wanted.permits());
+    }
+    if (held.isShared() && !wanted.shared()) {
+      throw new IllegalStateException("This thread shares the lock " + held.name() + ", so it would wait for itself to have it alone");
+    }
+    held.check();
   }
 
   /** A thread's lease, which is released when every entry has exited. */
   final class Grant {
-    private final Holder holder;
+    private final Thread thread;
     private final Lease lease;
     // A JTA transaction may complete, and so exit, on another thread.
     private final AtomicInteger entries = new AtomicInteger();
 
-    private Grant(Holder holder, Lease lease) {
-      this.holder = holder;
+    private Grant(Thread thread, Lease lease) {
+      this.thread = thread;
       this.lease = lease;
     }
 
@@ -80,7 +100,7 @@ public final class ThreadLocks {
       if (entries.decrementAndGet() > 0) {
         lease.check();
       } else {
-        grants.remove(holder);
+        lease.tokens().keySet().forEach(name -> grants.remove(new Holder(thread, name)));
         lease.release();
       }
     }
