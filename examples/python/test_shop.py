@@ -4,12 +4,15 @@ import asyncio
 import os
 import subprocess
 import sys
+import threading
 from datetime import timedelta
 from pathlib import Path
 from sqlite3 import Connection
 
 import pytest
 from checkout import begin_checkout, pay, record_abandoned_carts, ship
+from limits import admit_to_checkout, export_orders, ship_together
+from reminders import place_order, send_reminders
 from views import count_views
 
 from hotrow import Hotrow, NotClaimed
@@ -34,6 +37,30 @@ def test_each_order_is_recorded_once(hotrow: Hotrow, hotrow_server: Server, db: 
         record_abandoned_carts(hotrow, db, follow=False)
     assert dict(db.execute("SELECT id, status FROM orders")) == {"order-81": "shipped", "order-82": "abandoned"}
     assert hotrow.pool("products").levels(7) == {7: 98}
+
+
+def test_only_the_unpaid_order_gets_a_reminder(hotrow: Hotrow, hotrow_server: Server, db: Connection) -> None:
+    mails, stopping = [], threading.Event()
+
+    def send_mail(address: str, text: str) -> None:
+        mails.append(address)
+        stopping.set()
+
+    place_order(hotrow, db, "order-81", 7, "paid@example.com")
+    place_order(hotrow, db, "order-82", 7, "unpaid@example.com")
+    hotrow.job("remind").cancel("order-81")
+    hotrow_server.advance(timedelta(minutes=31))
+    send_reminders(hotrow, send_mail, stopping)
+    assert mails == ["unpaid@example.com"]
+
+
+def test_limits_and_locks(hotrow: Hotrow, db: Connection) -> None:
+    admit_to_checkout(hotrow, "u5")
+    with pytest.raises(PermissionError, match="try again"):
+        admit_to_checkout(hotrow, "u5")
+    db.executescript("INSERT INTO orders VALUES ('a', 7, 1, 'paid'), ('b', 8, 1, 'paid')")
+    ship_together(hotrow, db, "b", "a")
+    assert export_orders(hotrow, db) == [("a", "shipped"), ("b", "shipped")]
 
 
 def test_views_are_counted(hotrow: Hotrow, hotrow_server: Server, db: Connection) -> None:

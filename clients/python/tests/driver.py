@@ -6,6 +6,7 @@ The driver for the shared scenarios. tests/system/clients/driver.py defines its 
 import asyncio
 import contextlib
 import json
+import queue
 import sys
 import threading
 import traceback
@@ -13,6 +14,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 from either import connect, each, enter, execute
+from msgspec.structs import asdict
 
 from hotrow import AsyncHotrow, Fenced, Hotrow, NotClaimed, OutcomeUnknown, SoldOut, UnknownKey, WrongState
 from hotrow._blocking import run_here
@@ -25,7 +27,9 @@ class Operations:
 
     def __init__(self, is_async):
         self._is_async = is_async
-        self._leases, self._blocks = {}, {}
+        self._leases, self._blocks, self._runs = {}, {}, {}
+        self._queue = asyncio.Queue if is_async else queue.Queue
+        self._started = self._queue()
 
     async def open(self, urls, api_key, deadline_ms, batching, traceparent=None):
         options = {"deadline": duration(deadline_ms), "batching": batching, "traceparent": lambda: traceparent}
@@ -36,7 +40,7 @@ class Operations:
         for line in items:
             by_pool.setdefault(line.get("pool"), {})[key_of(line["key"])] = line["quantity"]
         target, lines = (self._shop.pool(pool), by_pool[None]) if pool else (self._shop.stock, by_pool)
-        options = {"user": user, "hold": duration(hold_ms), "data": data and json.loads(data, parse_float=Decimal)}
+        options = {"user": user, "hold": duration(hold_ms), "data": parsed(data)}
         return shown(await resolved(target.reserve(id, lines, **options)))
 
     async def confirm(self, pool, id):
@@ -68,10 +72,13 @@ class Operations:
             if len(seen) == count:
                 return seen
 
-    async def lock(self, name, wait_ms, lease_ms):
-        self._blocks[name] = stack = contextlib.AsyncExitStack()
-        self._leases[name] = await enter(stack, self._shop.lock(name, wait=duration(wait_ms), lease=duration(lease_ms)))
-        return str(self._leases[name].token)
+    async def lock(self, name, wait_ms, lease_ms, permits=1):
+        block = self._shop.lock(name, wait=duration(wait_ms), lease=duration(lease_ms), permits=permits)
+        return str((await self._hold(name, block)).token)
+
+    async def lock_all(self, names, wait_ms, lease_ms):
+        lease = await self._hold(names[0], self._shop.lock_all(names, wait=duration(wait_ms), lease=duration(lease_ms)))
+        return {name: str(token) for name, token in lease.tokens.items()}
 
     async def lost(self, name):
         await resolved(self._leases[name].lost.wait())
@@ -92,6 +99,46 @@ class Operations:
             await execute(connection, f"INSERT INTO handled (event_id) VALUES ({event.id})")
 
         await resolved(self._shop.pool(pool).consume(connection, consumer, record))
+
+    async def take(self, limit, key, count):
+        return asdict(await resolved(self._shop.limit(limit).take(key_of(key), count)))
+
+    async def enqueue(self, job, id, payload=None, delay_ms=None):
+        task = await resolved(self._shop.job(job).enqueue(id, parsed(payload), delay=duration(delay_ms)))
+        return {"id": task.id, "state": task.state, "replayed": task.replayed}
+
+    async def enqueue_in(self, database, job, id, commit, payload=None):
+        connection = await self._connect(**database)
+        await resolved(self._shop.job(job).enqueue_in(connection, id, parsed(payload)))
+        await resolved(connection.commit() if commit else connection.rollback())
+        await resolved(connection.close())
+
+    async def work(self, job, concurrency):
+        async def handle(run):
+            self._runs[run.id] = run, (ending := self._queue())
+            self._started.put_nowait(run)
+            if (error := await resolved(ending.get())) is not None:
+                raise RuntimeError(error)
+
+        handler = handle if self._is_async else lambda run: run_here(handle(run))
+        await self._hold(job, self._shop.job(job).worker(handler, concurrency=concurrency))
+
+    async def next_run(self):
+        run = await resolved(self._started.get())
+        return {"id": run.id, "attempt": run.attempt, "payload": as_json(run.payload)}
+
+    async def run_lost(self, id):
+        run, _ = self._runs[id]
+        await resolved(run.lost.wait())
+
+    async def end_run(self, id, error=None):
+        _, ending = self._runs[id]
+        ending.put_nowait(error)
+
+    async def _hold(self, name, block):
+        stack = contextlib.AsyncExitStack()
+        self._leases[name], self._blocks[name] = await enter(stack, block), stack
+        return self._leases[name]
 
     async def _transact(self, database, guard, sql):
         connection = await self._connect(**database)
@@ -121,13 +168,21 @@ def duration(milliseconds):
     return None if milliseconds is None else timedelta(milliseconds=milliseconds)
 
 
+def parsed(text):
+    return text and json.loads(text, parse_float=Decimal)
+
+
+def as_json(value):
+    return None if value is None else encode(value).decode()
+
+
 def shown(reservation):
     return {
         "id": reservation.id,
         "state": reservation.state,
         "replayed": reservation.replayed,
         "items": [{"key": str(line.key), "quantity": line.quantity} for line in reservation.items],
-        "data": None if reservation.data is None else encode(reservation.data).decode(),
+        "data": as_json(reservation.data),
     }
 
 

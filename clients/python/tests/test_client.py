@@ -34,7 +34,9 @@ shop.pool("products").reserve("after", {6: 1})
 """
 
 
-@pytest.mark.parametrize("name", ["Hotrow", "Pool", "Stock", "BoundReservation", "Counter", "Workflow", "Job", "Lease"])
+@pytest.mark.parametrize(
+    "name", ["Hotrow", "Pool", "Stock", "BoundReservation", "Counter", "Workflow", "Job", "Limit", "Lease"]
+)
 def test_the_blocking_form_has_every_method_with_the_same_parameters(name):
     def methods(kind):
         functions = inspect.getmembers(kind, inspect.isfunction)

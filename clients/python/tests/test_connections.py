@@ -1,11 +1,11 @@
-"""Claims, fences and cursors on the connection of each supported driver."""
+"""Claims, fences, tasks and cursors on the connection of each supported driver."""
 
 import asyncio
 import contextlib
 import os
 import secrets
 import sqlite3
-from datetime import timedelta
+from datetime import datetime, timedelta, timezone
 from urllib.parse import urlsplit
 
 import pytest
@@ -26,6 +26,7 @@ CONFIG = """
 database.url = "${DATABASE_URL}"
 redis.url = "embedded"
 stock.products = { table = "product", key = "id", remaining = "stock" }
+jobs.remind.worker = true
 """
 
 
@@ -93,7 +94,7 @@ def setup(request, shop_on):
     return opened
 
 
-def test_a_claim_a_fence_and_a_cursor_follow_the_callers_transaction(setup):
+def test_a_claim_a_fence_a_task_and_a_cursor_follow_the_callers_transaction(setup):
     async def main():
         async with setup() as (shop, connection, session, autocommit):
             products = shop.pool("products")
@@ -101,8 +102,11 @@ def test_a_claim_a_fence_and_a_cursor_follow_the_callers_transaction(setup):
             if autocommit:
                 with pytest.raises(ValueError, match="needs a transaction"):
                     await resolved(products.claim(connection, 81))
+                with pytest.raises(ValueError, match="needs a transaction"):
+                    await resolved(shop.job("remind").enqueue_in(connection, 81))
             await check_claim(products, connection, session)
             await check_fence(shop, connection, session)
+            await check_enqueue(shop.job("remind"), connection, session)
             await check_cursor(products, connection, session)
             await check_cursor_owns_its_transaction(products, connection, session)
 
@@ -131,6 +135,17 @@ async def check_fence(shop, connection, session):
         with pytest.raises(Fenced, match="stale"):
             async with session.transaction():
                 await resolved(lease.fence(connection))
+
+
+async def check_enqueue(job, connection, session):
+    hour = timedelta(hours=1)
+    at = datetime.now(timezone(9 * hour)).replace(microsecond=0) + hour
+    async with session.transaction():
+        await resolved(job.enqueue_in(connection, 81, {"note": "김 %s ?"}, at=at))
+        await resolved(job.enqueue_in(connection, 82, delay=2 * hour))
+    assert (await resolved(job.enqueue(81, {"note": "김 %s ?"}, at=at))).replayed
+    delayed = await resolved(job.task(82))
+    assert delayed.payload is None and at + hour <= delayed.at < at + 2 * hour
 
 
 async def check_cursor(products, connection, session):
@@ -200,5 +215,9 @@ def test_a_wrong_connection_or_lease_is_named(shop_on):
             asyncio.run(claim_on_the_loop())
         with pytest.raises(ValueError, match="255 bytes"):
             products.consume(connection, "가" * 86, print)
+        with pytest.raises(ValueError, match="255 bytes"):
+            server.client.job("remind").enqueue_in(connection, "가" * 86)
+        with pytest.raises(ValueError, match="65536 bytes"):
+            server.client.job("remind").enqueue_in(connection, "a", "x" * 65535)
         with pytest.raises(ValueError, match="exclusive"), server.client.lock("a", shared=True) as lease:
             lease.fence(connection)

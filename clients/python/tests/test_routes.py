@@ -122,7 +122,7 @@ def test_workflows(hotrow):
 
 def test_jobs(hotrow):
     nightly = hotrow.job("nightly")
-    assert nightly.pause().paused and [job.paused for job in hotrow.jobs()] == [True]
+    assert nightly.pause().paused and [job.name for job in hotrow.jobs() if job.paused] == ["nightly"]
     nightly.run()
     while [run.state for run in nightly.runs() if run.manual] != ["succeeded"]:
         time.sleep(0.02)
@@ -138,6 +138,23 @@ def test_locks(hotrow):
     with pytest.raises(KeyboardInterrupt), hotrow.lock("a b"):
         raise KeyboardInterrupt
     assert hotrow.lock_status("a b").mode is None
+
+
+def test_semaphores_and_multi_locks(hotrow):
+    with hotrow.lock("exports", permits=2), hotrow.lock_all(["b", "a", "b"]) as both, hotrow.lock_all(["c"]) as one:
+        assert (hotrow.lock_status("exports").permits, sorted(both.tokens)) == (2, ["a", "b"])
+        assert one.tokens == {"c": one.token}
+        with pytest.raises(ValueError, match="use `tokens`"):
+            print(both.token)
+    assert hotrow.lock_status("b").holders == 0
+    with pytest.raises(TypeError, match="not one string"), hotrow.lock_all("ab"):
+        pass
+
+
+def test_an_allowance_is_true_only_if_the_take_was_allowed(hotrow):
+    allowed, refused = hotrow.limit("checkout").take(7, 2), hotrow.limit("checkout").take("7")
+    assert allowed and allowed.retry_after == timedelta(0)
+    assert not refused and HOUR / 2 < refused.retry_after <= HOUR
 
 
 def test_the_routes_of_an_instance(hotrow, hotrow_server):

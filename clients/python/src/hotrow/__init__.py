@@ -31,10 +31,12 @@ from .errors import (
     WrongState,
 )
 from .jobs import AsyncJob, Job
+from .limits import AsyncLimit, Limit
 from .locks import AsyncLease, Lease
 from .models import (
     Adjusted,
     Adjustment,
+    Allowance,
     Applied,
     Change,
     Event,
@@ -59,23 +61,29 @@ from .models import (
     RoomStatus,
     Run,
     Shortage,
+    Task,
+    TaskCounts,
     TopicBacklog,
     Transition,
 )
 from .reservations import AsyncBoundReservation, BoundReservation
 from .rooms import AsyncRoom, Room
+from .runs import AsyncClaimedRun, ClaimedRun
 from .stock import AsyncPool, AsyncStock, Pool, Stock
 from .workflows import AsyncWorkflow, Workflow
 
 __all__ = [
     "Adjusted",
     "Adjustment",
+    "Allowance",
     "Applied",
     "AsyncBoundReservation",
+    "AsyncClaimedRun",
     "AsyncCounter",
     "AsyncHotrow",
     "AsyncJob",
     "AsyncLease",
+    "AsyncLimit",
     "AsyncPool",
     "AsyncRoom",
     "AsyncStock",
@@ -83,6 +91,7 @@ __all__ = [
     "BoundReservation",
     "Busy",
     "Change",
+    "ClaimedRun",
     "Closed",
     "ConfigurationError",
     "Counter",
@@ -106,6 +115,7 @@ __all__ = [
     "LastTransition",
     "Lease",
     "LeaseLost",
+    "Limit",
     "LimitReached",
     "Line",
     "LockStatus",
@@ -132,6 +142,8 @@ __all__ = [
     "Shortage",
     "SoldOut",
     "Stock",
+    "Task",
+    "TaskCounts",
     "TooLarge",
     "TopicBacklog",
     "Transition",

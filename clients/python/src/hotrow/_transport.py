@@ -44,7 +44,7 @@ class Transport:
     async def answer(self, call: Call[T]) -> Answer[T]:
         instances = self._connections().instances
         # It is encoded once, since the caller's objects may change before a retry.
-        request = call.request(call.wait_s, self._settings.current_traceparent())
+        request = call.request(call.wait_s, self.traceparent())
         now = time.monotonic()
         budget_s = min(self._settings.deadline_s, call.within_s)
         retries = Retries(call, budget_s, len(instances) > 1, in_own_transaction.get(), now)
@@ -64,6 +64,9 @@ class Transport:
             pause_s = retries.pause_before(url, now)
             if pause_s is None or not await self.pause(pause_s):
                 raise retries.final_error(result.error)
+
+    def traceparent(self) -> str | None:
+        return self._settings.current_traceparent()
 
     async def table_prefix(self) -> str:
         info = self._info

@@ -14,7 +14,8 @@ from ._settings import Settings, valid_api_key, valid_deadline, valid_urls
 from ._transport import Transport
 from .counters import AsyncCounter, Counter
 from .jobs import AsyncJob, Job
-from .locks import AsyncLease, Lease, locked
+from .limits import AsyncLimit, Limit
+from .locks import AsyncLease, Lease, LockRequest, locked, valid_names
 from .models import Info, JobStatus, LockStatus
 from .rooms import AsyncRoom, Room
 from .stock import AsyncPool, AsyncStock, Pool, Stock
@@ -71,15 +72,30 @@ class AsyncHotrow:
     def job(self, name: str) -> AsyncJob:
         return AsyncJob(self._transport, name)
 
+    def limit(self, name: str) -> AsyncLimit:
+        return AsyncLimit(self._transport, name)
+
     def lock(
-        self, name: str, *, wait: timedelta = NO_WAIT, lease: timedelta = DEFAULT_LEASE, shared: bool = False
+        self,
+        name: str,
+        *,
+        wait: timedelta = NO_WAIT,
+        lease: timedelta = DEFAULT_LEASE,
+        shared: bool = False,
+        permits: int = 1,
     ) -> contextlib.AbstractAsyncContextManager[AsyncLease]:
         """Holds the lock for a block. Entering raises Busy after `wait`, and leaving raises LeaseLost after a loss.
 
         The lease is renewed in the background, so `lease` is only how long a dead holder keeps the lock. The lock is
-        not re-entrant.
+        not re-entrant. With `permits` it is a semaphore, which that many may hold at once.
         """
-        return locked(self._transport, name, wait, lease, shared)
+        return locked(self._transport, LockRequest(valid_names([name]), wait, lease, shared, permits))
+
+    def lock_all(
+        self, names: Iterable[str], *, wait: timedelta = NO_WAIT, lease: timedelta = DEFAULT_LEASE, shared: bool = False
+    ) -> contextlib.AbstractAsyncContextManager[AsyncLease]:
+        """As `lock`, for all of these locks or none. Callers cannot deadlock, whatever the order of their names."""
+        return locked(self._transport, LockRequest(valid_names(names), wait, lease, shared))
 
     async def lock_status(self, name: str) -> LockStatus:
         return await self._transport.call(Call(f"locks/{name}", "GET", "/v1/locks", {"name": name}, LockStatus))
@@ -163,12 +179,29 @@ class Hotrow(Blocking[AsyncHotrow]):
     def job(self, name: str) -> Job:
         return Job(self._inner.job(name), self._thread)
 
+    def limit(self, name: str) -> Limit:
+        return Limit(self._inner.limit(name), self._thread)
+
     @contextlib.contextmanager
     def lock(
-        self, name: str, *, wait: timedelta = NO_WAIT, lease: timedelta = DEFAULT_LEASE, shared: bool = False
+        self,
+        name: str,
+        *,
+        wait: timedelta = NO_WAIT,
+        lease: timedelta = DEFAULT_LEASE,
+        shared: bool = False,
+        permits: int = 1,
     ) -> Iterator[Lease]:
         """As AsyncHotrow.lock."""
-        with self._thread.enter(self._inner.lock(name, wait=wait, lease=lease, shared=shared)) as held:
+        with self._thread.enter(self._inner.lock(name, wait=wait, lease=lease, shared=shared, permits=permits)) as held:
+            yield Lease(held, self._thread)
+
+    @contextlib.contextmanager
+    def lock_all(
+        self, names: Iterable[str], *, wait: timedelta = NO_WAIT, lease: timedelta = DEFAULT_LEASE, shared: bool = False
+    ) -> Iterator[Lease]:
+        """As AsyncHotrow.lock_all."""
+        with self._thread.enter(self._inner.lock_all(names, wait=wait, lease=lease, shared=shared)) as held:
             yield Lease(held, self._thread)
 
     def close(self) -> None:

@@ -23,7 +23,7 @@ class OutcomeUnknown(HotrowError):
 
 
 class LeaseLost(HotrowError):
-    """The lease has ended, so another caller may hold the lock."""
+    """The lease has ended, so another caller may hold the lock or the run."""
 
 
 class Fenced(LeaseLost):

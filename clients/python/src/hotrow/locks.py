@@ -2,10 +2,9 @@
 
 import asyncio
 import contextlib
-import logging
 import threading
-import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable, Mapping
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
 
@@ -13,6 +12,8 @@ from msgspec import Struct
 
 from ._blocking import Blocking, run_here
 from ._call import Answer, Call
+from ._lease_clock import LeaseClock, renewal_timeout_s
+from ._log import log
 from ._session import Session
 from ._transport import Transport
 from ._wire import as_text, id_or_new, milliseconds, seconds
@@ -21,16 +22,49 @@ from .errors import Fenced, HotrowError, LeaseLost, NotHeld, OutcomeUnknown
 T = TypeVar("T")
 
 LONGEST_RENEWAL_PAUSE_S = 10
-LONGEST_RENEWAL_S = 5
 
-_log = logging.getLogger("hotrow")
+
+@dataclass(frozen=True)
+class LockRequest:
+    names: tuple[str, ...]  # sorted, which is the order of their fences
+    wait: timedelta
+    lease: timedelta
+    shared: bool
+    permits: int = 1
+
+    @property
+    def route(self) -> str:
+        return f"locks/{self.names[0]}"
+
+    @property
+    def subject(self) -> str:
+        return f"the lock {' and '.join(map(repr, self.names))}"
+
+    def call(self) -> Call["_Grant"]:
+        body = {
+            **({"name": self.names[0]} if len(self.names) == 1 else {"names": self.names}),
+            "mode": "shared" if self.shared else "exclusive",
+            "permits": None if self.permits == 1 else self.permits,
+            "lease_ms": milliseconds("lease", self.lease),
+            "id": id_or_new(None),
+        }
+        return Call(self.route, "POST", "/v1/locks/acquire", body, _Grant, seconds("wait", self.wait), joinable=False)
+
+
+def valid_names(names: Iterable[str]) -> tuple[str, ...]:
+    if isinstance(names, str):
+        raise TypeError("names must be a list of names, not one string")
+    if not (found := {as_text(name) for name in names}):
+        raise ValueError("give the name of at least one lock")
+    return tuple(sorted(found))  # Code points sort as their UTF-8 bytes do.
 
 
 class _Grant(Struct):
     handle: str
-    token: int
     expires_in_ms: int
     waited_ms: int
+    token: int = 0
+    tokens: dict[str, int] = {}  # of a multi-lock, in place of `token`
 
 
 def _safe_until(answer: Answer[_Grant]) -> float:
@@ -40,63 +74,69 @@ def _safe_until(answer: Answer[_Grant]) -> float:
 
 
 class AsyncLease:
-    """A grant of a lock. `token` is its fencing token, and `lost` is set if it ends before its block does."""
+    """A grant of one or more locks. `tokens` has each one's fencing token. `lost` is set if it ends too early."""
 
-    def __init__(self, transport: Transport, name: str, shared: bool, table_prefix: str, grant: Answer[_Grant]):
-        self.name = name
-        self.token = grant.value.token
-        self.lost = asyncio.Event()
+    def __init__(self, transport: Transport, request: LockRequest, table_prefix: str, grant: Answer[_Grant]):
         self._transport = transport
-        self._shared = shared
+        self._request = request
         self._table_prefix = table_prefix
         self._handle = grant.value.handle
-        self._safe_until = _safe_until(grant)
-        self._lost_for_threads = threading.Event()
+        self._clock = LeaseClock(request.subject, _safe_until(grant))
         self._watchdog = asyncio.create_task(self._keep())
+        self.tokens: Mapping[str, int] = grant.value.tokens or {request.names[0]: grant.value.token}
+        self.lost = self._clock.lost
+
+    @property
+    def name(self) -> str:
+        if len(self.tokens) > 1:
+            raise ValueError("a multi-lock has a token for each name; use `tokens`")
+        return self._request.names[0]
+
+    @property
+    def token(self) -> int:
+        return self.tokens[self.name]
 
     @property
     def is_held(self) -> bool:
-        """It reads the clock, so it is right even after a pause in which no background work could run."""
-        return self._left_s() > 0
+        return self._clock.is_held
 
     def check(self) -> None:
         """Raises LeaseLost unless the lease is held."""
-        if not self.is_held:
-            raise LeaseLost(f"the lease on the lock {self.name!r} has ended")
+        self._clock.check()
 
     async def fence(self, connection: object) -> None:
         """Call this first in a transaction, which then cannot overwrite a later holder. After Fenced, roll back."""
         await self._fence(Session(connection, is_async=True))
 
     async def _fence(self, session: Session) -> None:
-        if self._shared:
-            raise ValueError("only an exclusive lease can fence, because shared holders would refuse each other")
+        if self._request.shared or self._request.permits > 1:
+            raise ValueError("only an exclusive lease can fence, because holders that overlap would refuse each other")
         await session.require_transaction("a fence")
-        if not self.is_held:
-            raise Fenced(f"the lease on the lock {self.name!r} has ended")
-        highest = await _raise_token(session, f"{self._table_prefix}fence", self.name, self.token)
-        if highest != self.token:
-            raise Fenced(f"token {self.token} of the lock {self.name!r} is stale: {highest} has committed")
+        self._clock.check(Fenced)
+        for name in self._request.names:
+            highest = await _raise_token(session, f"{self._table_prefix}fence", name, self.tokens[name])
+            if highest != self.tokens[name]:
+                raise Fenced(f"token {self.tokens[name]} of the lock {name!r} is stale: {highest} has committed")
 
     async def _keep(self) -> None:
-        while await self._transport.pause(min(self._left_s() / 3, LONGEST_RENEWAL_PAUSE_S)) and self.is_held:
-            renewal_s = min(self._left_s() / 2, LONGEST_RENEWAL_S)  # A dead connection must leave time for another.
+        clock = self._clock
+        while await self._transport.pause(min(clock.left_s / 3, LONGEST_RENEWAL_PAUSE_S)) and clock.is_held:
             try:
-                renewal = await self._transport.answer(self._call("renew", _Grant, renewal_s))
+                renewal = await self._transport.answer(self._call("renew", _Grant, renewal_timeout_s(clock.left_s)))
             except NotHeld:
                 break
             except Exception as error:
                 if isinstance(error.__cause__, NotHeld):
                     break
-                _log.warning("could not renew the lock %r: %s", self.name, error)
+                log.warning("could not renew %s: %s", clock.subject, error)
             else:
-                if self.is_held:  # A lease that the holder may have seen as lost stays lost.
-                    self._safe_until = _safe_until(renewal)
-        self._lose()
+                clock.extend(_safe_until(renewal))
+        clock.lose()
 
     async def _release(self) -> bool:
         """Returns whether the lease was held until now. If hotrow cannot be told, the lease expires by itself."""
-        left_s, self._safe_until = self._left_s(), 0
+        left_s = self._clock.left_s
+        self._clock.stop()
         self._watchdog.cancel()
         was_held = left_s > 0
         try:
@@ -107,22 +147,14 @@ class AsyncLease:
         except HotrowError as error:
             first_attempt_succeeded = isinstance(error, OutcomeUnknown) and isinstance(error.__cause__, NotHeld)
             if not first_attempt_succeeded:
-                _log.warning("could not release the lock %r: %s", self.name, error)
+                log.warning("could not release %s: %s", self._clock.subject, error)
         if not was_held:
-            self._lose()
+            self._clock.lose()
         return was_held
-
-    def _lose(self) -> None:
-        self._safe_until = 0
-        self.lost.set()
-        self._lost_for_threads.set()
-
-    def _left_s(self) -> float:
-        return self._safe_until - time.monotonic()
 
     def _call(self, route: str, returns: type[T], within_s: float) -> Call[T]:
         path, body = f"/v1/locks/{route}", {"handle": self._handle}
-        return Call(f"locks/{self.name}", "POST", path, body, returns, within_s=within_s, joinable=route != "renew")
+        return Call(self._request.route, "POST", path, body, returns, within_s=within_s, joinable=route != "renew")
 
 
 class Lease(Blocking[AsyncLease]):
@@ -137,8 +169,12 @@ class Lease(Blocking[AsyncLease]):
         return self._inner.token
 
     @property
+    def tokens(self) -> Mapping[str, int]:
+        return self._inner.tokens
+
+    @property
     def lost(self) -> threading.Event:
-        return self._inner._lost_for_threads
+        return self._inner._clock.lost_for_threads
 
     @property
     def is_held(self) -> bool:
@@ -154,21 +190,12 @@ class Lease(Blocking[AsyncLease]):
 
 
 @contextlib.asynccontextmanager
-async def locked(
-    transport: Transport, name: str, wait: timedelta, lease: timedelta, shared: bool
-) -> AsyncIterator[AsyncLease]:
-    name = as_text(name)
-    body = {
-        "name": name,
-        "mode": "shared" if shared else "exclusive",
-        "lease_ms": milliseconds("lease", lease),
-        "id": id_or_new(None),
-    }
-    call = Call(f"locks/{name}", "POST", "/v1/locks/acquire", body, _Grant, seconds("wait", wait), joinable=False)
+async def locked(transport: Transport, request: LockRequest) -> AsyncIterator[AsyncLease]:
+    call = request.call()
 
     async def acquire() -> AsyncLease:
         grant = await transport.answer(call)
-        return AsyncLease(transport, name, shared, await transport.table_prefix(), grant)
+        return AsyncLease(transport, request, await transport.table_prefix(), grant)
 
     acquiring = asyncio.create_task(acquire())
     try:
@@ -183,7 +210,7 @@ async def locked(
     finally:
         was_held = await held._release()
     if not was_held:  # An exception from the block takes precedence.
-        raise LeaseLost(f"the lease on the lock {name!r} ended before its block did")
+        raise LeaseLost(f"the lease on {request.subject} ended before its block did")
 
 
 async def _release_unwanted(acquiring: asyncio.Task[AsyncLease]) -> None:

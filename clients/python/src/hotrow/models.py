@@ -112,6 +112,23 @@ class LockStatus(Struct, frozen=True):
     holders: int
     waiters: int
     expires_in_ms: int | None
+    permits: int | None = None  # of a semaphore that is held
+
+
+class Allowance(Struct, frozen=True):
+    """A rate limit's answer, which is true if the take was allowed."""
+
+    allowed: bool
+    remaining: int
+    retry_after_ms: int
+
+    @property
+    def retry_after(self) -> timedelta:
+        """When the same take would be allowed, and 0 if it was."""
+        return timedelta(milliseconds=self.retry_after_ms)
+
+    def __bool__(self) -> bool:
+        return self.allowed
 
 
 class LastTransition(Struct, frozen=True):
@@ -196,6 +213,24 @@ class Run(Struct, frozen=True):
     error: str | None
 
 
+class Task(Struct, frozen=True):
+    id: str
+    state: str
+    at: datetime
+    payload: Any
+    attempts: int
+    error: str | None
+    finished_at: datetime | None
+    replayed: bool = False
+
+
+class TaskCounts(Struct, frozen=True):
+    due: int
+    running: int
+    failed: int
+    oldest_due: datetime | None
+
+
 class JobStatus(Struct, frozen=True):
     name: str
     paused: bool
@@ -203,6 +238,7 @@ class JobStatus(Struct, frozen=True):
     running: Run | None
     last_run: Run | None
     next_retry: datetime | None = None
+    tasks: TaskCounts | None = None
 
 
 class Problem(Struct, frozen=True):
