@@ -12,24 +12,39 @@
 namespace hotrow::bench {
 namespace {
 
+constexpr auto keys_config = R"(
+[server.keys]
+support = { key = "7c1f0e9a5b3d48c2a6e4f8d0b2c9a1e3", role = "read" }
+shop = { key = "2d8b6a4c0e9f47d1b3a5c7e9f1d3b5a7", role = "write" }
+)";
+
+// As an application in production sends it.
+std::string with_key_and_trace(std::string request) {
+  return request.insert(request.find("\r\n"),
+                        "\r\nAuthorization: Bearer 2d8b6a4c0e9f47d1b3a5c7e9f1d3b5a7"
+                        "\r\ntraceparent: 00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01");
+}
+
 // A dashboard, and a scraper far more eager than Prometheus, each once a second.
 void watch_until(std::uint16_t port, const std::shared_future<void>& ended) {
   HttpLoad connection(port, 1);
   do {
-    connection.ask(http_get("/dashboard/overview"));
+    connection.ask(with_key_and_trace(http_get("/dashboard/overview")));
     if (ended.wait_for(Seconds(0.5)) == std::future_status::ready) return;
-    connection.ask(http_get("/metrics"));
+    connection.ask(with_key_and_trace(http_get("/metrics")));
   } while (ended.wait_for(Seconds(0.5)) != std::future_status::ready);
 }
 
 Measurement reserve_hot_row(bool is_watched, Seconds time) {
-  const Shop shop(sql::Engine::mysql);
+  const Shop shop(sql::Engine::mysql, is_watched ? keys_config : "");
   const Service service(shop);
   std::future<void> watcher;
   std::promise<void> ended;  // after `watcher`, so that an exception ends it too
   if (is_watched)
     watcher = std::async(std::launch::async, watch_until, service.port(), ended.get_future().share());
-  const auto measurement = HttpLoad(service.port(), 256).run(time, [] { return reserve_request(1); });
+  const auto measurement = HttpLoad(service.port(), 256).run(time, [is_watched] {
+    return is_watched ? with_key_and_trace(reserve_request(1)) : reserve_request(1);
+  });
   ended.set_value();
   if (is_watched) watcher.get();
   shop.confirm_reserved(measurement.successes);
@@ -55,7 +70,7 @@ void report_watched_rate(Seconds time) {
   const auto alone = median_of(alone_runs, &Measurement::per_second);
   const auto watched = median_of(watched_runs, &Measurement::per_second);
   print_row("with nobody watching", alone);
-  print_row("with a dashboard open and metrics scraped", watched);
+  print_row("with keys, traces, a dashboard and a scraper", watched);
   print_figure(watched.per_second / alone.per_second, "times the rate", at_least(0.95));
 }
 

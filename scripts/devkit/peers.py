@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+STDERR = 2  # for what a fetch prints, since stdout belongs to the program that needs the files
 CACHE = Path(__file__).parents[2] / "build/peers"
 
 _POM = """<project><modelVersion>4.0.0</modelVersion>
@@ -54,4 +55,4 @@ def _cached(kind: str, names: Sequence[str], fetch: Callable[[Path], None]) -> P
 def _run(program: str, *arguments: str) -> None:
     if shutil.which(program) is None:
         raise RuntimeError(f"the tests marked peers need {program} on PATH")
-    subprocess.run([program, *arguments], stdin=subprocess.DEVNULL, check=True)
+    subprocess.run([program, *arguments], stdin=subprocess.DEVNULL, stdout=STDERR, check=True)

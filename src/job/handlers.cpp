@@ -27,13 +27,20 @@ Call<void> Handlers::run(const Binding& job, const JobContext& job_context) {
   loop_.assert_current();
   if (job.endpoint) return post(*job.endpoint, job_context);
   if (!job.plan.config.sql.empty()) return statements_.run(job.plan, job_context);
-  return run_in_thread(loop_, [this, &job, job_context] {
+  return call(job.handler, job_context);
+}
+
+Call<void> Handlers::call(const JobHandler& handler, const JobContext& job_context) {
+  const Promise<void> ended;
+  threads_.run([this, &handler, job_context, ended] {
     working_for = &loop_;
-    return result_of([&] {
-      job.handler(job_context);
+    Result<void> result = result_of([&] {
+      handler(job_context);
       if (job_context.stop.stop_requested()) throw Exception(Code::cancelled, "it was told to stop");
     });
+    loop_.post([ended, result = std::move(result)] { ended.settle(result); });
   });
+  return ended.call();
 }
 
 // The answer's body stays out of the error, since it may repeat a secret header.

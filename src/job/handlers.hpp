@@ -3,6 +3,7 @@
 #include "base/loop.hpp"
 #include "job/binding.hpp"
 #include "job/statements.hpp"
+#include "job/threads.hpp"
 #include "net/http_client.hpp"
 
 namespace hotrow::job {
@@ -22,11 +23,13 @@ class Handlers {
   Call<void> run(const Binding& job, const JobContext& job_context);
 
  private:
+  Call<void> call(const JobHandler& handler, const JobContext& job_context);
   Call<void> post(const net::Endpoint& endpoint, JobContext job_context);
 
   Loop& loop_;
   net::HttpClient http_;
   Statements statements_;
+  Threads threads_;
 };
 
 // Whether the caller runs on the thread of a C++ handler that this loop has started.

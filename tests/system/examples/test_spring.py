@@ -175,7 +175,7 @@ def test_the_shop(starter, hotrow, db, proxy, resources, tmp_path):
     project = copy_project(EXAMPLES / "spring", tmp_path, BOOT_3)
     with Database.fresh(shared_url("mysql")) as test_db:
         maven(project, "package", env=data_source(test_db))
-    assert passed_tests(project) == 5
+    assert passed_tests(project) == 6
 
     for script in ("src/main/resources/schema.sql", "src/test/resources/sample.sql"):
         for statement in (project / script).read_text().split(";\n")[:-1]:
