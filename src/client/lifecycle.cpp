@@ -43,7 +43,7 @@ Result<Client> Client::make(Config config, const Engine* predecessor,
                             const std::function<void(Engine&)>& start) try {
   std::shared_ptr<Engine> engine;
   const auto bad = sql::catch_bad_setting([&] {
-    engine.reset(new Engine(config, predecessor), destroy);
+    engine = std::shared_ptr<Engine>(new Engine(config, predecessor), destroy);
     start(*engine);
   });
   if (bad) return config::to_error(config, *bad);

@@ -48,7 +48,7 @@ struct StatsRequest {
   // `start()` returns a Call that ends by Context::deadline(), and `keep(value)` puts its value into `stats`.
   // If the read has a `source`, its failure goes into Stats::failures.
   template <class Start, class Keep>
-  static Read read(Start start, Keep keep, std::string source = {}) {
+  static Read read(Start start, Keep keep, const std::string& source = {}) {
     auto run = [start = std::move(start), keep = std::move(keep)] {
       const Promise<void> promise;
       start().then([promise, keep](auto figure) {
@@ -58,7 +58,7 @@ struct StatsRequest {
       });
       return promise.call();
     };
-    return {.run = std::move(run), .source = std::move(source)};
+    return {.run = std::move(run), .source = source};
   }
 
   // The keys that the caller has named for a source. They are not validated.
