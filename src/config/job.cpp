@@ -54,7 +54,11 @@ void validate_job_handler(const Setting& setting, const JobConfig& job) {
 }  // namespace
 
 void read(Section& section, JobConfig& job) {
-  section.field("cron", job.cron);
+  if (const auto entry = section.find("cron")) {
+    job.cron = entry->text();
+    // An empty variable must not switch the schedule off unnoticed.
+    if (job.cron.empty()) entry->setting.refuse("it is empty", "give it a value, or remove it");
+  }
   section.field("every", job.every);
   section.field("zone", job.zone);
   if (const auto entry = section.find("post")) job.post = entry->url();

@@ -67,22 +67,16 @@ void TaskTable::select_reclaimable(const std::string& job, std::span<const std::
              [&ids](sql::Row row) { ids.push_back(row.text(0)); });
 }
 
-// Each form is the one for which that database reads a single index entry for each job.
+// It reads one index entry for each job. MIN() with GROUP BY does so only while the statistics are fresh.
 void TaskTable::select_earliest(std::span<const TaskState> states, Earliest& earliest) {
   for (const TaskState state : states) {
     const auto keep = [this, state, &earliest](sql::Row row) {
       if (row[1]) earliest[{row.text(0), state}] = any_time_in(row, 1) + clock_lag(state);
     };
-    if (dialect_.engine() == sql::Engine::mysql) {
-      reads_.add(fmt::format("SELECT job, MIN(due_ms) FROM {} WHERE state = '{}' GROUP BY state, job", table_,
-                             to_string(state)),
-                 keep);
-    } else {
-      reads_.add(fmt::format("SELECT job, (SELECT due_ms FROM {} t WHERE t.state = '{}' AND t.job = j.job "
-                             "ORDER BY due_ms LIMIT 1) FROM {} j",
-                             table_, to_string(state), dialect_.own("job")),
-                 keep);
-    }
+    reads_.add(fmt::format("SELECT job, (SELECT due_ms FROM {} t WHERE t.state = '{}' AND t.job = j.job "
+                           "ORDER BY t.state, t.job, t.due_ms LIMIT 1) FROM {} j",
+                           table_, to_string(state), dialect_.own("job")),
+               keep);
   }
 }
 

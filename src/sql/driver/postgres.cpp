@@ -303,11 +303,14 @@ std::vector<std::string> libpq_parameters() {
 }
 
 // A certificate that does not verify would look like silence. So the ping verifies none, and therefore brings
-// no real login.
+// no real login or setting.
 bool is_postgres_down(const Address& address) {
   Address anonymous = address;
   anonymous.tls.reset();
-  anonymous.parameters["sslmode"] = "disable";
+  std::erase_if(anonymous.parameters, [](const auto& entry) {
+    return !entry.first.starts_with("host") && entry.first != "port" && entry.first != "connect_timeout";
+  });
+  anonymous.parameters.insert({{"sslmode", "disable"}, {"application_name", "ping"}});
   anonymous.user = anonymous.password = anonymous.database = "ping";
   const PGPing state = with_parameters(anonymous, PQpingParams);
   return state == PQPING_NO_RESPONSE || state == PQPING_REJECT;

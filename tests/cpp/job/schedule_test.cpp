@@ -77,7 +77,7 @@ TEST(JobSchedule, KnowsSpringsSpecialDays) {
 }
 
 TEST(JobSchedule, RefusesWhatIsMalformedOrNeverFires) {
-  for (const char* cron : {"",
+  for (const char* cron : {" ",
                            "* * * *",
                            "* * * * * * *",
                            "@reboot",

@@ -203,8 +203,9 @@ def test_tasks_that_wait_for_later_are_not_read(app, private_db):
     db, waiting = private_db, 30_000
     jobs = app.job(sql="SELECT 1")
     assert app.serve(jobs, store=db).instance.stop() == 0
-    numbers = db.pick(sqlite=None, mysql=f"seq_1_to_{waiting}", postgres=f"generate_series(1, {waiting}) AS seq")
-    db.execute(f"INSERT INTO hotrow_task (job, id, due_ms) SELECT 'j', CONCAT('w', seq), 9e12 + seq FROM {numbers}")
+    if db.kind == "mysql":
+        db.execute("ALTER TABLE hotrow_task STATS_AUTO_RECALC = 0")  # as just after many have been enqueued
+    db.insert("hotrow_task (job, id, due_ms)", [("j", f"w{n}", 9 * 10**12 + n) for n in range(waiting)])
 
     def rows_read():
         if db.kind == "mysql":
@@ -222,6 +223,12 @@ def test_tasks_that_wait_for_later_are_not_read(app, private_db):
     assert node.instance.stop() == 0  # PostgreSQL counts a session's reads when it ends
     eventually(lambda: rows_read() > before)
     assert rows_read() - before < waiting / 3
+
+
+@sqlite
+def test_an_empty_cron_is_not_taken_for_no_schedule(app, hotrow, db):
+    refused = hotrow.run("serve", config=db.config + app.job(cron="${CRON}", sql="SELECT 1"), env={"CRON": ""})
+    assert refused.returncode == 1 and "jobs.j.cron: it is empty" in refused.stderr
 
 
 @sqlite

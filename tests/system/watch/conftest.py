@@ -54,6 +54,7 @@ def kafka_shop(hotrow, db, redis, features, resources):
         resources.callback(topic.close)
     wiring = f'publish = {{ topic = "{events.name}" }}\nintake = {{ topic = "{orders.name}", key = "/sku" }}\n'
     config = features.replace("[stock.products]\n", f"[stock.products]\n{wiring}")
+    config += "[rooms.sale]\nrate = 1\ncapacity = 1\n[limits.login]\nrate = 1\n"
     return hotrow.serve(db.config + redis.config + kafka_config(kafka.url) + config), kafka, orders, events
 
 
