@@ -51,16 +51,23 @@ bool connect_mysql(MYSQL* mysql, const Address& address, const Host& host) {
                             CLIENT_MULTI_STATEMENTS | CLIENT_FOUND_ROWS) != nullptr;
 }
 
+bool is_outage(unsigned number, const Address& address) {
+  // Too many connections, a shutdown, and no connection (three ways).
+  constexpr std::array absences{1040U, 1053U, 2002U, 2003U, 2005U};
+  // A server that refuses our certificate may only hang up.
+  const bool has_broken = number == 2006 || number == 2013;
+  if (has_broken) return !address.tls || address.tls->certificate.empty();
+  return std::ranges::count(absences, number) > 0;
+}
+
 Handle connect_to_first_host_up(const Address& address) {
-  // Too many connections, a shutdown, no connection (three ways), and one that broke (two ways).
-  constexpr std::array outages{1040U, 1053U, 2002U, 2003U, 2005U, 2006U, 2013U};
   std::string failure;
   bool is_down = true;
   for (const Host& host : address.hosts) {
     Handle mysql(mysql_init(nullptr), mysql_close);
     if (connect_mysql(mysql.get(), address, host)) return mysql;
     failure = mysql_error(mysql.get());
-    is_down = is_down && std::ranges::count(outages, mysql_errno(mysql.get())) > 0;
+    is_down = is_down && is_outage(mysql_errno(mysql.get()), address);
   }
   if (is_down) throw ServerDown(failure);
   throw Failure(Failure::Kind::lost, failure);
