@@ -13,6 +13,7 @@
 #include "limit/bucket.hpp"
 #include "limit/embedded.hpp"
 #include "redis/client.hpp"
+#include "redis/refusal.hpp"
 
 namespace hotrow {
 
@@ -41,12 +42,6 @@ double to_double(const std::string& text) {
   double number = 0;
   std::from_chars(text.data(), text.data() + text.size(), number);
   return number;
-}
-
-// No constraint of the user's is at work here, only a server that cannot do what limits need.
-Error as_outage(Error error) {
-  if (error.code == Code::rejected) return {Code::unavailable, "Redis refused: " + error.detail};
-  return error;
 }
 
 }  // namespace
@@ -125,7 +120,7 @@ Call<void> Service::send_script(std::vector<KeyTakes> keys, Deadline deadline) {
     if (used) {
       answer(keys[i].takes, to_double((*used)[i].text));
     } else {
-      for (const Take& request : keys[i].takes) request.promise.settle(as_outage(used.error()));
+      for (const Take& request : keys[i].takes) request.promise.settle(redis::as_outage(used.error()));
     }
   }
   co_return done;

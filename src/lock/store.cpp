@@ -208,9 +208,7 @@ Call<Store::Sent> Store::send(redis::Command command, Deadline deadline) {
   if (first) co_return Sent{.reply = *std::move(first)};
   Error error = first.error();
   if (redis::is_cut_short_by_move(error.detail)) error.code = Code::outcome_unknown;
-  // No constraint of the user's is at work here, only a server that cannot do what locks need.
-  if (error.code == Code::rejected) co_return Error(Code::unavailable, "Redis refused: " + error.detail);
-  if (error.code != Code::outcome_unknown || Clock::now() >= deadline) co_return error;
+  if (error.code != Code::outcome_unknown || Clock::now() >= deadline) co_return redis::as_outage(error);
   auto second = co_await context_.redis->send(command, deadline);
   if (!second) co_return error;
   co_return Sent{.reply = *std::move(second), .was_repeated = true};

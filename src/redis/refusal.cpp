@@ -53,6 +53,11 @@ bool is_cut_short_by_move(std::string_view error) {
   return error.find("non local key") != error.npos || error.find("during rehashing") != error.npos;
 }
 
+Error as_outage(Error error) {
+  if (error.code == Code::rejected) return {Code::unavailable, "Redis refused: " + error.detail};
+  return error;
+}
+
 std::optional<Address> redirect_target(std::string_view error, const Address& from) {
   const std::string_view target = error.substr(error.rfind(' ') + 1);
   const std::size_t colon = target.rfind(':');

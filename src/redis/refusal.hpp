@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "hotrow/result.hpp"
 #include "redis/url.hpp"
 
 namespace hotrow::redis {
@@ -28,6 +29,10 @@ bool is_denial(std::string_view error);
 
 // A script stopped halfway, at a key that it had deleted, since a slot that is moving takes no new keys.
 bool is_cut_short_by_move(std::string_view error);
+
+// Makes an error reply `unavailable`, and leaves other errors as they are. To a caller, `rejected` means a
+// constraint of its own, and here it is only a server that cannot do what hotrow needs.
+Error as_outage(Error error);
 
 // Where a MOVED or an ASK from the node `from` points.
 std::optional<Address> redirect_target(std::string_view error, const Address& from);

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/time.hpp"
+#include "redis/refusal.hpp"
 #include "room/embedded.hpp"
 
 namespace hotrow::room {
@@ -36,8 +37,7 @@ Step read_step(const redis::Reply& reply) {
 Call<Step> await_step(Call<redis::Reply> sending) {
   const Result<redis::Reply> reply = co_await std::move(sending);
   if (reply) co_return read_step(*reply);
-  Error error = reply.error();
-  if (error.code == Code::rejected) error.detail.insert(0, "Redis refused: ");
+  Error error = redis::as_outage(reply.error());
   if (error.code != Code::overloaded) error.code = Code::unavailable;
   co_return error;
 }
