@@ -41,7 +41,7 @@ std::vector<Field> Field::elements() const {
   std::vector<Field> fields;
   fields.reserve(value_->get_array().size());
   for (const json::Value& element : value_->get_array()) {
-    fields.emplace_back(element, fmt::format("{}[{}]", name_, fields.size()));
+    fields.emplace_back(element, name_ + '[' + std::to_string(fields.size()) + ']');
   }
   return fields;
 }

@@ -153,13 +153,7 @@ Call<Response> levels(const Client& client, const Request& request) {
   const Query query(request, {"key", "data", "missing"});
   auto keys = query.keys(client.config().stock.at(request.name).key);
   LevelOptions options{.data = query.text("data"), .skips_missing = query.skips_missing()};
-  return transform(pool.levels(std::move(keys), std::move(options)), [](const std::vector<Level>& found) {
-    json::Array list;
-    for (const auto& [key, available] : found) {
-      list.push_back(json::Object{{"key", json::from(key)}, {"available", json::from(available)}});
-    }
-    return ok(json::Object{{"levels", std::move(list)}});
-  });
+  return stock_answer(pool.levels(std::move(keys), std::move(options)));
 }
 
 }  // namespace

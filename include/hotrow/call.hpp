@@ -7,23 +7,33 @@
 #include <optional>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "hotrow/result.hpp"
 
 namespace hotrow {
 namespace detail {
 
-// Where a result and whoever wants it meet, in either order and from any threads.
+// Where a result and whoever wants it meet, in either order and from any threads. If T is a plain value, any
+// number of Calls may share the state, and each gets a copy.
 template <class T>
 class SharedState {
  public:
+  using Receiver = std::function<void(Result<T>)>;
+
   // Only the first result counts.
   void settle(Result<T>&& result) {
     std::unique_lock lock(mutex_);
     if (std::exchange(settled_, true)) return;
     const auto unused = std::exchange(canceller_, nullptr);
     const auto receiver = std::exchange(receiver_, nullptr);
-    if (receiver) {
+    if constexpr (is_shareable) {
+      result_.emplace(result);
+      const auto others = std::exchange(other_receivers_, {});
+      lock.unlock();
+      if (receiver) receiver(result);
+      for (const Receiver& other : others) other(result);
+    } else if (receiver) {
       lock.unlock();
       receiver(std::move(result));
     } else {
@@ -33,12 +43,19 @@ class SharedState {
   }
 
   // Keeps `receiver` for later, or returns false: the result is here to take().
-  bool wait(std::function<void(Result<T>)>& receiver) {
+  bool wait(Receiver& receiver) {
     const std::lock_guard lock(mutex_);
-    if (!settled_) receiver_ = std::move(receiver);
-    return !settled_;
+    if (settled_) return false;
+    (receiver_ ? other_receivers_.emplace_back() : receiver_) = std::move(receiver);
+    return true;
   }
-  Result<T> take() { return *std::exchange(result_, std::nullopt); }
+  Result<T> take() {
+    if constexpr (is_shareable) {
+      return *result_;
+    } else {
+      return *std::exchange(result_, std::nullopt);
+    }
+  }
 
   void on_cancel(std::function<void()> canceller) {
     const std::lock_guard lock(mutex_);
@@ -52,10 +69,13 @@ class SharedState {
   }
 
  private:
+  static constexpr bool is_shareable = std::is_trivially_copyable_v<T>;
+
   std::mutex mutex_;
   bool settled_ = false;
   std::optional<Result<T>> result_;
-  std::function<void(Result<T>)> receiver_;
+  Receiver receiver_;
+  std::vector<Receiver> other_receivers_;
   std::function<void()> canceller_;
 };
 
@@ -64,6 +84,8 @@ struct AsioBridge;  // in asio.hpp, so that code without Asio does not pay for i
 
 // Throws std::logic_error on a client's own thread, where blocking would deadlock.
 void require_blocking_allowed();
+// Blocks until the future is ready.
+void wait_for(std::future<void> ready);
 
 }  // namespace detail
 
@@ -87,10 +109,15 @@ class [[nodiscard]] Call {
 
   Result<T> get() {
     detail::require_blocking_allowed();
-    auto promise = std::make_shared<std::promise<Result<T>>>();
-    auto future = promise->get_future();
-    then([promise](Result<T> result) { promise->set_value(std::move(result)); });
-    return future.get();
+    std::optional<Result<T>> answer;
+    auto answered = std::make_shared<std::promise<void>>();
+    std::future<void> ready = answered->get_future();
+    then([&answer, answered = std::move(answered)](Result<T> result) {
+      answer.emplace(std::move(result));
+      answered->set_value();
+    });
+    detail::wait_for(std::move(ready));
+    return *std::move(answer);
   }
 
   void then(std::function<void(Result<T>)> callback) {

@@ -21,7 +21,7 @@ namespace hotrow {
 template <class T>
 class Promise {
  public:
-  // The Call that this settles. Take it once.
+  // The Call that this settles. Take it once, unless T is trivially copyable.
   Call<T> call() const { return Call<T>(state_); }
   // From any thread. Whatever awaits the Call resumes on that thread, before this returns.
   void settle(Result<T> result) const { state_->settle(std::move(result)); }

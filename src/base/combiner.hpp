@@ -5,8 +5,13 @@
 #include <concepts>
 #include <cstddef>
 #include <deque>
+#include <functional>
 #include <mutex>
+#include <numeric>
+#include <optional>
+#include <string>
 #include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "base/limits.hpp"
@@ -83,8 +88,8 @@ class Combiner {
         run_(std::move(run)),
         deadline_timer_(loop, deadline_check_interval, [this] { return refuse_queued_late(); }) {}
 
-  // From any thread.
-  void submit(Request request) {
+  // From any thread. A request with a `name` can be joined under it.
+  void submit(Request request, std::optional<std::string> name = {}) {
     std::unique_lock lock(mutex_);
     if (closed_ || (queued_ + request.weight()).exceeds(limits_.queue)) {
       const Error refusal = closed_ ? Error(Code::unavailable, "hotrow is shutting down") : queue_is_full();
@@ -94,7 +99,22 @@ class Combiner {
     }
     queued_ = queued_ + request.weight();
     queue_.push_back(std::move(request));
+    if (name) joinable_[*std::move(name)] = &queue_.back();
     start(lock);
+  }
+
+  // From any thread. Lets `add_caller` change the latest request with this name, if that is still queued, and
+  // gives the optional that it returns. With nothing, the caller must submit a request of its own.
+  template <std::invocable<Request&> AddCaller>
+  std::invoke_result_t<AddCaller, Request&> join(const std::string& name, AddCaller add_caller) {
+    const std::lock_guard lock(mutex_);
+    const auto found = joinable_.find(name);
+    if (found == joinable_.end() || closed_ || queued_.rows >= limits_.queue.rows) return std::nullopt;
+    Request& request = *found->second;
+    queued_ = queued_ - request.weight();
+    auto joined = add_caller(request);
+    queued_ = queued_ + request.weight();
+    return joined;
   }
 
   // Puts requests that were accepted earlier back at the head of the queue.
@@ -125,12 +145,22 @@ class Combiner {
   // On the loop.
   const Batching& batching() {
     const std::lock_guard lock(mutex_);
-    batching_.queued = queue_.size();
+    batching_.queued = callers_of(queue_);
     return batching_;
   }
 
  private:
   static constexpr auto deadline_check_interval = std::chrono::milliseconds(100);
+
+  // A request that can be joined counts its `callers`.
+  static std::size_t callers_of(const auto& requests) {
+    if constexpr (requires(Request request) { request.callers; }) {
+      return std::transform_reduce(requests.begin(), requests.end(), std::size_t{0}, std::plus(),
+                                   std::mem_fn(&Request::callers));
+    } else {
+      return requests.size();
+    }
+  }
 
   void start(std::unique_lock<std::mutex>& lock) {
     if (std::exchange(running_, true)) return;
@@ -142,7 +172,7 @@ class Combiner {
     co_await loop_.yield();  // whatever else arrives in this turn of the loop joins the batch
     for (auto batch = next_batch(); !batch.empty(); batch = next_batch()) {
       const auto start = Clock::now();
-      batching_.sizes.observe(static_cast<double>(batch.size()));
+      batching_.sizes.observe(static_cast<double>(callers_of(batch)));
       const Result<void> ran = co_await run_(std::move(batch));
       if (!ran) log::error("a batch ended without answering its requests: {}", ran.error().detail);
       batching_.seconds.observe(Clock::now() - start);
@@ -154,6 +184,7 @@ class Combiner {
   std::vector<Request> next_batch() {
     const std::lock_guard lock(mutex_);
     auto batch = take_front(queue_, limits_.batch);
+    joinable_.clear();
     queued_ = queued_ - weight_of(batch);
     running_ = !batch.empty();
     is_full_ = false;
@@ -170,6 +201,7 @@ class Combiner {
       late.push_back(std::move(queue_.front()));
       is_full_ = false;
     }
+    if (!late.empty()) joinable_.clear();
     lock.unlock();
     refuse_late(late);
     return done;
@@ -189,6 +221,7 @@ class Combiner {
 
   std::mutex mutex_;
   std::deque<Request> queue_;
+  std::unordered_map<std::string, Request*> joinable_;  // in queue_
   Weight queued_;
   bool running_ = false;
   bool closed_ = false;

@@ -1,6 +1,7 @@
 #include "base/json.hpp"
 
 #include <algorithm>
+#include <array>
 #include <span>
 
 #include <boost/json/basic_parser_impl.hpp>
@@ -57,18 +58,11 @@ class ExactBuilder {
   bool on_comment(Text, Status&) { return true; }
 
  private:
-  boost::json::value_stack stack_;
+  alignas(Value) std::array<unsigned char,
+                            1024> room_;  // enough for a usual request, which then needs no stack on the heap
+  boost::json::value_stack stack_{{}, room_.data(), room_.size()};
   std::string digits_;
 };
-
-void append_string(std::string& out, std::string_view text) {
-  const auto needs_escape = [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; };
-  if (std::ranges::any_of(text, needs_escape)) {
-    out += boost::json::serialize(boost::json::string_view(text));
-  } else {
-    out.append(1, '"').append(text).append(1, '"');
-  }
-}
 
 void close(std::string& out, char bracket) {
   if (out.back() == ',') out.pop_back();
@@ -102,11 +96,20 @@ Result<Value> parse(std::string_view text, std::string_view what, std::size_t ne
   return Result<Value>(boost::system::in_place_value, parser.handler().release());
 }
 
+void append_text(std::string& out, std::string_view text) {
+  const auto needs_escape = [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; };
+  if (std::ranges::any_of(text, needs_escape)) {
+    out += boost::json::serialize(boost::json::string_view(text));
+  } else {
+    ((out += '"') += text) += '"';
+  }
+}
+
 void append(std::string& out, const Value& value) {
   if (const auto* object = value.if_object()) {
     out += '{';
     for (const auto& member : *object) {
-      append_string(out, member.key());
+      append_text(out, member.key());
       append(out += ':', member.value());
       out += ',';
     }
@@ -119,7 +122,7 @@ void append(std::string& out, const Value& value) {
     }
     close(out, ']');
   } else if (const auto text = if_text(value)) {
-    append_string(out, *text);
+    append_text(out, *text);
   } else if (value.is_string()) {
     out += std::string_view(value.get_string()).substr(1);
   } else if (value.is_int64()) {
@@ -205,18 +208,18 @@ Result<Key> to_key(const Value& value, std::string_view field) {
   return Key(std::move(parts));
 }
 
-Writer& Writer::open(char bracket) {
-  text_ += bracket;
-  return *this;
-}
-
 Writer& Writer::close(char bracket) {
   json::close(text_, bracket);
   return raw({});
 }
 
+Writer& Writer::open(char bracket) {
+  text_ += bracket;
+  return *this;
+}
+
 Writer& Writer::name(std::string_view name) {
-  ((text_ += '"') += name) += "\":";
+  (((text_ += '"') += name) += '"') += ':';
   return *this;
 }
 
@@ -226,18 +229,23 @@ Writer& Writer::raw(std::string_view text) {
 }
 
 Writer& Writer::value(std::string_view text) {
-  append_string(text_, text);
+  append_text(text_, text);
   return raw({});
 }
 
 Writer& Writer::value(std::int64_t number) { return raw(fmt::format_int(number).c_str()); }
 
 Writer& Writer::value(const Key& key) {
+  const auto* number = key.parts().size() == 1 ? std::get_if<std::int64_t>(&key.parts().front()) : nullptr;
+  if (number) return value(*number);
   append(text_, from(key));
   return raw({});
 }
 
-Writer& Writer::value(Time time) { return value(format_time(time)); }
+Writer& Writer::value(Time time) {
+  append_time(text_ += '"', time);
+  return raw("\"");
+}
 
 std::string Writer::take() {
   text_.pop_back();

@@ -24,6 +24,8 @@ Result<Value> parse(std::string_view text, std::string_view what, std::size_t ne
 // Both write compact JSON on one line.
 std::string write(const Value& value);
 void append(std::string& out, const Value& value);
+// Appends the text as a JSON string.
+void append_text(std::string& out, std::string_view text);
 
 // JSON text that write() copies as it stands. Boost sees a string, so ask if_text(), never if_string().
 Value raw(std::string_view text);

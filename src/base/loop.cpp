@@ -1,5 +1,6 @@
 #include "base/loop.hpp"
 
+#include <future>
 #include <thread>
 
 #include <boost/asio/executor_work_guard.hpp>
@@ -27,6 +28,18 @@ struct Sleep {
 
 void detail::require_blocking_allowed() {
   if (current_loop) throw std::logic_error("Call::get() would block hotrow's own thread; use then()");
+}
+
+// Waking a thread can take longer than a round trip to Redis. So a thread whose last call was quick polls for
+// its next answer, and gives way to any other thread meanwhile.
+void detail::wait_for(std::future<void> ready) {
+  constexpr std::chrono::microseconds longest_poll(200);
+  thread_local bool was_quick = false;
+  const Deadline until = Clock::now() + longest_poll;
+  const auto is_ready = [&] { return ready.wait_for(Clock::duration()) == std::future_status::ready; };
+  while (was_quick && !is_ready() && Clock::now() < until) std::this_thread::yield();
+  ready.get();
+  was_quick = Clock::now() < until;
 }
 
 struct Loop::Impl {

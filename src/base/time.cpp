@@ -4,7 +4,7 @@
 #include <array>
 
 #include <cctz/time_zone.h>
-#include <fmt/compile.h>
+#include <fmt/format.h>
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -23,15 +23,29 @@ std::optional<Duration> parse_duration(std::string_view text) {
   return std::nullopt;
 }
 
-// Every reservation has several times, so this avoids the cost of cctz::format().
-std::string format_time(Time time) {
+// Every reservation has several times, so this avoids the cost of cctz::format() and of padded fields.
+void append_time(std::string& out, Time time) {
   const auto day = std::chrono::floor<std::chrono::days>(time);
   const std::chrono::year_month_day date(day);
   const std::chrono::hh_mm_ss clock(time - day);
-  return fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z"), static_cast<int>(date.year()),
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
-                     clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
-                     clock.subseconds().count());
+  std::array rest = std::to_array("-00-00T00:00:00.000Z");
+  const auto put = [&](std::size_t end, std::int64_t number) {
+    for (; number > 0; number /= 10) rest[--end] = static_cast<char>('0' + number % 10);
+  };
+  put(3, static_cast<unsigned>(date.month()));
+  put(6, static_cast<unsigned>(date.day()));
+  put(9, clock.hours().count());
+  put(12, clock.minutes().count());
+  put(15, clock.seconds().count());
+  put(19, clock.subseconds().count());
+  const int year = static_cast<int>(date.year());
+  out.append(year < 1000 ? fmt::format("{:04}", year) : fmt::format_int(year).str()).append(rest.data());
+}
+
+std::string format_time(Time time) {
+  std::string text;
+  append_time(text, time);
+  return text;
 }
 
 std::optional<Time> parse_time(const std::string& text) {

@@ -15,6 +15,7 @@ std::optional<Duration> parse_duration(std::string_view text);
 
 // RFC 3339 in UTC, with milliseconds.
 std::string format_time(Time time);
+void append_time(std::string& out, Time time);
 // RFC 3339 with any offset. A part of a millisecond is rounded up.
 std::optional<Time> parse_time(const std::string& text);
 

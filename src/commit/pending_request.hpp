@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/stopwatch.hpp"
 #include "commit/scheduler/protocol.hpp"
-#include "commit/stopwatch.hpp"
 
 namespace hotrow::commit {
 

@@ -74,7 +74,7 @@ Event TransactionRunner::attempt(sql::Connection& connection, TransactionId id,
       connection.commit(sql::without_waiting(connection.dialect(), std::move(decisions.writes)));
       crash_point(feature_.name + ".after_commit");
     }
-    return Committed{id, std::move(decisions.postponed)};
+    return Committed{id, std::move(decisions.postponed), wait_for_rivals(decisions)};
   } catch (const sql::Failure& failure) {
     const auto writing_since = committing_since ? committing_since : connection.writing_since();
     failed.cause = cause_of(failure.kind(), writing_since.has_value());
@@ -95,6 +95,12 @@ Event TransactionRunner::attempt(sql::Connection& connection, TransactionId id,
     for (const auto& request : pending) request->unclaim();
   }
   return failed;
+}
+
+// Events that we have not written show that others take turns with us on the source's row.
+Clock::duration TransactionRunner::wait_for_rivals(const Decisions& decisions) {
+  const std::optional<EventIds>& ids = decisions.event_ids;
+  return ids && last_event_id_.exchange(ids->after) != ids->before ? decisions.load_time : Clock::duration();
 }
 
 // A search for the request at fault meets the same error many times over.

@@ -17,6 +17,8 @@ struct Decisions {
   sql::Pipeline writes;
   std::vector<std::pair<RequestId, Postponed>> postponed;  // in the batch's order
   bool grants_all = true;
+  Clock::duration load_time{};        // which includes the wait for the source's row
+  std::optional<EventIds> event_ids;  // if the batch has just one source
 };
 
 // Decides the requests in order, in a transaction that has begun. It may throw anything.
@@ -49,6 +51,7 @@ class TransactionRunner {
  private:
   Event attempt(sql::Connection& connection, TransactionId id, const PendingRequests& pending,
                 const Decide& decide);
+  Clock::duration wait_for_rivals(const Decisions& decisions);
   void log_invalid(const sql::Failure& failure);
   std::optional<Event> try_shortcut(sql::Connection& connection, TransactionId id,
                                     const PendingRequests& pending);
@@ -57,6 +60,7 @@ class TransactionRunner {
   const Feature feature_;
   Deadline no_shortcut_before_;
   std::atomic<Deadline> no_log_before_;
+  std::atomic<std::int64_t> last_event_id_ = 0;  // that a batch of ours has left
 };
 
 }  // namespace hotrow::commit

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <cstdint>
 #include <string>
 #include <variant>
 #include <vector>
@@ -35,6 +36,12 @@ struct Postponed {
 // What a feature's batch makes of one request.
 template <class Answer>
 using Verdict = std::variant<Postponed, Result<Answer>>;
+
+// The id of a source's last event, before a batch and after it.
+struct EventIds {
+  std::int64_t before = 0;
+  std::int64_t after = 0;
+};
 
 // A batch whose requests must see each other's writes takes a round trip for each. After this long it
 // postpones the rest, and commits.

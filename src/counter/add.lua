@@ -62,7 +62,48 @@ local function add_once(id, ...)
   return verdict
 end
 
+-- The places in ARGV of the adds that need only an open entry and have one, each entry once, and the entries' fields.
+local function find_plain_adds()
+  local places, fields, count = {}, {}, 0
+  for i = 7, #ARGV, 4 do
+    if ARGV[i + 2] == '' then
+      count = count + 1
+      places[count], fields[count] = i, 'k:' .. ARGV[i]
+    end
+  end
+  if count == 0 then return places, fields end
+  local positions = redis.call('HMGET', hash, unpack(fields))
+  local open_places, open_fields, is_taken, found = {}, {}, {}, 0
+  for j = 1, count do
+    local newest = positions[j] and string.match(positions[j], '%d+$')
+    if newest and newest + 0 > state.sealed and not is_taken[newest] then
+      is_taken[newest], found = true, found + 1
+      open_places[found], open_fields[found] = places[j], 'a:' .. newest
+    end
+  end
+  return open_places, open_fields
+end
+
+-- Most adds are plain, and a command costs more than an add. So they share three commands, where their sums are
+-- exact in Lua. Returns the set of the places in ARGV that it has counted.
+local function add_in_bulk()
+  local places, fields = find_plain_adds()
+  local is_counted, writes, size = {}, {}, 0
+  if #places == 0 then return is_counted end
+  local amounts = redis.call('HMGET', hash, unpack(fields))
+  for j = 1, #places do
+    local stored, amount = amounts[j], ARGV[places[j] + 1]
+    if #stored <= 15 and #amount <= 15 then
+      writes[size + 1], writes[size + 2], size = fields[j], string.format('%d', stored + amount), size + 2
+      is_counted[places[j]] = true
+    end
+  end
+  if size > 0 then redis.call('HSET', hash, unpack(writes)) end
+  return is_counted
+end
+
 local function add_all()
+  local is_counted = add_in_bulk()
   local verdicts, taken = {}, 1
   local function next_key(letters, letter)
     if not string.find(letters, letter, 1, true) then return false end
@@ -74,7 +115,7 @@ local function add_all()
     local id = letters ~= '' and next_key(letters, 'i')
     local marks = letters ~= '' and next_key(letters, 'm')
     local spelled_marks = marks and next_key(letters, 's')
-    verdicts[#verdicts + 1] = add_once(id, ARGV[i], ARGV[i + 1], ARGV[i + 3], marks, spelled_marks)
+    verdicts[(i - 3) / 4] = is_counted[i] and 'c' or add_once(id, ARGV[i], ARGV[i + 1], ARGV[i + 3], marks, spelled_marks)
   end
   if has_marked then redis.call('HSET', hash, 'marks_until', now_ms + once_per_ms) end
   return table.concat(verdicts)

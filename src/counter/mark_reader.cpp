@@ -6,7 +6,6 @@
 #include <tuple>
 #include <utility>
 
-#include "counter/batched_reads.hpp"
 #include "counter/mark_store.hpp"
 #include "counter/rejection.hpp"
 #include "sql/database.hpp"
@@ -46,8 +45,7 @@ MarkReader::MarkReader(Context context, const Current<Binding>& binding, Buffers
       binding_(binding),
       buffers_(buffers),
       resolver_(context, binding),
-      reads_(context.loop,
-             {.batch = {.rows = 2000, .bytes = 1U << 20}, .queue = {.rows = 200'000, .bytes = 16U << 20}},
+      reads_(context.loop, {.batch = read_batch_limit, .queue = read_queue_limit},
              [this](std::vector<Request> requests) { return run(std::move(requests)); }) {}
 
 Call<std::vector<Marked>> MarkReader::marks(std::string user, std::vector<Key> keys,

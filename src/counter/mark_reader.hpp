@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/combiner.hpp"
-#include "base/context.hpp"
+#include "base/batched_reads.hpp"
 #include "base/current.hpp"
 #include "counter/binding.hpp"
 #include "counter/buffer.hpp"
@@ -39,7 +38,7 @@ class MarkReader {
     std::vector<RowKey> row_keys;
     std::size_t bytes = 0;
     Deadline deadline;
-    Promise<std::vector<Marked>> promise;
+    ReadPromise<std::vector<Marked>> promise;
   };
 
   Call<void> run(std::vector<Request> requests);

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/time.hpp"
+#include "sql/bulk_insert.hpp"
 #include "sql/values_table.hpp"
 
 namespace hotrow::counter {
@@ -22,10 +23,10 @@ void MarkStore::select(sql::Pipeline& pipeline, std::span<const Mark> marks,
 }
 
 void MarkStore::insert(sql::Pipeline& pipeline, std::span<const Mark> marks, Marks which) const {
-  sql::Insert insert(dialect_.own("counter_mark") + " (user_id, row_key, counter)",
-                     which == Marks::may_exist ? dialect_.on_conflict("user_id, row_key, counter", "") : "");
-  for (const Mark& mark : marks)
-    insert.row(fmt::format("{},{},{}", dialect_.text(mark.user), dialect_.text(mark.key), counter_));
+  sql::BulkInsert insert(
+      dialect_, dialect_.own("counter_mark") + " (user_id, row_key, counter)",
+      which == Marks::may_exist ? dialect_.on_conflict("user_id, row_key, counter", "") : "");
+  for (const Mark& mark : marks) insert.row({mark.user, mark.key, name_});
   insert.add_to(pipeline);
 }
 
@@ -63,10 +64,9 @@ void MarkStore::select_ids(sql::Pipeline& pipeline, std::span<const std::string>
 }
 
 void MarkStore::insert_ids(sql::Pipeline& pipeline, std::span<const std::string> ids, Time now) const {
-  sql::Insert insert(dialect_.own("counter_add") + " (id, counter, expires_ms)",
-                     dialect_.on_conflict("id, counter", "expires_ms"));
-  for (const std::string& id : ids)
-    insert.row(fmt::format("{},{},{}", dialect_.text(id), counter_, to_ms(now + keep_ids)));
+  sql::BulkInsert insert(dialect_, dialect_.own("counter_add") + " (id, counter, expires_ms)",
+                         dialect_.on_conflict("id, counter", "expires_ms"));
+  for (const std::string& id : ids) insert.row({id, name_, to_ms(now + keep_ids)});
   insert.add_to(pipeline);
 }
 

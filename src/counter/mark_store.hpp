@@ -17,7 +17,7 @@ class MarkStore {
   enum class Marks { all_new, may_exist };
 
   MarkStore(const sql::Dialect& dialect, const std::string& counter)
-      : dialect_(dialect), counter_(dialect.text(counter)) {}
+      : dialect_(dialect), name_(counter), counter_(dialect.text(counter)) {}
 
   // `on_found` gets those of `marks` that are stored.
   void select(sql::Pipeline& pipeline, std::span<const Mark> marks, std::function<void(Mark)> on_found) const;
@@ -40,6 +40,7 @@ class MarkStore {
   std::string with_ids(std::span<const std::string> ids) const;
 
   sql::Dialect dialect_;
+  std::string name_;
   std::string counter_;  // as a literal
 };
 

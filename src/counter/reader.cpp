@@ -5,8 +5,6 @@
 #include <set>
 
 #include "base/matched_rows.hpp"
-#include "counter/batched_reads.hpp"
-#include "counter/rejection.hpp"
 #include "counter/store.hpp"
 #include "sql/database.hpp"
 #include "sql/isolation.hpp"
@@ -17,8 +15,7 @@ Reader::Reader(Context context, const Current<Binding>& binding, Buffers& buffer
     : context_(context),
       binding_(binding),
       buffers_(buffers),
-      reads_(context.loop,
-             {.batch = {.rows = 2000, .bytes = 1U << 20}, .queue = {.rows = 200'000, .bytes = 16U << 20}},
+      reads_(context.loop, {.batch = read_batch_limit, .queue = read_queue_limit},
              [this](std::vector<Request> requests) { return run(std::move(requests)); }) {}
 
 Call<std::vector<Count>> Reader::values(std::vector<Key> keys, std::vector<RowKey> row_keys,
@@ -100,17 +97,7 @@ Reader::Reading Reader::add_stored(sql::Connection& connection, std::span<const 
 }
 
 Result<std::vector<Count>> Reader::Request::answer(const Found& found) const {
-  std::vector<Count> counts;
-  std::vector<Key> unknown;
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    if (const auto row = found.find(row_keys[i]); row != found.end()) {
-      counts.push_back({keys[i], row->second});
-    } else if (!options.skips_missing) {
-      unknown.push_back(keys[i]);
-    }
-  }
-  if (!unknown.empty()) return unknown_keys(std::move(unknown));
-  return counts;
+  return answer_keys<Count>(keys, row_keys, found, options.skips_missing);
 }
 
 }  // namespace hotrow::counter

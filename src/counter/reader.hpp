@@ -4,8 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "base/combiner.hpp"
-#include "base/context.hpp"
+#include "base/batched_reads.hpp"
 #include "base/current.hpp"
 #include "counter/binding.hpp"
 #include "counter/buffer.hpp"
@@ -42,7 +41,7 @@ class Reader {
     CountOptions options;
     std::size_t bytes = 0;
     Deadline deadline;
-    Promise<std::vector<Count>> promise;
+    ReadPromise<std::vector<Count>> promise;
   };
 
   Call<void> run(std::vector<Request> requests);

@@ -7,7 +7,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "base/key.hpp"
@@ -28,17 +27,8 @@ struct Increment {
   std::optional<RowKey> given_key;  // as the caller spelled it, if `key` is its row's other spelling
 };
 
-// Sums the increments of a key that need no verdict of their own, so that Redis sees a hot key once a batch.
-class Merger {
- public:
-  // The place in merged() of the increment that now stands for this one, which must outlive the Merger.
-  std::size_t add(const Increment& increment);
-  const std::vector<Increment>& merged() const { return merged_; }
-
- private:
-  std::vector<Increment> merged_;
-  std::unordered_map<std::string_view, std::size_t> places_;
-};
+// Whether it may be summed with others of its key, and share their verdict.
+bool is_mergeable(const Increment& increment);
 
 // Sums of 64-bit amounts, which cannot overflow.
 __extension__ using Sum = __int128;

@@ -11,7 +11,8 @@ namespace hotrow::counter {
 namespace {
 
 constexpr auto resend_pause = std::chrono::milliseconds(20);
-constexpr int most_tries = 4;  // a slot that moves can end one session and cut the next one short
+constexpr Duration most_time_lost{10};  // by an add that shares an earlier one's deadline
+constexpr int most_tries = 4;           // a slot that moves can end one session and cut the next one short
 
 Result<Added> to_added(char verdict) {
   if (Buffer::Verdict{verdict} == Buffer::Verdict::overflow) {
@@ -33,10 +34,25 @@ Writer::Writer(Context context, const Current<Binding>& binding, Buffers& buffer
             [this](std::vector<Request> requests) { return run(std::move(requests)); }) {}
 
 Call<Added> Writer::add(Increment increment) {
-  Request request{.increment = std::move(increment), .deadline = context_.deadline()};
+  const Deadline deadline = context_.deadline();
+  std::optional<RowKey> name;
+  if (is_mergeable(increment)) {
+    auto shared =
+        adds_.join(increment.key, [&](Request& queued) { return queued.merge(increment.amount, deadline); });
+    if (shared) return *std::move(shared);
+    name = increment.key;
+  }
+  Request request{.increment = std::move(increment), .deadline = deadline};
   auto call = request.promise.call();
-  adds_.submit(std::move(request));
+  adds_.submit(std::move(request), std::move(name));
   return call;
+}
+
+std::optional<Call<Added>> Writer::Request::merge(std::int64_t amount, Deadline own_deadline) {
+  if (own_deadline < deadline || own_deadline > deadline + most_time_lost) return std::nullopt;
+  increment.amount += amount;
+  ++callers;
+  return promise.call();
 }
 
 Call<void> Writer::close() {
@@ -52,24 +68,33 @@ Call<void> Writer::run(std::vector<Request> requests) {
   const Deadline batch_deadline = batch_deadline_of(requests, context_.timeout);
   const DeadlineGuard guard(context_.loop, requests,
                             Error(Code::outcome_unknown, "Redis did not answer in time"));
-  Merger merger;
-  for (Request& request : requests) request.place = merger.add(request.increment);
-  note_keys(requests, merger.merged());
+  std::vector<Increment> increments;
+  increments.reserve(requests.size());
+  for (Request& request : requests) {
+    hot_keys_.note(request.increment.key, request.callers);
+    increments.push_back(std::move(request.increment));
+  }
 
   const Buffers::Pointer buffer = buffers_.current();
   if (session_ && session_->id != buffer->settings().id) session_.reset();
-  std::vector<Result<std::string>> by_script;
-  for (std::span<const Increment> rest = merger.merged(); !rest.empty();) {
-    const auto some = rest.first(std::min(rest.size(), Buffer::keys_per_script));
-    by_script.push_back(co_await send(*buffer, some, batch_deadline));
-    rest = rest.subspan(some.size());
+  // Each script's callers are answered while Redis runs the next.
+  std::span<const Request> sent;
+  Result<std::string> verdicts;
+  for (std::size_t first = 0; first < requests.size(); first += sent.size()) {
+    const std::size_t count = std::min(requests.size() - first, Buffer::keys_per_script);
+    Call<std::string> sending = send(*buffer, std::span(increments).subspan(first, count), batch_deadline);
+    if (!sent.empty()) co_await context_.loop.yield();  // behind the write of the script
+    answer(sent, verdicts);
+    sent = std::span(requests).subspan(first, count);
+    verdicts = co_await std::move(sending);
   }
-  for (const Request& request : requests) {
-    const auto& verdicts = by_script[request.place / Buffer::keys_per_script];
-    request.promise.settle(verdicts ? to_added((*verdicts)[request.place % Buffer::keys_per_script])
-                                    : verdicts.error());
-  }
+  answer(sent, verdicts);
   co_return done;
+}
+
+void Writer::answer(std::span<const Request> requests, const Result<std::string>& verdicts) {
+  for (std::size_t i = 0; i < requests.size(); ++i)
+    requests[i].promise.settle(verdicts ? to_added((*verdicts)[i]) : verdicts.error());
 }
 
 // Adds for a key that the database cannot hold are answered, and taken out.
@@ -92,13 +117,6 @@ Call<void> Writer::use_own_keys(std::vector<Request>& requests) {
     if (own && *own != increment.key) increment.given_key = std::exchange(increment.key, own->value());
   }
   co_return done;
-}
-
-// Once for all the adds that were merged.
-void Writer::note_keys(std::span<const Request> requests, std::span<const Increment> merged) {
-  std::vector<std::uint64_t> adds(merged.size());
-  for (const Request& request : requests) ++adds[request.place];
-  for (std::size_t i = 0; i < merged.size(); ++i) hot_keys_.note(merged[i].key, adds[i]);
 }
 
 Call<std::string> Writer::send(Buffer& buffer, std::span<const Increment> increments, Deadline deadline) {

@@ -27,18 +27,22 @@ class Writer {
   const Batching& batching() { return adds_.batching(); }
 
  private:
+  // One add, or the sum of a key's mergeable adds, which share the promise. So Redis sees a hot key once a
+  // batch.
   struct Request {
-    Weight weight() const { return increment.weight(); }
+    Weight weight() const { return {callers, increment.weight().bytes}; }
+    // Gives nothing if its deadline would not suit the add.
+    std::optional<Call<Added>> merge(std::int64_t amount, Deadline own_deadline);
 
     Increment increment;
     Deadline deadline;
     Promise<Added> promise;
-    std::size_t place = 0;  // among its batch's merged increments
+    std::size_t callers = 1;
   };
 
   Call<void> run(std::vector<Request> requests);
   Call<void> use_own_keys(std::vector<Request>& requests);
-  void note_keys(std::span<const Request> requests, std::span<const Increment> merged);
+  static void answer(std::span<const Request> requests, const Result<std::string>& verdicts);
   // These give a Buffer::Verdict for each increment.
   Call<std::string> send(Buffer& buffer, std::span<const Increment> increments, Deadline deadline);
   Call<std::string> attempt(Buffer& buffer, std::span<const Increment> increments, Deadline deadline);

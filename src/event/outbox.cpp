@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/json.hpp"
 #include "base/time.hpp"
+#include "event/stored_lines.hpp"
 #include "sql/values_table.hpp"
 
 namespace hotrow::event {
@@ -15,18 +15,11 @@ void Outbox::append(sql::Pipeline& pipeline, std::span<const NewEvent> events) {
   std::int64_t last_id = last_event_id();
   while (!events.empty()) {
     const std::int64_t first_id = last_id + 1;
-    std::string lines;
-    for (; !events.empty() && lines.size() < row_bytes; events = events.subspan(1), ++last_id) {
-      const NewEvent& event = events.front();
-      lines += '{';
-      if (!event.traceparent.empty())
-        lines.append(R"("traceparent":")").append(event.traceparent).append("\",");
-      json::append(lines.append(R"("type":")").append(event.type).append(R"(","subject":)"),
-                   json::from(event.subject));
-      lines.append(R"(,"data":)").append(event.data).append("}\n");
-    }
+    LineWriter lines;
+    for (; !events.empty() && lines.full_bytes() < row_bytes; events = events.subspan(1), ++last_id)
+      lines.add(events.front());
     insert.row(fmt::format("{}, {}, {}, {}, {}", dialect_.text(source_), first_id, last_id, to_ms(now()),
-                           dialect_.text(lines)));
+                           dialect_.text(lines.text())));
   }
   insert.add_to(pipeline);
   pipeline.add(fmt::format("UPDATE {} SET last_id = {} WHERE name = {}", dialect_.own("source"), last_id,

@@ -5,30 +5,13 @@
 
 #include <fmt/core.h>
 
-#include "base/json.hpp"
 #include "base/time.hpp"
+#include "event/stored_lines.hpp"
 
 namespace hotrow::event {
 namespace {
 
 constexpr std::size_t page_bytes = 4U << 20;
-
-// Removes the text up to `mark`, and the mark, and returns that text.
-std::string_view cut(std::string_view& text, std::string_view mark) {
-  const std::string_view before = text.substr(0, text.find(mark));
-  text.remove_prefix(std::min(text.size(), before.size() + mark.size()));
-  return before;
-}
-
-// A line as Outbox writes it. The marks cannot occur inside a JSON string, so `data` need not be parsed.
-void read_line(std::string_view line, Event& event) {
-  std::string_view before = cut(line, R"("type":")");
-  cut(before, R"("traceparent":")");
-  event.traceparent = cut(before, "\"");
-  event.type = cut(line, R"(","subject":)");
-  event.subject = json::parse(cut(line, R"(,"data":)"), "a stored subject").value().as_string();
-  event.data = line.substr(0, line.size() - 1);
-}
 
 }  // namespace
 
@@ -57,11 +40,11 @@ Events EventStore::read(sql::Connection& connection, std::int64_t after, std::in
     std::int64_t id = row.integer(0);
     if (!events.empty() && id != after + 1) return;  // retention has overtaken us
     const Time time = from_ms(row.integer(1));
-    for (std::string_view lines = row[2].value(); !lines.empty() && has_room(); ++id) {
-      const std::string_view line = cut(lines, "\n");
+    for (LineReader lines(row[2].value()); has_room() && lines.next(); ++id) {
       if (id <= after) continue;
-      read_line(line, events.emplace_back(Event{.id = id, .source = source_, .time = time}));
-      bytes += line.size();
+      Event& event = events.emplace_back(Event{.id = id, .source = source_, .time = time});
+      lines.read(event);
+      bytes += event.subject.size() + event.data.size();
       after = id;
     }
   };

@@ -5,17 +5,18 @@
 namespace hotrow::sql {
 namespace {
 
-// `text` between `quote`s, with the quote and `escape` written twice wherever it has them.
-std::string enclose(std::string_view text, char quote, char escape) {
-  std::string out(1, quote);
-  out.reserve(text.size() + 2);
-  if (text.find(quote) == std::string_view::npos && text.find(escape) == std::string_view::npos)
-    return std::move(out.append(text) += quote);
-  for (const char c : text) {
-    if (c == quote || c == escape) out += c;
-    out += c;
+// Appends `text` between `quote`s, with the quote and `escape` written twice wherever it has them.
+void enclose(std::string& out, std::string_view text, char quote, char escape) {
+  out += quote;
+  if (text.find(quote) == std::string_view::npos && text.find(escape) == std::string_view::npos) {
+    out += text;
+  } else {
+    for (const char c : text) {
+      if (c == quote || c == escape) out += c;
+      out += c;
+    }
   }
-  return std::move(out += quote);
+  out += quote;
 }
 
 }  // namespace
@@ -26,19 +27,28 @@ std::string Dialect::own(std::string_view table) const {
 
 std::string Dialect::name(std::string_view identifier) const {
   const char quote = engine_ == Engine::mysql ? '`' : '"';
-  return enclose(identifier, quote, quote);
+  std::string quoted;
+  enclose(quoted, identifier, quote, quote);
+  return quoted;
 }
 
 std::string Dialect::text(std::string_view value) const {
-  if (engine_ == Engine::sqlite || value.find('\\') == std::string_view::npos)
-    return enclose(value, '\'', '\'');
+  std::string literal;
+  literal.reserve(value.size() + 2);
+  append_text(literal, value);
+  return literal;
+}
+
+void Dialect::append_text(std::string& out, std::string_view value) const {
+  const bool has_escapes = engine_ != Engine::sqlite && value.find('\\') != std::string_view::npos;
   // E'' reads backslashes the same way whatever standard_conforming_strings says.
-  return (engine_ == Engine::postgres ? "E" : "") + enclose(value, '\'', '\\');
+  if (has_escapes && engine_ == Engine::postgres) out += 'E';
+  enclose(out, value, '\'', has_escapes ? '\\' : '\'');
 }
 
 std::string Dialect::texts(std::span<const std::string> values) const {
   std::string list;
-  for (const std::string& value : values) list.append(list.empty() ? "" : ", ").append(text(value));
+  for (const std::string& value : values) append_text(list.append(list.empty() ? "" : ", "), value);
   return list;
 }
 

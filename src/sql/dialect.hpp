@@ -13,6 +13,8 @@ enum class Engine { sqlite, mysql, postgres };
 
 // Of values in one IN. From 1,000 on, MariaDB plans it as a join.
 inline constexpr std::size_t longest_list = 990;
+// An INSERT takes no more rows once it is this long, so that it fits in a packet.
+inline constexpr std::size_t statement_bytes = 1U << 20;
 
 enum class Lock {
   none,
@@ -41,6 +43,7 @@ class Dialect {
   std::string name(std::string_view identifier) const;
   // A string literal, of UTF-8 without NUL.
   std::string text(std::string_view value) const;
+  void append_text(std::string& out, std::string_view value) const;
   // "'a', 'b'", for IN.
   std::string texts(std::span<const std::string> values) const;
 

@@ -30,7 +30,9 @@ void ValuesTable::add(const std::vector<std::string>& literals) {
   text_ += rows_ == 2 ? " UNION ALL VALUES " : ",";
   // MySQL wants the word ROW and MariaDB refuses it, but only MySQL reads this comment.
   if (dialect_.engine() == Engine::mysql) text_ += "/*!80019 ROW*/";
-  fmt::format_to(std::back_inserter(text_), "({})", fmt::join(literals, ","));
+  text_ += '(';
+  for (const std::string& literal : literals) text_.append(literal) += ',';
+  text_.back() = ')';
 }
 
 std::string ValuesTable::select(std::string_view expressions) const {
@@ -96,7 +98,6 @@ Insert::Insert(std::string_view into, std::string ending)
     : head_(fmt::format("INSERT INTO {} VALUES ", into)), ending_(std::move(ending)) {}
 
 void Insert::row(std::string_view values) {
-  constexpr std::size_t statement_bytes = 1U << 20;
   if (statements_.empty() || statements_.back().size() > statement_bytes) {
     statements_.push_back(head_);
   } else {

@@ -40,6 +40,8 @@ class Batch {
   void write_rows(sql::Pipeline& pipeline);
   // It may run statements to verify the writes. It then throws a refusal, or a failure that splits the batch.
   void save(sql::Pipeline& pipeline);
+  // None if it has several pools.
+  std::optional<commit::EventIds> event_ids() const;
 
   // In place of all that: reads what the reserves of one pool need, outside any transaction and locking
   // nothing.

@@ -63,6 +63,14 @@ std::string stock::to_json(const ReservationPage& page) {
   return out.close(']').member("cursor", page.cursor).close('}').take();
 }
 
+std::string stock::to_json(const std::vector<Level>& levels) {
+  json::Writer out;
+  out.open('{').name("levels").open('[');
+  for (const auto& [key, available] : levels)
+    out.open('{').member("key", key).member("available", available).close('}');
+  return out.close(']').close('}').take();
+}
+
 std::string stock::to_json(const Restocked& restocked) {
   json::Writer out;
   write_lines(out.open('{').member("id", restocked.id), restocked.items);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "hotrow/stock.hpp"
 
@@ -13,6 +14,7 @@ std::string to_json(const Reservation& reservation);
 std::string to_json(const ReservationPage& page);
 std::string to_json(const Restocked& restocked);
 std::string to_json(const Adjusted& adjusted);
+std::string to_json(const std::vector<Level>& levels);
 
 // The state that to_string() gives this name, if any.
 std::optional<Reservation::State> parse_state(std::string_view name);

@@ -51,8 +51,8 @@ std::vector<Listing> listings_of(const Entry& entry) {
 
 ListingWrites::ListingWrites(const sql::Dialect& dialect)
     : dialect_(dialect),
-      inserted_(dialect.own("listing") +
-                " (list, pool, changed_ms, event_id, id, line, state, row_key, units)") {}
+      inserted_(dialect, dialect.own("listing") +
+                             " (list, pool, changed_ms, event_id, id, line, state, row_key, units)") {}
 
 void ListingWrites::erase(std::span<const Listing> listings) {
   constexpr std::size_t statement_rows = 2000;
@@ -70,10 +70,8 @@ void ListingWrites::erase(std::span<const Listing> listings) {
 void ListingWrites::insert(std::span<const Listing> listings) {
   for (const Listing& listing : listings) {
     const auto& [changed_ms, event_id, id] = listing.position;
-    inserted_.row(fmt::format("{},{},{},{},{},{},'{}',{},{}", dialect_.text(listing.list),
-                              dialect_.text(listing.pool), changed_ms, event_id, dialect_.text(id),
-                              listing.line, to_string(listing.state),
-                              dialect_.text(listed_key(listing.row_key)), listing.units));
+    inserted_.row({listing.list, listing.pool, changed_ms, event_id, id, listing.line,
+                   to_string(listing.state), listed_key(listing.row_key), listing.units});
   }
 }
 

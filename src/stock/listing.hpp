@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "sql/bulk_insert.hpp"
 #include "sql/values_table.hpp"
 #include "stock/pool_state.hpp"
 
@@ -53,7 +54,7 @@ class ListingWrites {
   const sql::Dialect& dialect_;
   std::vector<sql::ValuesTable> erased_;
   std::size_t erased_rows_ = 0;
-  sql::Insert inserted_;
+  sql::BulkInsert inserted_;
 };
 
 // A stretch of one list. It may also have reservations in other states, whose holds have just ended,

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/time.hpp"
+#include "sql/bulk_insert.hpp"
 #include "sql/values_table.hpp"
 #include "stock/store.hpp"
 
@@ -33,24 +34,20 @@ void PoolStore::select_allowances(sql::Pipeline& pipeline, PoolState& pool) cons
 }
 
 void PoolStore::save_allowances(sql::Pipeline& pipeline, const PoolState& pool) const {
-  sql::Insert allowances(dialect_.own("allowance") + " (user_id, row_key, pool, units)",
-                         dialect_.on_conflict("user_id, row_key, pool", "units"));
+  sql::BulkInsert allowances(dialect_, dialect_.own("allowance") + " (user_id, row_key, pool, units)",
+                             dialect_.on_conflict("user_id, row_key, pool", "units"));
   for (const auto& [who, allowance] : pool.allowances) {
-    if (!allowance.changed) continue;
-    allowances.row(fmt::format("{},{},{},{}", dialect_.text(who.first), dialect_.text(who.second), pool_,
-                               allowance.units));
+    if (allowance.changed) allowances.row({who.first, who.second, name_, allowance.units});
   }
   allowances.add_to(pipeline);
   if (!pool.totals.empty()) save_totals(pipeline, pool);
 }
 
 void PoolStore::save_totals(sql::Pipeline& pipeline, const PoolState& pool) const {
-  sql::Insert totals(dialect_.own("user_total") + " (user_key, row_key, pool, units, held)",
-                     dialect_.on_conflict("user_key, row_key, pool", "units, held"));
+  sql::BulkInsert totals(dialect_, dialect_.own("user_total") + " (user_key, row_key, pool, units, held)",
+                         dialect_.on_conflict("user_key, row_key, pool", "units, held"));
   for (const auto& [who, total] : pool.totals) {
-    if (!total.changed) continue;
-    totals.row(fmt::format("{},{},{},{},{}", dialect_.text(who.first), dialect_.text(who.second), pool_,
-                           total.units, total.held));
+    if (total.changed) totals.row({who.first, who.second, name_, total.units, total.held});
   }
   totals.add_to(pipeline);
 }

@@ -13,23 +13,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Result<std::vector<Level>> read_levels(sql::Connection& connection, const Binding& binding,
-                                       const std::vector<Key>& keys, const std::vector<RowKey>& canonical,
-                                       const LevelOptions& options) {
-  const auto rows = binding.read(connection, canonical, options.data);
-  std::vector<Level> levels;
-  std::vector<Key> unknown;
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    if (rows[i] && rows[i]->second.listed) {
-      levels.push_back({keys[i], rows[i]->second.available});
-    } else if (!options.skips_missing) {
-      unknown.push_back(keys[i]);
-    }
-  }
-  if (!unknown.empty()) return unknown_keys(std::move(unknown));
-  return levels;
-}
-
 // A Batch that decides adjustments.
 struct AdjustmentBatch {
   void load(std::span<const Request* const> requests) { batch.load(requests); }
@@ -45,6 +28,7 @@ Service::Service(Context context, const Pools& pools, Binding binding)
     : Endpoint(context, pools, binding.name),
       binding_(std::move(binding)),
       feed_(context, binding_->source, binding_->config.retain_events),
+      levels_(context, binding_),
       adjustments_(context, adjustment_feature()),
       retention_(context.loop, std::clamp<Duration>(binding_->config.retain / 2, 500ms, 1min),
                  context.background.reported({binding_->source, "retention"},
@@ -99,21 +83,6 @@ Call<ReservationPage> Service::reservations(const ReservationQuery& query) {
       reads());
 }
 
-Call<std::vector<Level>> Service::levels(std::vector<Key> keys, LevelOptions options) {
-  if (auto error = json::normalise_data(options.data)) return *error;
-  if (!options.data && binding_->available() && binding_->available()->reads_data())
-    return Error(Code::invalid_request, "data is required, since this pool's available reads it");
-  auto canonical = binding_->table().shape().canonical(keys);
-  if (!canonical) return canonical.error();
-  return context().database->run(
-      context().deadline(),
-      [this, keys = std::move(keys), canonical = *std::move(canonical),
-       options = std::move(options)](sql::Connection& connection) {
-        return read_levels(connection, *binding_, keys, canonical, options);
-      },
-      reads());
-}
-
 Call<void> Service::forget_finished() {
   const auto forget = [&](sql::Connection& connection) {
     return Result<bool>(
@@ -127,6 +96,7 @@ Call<void> Service::forget_finished() {
 
 Call<void> Service::close() {
   std::ignore = co_await feed_.close();
+  std::ignore = co_await levels_.close();
   if (expiry_) std::ignore = co_await expiry_->close();
   std::ignore = co_await retention_.close();
   if (gate_) std::ignore = co_await gate_->close();

@@ -13,6 +13,7 @@
 #include "stock/endpoint.hpp"
 #include "stock/expiry.hpp"
 #include "stock/gate.hpp"
+#include "stock/level_reader.hpp"
 #include "stock/request.hpp"
 
 namespace hotrow::stock {
@@ -32,7 +33,9 @@ class Service final : public Endpoint {
   // `is_count` says of each item whether its quantity is a count or a difference.
   Call<Adjusted> adjust(Request request, std::vector<Line> items, const std::vector<bool>& is_count);
   Call<ReservationPage> reservations(const ReservationQuery& query);
-  Call<std::vector<Level>> levels(std::vector<Key> keys, LevelOptions options);
+  Call<std::vector<Level>> levels(std::vector<Key> keys, LevelOptions options) {
+    return levels_.levels(std::move(keys), std::move(options));
+  }
   // As Feature::catch_up().
   Call<void> catch_up(Deadline deadline) { return expiry_.value().catch_up(deadline); }
   Call<void> close() override;
@@ -53,6 +56,7 @@ class Service final : public Endpoint {
 
   Current<Binding> binding_;
   event::Feed feed_;
+  LevelReader levels_;
   commit::GroupCommit<Request, Adjusted> adjustments_;
   std::optional<Expiry> expiry_;
   std::optional<Gate> gate_;

@@ -8,6 +8,7 @@
 #include "base/log.hpp"
 #include "base/loop.hpp"
 #include "base/time.hpp"
+#include "sql/bulk_insert.hpp"
 #include "sql/definition.hpp"
 #include "stock/listing.hpp"
 
@@ -126,15 +127,13 @@ void ReservationStore::save(sql::Pipeline& pipeline, std::vector<const Entry*> e
   // An index takes keys in their order more quickly.
   std::ranges::sort(entries, {}, [](const Entry* entry) -> const std::string& { return entry->id; });
   const std::string into = dialect_.own("reservation") + " (id, pool, state, time_ms, body)";
-  sql::Insert added(into);
+  sql::BulkInsert added(dialect_, into);
   // These rows exist and are locked, so this is an UPDATE in the one form that takes a value for each.
-  sql::Insert changed(into, dialect_.on_conflict("id, pool", "state, time_ms, body"));
+  sql::BulkInsert changed(dialect_, into, dialect_.on_conflict("id, pool", "state, time_ms, body"));
   for (const Entry* entry : entries) {
     for (const Entry::Part& part : entry->parts) {
       const StoredPart row = to_stored(*entry, part, keeper(*entry));
-      (part.is_stored ? changed : added)
-          .row(fmt::format("{},{},'{}',{},{}", dialect_.text(entry->id), dialect_.text(row.pool), row.state,
-                           to_ms(row.time), dialect_.text(row.body)));
+      (part.is_stored ? changed : added).row({entry->id, row.pool, row.state, to_ms(row.time), row.body});
     }
   }
   added.add_to(pipeline);

@@ -34,54 +34,56 @@ Time implied_changed_at(const Entry& entry) {
 
 // Writing.
 
-json::Value to_stored(const Entry::Recount& recount) {
-  json::Object stored{{"held", to_string(recount.held)}};
-  if (recount.is_count) stored["is_count"] = true;
-  if (recount.before) stored["before"] = to_string(*recount.before);
-  if (recount.after) stored["after"] = to_string(*recount.after);
-  return stored;
+void write_recount(json::Writer& out, const Entry::Recount& recount) {
+  out.name("recount").open('{').member("held", to_string(recount.held));
+  if (recount.is_count) out.member("is_count", true);
+  if (recount.before) out.member("before", to_string(*recount.before));
+  if (recount.after) out.member("after", to_string(*recount.after));
+  out.close('}');
 }
 
-json::Object to_stored(const Entry::Item& item) {
-  json::Object stored(2);
-  stored["key"] = json::from(item.key);
-  stored["quantity"] = item.quantity;
-  if (implied_row_key(stored["key"]) != item.row_key) stored["row_key"] = item.row_key;
-  if (!item.aliases.empty()) stored["aliases"] = json::Array(item.aliases.begin(), item.aliases.end());
-  if (!item.row.empty()) stored["row"] = item.row;
-  if (!item.record_key.empty()) stored["record_key"] = item.record_key;
-  if (item.data) stored["data"] = *item.data;
-  if (!item.group.empty()) stored["group"] = item.group;
-  if (item.added_at) stored["added_ms"] = to_ms(*item.added_at);
-  if (item.recount) stored["recount"] = to_stored(*item.recount);
-  return stored;
+void write_item(json::Writer& out, const Entry::Item& item) {
+  out.member("key", item.key).member("quantity", item.quantity);
+  if (implied_row_key(json::from(item.key)) != item.row_key) out.member("row_key", item.row_key);
+  if (!item.aliases.empty()) {
+    out.name("aliases").open('[');
+    for (const RowKey& alias : item.aliases) out.value(alias);
+    out.close(']');
+  }
+  if (!item.row.empty()) out.member("row", item.row);
+  if (!item.record_key.empty()) out.member("record_key", item.record_key);
+  if (item.data) out.member("data", *item.data);
+  if (!item.group.empty()) out.member("group", item.group);
+  if (item.added_at) out.member("added_ms", to_ms(*item.added_at));
+  if (item.recount) write_recount(out, *item.recount);
 }
 
-json::Array stored_items(const Entry& entry, const std::string& pool) {
-  json::Array items;
-  for (std::size_t place = 0; place < entry.items.size(); ++place) {
+void write_items(json::Writer& out, const Entry& entry, const std::string& pool) {
+  out.name("items").open('[');
+  for (std::int64_t place = 0, written = 0; place < std::ssize(entry.items); ++place) {
     if (entry.items[place].pool != pool) continue;
-    json::Object stored = to_stored(entry.items[place]);
-    if (place != items.size()) stored["place"] = place;
-    items.push_back(std::move(stored));
+    write_item(out.open('{'), entry.items[place]);
+    if (place != written++) out.member("place", place);
+    out.close('}');
   }
-  return items;
+  out.close(']');
 }
 
-json::Array stored_changes(const Entry& entry, const std::string& pool) {
-  json::Array changes;
+void write_changes(json::Writer& out, const Entry& entry, const std::string& pool) {
+  out.name("changes").open('[');
   for (const Entry::Change& change : entry.changes) {
-    json::Object stored{{"id", change.id}, {"time_ms", to_ms(change.time)}};
-    if (change.is_release) stored["is_release"] = true;
-    if (!change.digest.empty()) stored["digest"] = change.digest;
-    if (change.hold) stored["hold_ms"] = change.hold->count();
-    json::Array& lines = stored["lines"].emplace_array();
+    out.open('{').member("id", change.id).member("time_ms", to_ms(change.time));
+    if (change.is_release) out.member("is_release", true);
+    if (!change.digest.empty()) out.member("digest", change.digest);
+    if (change.hold) out.member("hold_ms", change.hold->count());
+    out.name("lines").open('[');
     for (const auto& [place, asked, difference] : change.lines) {
-      if (entry.items[place].pool == pool) lines.push_back(json::Array{place, asked, difference});
+      if (entry.items[place].pool == pool)
+        out.open('[').value(static_cast<std::int64_t>(place)).value(asked).value(difference).close(']');
     }
-    changes.push_back(std::move(stored));
+    out.close(']').close('}');
   }
-  return changes;
+  out.close(']');
 }
 
 // Reading.
@@ -188,25 +190,26 @@ void read_part(Entry& entry, const StoredPart& part) {
 
 StoredPart to_stored(const Entry& entry, const Entry::Part& part, std::string_view keeper) {
   const bool shows_time = entry.is_open() || part.pool == keeper;
-  json::Object body(6);
-  if (entry.parts.size() > 1) body["joint"] = true;
-  body["items"] = stored_items(entry, part.pool);
-  if (entry.user) body["user"] = *entry.user;
-  if (entry.hold) body["hold_ms"] = entry.hold->count();
-  if (part.counted) body["counted"] = true;
-  if (entry.data) body["data"] = *entry.data;
-  if (!entry.digest.empty()) body["digest"] = entry.digest;
-  if (!shows_time) body["time_ms"] = to_ms(entry.time);
-  if (entry.created_at) body["created_ms"] = to_ms(*entry.created_at);
+  json::Writer body;
+  body.open('{');
+  if (entry.parts.size() > 1) body.member("joint", true);
+  write_items(body, entry, part.pool);
+  if (entry.user) body.member("user", *entry.user);
+  if (entry.hold) body.member("hold_ms", entry.hold->count());
+  if (part.counted) body.member("counted", true);
+  if (entry.data) body.member("data", *entry.data);
+  if (!entry.digest.empty()) body.member("digest", entry.digest);
+  if (!shows_time) body.member("time_ms", to_ms(entry.time));
+  if (entry.created_at) body.member("created_ms", to_ms(*entry.created_at));
   if (entry.confirmed_at && entry.confirmed_at != implied_confirmed_at(entry))
-    body["confirmed_ms"] = to_ms(*entry.confirmed_at);
-  if (entry.changed_at != implied_changed_at(entry)) body["changed_ms"] = to_ms(entry.changed_at);
-  if (entry.user || entry.is_open()) body["event"] = part.event_id;
-  if (!entry.changes.empty()) body["changes"] = stored_changes(entry, part.pool);
+    body.member("confirmed_ms", to_ms(*entry.confirmed_at));
+  if (entry.changed_at != implied_changed_at(entry)) body.member("changed_ms", to_ms(entry.changed_at));
+  if (entry.user || entry.is_open()) body.member("event", part.event_id);
+  if (!entry.changes.empty()) write_changes(body, entry, part.pool);
   return {.pool = part.pool,
           .state = std::string(state_names.at(static_cast<std::size_t>(entry.state))),
           .time = shows_time ? entry.time : never,
-          .body = json::write(std::move(body))};
+          .body = body.close('}').take()};
 }
 
 std::vector<Entry> to_entries(const std::string& id, std::span<const StoredPart> parts) {

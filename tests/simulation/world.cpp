@@ -118,8 +118,9 @@ void World::perform(const commit::RunBatch& action) {
                 Code::unavailable);
   }
   locks_.lock(source_row(), action.transaction, RowLocks::Mode::exclusive, source_lock_wait,
-              [this, batch](bool is_granted) {
+              [this, batch, asked = timeline_.now()](bool is_granted) {
                 if (!is_granted) return fail(batch, {}, Cause::read_conflict, Code::unavailable);
+                batch->outcome.source_wait = timeline_.now() - asked;
                 decide(*batch);
                 timeline_.after(round_trip(), [this, batch] { write(batch); });
               });

@@ -26,6 +26,12 @@ inline constexpr Duration shortest_batch_timeout{2000};
 // How often blocked requests try again while no transaction waits for their rows.
 inline constexpr Duration poll_interval{100};
 
+// A batch that waits behind other instances' batches cannot take the requests that arrive meanwhile. So the
+// next one spends part of that wait before it begins, and there are fewer and larger batches.
+inline Clock::duration pause_after(Clock::duration source_wait) {
+  return std::min<Clock::duration>(source_wait, Duration(20)) / 2;
+}
+
 // How many transactions may wait for rows at once, and how many of those for `long_wait`.
 inline constexpr std::size_t max_waits = 4;
 inline constexpr std::size_t max_long_waits = 2;

@@ -46,6 +46,7 @@ struct Arrived {
 struct Committed {
   TransactionId transaction = 0;
   std::vector<std::pair<RequestId, Postponed>> postponed;
+  Clock::duration source_wait{};  // how long it has waited for other instances' batches
 };
 
 // A batch has failed as a whole.

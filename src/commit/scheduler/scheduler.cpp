@@ -102,6 +102,8 @@ void Scheduler::on(Committed& committed) {
     }
   }
   HOTROW_ASSERT(postponed == committed.postponed.end());
+  if (transaction.lane == Lane::normal)
+    of(Lane::normal).not_before = now_ + pause_after(committed.source_wait);
   if (transaction.waits_for) end_wait(*transaction.waits_for);
   if (answered.requests.empty()) return;
   // Polls go on without a pause for as long as requests get through.

@@ -16,9 +16,9 @@ namespace hotrow::commit {
 // Decides which requests share which transaction, and when each is answered. It is pure: it has no socket, no
 // thread and no clock, so the same events give the same actions. docs/architecture.md has its state diagram.
 //
-// One batch runs at a time, and never waits for a row. No timer holds a batch back, so a lone request waits
-// for nobody, and batches grow with contention. Beside the batch a few transactions wait for locked rows, and
-// each then runs a batch of the requests that need them.
+// One batch runs at a time, and never waits for a row. No timer holds a batch back unless other instances are
+// ahead of it, so a lone request waits for nobody, and batches grow with contention. Beside the batch a few
+// transactions wait for locked rows, and each then runs a batch of the requests that need them.
 //
 // Every request gets one Deliver or one Refuse, at the latest in the first step at or after its deadline.
 class Scheduler {

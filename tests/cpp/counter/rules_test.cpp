@@ -162,15 +162,12 @@ TEST(LikeRules, TheColumnPassesThroughItsHighestAndLowestValues) {
   EXPECT_THAT(changes_through(5, Values{5}), IsEmpty());
 }
 
-TEST(CounterMerger, SumsOnlyIncrementsThatNeedNoVerdictOfTheirOwn) {
-  const std::vector<Increment> increments{{"a", 1},    {"b", 1},           {"a", -3}, {"a", 1, "user"},
-                                          {"a", most}, {"a", 1, "", "id"}, {"a", 7}};
-  Merger merger;
-  std::vector<std::size_t> places;
-  std::ranges::transform(increments, std::back_inserter(places),
-                         [&](const Increment& increment) { return merger.add(increment); });
-  EXPECT_THAT(places, ElementsAre(0, 1, 0, 2, 3, 4, 0));
-  EXPECT_EQ(merger.merged().front(), (Increment{"a", 5}));
+TEST(CounterIncrement, IsMergeableOnlyIfItNeedsNoVerdictOfItsOwn) {
+  EXPECT_TRUE(is_mergeable({"a", 1}));
+  EXPECT_TRUE(is_mergeable({"a", -3}));
+  EXPECT_FALSE(is_mergeable({"a", 1, "user"}));
+  EXPECT_FALSE(is_mergeable({"a", 1, "", "id"}));
+  EXPECT_FALSE(is_mergeable({"a", most}));
 }
 
 }  // namespace

@@ -1,9 +1,10 @@
 """Stock over HTTP, and the tables that most stock tests use."""
 
 import json
+import re
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from .database import Connection, Database
@@ -71,13 +72,24 @@ def codes(answers: Iterable[Response]) -> Counter[str]:
     return Counter(answer.code for answer in answers)
 
 
+def expand_events(text: str) -> Iterator[dict[str, Any]]:
+    """Of one row of hotrow_event, as docs/internals.md describes it."""
+    above: list[str] = []
+    for line in text.split("\n")[:-1]:
+        stored = re.findall(r"\t|[^\t,]*,|[^\t,]+", line)
+        above = [above[place] if field == "\t" else field for place, field in enumerate(stored)]
+        full = "".join(above)
+        subject = full.partition('","subject":')[2].partition(',"data":')[0]
+        yield json.loads(full.replace("\x01", subject))
+
+
 def outbox(db: Database, source: str = "stock/products") -> list[dict[str, Any]]:
     """The stored events, which must be numbered from 1 without a gap."""
     events: list[dict[str, Any]] = []
     rows = db.query("SELECT first_id, last_id, events FROM hotrow_event WHERE source = ? ORDER BY last_id", source)
     for first_id, last_id, lines in rows:
         assert first_id == len(events) + 1
-        events += map(json.loads, lines.splitlines())
+        events += expand_events(lines)
         assert last_id == len(events)
     return events
 

@@ -7,7 +7,7 @@
 #include "base/loop.hpp"
 #include "hotrow/trace.hpp"
 
-namespace hotrow::commit {
+namespace hotrow {
 
 // What a request is waiting for, and since when. It adds each wait to the request's trace, if there is one.
 // Once the request has been submitted, it belongs to the loop.
@@ -38,11 +38,11 @@ class Stopwatch {
   const std::string& row() const { return row_; }
 
  private:
-  const std::shared_ptr<Trace> trace_ = Trace::current();
-  const Deadline started_ = Clock::now();
+  std::shared_ptr<Trace> trace_ = Trace::current();
+  Deadline started_ = Clock::now();
   Deadline since_ = started_;
   Wait wait_ = Wait::queued;
   std::string row_;
 };
 
-}  // namespace hotrow::commit
+}  // namespace hotrow
