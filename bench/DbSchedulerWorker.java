@@ -13,8 +13,8 @@ import java.util.concurrent.CountDownLatch;
 
 /**
  * db-scheduler in the task benchmark. Its arguments are the URL of an empty PostgreSQL database, and how many tasks
- * to drain. It tries several settings on a tenth of them, which also warms the JVM up, and prints the best settings
- * and their rate.
+ * to drain. It tries several settings on half of them, which also warms the JVM up, and prints the best settings.
+ * Then, for each empty line on its stdin, it drains them all and prints the rate.
  */
 public class DbSchedulerWorker {
   /** It fetches up to `upper` tasks for each thread, once fewer than `lower` are left. */
@@ -49,18 +49,20 @@ public class DbSchedulerWorker {
   public static void main(String[] arguments) throws Exception {
     URI url = URI.create(arguments[0]);
     int tasks = Integer.parseInt(arguments[1]);
-    drain(url, CANDIDATES.get(0), tasks / 10);
+    drain(url, CANDIDATES.get(0), tasks / 2);
     Settings best = null;
     double bestRate = 0;
     for (Settings settings : CANDIDATES) {
-      double rate = drain(url, settings, tasks / 10);
+      double rate = drain(url, settings, tasks / 2);
       if (rate > bestRate) {
         best = settings;
         bestRate = rate;
       }
     }
     System.out.printf("settings %d threads, lock-and-fetch %s to %s%n", best.threads, best.lower, best.upper);
-    System.out.println("rate " + drain(url, best, tasks));
+    while (System.in.read() == '\n') {
+      System.out.println("rate " + drain(url, best, tasks));
+    }
   }
 
   /** Tasks a second, until the last result has been recorded. */

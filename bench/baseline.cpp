@@ -1,13 +1,14 @@
 #include "bench/baseline.hpp"
 
-#include <memory>
+#include <algorithm>
+#include <atomic>
+#include <mutex>
 #include <string>
 #include <vector>
 
 #include <fmt/core.h>
 
-#include "bench/load.hpp"
-#include "bench/shop.hpp"
+#include "sql/bulk_insert.hpp"
 
 namespace hotrow::bench {
 namespace {
@@ -16,65 +17,71 @@ constexpr std::string_view mysql_procedure = R"(
   CREATE PROCEDURE reserve(product_id BIGINT, order_id VARBINARY(255), order_body TEXT)
   BEGIN
     START TRANSACTION;
+    INSERT INTO reservation VALUES (order_id, 'confirmed', order_body);
+    INSERT INTO outbox (subject, body) VALUES (order_id, order_body);
     UPDATE product SET stock = stock - 1 WHERE id = product_id AND stock >= 1;
-    IF ROW_COUNT() = 1 THEN
-      INSERT INTO reservation VALUES (order_id, 'confirmed', order_body);
-      INSERT INTO outbox (subject, body) VALUES (order_id, order_body);
-    END IF;
-    COMMIT;
+    IF ROW_COUNT() = 1 THEN COMMIT; ELSE ROLLBACK; END IF;
   END)";
 
 constexpr std::string_view postgres_statement = R"(
-  PREPARE reserve(BIGINT, TEXT, TEXT) AS
-  WITH taken AS (UPDATE product SET stock = stock - 1 WHERE id = $1 AND stock >= 1 RETURNING id),
-       reserved AS (INSERT INTO reservation SELECT $2, 'confirmed', $3 FROM taken)
-  INSERT INTO outbox (subject, body) SELECT $2, $3 FROM taken)";
+  WITH taken AS (UPDATE product SET stock = stock - 1 WHERE id = ? AND stock >= 1 RETURNING id),
+       reserved AS (INSERT INTO reservation SELECT ?, 'confirmed', ? FROM taken RETURNING id, body)
+  INSERT INTO outbox (subject, body) SELECT id, body FROM reserved)";
 
-void create_baseline_tables(const support::ScratchDatabase& database) {
-  const bool mysql = database.dialect().engine() == sql::Engine::mysql;
-  const auto* id = mysql ? "VARBINARY(255)" : R"(TEXT COLLATE "C")";
-  const auto* serial = mysql ? "BIGINT AUTO_INCREMENT" : "BIGSERIAL";
-  database.execute(
-      fmt::format("CREATE TABLE reservation (id {} PRIMARY KEY, state VARCHAR(16), body TEXT)", id));
-  database.execute(fmt::format("CREATE TABLE outbox (id {} PRIMARY KEY, subject {}, body TEXT)", serial, id));
-  if (mysql) database.execute(std::string(mysql_procedure));
+std::string order_body(const std::string& id, std::int64_t product) {
+  return fmt::format(R"({{"id":"{}","state":"confirmed","items":[{{"key":{},"quantity":1}}]}})", id, product);
 }
 
-std::unique_ptr<sql::Connection> connect_buyer(const support::ScratchDatabase& database) {
-  auto connection = database.connect();
-  if (database.dialect().engine() == sql::Engine::postgres) connection->run(std::string(postgres_statement));
-  return connection;
-}
-
-// Stock never runs out, so A need not look at how many rows its UPDATE changed. The tables are checked after.
-void reserve_by_hand(Baseline baseline, sql::Connection& connection, std::int64_t product) {
-  const auto id = random_id();
-  const auto body =
-      fmt::format(R"({{"id":"{}","state":"confirmed","items":[{{"key":{},"quantity":1}}]}})", id, product);
-  if (baseline == Baseline::b) {
-    const auto* verb = connection.dialect().engine() == sql::Engine::mysql ? "CALL" : "EXECUTE";
-    return connection.run(fmt::format("{} reserve({}, '{}', '{}')", verb, product, id, body));
-  }
-  connection.run("BEGIN");
-  connection.run(fmt::format("UPDATE product SET stock = stock - 1 WHERE id = {} AND stock >= 1", product));
-  connection.run(fmt::format("INSERT INTO reservation VALUES ('{}', 'confirmed', '{}')", id, body));
-  connection.run(fmt::format("INSERT INTO outbox (subject, body) VALUES ('{}', '{}')", id, body));
-  connection.run("COMMIT");
+void reserve_in_one_trip(PreparedConnection& connection, sql::Engine engine, std::int64_t product) {
+  const std::string id = random_id();
+  connection.run(engine == sql::Engine::mysql ? "CALL reserve(?, ?, ?)" : postgres_statement,
+                 {product, id, order_body(id, product)});
 }
 
 }  // namespace
+
+Measurement load_by_hand(const support::ScratchDatabase& database, int connections, Seconds time,
+                         const ByHand& request) {
+  const auto pool = open_pool(database, connections);
+  return load_from_threads(connections, time, [&](int thread) { request(*pool[thread]); });
+}
+
+std::string_view id_type(const support::ScratchDatabase& database) {
+  return database.dialect().engine() == sql::Engine::mysql ? "VARBINARY(255)" : R"(TEXT COLLATE "C")";
+}
+
+void create_outbox(const support::ScratchDatabase& database) {
+  const bool is_mysql = database.dialect().engine() == sql::Engine::mysql;
+  database.execute(fmt::format("CREATE TABLE outbox (id {} PRIMARY KEY, subject {}, body TEXT)",
+                               is_mysql ? "BIGINT AUTO_INCREMENT" : "BIGSERIAL", id_type(database)));
+}
+
+// Stock never runs out, so it need not look at how many rows its UPDATE changed. The tables are checked
+// after.
+void reserve_by_hand(PreparedConnection& connection, std::string_view insert_reservation,
+                     std::int64_t product) {
+  const std::string id = random_id();
+  const std::string body = order_body(id, product);
+  connection.run("BEGIN");
+  connection.run(insert_reservation, {id, body});
+  connection.run("INSERT INTO outbox (subject, body) VALUES (?, ?)", {id, body});
+  connection.run("UPDATE product SET stock = stock - 1 WHERE id = ? AND stock >= 1", {product});
+  connection.run("COMMIT");
+}
 
 Measurement measure_baseline(Baseline baseline, sql::Engine engine, int connections, const Keys& keys,
                              Seconds time, const std::function<void()>& receive) {
   const Shop shop(engine);
   const auto& database = shop.database();
-  create_baseline_tables(database);
-  std::vector<std::unique_ptr<sql::Connection>> pool(connections);
-  for (auto& connection : pool) connection = connect_buyer(database);
+  database.execute(fmt::format("CREATE TABLE reservation (id {} PRIMARY KEY, state VARCHAR(16), body TEXT)",
+                               id_type(database)));
+  create_outbox(database);
+  if (engine == sql::Engine::mysql) database.execute(std::string(mysql_procedure));
 
-  const auto measurement = load_from_threads(connections, time, [&](int thread) {
+  const auto measurement = load_by_hand(database, connections, time, [&](PreparedConnection& connection) {
     receive();
-    reserve_by_hand(baseline, *pool[thread], keys());
+    if (baseline == Baseline::b) return reserve_in_one_trip(connection, engine, keys());
+    reserve_by_hand(connection, "INSERT INTO reservation VALUES (?, 'confirmed', ?)", keys());
   });
 
   shop.confirm_units_taken(measurement.successes);
@@ -83,22 +90,48 @@ Measurement measure_baseline(Baseline baseline, sql::Engine engine, int connecti
   return measurement;
 }
 
-// Taking the best of several short runs errs in the baseline's favour.
-BestPool find_best_pool(const std::function<Measurement(int, Seconds)>& measure, Seconds time) {
-  BestPool best;
-  for (const int connections : {1, 2, 4, 8, 16, 32}) {
-    const auto measurement = measure(connections, time / 2);
-    if (measurement.per_second > best.measurement.per_second) best = {connections, measurement};
+Contender at_best_pool(std::string_view label, const std::function<Measurement(int, Seconds)>& measure,
+                       Seconds time, int most) {
+  int best = 0;
+  double best_rate = 0;
+  for (const int connections : {1, 2, 4, 8, 16, 64}) {
+    const double rate = connections <= most ? measure(connections, time / 2).per_second : 0;
+    if (rate > best_rate) best = connections;
+    best_rate = std::max(best_rate, rate);
   }
-  return best;
+  return {fmt::format("{}, at its best pool size of {}", label, best), [=] { return measure(best, time); }};
 }
 
-BestPool find_best_pool(Baseline baseline, sql::Engine engine, const Keys& keys, Seconds time) {
-  return find_best_pool(
-      [&](int connections, Seconds each) {
+Contender at_best_pool(Baseline baseline, sql::Engine engine, const Keys& keys, Seconds time, int most) {
+  return at_best_pool(
+      baseline == Baseline::a ? "A: five statements" : "B: one round trip",
+      [=](int connections, Seconds each) {
         return measure_baseline(baseline, engine, connections, keys, each);
       },
-      time);
+      time, most);
+}
+
+// One thread writes the next statement while the other waits for the database, so that only the database's
+// time counts.
+Measurement measure_floor(sql::Engine engine, Seconds time) {
+  constexpr int batch_size = 500;
+  const support::ScratchDatabase database(engine);
+  database.execute(fmt::format("CREATE TABLE seen (id {} PRIMARY KEY, batch BIGINT)", id_type(database)));
+  const auto connection = database.connect();
+  std::mutex one_at_a_time;
+  std::atomic<std::int64_t> batches = 0;
+  const Measurement measurement = load_from_threads(2, time, [&](int) {
+    std::vector<std::string> ids(batch_size);
+    std::ranges::generate(ids, random_id);
+    std::ranges::sort(ids);
+    sql::BulkInsert insert(database.dialect(), "seen");
+    for (const std::int64_t batch = ++batches; const std::string& id : ids) insert.row({id, batch});
+    sql::Pipeline pipeline;
+    insert.add_to(pipeline);
+    const std::lock_guard lock(one_at_a_time);
+    connection->run(std::move(pipeline));
+  });
+  return measurement.times(batch_size);
 }
 
 }  // namespace hotrow::bench

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "bench/comparison.hpp"
 #include "bench/load.hpp"
 #include "bench/report.hpp"
 #include "bench/shop.hpp"
@@ -67,12 +68,12 @@ Measurement carts_through_hotrow(sql::Engine engine, Seconds time) {
 void run_cart(const Options& options) {
   for (const auto& [engine, server] : servers) {
     print_heading(fmt::format("Carts among other writers on {}, {} in flight", server, cart_buyers));
-    const Measurement by_hand = carts_by_hand(engine, 2 * options.time);
-    print_row("by hand, in key order", by_hand);
-    const Measurement taken = carts_through_hotrow(engine, 2 * options.time);
-    print_row("hotrow", taken);
-    print_figure(taken.per_second / by_hand.per_second, "times the hand-written rate");
-    print_figure(taken.p99_ms, "ms at p99", at_most(3000));
+    const auto [theirs, ours] = alternate(
+        options, Contender{"by hand, in key order", std::bind_front(carts_by_hand, engine, 2 * options.time)},
+        Contender{"hotrow", std::bind_front(carts_through_hotrow, engine, 2 * options.time)});
+    print_ratio(ours, theirs, "times the hand-written rate");
+    print_figure(std::ranges::max(ours, {}, &Measurement::p99_ms).p99_ms, "ms at the worst p99",
+                 at_most(3000));
   }
 }
 

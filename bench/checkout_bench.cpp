@@ -1,7 +1,5 @@
 // A checkout's calls beside hand-written SQL: orders over three pools, holds that are then paid, and a user's
 // list.
-#include <memory>
-
 #include <fmt/core.h>
 
 #include "bench/baseline.hpp"
@@ -55,52 +53,48 @@ std::string hold_order(const std::string& id, std::int64_t buyer) {
   return fmt::format(R"({{"id":"{}","user":"{}","hold_ms":600000,"items":[{{"key":1}}]}})", id, buyer);
 }
 
-// The statements of one or more transactions, each of which is a round trip.
-using Statements = std::function<std::vector<std::string>(const std::string& id, std::int64_t buyer)>;
+constexpr std::string_view insert_event = "INSERT INTO outbox (subject, body) VALUES (?, ?)";
+constexpr std::string_view take_product = "UPDATE product SET stock = stock - 1 WHERE id = 1 AND stock >= 1";
 
 // The hot rows come last, so that their locks are kept for the shortest time.
-std::vector<std::string> whole_order_by_hand(const std::string& id, std::int64_t buyer) {
+void whole_order_by_hand(PreparedConnection& connection) {
+  const std::string id = random_id();
+  const std::int64_t buyer = random_key(wallets);
   const std::string body = whole_order(id, buyer);
-  return {"BEGIN",
-          fmt::format("UPDATE wallet SET units = units - 1 WHERE id = {} AND units >= 1", buyer),
-          fmt::format("INSERT INTO reservation VALUES ('{}', 'confirmed', '{}', '{}')", id, buyer, body),
-          fmt::format("INSERT INTO outbox (subject, body) VALUES ('{}', '{}')", id, body),
-          "UPDATE coupon SET units = units - 1 WHERE id = 1 AND units >= 1",
-          "UPDATE product SET stock = stock - 1 WHERE id = 1 AND stock >= 1",
-          "COMMIT"};
+  connection.run("BEGIN");
+  connection.run("UPDATE wallet SET units = units - 1 WHERE id = ? AND units >= 1", {buyer});
+  connection.run("INSERT INTO reservation VALUES (?, 'confirmed', ?, ?)", {id, std::to_string(buyer), body});
+  connection.run(insert_event, {id, body});
+  connection.run("UPDATE coupon SET units = units - 1 WHERE id = 1 AND units >= 1");
+  connection.run(take_product);
+  connection.run("COMMIT");
 }
 
-std::vector<std::string> hold_and_confirm_by_hand(const std::string& id, std::int64_t buyer) {
+void hold_and_confirm_by_hand(PreparedConnection& connection) {
+  const std::string id = random_id();
+  const std::int64_t buyer = random_key(wallets);
   const std::string body = hold_order(id, buyer);
-  const std::string event = fmt::format("INSERT INTO outbox (subject, body) VALUES ('{}', '{}')", id, body);
-  return {"BEGIN",
-          "UPDATE product SET stock = stock - 1 WHERE id = 1 AND stock >= 1",
-          fmt::format("INSERT INTO reservation VALUES ('{}', 'held', '{}', '{}')", id, buyer, body),
-          event,
-          "COMMIT",
-          "BEGIN",
-          fmt::format("UPDATE reservation SET state = 'confirmed' WHERE id = '{}' AND state = 'held'", id),
-          event,
-          "COMMIT"};
+  connection.run("BEGIN");
+  connection.run("INSERT INTO reservation VALUES (?, 'held', ?, ?)", {id, std::to_string(buyer), body});
+  connection.run(insert_event, {id, body});
+  connection.run(take_product);
+  connection.run("COMMIT");
+  connection.run("BEGIN");
+  connection.run("UPDATE reservation SET state = 'confirmed' WHERE id = ? AND state = 'held'", {id});
+  connection.run(insert_event, {id, body});
+  connection.run("COMMIT");
 }
 
-Measurement measure_by_hand(sql::Engine engine, const Statements& statements, int connections, Seconds time) {
+Measurement checkouts_by_hand(sql::Engine engine, const ByHand& checkout, int connections, Seconds time) {
   const Shop shop(engine);
   create_other_pools(shop, engine);
   const auto& database = shop.database();
-  const bool mysql = engine == sql::Engine::mysql;
-  const auto* text = mysql ? "VARBINARY(255)" : R"(TEXT COLLATE "C")";
-  database.execute(fmt::format(
-      "CREATE TABLE reservation (id {0} PRIMARY KEY, state VARCHAR(16), buyer {0}, body TEXT)", text));
+  database.execute(
+      fmt::format("CREATE TABLE reservation (id {0} PRIMARY KEY, state VARCHAR(16), buyer {0}, body TEXT)",
+                  id_type(database)));
   database.execute("CREATE INDEX by_buyer ON reservation (buyer)");
-  database.execute(fmt::format("CREATE TABLE outbox (id {} PRIMARY KEY, subject {}, body TEXT)",
-                               mysql ? "BIGINT AUTO_INCREMENT" : "BIGSERIAL", text));
-  std::vector<std::unique_ptr<sql::Connection>> pool(connections);
-  for (auto& connection : pool) connection = database.connect();
-  const Measurement measurement = load_from_threads(connections, time, [&](int thread) {
-    for (std::string& statement : statements(random_id(), random_key(wallets)))
-      pool[thread]->run(std::move(statement));
-  });
+  create_outbox(database);
+  const Measurement measurement = load_by_hand(database, connections, time, checkout);
   shop.confirm_units_taken(measurement.successes);
   return measurement;
 }
@@ -141,20 +135,20 @@ Measurement measure_holds(sql::Engine engine, Seconds time) {
   return measurement;
 }
 
-void compare(sql::Engine engine, const Statements& statements, const Measurement& ours, double target,
-             Seconds time) {
-  const BestPool best = find_best_pool(std::bind_front(measure_by_hand, engine, statements), time);
-  print_row(fmt::format("by hand, at its best pool size of {}", best.connections), best.measurement);
-  print_row("hotrow over HTTP, 256 in flight", ours);
-  print_figure(ours.per_second / best.measurement.per_second, "times the rate by hand", at_least(target));
+void compare_checkouts(const Options& options, sql::Engine engine, const ByHand& by_hand,
+                       Measurement (*through_hotrow)(sql::Engine, Seconds), double target) {
+  const auto [theirs, ours] = alternate(
+      options, at_best_pool("by hand", std::bind_front(checkouts_by_hand, engine, by_hand), options.time),
+      Contender{"hotrow over HTTP, 256 in flight", std::bind_front(through_hotrow, engine, options.time)});
+  print_ratio(ours, theirs, "times the rate by hand", at_least(target));
 }
 
 void run_checkout(const Options& options) {
   for (const auto& [engine, server] : servers) {
     print_heading(fmt::format("A hot product, a hot coupon and the buyer's points on {}", server));
-    compare(engine, whole_order_by_hand, measure_whole_orders(engine, options.time), 6, options.time);
+    compare_checkouts(options, engine, whole_order_by_hand, measure_whole_orders, 6);
     print_heading(fmt::format("Pairs of hold and confirm on {}", server));
-    compare(engine, hold_and_confirm_by_hand, measure_holds(engine, options.time), 8, options.time);
+    compare_checkouts(options, engine, hold_and_confirm_by_hand, measure_holds, 8);
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "bench/comparison.hpp"
 #include "bench/http_load.hpp"
 #include "bench/load.hpp"
 #include "bench/report.hpp"
@@ -15,12 +16,6 @@ namespace {
 
 constexpr int adds_in_flight_over_http = 256;
 constexpr int adds_in_flight_in_process = 3200;  // as many as redis-benchmark has: 50 clients of 64 each
-
-Measurement healthz_over_http(Seconds time) {
-  const Shop shop(sql::Engine::mysql);
-  const Service service(shop);
-  return HttpLoad(service.port(), adds_in_flight_over_http).run(time, [] { return http_get("/healthz"); });
-}
 
 Measurement add_over_http(std::int64_t keys, Seconds time) {
   const Shop shop(sql::Engine::mysql);
@@ -41,9 +36,9 @@ Measurement add_in_process(std::int64_t keys, Seconds time) {
   return measurement;
 }
 
-// It takes a count and not a time, and does about a million a second.
+// It takes a count and not a time, and does about two million a second.
 Measurement redis_benchmark(Seconds time) {
-  const auto requests = std::to_string(std::llround(time.count() * 1e6));
+  const auto requests = std::to_string(std::llround(time.count() * 2e6));
   Child child({"redis-benchmark", "-u", support::scratch_redis().url, "-P", "64", "-t", "incr", "-n",
                requests, "--csv"});
   const auto row = child.read_after(R"("INCR",)");
@@ -55,24 +50,23 @@ Measurement redis_benchmark(Seconds time) {
   return measured;
 }
 
-// The target is for one hot key, which is what redis-benchmark increments.
-void report_adds(Measurement (*add)(std::int64_t, Seconds), Seconds time, std::string_view rival,
-                 const Measurement& theirs, Target target) {
-  print_row(rival, theirs);
-  for (const std::int64_t keys : {std::int64_t{1}, Shop::products}) {
-    const auto ours = add(keys, time);
-    print_row(keys == 1 ? "adds to one key" : fmt::format("adds spread over {} keys", keys), ours);
-    print_figure(ours.per_second / theirs.per_second, fmt::format("times {}", rival),
-                 keys == 1 ? std::optional(target) : std::nullopt);
-  }
+void report_adds(const Options& options, Measurement (*add)(std::int64_t, Seconds), const Contender& rival,
+                 Target for_one_key, std::optional<Target> for_many) {
+  const auto [theirs, one, many] =
+      alternate(options, rival, Contender{"adds to one key", std::bind_front(add, 1, options.time)},
+                Contender{"adds spread over 1,000 keys", std::bind_front(add, Shop::products, options.time)});
+  print_ratio(one, theirs, "times its rate, on one key", for_one_key);
+  print_ratio(many, theirs, "times its rate, on 1,000", for_many);
 }
 
 void run_counters(const Options& options) {
-  const auto time = options.time;
   print_heading(fmt::format("Adds over HTTP, {} in flight", adds_in_flight_over_http));
-  report_adds(add_over_http, time, "/healthz", healthz_over_http(time), at_least(0.8));
+  report_adds(options, add_over_http, {"/healthz", std::bind_front(measure_healthz, options.time)},
+              at_least(0.8), {});
   print_heading(fmt::format("Adds in process, {} in flight", adds_in_flight_in_process));
-  report_adds(add_in_process, time, "redis-benchmark -P 64 -t incr", redis_benchmark(time), at_least(2));
+  report_adds(options, add_in_process,
+              {"redis-benchmark -P 64 -t incr", std::bind_front(redis_benchmark, options.time)}, at_least(2),
+              at_least(1));
 }
 
 const Benchmark counters_benchmark("counters", run_counters);

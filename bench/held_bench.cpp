@@ -1,8 +1,7 @@
 // Orders for a free product, while an admin's transaction locks others and orders for those pile up.
-#include <algorithm>
-
 #include <fmt/core.h>
 
+#include "bench/comparison.hpp"
 #include "bench/load.hpp"
 #include "bench/report.hpp"
 #include "bench/shop.hpp"
@@ -35,21 +34,19 @@ Measurement order_past(Blocked blocked, sql::Engine engine, Seconds time) {
   admin->rollback();
   for (Call<Reservation>& call : waiting) call.get().value();
   shop.confirm_reserved(blocked.orders + 1 + taken.successes);
-  print_row(fmt::format("{} orders wait for {} rows", blocked.orders, blocked.rows), taken);
   return taken;
 }
 
 void run_held(const Options& options) {
   for (const auto& [engine, server] : servers) {
     print_heading(fmt::format("A free product on {}, {} in flight", server, in_flight_for_free_product));
-    // The best of three, or a slow moment would flatter all the others.
-    const auto unhindered = [&, engine = engine] { return order_past({}, engine, options.time); };
-    const auto usual = std::ranges::min({unhindered(), unhindered(), unhindered()}, {}, &Measurement::p50_ms);
-    for (const Blocked blocked : {Blocked{1, 100}, Blocked{1, 40'000}, Blocked{500, 40'000}}) {
-      const Measurement taken = order_past(blocked, engine, options.time);
-      print_figure(taken.p50_ms / usual.p50_ms, "times the usual p50", at_most(1.5));
-      print_figure(taken.per_second / usual.per_second, "times the usual rate");
-    }
+    const auto past = [&, engine = engine](Blocked blocked) {
+      return Contender{fmt::format("{} orders wait for {} rows", blocked.orders, blocked.rows),
+                       std::bind_front(order_past, blocked, engine, options.time)};
+    };
+    const auto [usual, blocked] = alternate(options, past({}), past({500, 40'000}));
+    print_ratio(blocked, usual, "times the usual p50", at_most(1.5), &Measurement::p50_ms);
+    print_ratio(blocked, usual, "times the usual rate");
   }
 }
 

@@ -16,8 +16,8 @@ bool is_whole(const std::string& answer) {
   constexpr std::string_view header = "\r\nContent-Length:";
   const auto head_size = answer.find("\r\n\r\n");
   if (head_size == std::string::npos) return false;
-  const auto length_at = answer.find(header);
-  if (length_at > head_size) throw std::runtime_error("an answer has no Content-Length: " + answer);
+  const auto length_at = std::string_view(answer).substr(0, head_size).find(header);
+  if (length_at == std::string::npos) return answer.ends_with("\r\n0\r\n\r\n");  // the last chunk
   return answer.size() >= head_size + 4 + std::strtoul(&answer[length_at + header.size()], nullptr, 10);
 }
 
@@ -46,16 +46,16 @@ void HttpLoad::Connection::send(std::string_view request) {
 }
 
 bool HttpLoad::Connection::receive() {
-  std::array<char, 4096> buffer;
+  std::array<char, 64U << 10> buffer;
   const auto size = checked(recv(socket.get(), buffer.data(), buffer.size(), 0), "recv");
   if (size == 0) throw std::runtime_error("the service closed a connection");
   return is_whole(answer.append(buffer.data(), size));
 }
 
-HttpLoad::HttpLoad(std::uint16_t port, int connections)
+HttpLoad::HttpLoad(const std::vector<std::uint16_t>& ports, int connections)
     : epoll_(checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create")) {
   for (int i = 0; i < connections; ++i) {
-    connections_.push_back({.socket = connect_to_loopback(port)});
+    connections_.push_back({.socket = connect_to_loopback(ports[i % ports.size()])});
     epoll_event event{.events = EPOLLIN, .data = {.u32 = static_cast<std::uint32_t>(i)}};
     checked(epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, connections_.back().socket.get(), &event), "epoll_ctl");
   }

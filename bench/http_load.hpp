@@ -21,7 +21,9 @@ class HttpLoad {
  public:
   using Request = std::function<std::string()>;
 
-  HttpLoad(std::uint16_t port, int connections);
+  // The connections go to the ports in turn.
+  HttpLoad(const std::vector<std::uint16_t>& ports, int connections);
+  HttpLoad(std::uint16_t port, int connections) : HttpLoad(std::vector{port}, connections) {}
 
   // Throws at an answer that is not 200. The connections stay open for another run.
   Measurement run(Seconds time, const Request& request) {

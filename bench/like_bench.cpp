@@ -1,7 +1,4 @@
 // Likes of one post by many users, with their marks in SQL, beside hand-written SQL.
-#include <memory>
-#include <vector>
-
 #include <fmt/core.h>
 
 #include "bench/baseline.hpp"
@@ -35,39 +32,22 @@ void confirm_likes(const support::ScratchDatabase& database, std::string_view ma
 
 // The mark comes first, so that the post is locked for as short a time as it can be. Every user is new, so
 // the INSERT never fails. The table has no foreign key, as hotrow's has none.
-void like_by_hand(Baseline baseline, sql::Connection& connection) {
-  const std::vector<std::string> statements{
-      "BEGIN", fmt::format("INSERT INTO post_like VALUES (1, '{}')", random_id()),
-      "UPDATE post SET likes = likes + 1 WHERE id = 1", "COMMIT"};
-  sql::Pipeline pipeline;
-  for (const std::string& statement : statements) {
-    pipeline.add(statement);
-    if (baseline == Baseline::a) connection.run(std::exchange(pipeline, {}));
-  }
-  connection.run(std::move(pipeline));
+void like_by_hand(PreparedConnection& connection) {
+  connection.run("BEGIN");
+  connection.run("INSERT INTO post_like VALUES (1, ?)", {random_id()});
+  connection.run("UPDATE post SET likes = likes + 1 WHERE id = 1");
+  connection.run("COMMIT");
 }
 
-Measurement likes_by_hand(Baseline baseline, sql::Engine engine, int connections, Seconds time) {
+Measurement likes_by_hand(sql::Engine engine, int connections, Seconds time) {
   const support::ScratchDatabase database(engine);
   create_post(database);
   database.execute(
       fmt::format("CREATE TABLE post_like (post_id BIGINT, user_id {}, PRIMARY KEY (post_id, user_id))",
-                  engine == sql::Engine::mysql ? "VARBINARY(255)" : R"(TEXT COLLATE "C")"));
-  std::vector<std::unique_ptr<sql::Connection>> pool(connections);
-  for (auto& connection : pool) connection = database.connect();
-  const auto measurement =
-      load_from_threads(connections, time, [&](int thread) { like_by_hand(baseline, *pool[thread]); });
+                  id_type(database)));
+  const auto measurement = load_by_hand(database, connections, time, like_by_hand);
   confirm_likes(database, "post_like", measurement.successes);
   return measurement;
-}
-
-Measurement report_likes_by_hand(Baseline baseline, std::string_view label, sql::Engine engine,
-                                 Seconds time) {
-  const BestPool best = find_best_pool(
-      [&](int connections, Seconds each) { return likes_by_hand(baseline, engine, connections, each); },
-      time);
-  print_row(fmt::format("{}, at its best pool size of {}", label, best.connections), best.measurement);
-  return best.measurement;
 }
 
 Measurement likes_over_http(sql::Engine engine, bool has_ids, Seconds time) {
@@ -85,15 +65,13 @@ Measurement likes_over_http(sql::Engine engine, bool has_ids, Seconds time) {
 void run_likes(const Options& options) {
   for (const auto& [engine, server] : servers) {
     print_heading(fmt::format("Likes of one post on {}, {} in flight", server, likes_in_flight));
-    const auto a = report_likes_by_hand(Baseline::a, "A: four statements", engine, options.time);
-    const auto b = report_likes_by_hand(Baseline::b, "B: the same in one round trip", engine, options.time);
-    for (const bool has_ids : {false, true}) {
-      const auto ours = likes_over_http(engine, has_ids, options.time);
-      print_row(has_ids ? "hotrow over HTTP, each with an id" : "hotrow over HTTP", ours);
-      print_figure(ours.per_second / a.per_second, "times A's rate",
-                   has_ids ? std::nullopt : std::optional(at_least(8)));
-      print_figure(ours.per_second / b.per_second, "times B's rate");
-    }
+    const auto [theirs, plain, with_ids] = alternate(
+        options, at_best_pool("four statements", std::bind_front(likes_by_hand, engine), options.time),
+        Contender{"hotrow over HTTP", std::bind_front(likes_over_http, engine, false, options.time)},
+        Contender{"hotrow over HTTP, each with an id",
+                  std::bind_front(likes_over_http, engine, true, options.time)});
+    print_ratio(plain, theirs, "times the rate by hand", at_least(8));
+    print_ratio(with_ids, theirs, "times that rate, with ids");
   }
 }
 

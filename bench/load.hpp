@@ -13,6 +13,9 @@ namespace hotrow::bench {
 
 // 32 random hex digits. Ids in order would flatter every index.
 std::string random_id();
+// As long, and made as a UUID of version 7 is: the millisecond, then random digits. It sorts after any
+// random_id().
+std::string time_ordered_id();
 // From 1 to `keys`.
 std::int64_t random_key(std::int64_t keys);
 
@@ -20,8 +23,6 @@ std::int64_t random_key(std::int64_t keys);
 using Keys = std::function<std::int64_t()>;
 inline std::int64_t hot_key() { return 1; }
 Keys uniform_keys(std::int64_t count);
-// The nth key is asked for an nth as often as the first.
-Keys zipf_keys(std::int64_t count);
 
 // Calls `request(thread)`, which blocks and throws on failure, again and again on each of `threads` threads.
 Measurement load_from_threads(int threads, Seconds time, const std::function<void(int)>& request);

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "bench/comparison.hpp"
 #include "bench/load.hpp"
 #include "bench/lock_worker.hpp"
 #include "bench/report.hpp"
@@ -16,6 +17,7 @@
 namespace hotrow::bench {
 namespace {
 
+constexpr Seconds jit_time{30};  // for which the JVMs warm up
 constexpr int held_leases = 10'000;
 constexpr Duration one_round_of_renewals{10'000};
 
@@ -51,6 +53,11 @@ class WorkerPair {
             (redis_figure("total_commands_processed") - commands_before) / grants};
   }
 
+  Contender contender(std::string label, std::string_view kind, int contenders, Seconds time, int hold_ms = 0,
+                      std::string_view what = "lock") const {
+    return {std::move(label), [=, this] { return contend(kind, contenders, time, hold_ms, what).waits; }};
+  }
+
   // Percent of a core, in the worker and in Redis.
   std::pair<double, double> keep_leases() const {
     order(fmt::format("keep {} {}", held_leases, one_round_of_renewals.count()));
@@ -75,17 +82,14 @@ class WorkerPair {
   std::string space_;
 };
 
-void report_contention(const WorkerPair& ours, const WorkerPair& java, Seconds time, int hold_ms) {
-  print_heading(fmt::format("Waits of 64 in two processes, holding {} ms", hold_ms));
-  const Measurement theirs = java.contend("threads", 64, time, hold_ms).waits;
-  print_row("Redisson's RLock, threads", theirs);
-  for (const std::string_view kind : {"coroutines", "threads"}) {
-    const Measurement measured = ours.contend(kind, 64, time, hold_ms).waits;
-    const auto if_empty = [&](Target target) { return hold_ms == 0 ? std::optional(target) : std::nullopt; };
-    print_row(fmt::format("hotrow, {}", kind), measured);
-    print_figure(measured.per_second / theirs.per_second, "times Redisson's grants", if_empty(at_least(2)));
-    print_figure(measured.p99_ms / theirs.p99_ms, "times Redisson's p99 wait", if_empty(at_most(0.2)));
-  }
+void report_contention(const Options& options, const WorkerPair& ours, const WorkerPair& java, int hold_ms) {
+  print_heading(fmt::format("Waits of 64 threads in two processes, holding {} ms", hold_ms));
+  const auto [theirs, threads] =
+      alternate(options, java.contender("Redisson's RLock", "threads", 64, options.time, hold_ms),
+                ours.contender("hotrow", "threads", 64, options.time, hold_ms));
+  const auto if_empty = [&](Target target) { return hold_ms == 0 ? std::optional(target) : std::nullopt; };
+  print_ratio(threads, theirs, "times Redisson's grants", if_empty(at_least(2)));
+  print_ratio(threads, theirs, "times Redisson's p99 wait", if_empty(at_most(0.2)), &Measurement::p99_ms);
 }
 
 Call<void> ping_twice(redis::Client& redis) {
@@ -94,15 +98,19 @@ Call<void> ping_twice(redis::Client& redis) {
   co_return done;
 }
 
-void report_uncontended(const Client& client, const WorkerPair& ours, const WorkerPair& java, Seconds time) {
+void report_uncontended(const Options& options, const Client& client, const WorkerPair& ours,
+                        const WorkerPair& java) {
   print_heading("Lock and unlock, alone; the times are the lock's");
-  const Measurement pings = load_with_calls(1, time, [&] { return ping_twice(*client.engine().redis); });
-  print_row("two PINGs", pings);
-  print_row("Redisson's RLock, a thread", java.contend("threads", 1, time).waits);
-  print_row("hotrow, a thread", ours.contend("threads", 1, time).waits);
-  const Measurement measured = ours.contend("coroutines", 1, time).waits;
-  print_row("hotrow, a coroutine", measured);
-  print_figure(pings.per_second / measured.per_second, "times the time of two PINGs", at_most(2));
+  const auto ping = [&] {
+    return load_with_calls(1, options.time, [&] { return ping_twice(*client.engine().redis); });
+  };
+  const auto [pings, theirs, thread, coroutine] =
+      alternate(options, Contender{"two PINGs", ping},
+                java.contender("Redisson's RLock, a thread", "threads", 1, options.time),
+                ours.contender("hotrow, a thread", "threads", 1, options.time),
+                ours.contender("hotrow, a coroutine", "coroutines", 1, options.time));
+  print_ratio(thread, theirs, "times Redisson's rate, from a thread", at_least(1));
+  print_ratio(pings, coroutine, "times the time of two PINGs", at_most(2));
 }
 
 void report_commands(const WorkerPair& ours, const WorkerPair& java, Seconds time) {
@@ -127,30 +135,23 @@ void report_renewals(const WorkerPair& ours, const WorkerPair& java) {
   }
 }
 
-void report_semaphores(const WorkerPair& ours, const WorkerPair& java, Seconds time, int hold_ms) {
-  print_heading(fmt::format("Waits of 64 in two processes for 8 permits, holding {} ms", hold_ms));
-  const Measurement leased = java.contend("threads", 64, time, hold_ms, "semaphore").waits;
-  print_row("RPermitExpirableSemaphore, threads", leased);
-  const Measurement bare = java.contend("threads", 64, time, hold_ms, "bare-semaphore").waits;
-  print_row("RSemaphore, threads", bare);
-  for (const std::string_view kind : {"coroutines", "threads"}) {
-    const Measurement measured = ours.contend(kind, 64, time, hold_ms, "semaphore").waits;
-    print_row(fmt::format("hotrow, {}", kind), measured);
-    print_figure(measured.per_second / leased.per_second, "times RPermitExpirableSemaphore's grants",
-                 hold_ms == 0 ? std::optional(at_least(1.5)) : std::nullopt);
-    print_figure(measured.per_second / bare.per_second, "times RSemaphore's, which has no leases or queue");
-  }
+void report_semaphores(const Options& options, const WorkerPair& ours, const WorkerPair& java) {
+  print_heading("Waits of 64 threads in two processes for 8 permits");
+  const auto [leased, bare, threads] = alternate(
+      options, java.contender("RPermitExpirableSemaphore", "threads", 64, options.time, 0, "semaphore"),
+      java.contender("RSemaphore", "threads", 64, options.time, 0, "bare-semaphore"),
+      ours.contender("hotrow", "threads", 64, options.time, 0, "semaphore"));
+  print_ratio(threads, leased, "times RPermitExpirableSemaphore", at_least(1.5));
+  print_ratio(threads, bare, "times RSemaphore, which has no leases or queue");
 }
 
-void report_limit(const WorkerPair& ours, const WorkerPair& java, Seconds time, std::string_view what) {
-  print_heading(fmt::format("Takes of 64 in two processes, on one key of a {}", what));
-  const Measurement theirs = java.contend("threads", 64, time, 0, what).waits;
-  print_row("Redisson's RRateLimiter, threads", theirs);
-  for (const std::string_view kind : {"coroutines", "threads"}) {
-    const Measurement measured = ours.contend(kind, 64, time, 0, what).waits;
-    print_row(fmt::format("hotrow, {}", kind), measured);
-    print_figure(measured.per_second / theirs.per_second, "times Redisson's answers", at_least(5));
-  }
+void report_limit(const Options& options, const WorkerPair& ours, const WorkerPair& java,
+                  std::string_view what) {
+  print_heading(fmt::format("Takes of 64 threads in two processes, from a {}", what));
+  const auto [theirs, threads] =
+      alternate(options, java.contender("Redisson's RRateLimiter", "threads", 64, options.time, 0, what),
+                ours.contender("hotrow", "threads", 64, options.time, 0, what));
+  print_ratio(threads, theirs, "times Redisson's answers", at_least(5));
 }
 
 void with_both_sides(
@@ -169,10 +170,10 @@ void with_both_sides(
 
 void run_locks(const Options& options) {
   with_both_sides([&](const Client& client, const WorkerPair& ours, const WorkerPair& java) {
-    java.contend("threads", 64, 10 * options.time);  // until the JIT is done
+    java.contend("threads", 64, jit_time);
     ours.contend("coroutines", 64, options.time / 5);
-    for (const int hold_ms : {0, 1}) report_contention(ours, java, options.time, hold_ms);
-    report_uncontended(client, ours, java, options.time);
+    for (const int hold_ms : {0, 1}) report_contention(options, ours, java, hold_ms);
+    report_uncontended(options, client, ours, java);
     report_commands(ours, java, options.time);
   });
 }
@@ -180,17 +181,17 @@ void run_locks(const Options& options) {
 void run_semaphores(const Options& options) {
   with_both_sides([&](const Client&, const WorkerPair& ours, const WorkerPair& java) {
     for (const std::string_view what : {"semaphore", "bare-semaphore"})
-      java.contend("threads", 64, 5 * options.time, 0, what);  // until the JIT is done
+      java.contend("threads", 64, jit_time / 2, 0, what);
     ours.contend("coroutines", 64, options.time / 5, 0, "semaphore");
-    for (const int hold_ms : {0, 1}) report_semaphores(ours, java, options.time, hold_ms);
+    report_semaphores(options, ours, java);
   });
 }
 
 void run_limits(const Options& options) {
   with_both_sides([&](const Client&, const WorkerPair& ours, const WorkerPair& java) {
-    java.contend("threads", 64, 10 * options.time, 0, "narrow-limit");  // until the JIT is done
+    java.contend("threads", 64, jit_time, 0, "narrow-limit");
     for (const std::string_view what : {"wide-limit", "narrow-limit"})
-      report_limit(ours, java, options.time, what);
+      report_limit(options, ours, java, what);
   });
 }
 

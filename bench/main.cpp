@@ -32,9 +32,11 @@ int main(int count, char** arguments) try {
   app.option_defaults()->always_capture_default();
   app.add_option("names", names, "The benchmarks to run")->check(CLI::IsMember(Benchmark::all()));
   app.add_option("--seconds", seconds, "The length of each measurement")->check(CLI::Range(0.1, 600.0));
+  app.add_option("--rounds", options.rounds, "How often each side of a comparison is measured")
+      ->check(CLI::Range(1, 1000));
   app.add_option("--requests", options.requests,
-                 "Requests for memory, rows for flush, users for rooms, orders (to 200,000) for kafka, and a "
-                 "tenth of stored and of due tasks")
+                 "Requests for memory, rows for flush, users for rooms, orders (to 200,000) for kafka, a "
+                 "tenth of stored, and fifty times the due tasks")
       ->check(CLI::Range(1, 1'000'000'000));
   CLI11_PARSE(app, count, arguments);
   options.time = hotrow::bench::Seconds(seconds);

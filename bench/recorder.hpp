@@ -12,6 +12,9 @@
 namespace hotrow::bench {
 
 struct Measurement {
+  // The same, where each request stands for so many orders.
+  Measurement times(int orders) const { return {successes * orders, per_second * orders, p50_ms, p99_ms}; }
+
   std::int64_t successes = 0;  // with those before and after the timed part: what the tables must show
   double per_second = 0;
   double p50_ms = 0;

@@ -16,7 +16,7 @@ void print_row(std::string_view label, const Measurement& measurement) {
 void print_figure(double figure, std::string_view unit, std::optional<Target> target) {
   if (!target) return fmt::print("{:>12.2f} {}\n", figure, unit);
   const bool met = target->is_floor ? figure >= target->figure : figure <= target->figure;
-  fmt::print("{:>12.2f} {:<41}target: at {} {:g}, {}\n", figure, unit, target->is_floor ? "least" : "most",
+  fmt::print("{:>12.2f} {:<52}target: at {} {:g}, {}\n", figure, unit, target->is_floor ? "least" : "most",
              target->figure, met ? "met" : "MISSED");
 }
 

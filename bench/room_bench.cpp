@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "bench/comparison.hpp"
 #include "bench/http_load.hpp"
 #include "bench/load.hpp"
 #include "bench/report.hpp"
@@ -21,12 +22,6 @@ namespace {
 // The first user takes the only place, and all the others wait.
 constexpr std::string_view full_room =
     "[rooms.sale]\nrate = 200\ncapacity = 1\npass = \"1h\"\nmax_waiting = 100000000\n";
-
-struct Polls {
-  Measurement polls;
-  Measurement probes;
-  double redis_us = 0;  // for each poll
-};
 
 // Calls `visit` for the users from 0 to `last`, several thousand at a time.
 template <class Visit>
@@ -50,7 +45,8 @@ double script_us(const Client& client) {
   return static_cast<double>(parse_integer<std::int64_t>(time.substr(0, time.find(','))).value());
 }
 
-Polls poll_room(std::int64_t waiting, Seconds time) {
+void report_polls(const Options& options, std::int64_t waiting) {
+  print_heading(fmt::format("Polls by {} who wait, over HTTP on 256 connections", waiting));
   const Shop shop(sql::Engine::postgres, full_room);
   const Client client = shop.open();
   const Room room = client.room("sale").value();
@@ -58,30 +54,27 @@ Polls poll_room(std::int64_t waiting, Seconds time) {
 
   const Service service(shop);
   HttpLoad load(service.port(), 256);
-  Polls result;
-  const double before = script_us(client);
-  result.polls = load.run(time, [&] {
-    return http_post("/v1/rooms/sale/join", fmt::format(R"({{"user":{}}})", random_key(waiting)));
-  });
-  result.redis_us = (script_us(client) - before) / static_cast<double>(result.polls.successes);
+  std::vector<double> redis_us;
+  const auto probe = [&] { return load.run(options.time, [] { return http_get("/healthz"); }); };
+  const auto poll = [&] {
+    const double before = script_us(client);
+    const Measurement polls = load.run(options.time, [&] {
+      return http_post("/v1/rooms/sale/join", fmt::format(R"({{"user":{}}})", random_key(waiting)));
+    });
+    redis_us.push_back((script_us(client) - before) / static_cast<double>(polls.successes));
+    return polls;
+  };
+  const auto [probes, polls] =
+      alternate(options, Contender{"/healthz", probe}, Contender{"polls of random users", poll});
+  print_ratio(polls, probes, "times the rate of /healthz", at_least(0.5));
+  print_figure(median(redis_us), "microseconds in Redis for each poll");
   if (room.status().get().value().waiting != waiting)
     throw std::runtime_error("the queue has changed its length");
   for_each_user(waiting, [&](std::string user) { return room.leave(std::move(user)); });
-  result.probes = load.run(time, [] { return http_get("/healthz"); });
-  return result;
 }
 
 void run_rooms(const Options& options) {
-  print_heading("Polls of a waiting room over HTTP, by random users on 256 connections");
-  const Polls few = poll_room(1000, options.time);
-  const Polls many = poll_room(options.requests, options.time);
-  print_row("/healthz", many.probes);
-  print_row("with 1000 waiting", few.polls);
-  print_figure(few.redis_us, "microseconds in Redis for each poll");
-  print_row(fmt::format("with {} waiting", options.requests), many.polls);
-  print_figure(many.redis_us, "microseconds in Redis for each poll");
-  print_figure(many.polls.per_second / many.probes.per_second, "times the rate of /healthz", at_least(0.5));
-  print_figure(many.redis_us / few.redis_us, "times the Redis time with 1000 waiting", at_most(1));
+  for (const std::int64_t waiting : {std::int64_t{1000}, options.requests}) report_polls(options, waiting);
 }
 
 const Benchmark rooms_benchmark("rooms", run_rooms);

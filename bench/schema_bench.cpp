@@ -1,6 +1,4 @@
 // Pools on an application's own schema, beside hand-written SQL: a hot row with a ledger, and any two seats.
-#include <algorithm>
-#include <memory>
 #include <thread>
 
 #include <fmt/format.h>
@@ -16,8 +14,8 @@ namespace {
 constexpr int orders_in_flight = 256;
 constexpr std::int64_t hall_seats = 50'000;
 // Each order makes the ledger's sum slower, and uses seats up. So both sides place the same number of orders.
-constexpr std::int64_t ledger_orders = 5'000;
-constexpr std::int64_t seat_orders = 10'000;
+constexpr std::int64_t ledger_orders = 2'000;
+constexpr std::int64_t seat_orders = 4'000;
 
 constexpr std::string_view schema_pools = R"toml(
 [stock.salable]
@@ -50,42 +48,37 @@ void create_schema(const Shop& shop, sql::Engine engine) {
   database.execute(engine == sql::Engine::mysql ? "ANALYZE TABLE seat" : "ANALYZE seat");
 }
 
-void take_from_ledger(sql::Connection& connection) {
+void take_from_ledger(PreparedConnection& connection) {
   connection.run("BEGIN");
   connection.run("SELECT stock FROM product WHERE id = 1 FOR UPDATE");
   connection.run("SELECT COALESCE(SUM(quantity), 0) FROM movement WHERE product = 1");
-  connection.run(
-      fmt::format("INSERT INTO movement (product, quantity, order_id) VALUES (1, -1, '{}')", random_id()));
+  connection.run("INSERT INTO movement (product, quantity, order_id) VALUES (1, -1, ?)", {random_id()});
   connection.run("COMMIT");
 }
 
-void take_two_seats(sql::Connection& connection) {
-  std::vector<std::string> seats;
+void take_two_seats(PreparedConnection& connection) {
+  const std::string id = random_id();
   connection.run("BEGIN");
-  connection.run(
-      "SELECT id FROM seat WHERE concert = 1 AND state = 'FREE' ORDER BY id LIMIT 2 FOR UPDATE SKIP LOCKED",
-      [&](sql::Row row) { seats.push_back(row.text(0)); });
-  connection.run(fmt::format("UPDATE seat SET state = 'SOLD' WHERE id IN ({})", fmt::join(seats, ", ")));
-  connection.run(fmt::format("INSERT INTO ticket (seat, order_id) VALUES ({0}, '{2}'), ({1}, '{2}')",
-                             seats.at(0), seats.at(1), random_id()));
+  const auto seats = connection.run(
+      "SELECT id FROM seat WHERE concert = 1 AND state = 'FREE' ORDER BY id LIMIT 2 FOR UPDATE SKIP LOCKED");
+  connection.run("UPDATE seat SET state = 'SOLD' WHERE id IN (?, ?)", {seats.at(0), seats.at(1)});
+  connection.run("INSERT INTO ticket (seat, order_id) VALUES (?, ?), (?, ?)", {seats[0], id, seats[1], id});
   connection.run("COMMIT");
 }
 
 struct Workload {
   std::string_view title;
   std::int64_t orders = 0;
-  void (*by_hand)(sql::Connection&) = nullptr;
+  void (*by_hand)(PreparedConnection&) = nullptr;
   std::string_view path;
   std::string_view line;
   std::string_view count_orders;
 };
 
-// Both give orders a second.
-double place_by_hand(const Workload& workload, sql::Engine engine, int connections) {
+Measurement place_by_hand(const Workload& workload, sql::Engine engine, int connections) {
   const Shop shop(engine);
   create_schema(shop, engine);
-  std::vector<std::unique_ptr<sql::Connection>> pool(connections);
-  for (auto& connection : pool) connection = shop.database().connect();
+  const auto pool = open_pool(shop.database(), connections);
   const auto start = Clock::now();
   {
     std::vector<std::jthread> threads;
@@ -99,10 +92,10 @@ double place_by_hand(const Workload& workload, sql::Engine engine, int connectio
   }
   const double rate = static_cast<double>(workload.orders) / Seconds(Clock::now() - start).count();
   confirm("orders", shop.database().integer(std::string(workload.count_orders)), workload.orders);
-  return rate;
+  return {.per_second = rate};
 }
 
-double place_over_http(const Workload& workload, sql::Engine engine) {
+Measurement place_over_http(const Workload& workload, sql::Engine engine) {
   const Shop shop(engine, schema_pools);
   create_schema(shop, engine);
   const Service service(shop);
@@ -110,10 +103,10 @@ double place_over_http(const Workload& workload, sql::Engine engine) {
     return http_post(workload.path, fmt::format(R"({{"id":"{}","items":[{}]}})", random_id(), workload.line));
   });
   confirm("orders", shop.database().integer(std::string(workload.count_orders)), workload.orders);
-  return static_cast<double>(workload.orders) / time.count();
+  return {.per_second = static_cast<double>(workload.orders) / time.count()};
 }
 
-void run_schemas(const Options& /*options*/) {
+void run_schemas(const Options& options) {
   const std::array workloads{
       Workload{"A hot row with a ledger", ledger_orders, take_from_ledger, "/v1/stock/salable/reserve",
                R"({"key":1})", "SELECT COUNT(*) FROM movement"},
@@ -123,13 +116,13 @@ void run_schemas(const Options& /*options*/) {
   for (const auto& [engine, server] : servers) {
     for (const Workload& workload : workloads) {
       print_heading(fmt::format("{} on {}, {} orders", workload.title, server, workload.orders));
-      double best = 0;
-      for (const int connections : {2, 8})
-        best = std::max(best, place_by_hand(workload, engine, connections));
-      const double ours = place_over_http(workload, engine);
-      print_figure(best, "orders a second by hand, on 2 or 8 connections");
-      print_figure(ours, "orders a second with hotrow over HTTP, 256 in flight");
-      print_figure(ours / best, "times the rate by hand", at_least(5));
+      const auto by_hand = [&, engine = engine](int connections, Seconds /*time*/) {
+        return place_by_hand(workload, engine, connections);
+      };
+      const auto [theirs, ours] = alternate(
+          options, at_best_pool("by hand", by_hand, options.time, 8),
+          Contender{"hotrow over HTTP, 256 in flight", std::bind_front(place_over_http, workload, engine)});
+      print_ratio(ours, theirs, "times the rate by hand", at_least(5));
     }
   }
 }

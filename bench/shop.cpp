@@ -55,9 +55,9 @@ Shop::Shop(sql::Engine engine, std::string_view more_config) : database_(engine)
 Client Shop::open() const { return Client::open(load_config(config_file()).value()).value(); }
 
 // A lone request blocks a plain thread, as A's does.
-Measurement Shop::reserve(const Keys& keys, int in_flight, Seconds time) const {
+Measurement Shop::reserve(const Keys& keys, int in_flight, Seconds time, std::string (*new_id)()) const {
   const auto pool = open().pool("products").value();
-  const auto order = [&] { return pool.reserve(std::move(Order(random_id()).item(keys()))); };
+  const auto order = [&] { return pool.reserve(std::move(Order(new_id()).item(keys()))); };
   return in_flight == 1 ? load_from_threads(1, time, [&](int) { order().get().value(); })
                         : load_with_calls(in_flight, time, order);
 }
@@ -87,9 +87,25 @@ std::string numbers(sql::Engine engine, std::int64_t count) {
   return fmt::format("generate_series(0, {}) AS seq", count - 1);
 }
 
+Measurement reserve_in_process(sql::Engine engine, const Keys& keys, int in_flight, Seconds time) {
+  const Shop shop(engine);
+  const auto measurement = shop.reserve(keys, in_flight, time);
+  shop.confirm_reserved(measurement.successes);
+  return measurement;
+}
+
+Measurement measure_healthz(Seconds time) {
+  const Shop shop(sql::Engine::mysql);
+  const Service service(shop);
+  return HttpLoad(service.port(), 256).run(time, [] { return http_get("/healthz"); });
+}
+
+std::string order_of(std::int64_t product) {
+  return fmt::format(R"({{"id":"{}","items":[{{"key":{},"quantity":1}}]}})", random_id(), product);
+}
+
 std::string reserve_request(std::int64_t product) {
-  return http_post("/v1/stock/products/reserve",
-                   fmt::format(R"({{"id":"{}","items":[{{"key":{},"quantity":1}}]}})", random_id(), product));
+  return http_post("/v1/stock/products/reserve", order_of(product));
 }
 
 std::string add_request(std::int64_t product) {

@@ -29,7 +29,8 @@ class Shop {
   std::filesystem::path config_file() const { return database_.folder() / "hotrow.toml"; }
   Client open() const;
   // Orders one unit at a time through a client in this process.
-  Measurement reserve(const Keys& keys, int in_flight, Seconds time) const;
+  Measurement reserve(const Keys& keys, int in_flight, Seconds time,
+                      std::string (*new_id)() = random_id) const;
 
   // These throw unless the tables show just so many.
   void confirm_units_taken(std::int64_t units) const;
@@ -59,6 +60,12 @@ class Service {
 // A table of the numbers from 0 to `count` - 1, in the column `seq`.
 std::string numbers(sql::Engine engine, std::int64_t count);
 
+// Both on a fresh shop. The second has 256 in flight.
+Measurement reserve_in_process(sql::Engine engine, const Keys& keys, int in_flight, Seconds time);
+Measurement measure_healthz(Seconds time);
+
+// The body of an order for one unit, under a new id.
+std::string order_of(std::int64_t product);
 // HTTP requests for one unit, under a new id, and for one view.
 std::string reserve_request(std::int64_t product);
 std::string add_request(std::int64_t product);

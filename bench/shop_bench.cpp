@@ -3,9 +3,8 @@
 
 #include <fmt/core.h>
 
-#include "bench/load.hpp"
-#include "bench/report.hpp"
-#include "bench/shop.hpp"
+#include "bench/baseline.hpp"
+#include "bench/delayed_database.hpp"
 
 namespace hotrow::bench {
 namespace {
@@ -30,13 +29,6 @@ include = ["name", "price"]
 record = { table = "sale", values = { ref = ":id", buyer = ":user", sold_at = ":now" } }
 retain = "90d"
 )";
-
-Measurement reserve_plainly(sql::Engine engine, Seconds time) {
-  const Shop shop(engine);
-  const auto measurement = shop.reserve(hot_key, shop_in_flight, time);
-  shop.confirm_reserved(measurement.successes);
-  return measurement;
-}
 
 Measurement reserve_with_every_setting(sql::Engine engine, Seconds time) {
   const Shop shop(engine, every_setting);
@@ -63,50 +55,54 @@ Measurement reserve_with_every_setting(sql::Engine engine, Seconds time) {
 void run_settings(const Options& options) {
   for (const auto& [engine, server] : servers) {
     print_heading(fmt::format("Settings on {}, 256 in flight", server));
-    const auto plain = reserve_plainly(engine, options.time);
-    print_row("a plain pool", plain);
-    const auto full = reserve_with_every_setting(engine, options.time);
-    print_row("every setting but the gate", full);
-    print_figure(full.per_second / plain.per_second, "times the plain pool's rate", at_least(0.5));
+    const auto [plain, full] = alternate(
+        options,
+        Contender{"a plain pool",
+                  std::bind_front(reserve_in_process, engine, hot_key, shop_in_flight, options.time)},
+        Contender{"every setting but the gate",
+                  std::bind_front(reserve_with_every_setting, engine, options.time)});
+    print_ratio(full, plain, "times the plain pool's rate", at_least(0.6));
   }
 }
 
-// Answers a second, when 100,000 buyers meet 100 units.
-double sell_out(sql::Engine engine, bool gate) {
+// 100,000 buyers meet 1,000 units, through four clients in this process. The rate is of answers.
+Measurement sell_out(sql::Engine engine, bool gate) {
   constexpr int buyers = 100'000;
+  constexpr int units = 1000;
   const Shop shop(
       engine,
       fmt::format("[stock.sale]\ntable = 'product'\nkey = 'id'\nremaining = 'stock'\ngate = {}", gate));
-  shop.database().execute("UPDATE product SET stock = 100 WHERE id = 1");
-  const auto pool = shop.open().pool("sale").value();
+  shop.database().execute(fmt::format("UPDATE product SET stock = {} WHERE id = 1", units));
+  const auto open = [&] { return shop.open().pool("sale").value(); };
+  const std::array instances{open(), open(), open(), open()};
   std::atomic<int> arrived = 0;
   std::atomic<int> refused = 0;
   std::latch answered(buyers);
-  const std::function<void()> buy = [&] {
+  const std::function<void(const Pool&)> buy = [&](const Pool& pool) {
     if (arrived++ >= buyers) return;
     pool.reserve(Order(random_id()).item(1)).then([&](const Result<Reservation>& result) {
       refused += !result && result.error().code == Code::sold_out;
-      buy();
+      buy(pool);
       answered.count_down();
     });
   };
   const auto start = Clock::now();
-  for (int i = 0; i < shop_in_flight; ++i) buy();
+  for (int i = 0; i < shop_in_flight; ++i) buy(instances.at(i % instances.size()));
   answered.wait();
   const Seconds taken = Clock::now() - start;
-  confirm("reservations", shop.database().integer("SELECT COUNT(*) FROM hotrow_reservation"), 100);
-  confirm("refusals", buyers - 100, refused);
-  return buyers / taken.count();
+  confirm("reservations", shop.database().integer("SELECT COUNT(*) FROM hotrow_reservation"), units);
+  confirm("refusals", buyers - units, refused);
+  return {.per_second = buyers / taken.count()};
 }
 
-void run_gate(const Options&) {
+void run_gate(const Options& options) {
   for (const auto& [engine, server] : servers) {
-    print_heading(fmt::format("100 units, 100,000 buyers on {}", server));
-    const double without = sell_out(engine, false);
-    const double with = sell_out(engine, true);
-    print_figure(without, "answers a second without the gate");
-    print_figure(with, "answers a second with it");
-    print_figure(with / without, "times the rate");
+    print_heading(fmt::format("A sale that 99% lose, on {} 0.5 ms away", server));
+    const DelayedDatabase delayed(engine, std::chrono::microseconds(500));
+    const auto [without, with] = alternate(
+        options, Contender{"four instances without the gate", std::bind_front(sell_out, engine, false)},
+        Contender{"four instances with it", std::bind_front(sell_out, engine, true)});
+    print_ratio(with, without, "times the answers without it", at_least(2));
   }
 }
 
@@ -147,22 +143,18 @@ class Orders {
         "CREATE TABLE history (id SERIAL PRIMARY KEY, order_id BIGINT, action VARCHAR(9), actor VARCHAR(9))");
     database.execute("CREATE INDEX history_order ON history (order_id)");
     database.execute("CREATE TABLE outbox (id SERIAL PRIMARY KEY, body TEXT)");
-    std::vector<std::unique_ptr<sql::Connection>> pool(connections);
-    for (auto& connection : pool) connection = database.connect();
-    const auto apply = [&](int thread) {
-      sql::Connection& connection = *pool[thread];
-      const auto id = next();
+    const auto apply = [](PreparedConnection& connection) {
+      const std::int64_t id = next();
       connection.run("BEGIN");
-      connection.run(fmt::format(
-          "UPDATE orders SET status = 0, version = version + 1, actor = 'store' WHERE id = {} AND status = 0",
-          id));
       connection.run(
-          fmt::format("INSERT INTO history (order_id, action, actor) VALUES ({}, 'touch', 'store')", id));
-      connection.run(
-          fmt::format(R"(INSERT INTO outbox (body) VALUES ('{{"key":{},"from":"open","to":"open"}}'))", id));
+          "UPDATE orders SET status = 0, version = version + 1, actor = 'store' WHERE id = ? AND status = 0",
+          {id});
+      connection.run("INSERT INTO history (order_id, action, actor) VALUES (?, 'touch', 'store')", {id});
+      connection.run("INSERT INTO outbox (body) VALUES (?)",
+                     {fmt::format(R"({{"key":{},"from":"open","to":"open"}})", id)});
       connection.run("COMMIT");
     };
-    return confirmed(load_from_threads(connections, time, apply), "history");
+    return confirmed(load_by_hand(database, connections, time, apply), "history");
   }
 
  private:
@@ -180,15 +172,13 @@ class Orders {
 void run_transitions(const Options& options) {
   for (const auto& [engine, server] : servers) {
     print_heading(fmt::format("Transitions of 50,000 orders on {}", server));
-    Measurement best;
-    for (const int connections : {4, 16, 64}) {
-      const auto measurement = Orders(engine).by_hand(connections, options.time / 2);
-      if (measurement.per_second > best.per_second) best = measurement;
-    }
-    print_row("by hand, at its best pool size", best);
-    const auto ours = Orders(engine).through_hotrow(options.time);
-    print_row("hotrow in process, 256 in flight", ours);
-    print_figure(ours.per_second / best.per_second, "times the rate by hand", at_least(3));
+    const auto by_hand = [engine = engine](int connections, Seconds time) {
+      return Orders(engine).by_hand(connections, time);
+    };
+    const auto through_hotrow = [&, engine = engine] { return Orders(engine).through_hotrow(options.time); };
+    const auto [theirs, ours] = alternate(options, at_best_pool("by hand", by_hand, options.time),
+                                          Contender{"hotrow in process, 256 in flight", through_hotrow});
+    print_ratio(ours, theirs, "times the rate by hand", at_least(3));
   }
 }
 

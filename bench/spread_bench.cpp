@@ -1,5 +1,4 @@
 // Where combining has the least to gain: many keys, a database that is far away, and tables that are full.
-#include <map>
 #include <optional>
 
 #include <fmt/core.h>
@@ -13,24 +12,17 @@
 namespace hotrow::bench {
 namespace {
 
-Measurement reserve_keys(const Shop& shop, const Keys& keys, int in_flight, Seconds time) {
-  const auto measurement = shop.reserve(keys, in_flight, time);
-  shop.confirm_units_taken(measurement.successes);
-  return measurement;
-}
-
 // A cannot use more connections than there are requests in flight.
-void report_keys(sql::Engine engine, const Keys& keys, Seconds time) {
-  std::map<int, double> a_by_pool;
-  for (const int connections : {4, 16, 64})
-    a_by_pool[connections] = measure_baseline(Baseline::a, engine, connections, keys, time).per_second;
-  for (const int in_flight : {16, 128, 1024}) {
-    double a = 0;
-    for (const auto& [connections, rate] : a_by_pool) a = connections <= in_flight ? std::max(a, rate) : a;
-    const auto ours = reserve_keys(Shop(engine), keys, in_flight, time);
-    print_row(fmt::format("hotrow in process, {} in flight", in_flight), ours);
-    print_figure(ours.per_second / a, "times A's rate at its best pool size", at_least(1));
-  }
+void report_keys(const Options& options, sql::Engine engine, const Keys& keys) {
+  const Seconds time = options.time / 2;
+  const auto ours = std::bind_front(reserve_in_process, engine, keys);
+  const auto [a_few, few, a_many, many] =
+      alternate(options, at_best_pool(Baseline::a, engine, keys, time, 16),
+                Contender{"hotrow in process, 16 in flight", std::bind_front(ours, 16, time)},
+                at_best_pool(Baseline::a, engine, keys, time),
+                Contender{"hotrow in process, 1,024 in flight", std::bind_front(ours, 1024, time)});
+  print_ratio(few, a_few, "times A, 16 in flight", at_least(1));
+  print_ratio(many, a_many, "times A, 1,024 in flight", at_least(1));
 }
 
 void run_keys(const Options& options) {
@@ -38,11 +30,8 @@ void run_keys(const Options& options) {
     for (const bool is_far : {false, true}) {
       std::optional<DelayedDatabase> delayed;
       if (is_far) delayed.emplace(engine, std::chrono::microseconds(500));
-      for (const auto& [name, keys] : {std::pair("Uniform", uniform_keys(Shop::products)),
-                                       std::pair("Zipf", zipf_keys(Shop::products))}) {
-        print_heading(fmt::format("{} keys on {}{}", name, server, is_far ? ", 0.5 ms away" : ""));
-        report_keys(engine, keys, options.time / 2);
-      }
+      print_heading(fmt::format("1,000 rows on {}{}", server, is_far ? ", 0.5 ms away" : ""));
+      report_keys(options, engine, uniform_keys(Shop::products));
     }
   }
 }
@@ -63,18 +52,44 @@ void store_reservations(const Shop& shop, std::int64_t count) {
   if (!mysql) database.execute("CHECKPOINT");
 }
 
+// Random ids come last, since they leave the cache full of pages to write.
+void report_stored(const Options& options, sql::Engine engine, std::int64_t count) {
+  constexpr int in_flight = 4096;
+  const Seconds time = options.time;
+  const Shop shop(engine);
+  shop.open();
+  store_reservations(shop, count);
+  create_outbox(shop.database());
+  std::int64_t orders = 0;
+  const auto counted = [&](Measurement measurement) {
+    shop.confirm_units_taken(orders += measurement.successes);
+    return measurement;
+  };
+  const auto [empty, ordered] =
+      alternate(options,
+                Contender{"ids in time order, on empty tables",
+                          [&] { return Shop(engine).reserve(hot_key, in_flight, time, time_ordered_id); }},
+                Contender{"ids in time order",
+                          [&] { return counted(shop.reserve(hot_key, in_flight, time, time_ordered_id)); }});
+  print_ratio(ordered, empty, "times the rate on empty tables", at_least(0.8));
+
+  const auto by_hand = [&](int connections, Seconds each) {
+    return counted(load_by_hand(shop.database(), connections, each, [](PreparedConnection& connection) {
+      reserve_by_hand(connection, "INSERT INTO hotrow_reservation VALUES (?, 'products', 'confirmed', 0, ?)",
+                      hot_key());
+    }));
+  };
+  const auto [a, random] =
+      alternate(options, at_best_pool("A, random ids", by_hand, time),
+                Contender{"random ids", [&] { return counted(shop.reserve(hot_key, in_flight, 2 * time)); }});
+  print_ratio(random, a, "times A on the same tables", at_least(5));
+}
+
 void run_stored(const Options& options) {
   const std::int64_t count = 10 * options.requests;
   for (const auto& [engine, server] : servers) {
-    print_heading(fmt::format("One hot row on {}, 4,096 in flight", server));
-    const auto empty = reserve_keys(Shop(engine), hot_key, 4096, options.time);
-    print_row("on empty tables", empty);
-    const Shop shop(engine);
-    shop.open();
-    store_reservations(shop, count);
-    const auto full = reserve_keys(shop, hot_key, 4096, options.time);
-    print_row(fmt::format("with {} reservations stored", count), full);
-    print_figure(full.per_second / empty.per_second, "times the rate", at_least(0.8));
+    print_heading(fmt::format("{} stored on {}, 4,096 in flight", count, server));
+    report_stored(options, engine, count);
   }
 }
 

@@ -33,10 +33,14 @@ Child::Child(std::vector<std::string> command) : name_(command.front()) {
   checked(pipe2(ends.data(), O_CLOEXEC), "pipe");
   output_.reset(fdopen(ends[0], "r"));
   const Descriptor writing_end(ends[1]);
+  checked(pipe2(ends.data(), O_CLOEXEC), "pipe");
+  input_.emplace(ends[1]);
+  const Descriptor reading_end(ends[0]);
   pid_ = checked(fork(), "fork");
   if (pid_ != 0) return;
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   dup2(writing_end.get(), STDOUT_FILENO);
+  dup2(reading_end.get(), STDIN_FILENO);
   execvp(arguments.front(), arguments.data());
   _exit(127);
 }
@@ -54,6 +58,8 @@ std::string Child::read_after(const std::string& start) {
   }
   throw std::runtime_error(fmt::format("{} is missing, or ended before it printed '{}'", name_, start));
 }
+
+void Child::write_line() const { checked(write(input_->get(), "\n", 1), "write"); }
 
 double Child::megabytes(const std::string& field) const {
   std::ifstream status(fmt::format("/proc/{}/status", pid_));

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <memory>
+#include <optional>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -36,7 +37,8 @@ class Descriptor {
 
 Descriptor connect_to_loopback(std::uint16_t port);
 
-// A program whose stdout we read. It gets SIGTERM when this is destroyed, or when we die.
+// A program whose stdout we read, and whose stdin we write. It gets SIGTERM when this is destroyed, or when
+// we die.
 class Child {
  public:
   explicit Child(std::vector<std::string> command);
@@ -44,6 +46,7 @@ class Child {
 
   // What follows `start` on the next line that begins with it. Throws if the output ends first.
   std::string read_after(const std::string& start);
+  void write_line() const;
   // A size in /proc/<pid>/status, such as "VmRSS".
   double megabytes(const std::string& field) const;
 
@@ -51,6 +54,7 @@ class Child {
   std::string name_;
   pid_t pid_ = 0;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> output_{nullptr, std::fclose};
+  std::optional<Descriptor> input_;
 };
 
 }  // namespace hotrow::bench

@@ -12,8 +12,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "bench/recorder.hpp"
-#include "bench/report.hpp"
+#include "bench/comparison.hpp"
 #include "bench/system.hpp"
 #include "hotrow/client.hpp"
 #include "tests/cpp/support/scratch.hpp"
@@ -51,8 +50,7 @@ void insert_tasks(const support::ScratchDatabase& database, TaskLoad load) {
   database.execute("CHECKPOINT");
 }
 
-// Tasks a second.
-double drain_tasks(TaskLoad load, bool by_workers) {
+Measurement drain_tasks(TaskLoad load, bool by_workers) {
   const support::ScratchDatabase database(sql::Engine::postgres);
   std::atomic<std::int64_t> handled = 0;
   Config config{.database = database.config()};
@@ -77,30 +75,27 @@ double drain_tasks(TaskLoad load, bool by_workers) {
   confirm("handlers run", handled, load.due);
   confirm("tasks succeeded", database.integer("SELECT COUNT(*) FROM hotrow_task WHERE state = 'succeeded'"),
           load.due);
-  return static_cast<double>(load.due) / time.count();
-}
-
-double report_db_scheduler(std::int64_t tasks) {
-  const support::ScratchDatabase database(sql::Engine::postgres);
-  Child peer({HOTROW_DB_SCHEDULER_WORKER, database.config().url, std::to_string(tasks)});
-  const std::string settings = peer.read_after("settings ");
-  const double rate = std::stod(peer.read_after("rate "));
-  print_figure(rate, "tasks a second by db-scheduler, with " + settings);
-  return rate;
+  return {.per_second = static_cast<double>(load.due) / time.count()};
 }
 
 void run_tasks(const Options& options) {
-  const std::int64_t due = std::max<std::int64_t>(options.requests / 10, 10);
-  fmt::print("\nDraining {} due tasks, on PostgreSQL\n", due);
-  const double peer = report_db_scheduler(due);
-  for (const bool by_workers : {false, true}) {
-    const double rate = drain_tasks({.due = due}, by_workers);
-    print_figure(rate, by_workers ? "tasks a second by workers" : "tasks a second by a C++ handler");
-    print_figure(rate / peer, "times db-scheduler's rate", at_least(2));
-    const double beside_later = drain_tasks({.due = due, .later = options.requests}, by_workers);
-    print_figure(beside_later / rate,
-                 fmt::format("times that rate while {} more wait for later", options.requests));
-  }
+  const std::int64_t due = std::max<std::int64_t>(options.requests / 50, 10);
+  print_heading(fmt::format("Draining {} due tasks, on PostgreSQL", due));
+  const support::ScratchDatabase database(sql::Engine::postgres);
+  Child peer({HOTROW_DB_SCHEDULER_WORKER, database.config().url, std::to_string(due)});
+  const auto drain_by_peer = [&] {
+    peer.write_line();
+    return Measurement{.per_second = std::stod(peer.read_after("rate "))};
+  };
+  const auto [theirs, handler, workers, beside_later] =
+      alternate(options, Contender{"db-scheduler, " + peer.read_after("settings "), drain_by_peer},
+                Contender{"a C++ handler", std::bind_front(drain_tasks, TaskLoad{due}, false)},
+                Contender{"four workers", std::bind_front(drain_tasks, TaskLoad{due}, true)},
+                Contender{fmt::format("four workers, while {} wait for later", options.requests),
+                          std::bind_front(drain_tasks, TaskLoad{due, options.requests}, true)});
+  print_ratio(handler, theirs, "times db-scheduler, by a handler", at_least(2));
+  print_ratio(workers, theirs, "times db-scheduler, by workers", at_least(2));
+  print_ratio(beside_later, workers, "times their rate without the later tasks");
 }
 
 const Benchmark task_benchmark("tasks", run_tasks);

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "bench/comparison.hpp"
 #include "bench/http_load.hpp"
 #include "bench/report.hpp"
 #include "bench/shop.hpp"
@@ -51,27 +52,13 @@ Measurement reserve_hot_row(bool is_watched, Seconds time) {
   return measurement;
 }
 
-template <class T, class Figure = std::identity>
-T median_of(std::vector<T> runs, Figure figure = {}) {
-  std::ranges::sort(runs, {}, figure);
-  return runs[runs.size() / 2];
-}
-
-// The two take turns, so that a slow moment of the machine falls on both.
-void report_watched_rate(Seconds time) {
-  constexpr int rounds = 5;
-  print_heading(fmt::format("One hot row on MariaDB over HTTP, median of {}", rounds));
-  std::vector<Measurement> alone_runs;
-  std::vector<Measurement> watched_runs;
-  for (int round = 0; round < rounds; ++round) {
-    alone_runs.push_back(reserve_hot_row(false, time));
-    watched_runs.push_back(reserve_hot_row(true, time));
-  }
-  const auto alone = median_of(alone_runs, &Measurement::per_second);
-  const auto watched = median_of(watched_runs, &Measurement::per_second);
-  print_row("with nobody watching", alone);
-  print_row("with keys, traces, a dashboard and a scraper", watched);
-  print_figure(watched.per_second / alone.per_second, "times the rate", at_least(0.95));
+void report_watched_rate(const Options& options) {
+  print_heading("One hot row on MariaDB over HTTP");
+  const auto [alone, watched] = alternate(
+      options, Contender{"with nobody watching", std::bind_front(reserve_hot_row, false, options.time)},
+      Contender{"with keys, traces, a dashboard and a scraper",
+                std::bind_front(reserve_hot_row, true, options.time)});
+  print_ratio(watched, alone, "times the rate", at_least(0.95));
 }
 
 double ms_until_ready(const Shop& shop) {
@@ -87,11 +74,11 @@ void report_start() {
   print_figure(ms_until_ready(shop), "ms the first time, with migration", at_most(200));
   std::vector<double> restarts(9);
   std::ranges::generate(restarts, [&] { return ms_until_ready(shop); });
-  print_figure(median_of(restarts), "ms after that, median of 9", at_most(200));
+  print_figure(median(restarts), "ms after that, median of 9", at_most(200));
 }
 
 void run_watched(const Options& options) {
-  report_watched_rate(options.time);
+  report_watched_rate(options);
   report_start();
 }
 

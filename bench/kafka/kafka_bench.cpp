@@ -65,12 +65,14 @@ class Reader {
 };
 
 // Neither side's time includes joining its group.
-void measure_intake(const KafkaConfig& cluster, sql::Engine engine, std::int64_t orders, Seconds time) {
+Measurement consume_by_hand(const KafkaConfig& cluster, sql::Engine engine, Seconds time) {
   Reader reader(cluster, "orders");
   reader.next();
-  const auto a = measure_baseline(Baseline::a, engine, 1, hot_key, time, [&] { reader.next(); });
-  print_row("A consumer that runs A for each message", a);
+  return measure_baseline(Baseline::a, engine, 1, hot_key, time, [&] { reader.next(); });
+}
 
+Measurement take_in(const KafkaConfig& cluster, sql::Engine engine, std::int64_t orders,
+                    double& peak_megabytes) {
   const auto intake = fmt::format(
       "topic = 'orders'\ngroup = '{}'\nid = '/orderId'\nitems = '/lines'\n"
       "key = '/productId'\nquantity = '/quantity'",
@@ -83,9 +85,22 @@ void measure_intake(const KafkaConfig& cluster, sql::Engine engine, std::int64_t
   const auto timed = static_cast<double>(orders - decided);
   const double rate = timed / wait_until("the last order", [&] { return count() >= orders; }).count();
   shop.confirm_reserved(orders);
-  print_figure(rate, fmt::format("orders a second, for {} in all", orders));
-  print_figure(rate / a.per_second, "times that consumer's rate", at_least(10));
-  print_figure(service.process().megabytes("VmHWM"), "MB resident at the most");
+  peak_megabytes = std::max(peak_megabytes, service.process().megabytes("VmHWM"));
+  return {.per_second = rate};
+}
+
+void measure_intake(const Options& options, const KafkaConfig& cluster, sql::Engine engine,
+                    std::int64_t orders) {
+  const Seconds time = std::min<Seconds>(options.time, 10s);
+  double peak_megabytes = 0;
+  const auto [theirs, ours] = alternate(options,
+                                        Contender{"a consumer that runs A for each message",
+                                                  [&] { return consume_by_hand(cluster, engine, time); }},
+                                        Contender{fmt::format("hotrow, {} orders", orders), [&] {
+                                                    return take_in(cluster, engine, orders, peak_megabytes);
+                                                  }});
+  print_ratio(ours, theirs, "times that consumer's rate", at_least(10));
+  print_figure(peak_megabytes, "MB resident at the most");
 }
 
 void measure_relay(const KafkaConfig& cluster, sql::Engine engine, const std::string& topic, Seconds time) {
@@ -112,7 +127,7 @@ void run_kafka(const Options& options) {
   send_orders(cluster, orders);
   for (const auto& [engine, server] : servers) {
     print_heading(fmt::format("Kafka and one hot row on {}", server));
-    measure_intake(cluster, engine, orders, std::min<Seconds>(options.time, 10s));
+    measure_intake(options, cluster, engine, orders);
     measure_relay(cluster, engine, server, options.time);
   }
 }
