@@ -25,6 +25,11 @@ set(HOTROW_DEPENDENCIES
     tomlplusplus::tomlplusplus
     ${CCTZ_LIBRARY})
 
+# For our own programs, which it makes about 15% faster. The library leaves the allocator to its user, and a debug
+# build to its sanitizer. Version 3.0 is an alpha.
+find_package(mimalloc 2.0 CONFIG QUIET)
+set(HOTROW_ALLOCATOR $<$<NOT:$<CONFIG:Debug>>:$<TARGET_NAME_IF_EXISTS:mimalloc>>)
+
 if(HOTROW_KAFKA)
   pkg_check_modules(rdkafka IMPORTED_TARGET rdkafka>=2.0)
 endif()

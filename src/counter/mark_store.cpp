@@ -17,8 +17,8 @@ void MarkStore::select(sql::Pipeline& pipeline, std::span<const Mark> marks,
   for (const Mark& mark : marks) given.add({dialect_.text(mark.user), dialect_.text(mark.key)});
   if (given.empty()) return;
   given.prefer_lookups(pipeline);
-  pipeline.add(given.select("user_id", "row_key", dialect_.own("counter_mark"),
-                            "user_id = asked_user AND row_key = asked_row AND counter = " + counter_),
+  pipeline.add(given.look_up("asked_user", "row_key", dialect_.own("counter_mark"),
+                             "user_id = asked_user AND row_key = asked_row AND counter = " + counter_),
                [on_found = std::move(on_found)](sql::Row row) { on_found({row.text(0), row.text(1)}); });
 }
 

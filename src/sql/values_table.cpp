@@ -47,6 +47,14 @@ std::string ValuesTable::select(std::string_view own_columns, std::string_view o
                      inlined(condition));
 }
 
+std::string ValuesTable::look_up(std::string_view own_columns, std::string_view others_columns,
+                                 std::string_view other, std::string_view condition) const {
+  if (dialect_.engine() != Engine::postgres || rows_ == 1)
+    return select(own_columns, others_columns, other, condition);
+  return fmt::format("SELECT {}, found.* FROM {}, LATERAL (SELECT {} FROM {} WHERE {} LIMIT 1) AS found",
+                     own_columns, table(), others_columns, other, condition);
+}
+
 std::string ValuesTable::update(std::string_view other, std::string_view assignments,
                                 std::string_view condition) const {
   if (rows_ == 1)

@@ -25,6 +25,10 @@ class ValuesTable {
   // These join the literals, which lead, to the rows of `other` that meet `condition`.
   std::string select(std::string_view own_columns, std::string_view others_columns, std::string_view other,
                      std::string_view condition) const;
+  // As select(), where `condition` has a whole unique key. It never reads all of `other`, as PostgreSQL
+  // otherwise does for each batch until it has analysed a table that is filling up.
+  std::string look_up(std::string_view own_columns, std::string_view others_columns, std::string_view other,
+                      std::string_view condition) const;
   std::string update(std::string_view other, std::string_view assignments, std::string_view condition) const;
   // Deletes the rows of `other` whose `columns` have the values of a row of literals.
   std::string erase(std::string_view other, std::span<const std::string_view> columns) const;

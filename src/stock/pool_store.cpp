@@ -20,8 +20,8 @@ void PoolStore::select_allowances(sql::Pipeline& pipeline, PoolState& pool) cons
     if (given.empty()) return;
     given.prefer_lookups(pipeline);
     pipeline.add(
-        given.select("asked_user, asked_row", columns, dialect_.own(table),
-                     fmt::format("{} = asked_user AND row_key = asked_row AND pool = {}", user, pool_)),
+        given.look_up("asked_user, asked_row", columns, dialect_.own(table),
+                      fmt::format("{} = asked_user AND row_key = asked_row AND pool = {}", user, pool_)),
         std::move(on_row));
   };
   select(pool.allowances, "allowance", "user_id", "units",

@@ -9,6 +9,7 @@
 """
 
 import contextlib
+import os
 
 import pytest
 
@@ -23,6 +24,17 @@ def pytest_generate_tests(metafunc):
         marker = metafunc.definition.get_closest_marker("databases")
         every = ["mysql", "postgres"] if "private_db" in metafunc.fixturenames else ["sqlite", "mysql", "postgres"]
         metafunc.parametrize("db_kind", marker.args if marker else every)
+
+
+def pytest_collection_modifyitems(config, items):
+    """A run on other versions of the servers leaves out the tests that have only SQLite."""
+    def needs_no_server(item):
+        kind = item.callspec.params.get("db_kind") if hasattr(item, "callspec") else None
+        return kind == "sqlite" and {"redis", "start_redis", "deploy"}.isdisjoint(item.fixturenames)
+
+    if os.environ.get("HOTROW_TEST_CURRENT"):
+        config.hook.pytest_deselected(items=[item for item in items if needs_no_server(item)])
+        items[:] = [item for item in items if not needs_no_server(item)]
 
 
 @pytest.fixture

@@ -1,7 +1,9 @@
+import { fileURLToPath } from "node:url";
 import js from "@eslint/js";
 import typescript from "typescript-eslint";
 
 const nodeGlobals = ["AbortController", "AbortSignal", "Buffer", "URL", "console", "performance", "process"];
+const client = fileURLToPath(new URL("..", import.meta.url));
 
 export default [
   js.configs.recommended,
@@ -18,6 +20,6 @@ export default [
   ...typescript.configs.recommendedTypeChecked.map((config) => ({ ...config, files: ["**/*.ts"] })),
   {
     files: ["**/*.ts"],
-    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: `${import.meta.dirname}/..` } },
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: client } },
   },
 ];

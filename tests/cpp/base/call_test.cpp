@@ -43,6 +43,17 @@ TEST(Call, TurnsAnExceptionIntoItsError) {
   EXPECT_EQ(echo_from(loop, "").get().error().code, Code::invalid_request);
 }
 
+TEST(Call, GivesAPlainValueToAllWhoShareItBeforeOrAfterItIsSettled) {
+  const Promise<int> promise;
+  int sum = 0;
+  for (int i = 0; i < 3; ++i) promise.call().then([&](const Result<int>& result) { sum += result.value(); });
+  promise.settle(7);
+  promise.settle(8);
+  EXPECT_EQ(sum, 21);
+  EXPECT_EQ(promise.call().get().value(), 7);
+  EXPECT_EQ(promise.call().get().value(), 7);
+}
+
 TEST(Call, PassesAsioCancellationOn) {
   asio::io_context context;
   asio::cancellation_signal signal;

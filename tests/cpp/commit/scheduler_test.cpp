@@ -72,6 +72,18 @@ TEST_F(Scheduling, StartsALoneRequestAtOnceAndBatchesThoseThatArriveMeanwhile) {
   EXPECT_EQ(scheduler.next_timer(), Deadline::max());
 }
 
+TEST_F(Scheduling, GathersRequestsForHalfAsLongAsItsLastBatchWaitedForOtherInstances) {
+  EXPECT_EQ(arrive(1), "run 1: 1");
+  EXPECT_EQ(arrive(1), "");
+  EXPECT_EQ(step(Committed{.transaction = 1, .source_wait = 4ms}), "answer 1");
+  EXPECT_EQ(arrive(1), "");
+  EXPECT_EQ(scheduler.next_timer(), now + 2ms);
+  EXPECT_EQ(step(TimePassed(), 2ms), "run 2: 2 3");
+  EXPECT_EQ(arrive(1), "");
+  EXPECT_EQ(step(Committed{.transaction = 2, .source_wait = 1s}), "answer 2 3");
+  EXPECT_EQ(step(TimePassed(), 10ms), "run 3: 4");
+}
+
 TEST_F(Scheduling, HalvesABatchUntilThePoisonRequestFailsAlone) {
   EXPECT_EQ(arrive(4), "run 1: 1 2 3 4");
   EXPECT_EQ(fail(1, Cause::bad_request, Code::rejected), "run 2: 1 2");

@@ -106,6 +106,32 @@ TEST_P(CounterApi, EachAddOfABurstGetsItsOwnVerdict) {
   EXPECT_EQ(stored(), 1510);
 }
 
+// Some sums are too large for Lua's numbers, and one key has more adds than a batch takes.
+TEST_P(CounterApi, BurstsFromSeveralThreadsOverManyKeysCountExactly) {
+  constexpr std::int64_t keys = 600;
+  constexpr std::int64_t large = (std::int64_t{1} << 53) + 1;
+  config.counters["views"].create.emplace();
+  const Counter views = open();
+  views.add(3, large).get().value();
+  std::vector<std::jthread> threads(3);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      std::vector<Call<Added>> calls;
+      for (std::int64_t i = 0; i < 10 * keys; ++i) {
+        calls.push_back(views.add(1 + i % keys, i < keys ? -1 : 3));
+        calls.push_back(views.add(1));
+      }
+      for (Call<Added>& call : calls) EXPECT_TRUE(call.get().value().counted);
+    });
+  }
+  threads.clear();
+  views.flush().get().value();
+  constexpr std::int64_t each = std::int64_t{3} * (9 * 3 - 1);
+  EXPECT_EQ(db.integer("SELECT views FROM post WHERE id = 1"), 10 + each + 30 * keys);
+  EXPECT_EQ(db.integer("SELECT views FROM post WHERE id = 3"), large + each);
+  EXPECT_EQ(db.integer("SELECT COUNT(*) FROM post WHERE views = " + std::to_string(each)), keys - 2);
+}
+
 // Some are sent again, and a third are for a key with no row.
 std::vector<Add> random_likes(std::uint32_t seed) {
   std::mt19937 dice(seed);

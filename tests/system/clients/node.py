@@ -2,7 +2,6 @@
 
 import functools
 import subprocess
-from pathlib import Path
 
 from harness.program import ROOT
 
@@ -10,10 +9,11 @@ CLIENT = ROOT / "clients/node"
 
 
 @functools.cache
-def programs():
-    """The folder of `node` and `npm`. The build script takes its own lock, which the client's other scripts share."""
-    return Path(subprocess.check_output([CLIENT / "build"], stdin=subprocess.DEVNULL, text=True).strip())
+def build():
+    """The build script takes its own lock, which the client's other scripts share."""
+    subprocess.run([CLIENT / "build"], stdin=subprocess.DEVNULL, check=True)
 
 
 def command():
-    return [programs() / "node", CLIENT / "tests/driver.mjs"]
+    build()
+    return ["node", CLIENT / "tests/driver.mjs"]

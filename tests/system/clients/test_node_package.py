@@ -1,6 +1,5 @@
 """The npm package installs outside the checkout in the two ways that docs/node.md gives."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -36,8 +35,8 @@ imported.forEach((type, index) => assert.equal(type, required[index]));
 
 
 def run(folder, *command):
-    env = os.environ | {"PATH": f"{node.programs()}:{os.environ['PATH']}"}
-    subprocess.run(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, check=True)
+    node.build()
+    subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, check=True)
 
 
 def install_from_file(checkout, project):

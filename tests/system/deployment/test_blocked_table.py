@@ -4,10 +4,11 @@ import time
 
 import pytest
 from harness import concurrently, eventually, in_background
-from harness.shop import PRODUCTS, Pool, codes, create_products
+from harness.shop import BY_DATA, PRODUCTS, Pool, codes, create_products
 
 COUPONS = '[stock.coupons]\ntable = "coupon"\nkey = "id"\nremaining = "stock"\n'
 VIEWS = '[counters.views]\ntable = "post"\nkey = "id"\ncolumn = "views"\nflush_every = "1h"\n'
+UNSHARED_READS = PRODUCTS + BY_DATA.format("stock")
 DEADLINE = 3
 SERVER = f'[server]\ndeadline = "{DEADLINE}s"\n'
 
@@ -47,13 +48,13 @@ def test_an_alter_behind_a_report_keeps_only_its_own_pools_readers(hotrow, db, c
     create_products(db, {1: 10})
     db.execute("CREATE TABLE coupon (id BIGINT PRIMARY KEY, stock INT)")
     db.insert("coupon", [(1, 10)])
-    shop = hotrow.serve('[server]\ndeadline = "60s"\n' + db.config + PRODUCTS + COUPONS)
+    shop = hotrow.serve('[server]\ndeadline = "60s"\n' + db.config + UNSHARED_READS + COUPONS)
     report, admin = db.transaction(), db.connect()
     report.query("SELECT * FROM product")
     alter = in_background(lambda: admin.execute("ALTER TABLE product ADD COLUMN note INT"))
     try:
         eventually(db.sessions_that_wait)
-        readers = in_background(lambda: concurrently(lambda _: Pool(shop).levels(1), range(callers)))
+        readers = in_background(lambda: concurrently(lambda _: Pool(shop).level_by_data(1), range(callers)))
         eventually(lambda: db.sessions_that_wait() > 16)
 
         Pool(shop, "coupons").reserve({1: 1}).ok()
@@ -103,10 +104,12 @@ def test_many_pools_on_one_locked_table_leave_the_other_tables_their_reads(hotro
     db.execute("CREATE TABLE coupon (id BIGINT PRIMARY KEY, stock INT)")
     db.insert("product", [(1,) * 7])
     db.insert("coupon", [(1, 10)])
-    pools = "".join(f'[stock.{name}]\ntable = "product"\nkey = "id"\nremaining = "{name}"\n' for name in names)
+    pools = "".join(
+        f'[stock.{name}]\ntable = "product"\nkey = "id"\nremaining = "{name}"\n{BY_DATA.format(name)}' for name in names
+    )
     shop = hotrow.serve('[server]\ndeadline = "60s"\n' + db.config + pools + COUPONS)
     with lock_table(db, "product"):
-        readers = in_background(lambda: concurrently(lambda name: Pool(shop, name).levels(1), names * 18, workers=108))
+        readers = in_background(lambda: concurrently(lambda name: Pool(shop, name).level_by_data(1), names * 18, workers=108))
         eventually(lambda: db.sessions_that_wait() >= 16)
         for _ in range(50):
             assert Pool(shop, "coupons").available(1) == 10
@@ -120,10 +123,10 @@ def test_a_job_takes_the_place_of_an_idle_connection_when_the_server_gives_no_mo
     user, url = db.new_user()
     db.execute(f"GRANT hotrow TO {user}")
     job = '[jobs.refill]\ncron = "@yearly"\nsql = "UPDATE product SET stock = 11"\n'
-    shop = hotrow.serve('[server]\ndeadline = "60s"\n' + db.config_for(url) + PRODUCTS + job)
+    shop = hotrow.serve('[server]\ndeadline = "60s"\n' + db.config_for(url) + UNSHARED_READS + job)
     db.execute(f"ALTER USER {user} CONNECTION LIMIT 8")
     with lock_table(db, "product"):
-        readers = in_background(lambda: concurrently(lambda _: Pool(shop).levels(1), range(16)))
+        readers = in_background(lambda: concurrently(lambda _: Pool(shop).level_by_data(1), range(16)))
         shop.wait_for_log("the database refuses another connection")
     assert codes(readers.result()) == {"ok": 16}
     shop.post("/v1/jobs/refill/run").ok()

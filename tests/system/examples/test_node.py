@@ -44,7 +44,7 @@ if (kind === "mysql") {
 @pytest.fixture
 def run_node(tmp_path):
     """run_node(*arguments, **variables) runs Node in a copy of examples/node."""
-    program = node.programs() / "node"
+    node.build()
     shutil.copytree(EXAMPLES / "shop", tmp_path / "shop")
     project = shutil.copytree(EXAMPLES / "node", tmp_path / "node", ignore=shutil.ignore_patterns("node_modules"))
     (project / "node_modules").mkdir()
@@ -54,7 +54,7 @@ def run_node(tmp_path):
 
     def run(*arguments, **variables):
         env = os.environ | {"HOTROW_API_KEY": API_KEY} | variables
-        command = [program, *arguments]
+        command = ["node", *arguments]
         return subprocess.run(command, cwd=project, env=env, stdout=subprocess.PIPE, text=True, timeout=60)
 
     return run

@@ -12,6 +12,8 @@ from .http import Http, Response
 from .waiting import eventually, in_background
 
 PRODUCTS = '[stock.products]\ntable = "product"\nkey = "id"\nremaining = "stock"\n'
+# With this setting, reads of levels share no query. Each takes a connection, and must give some data.
+BY_DATA = 'available = "CASE WHEN :data IS NULL THEN 0 ELSE t.{} END"\n'
 HOUR_MS = 3_600_000
 
 # A pool of each shape. Lines added right after it are further settings of `products`.
@@ -181,6 +183,9 @@ class Pool(Stock):
 
     def levels(self, *keys: object) -> Response:
         return self.instance.get(f"{self.path}/levels", key=[json.dumps(k) if type(k) is tuple else k for k in keys])
+
+    def level_by_data(self, key: object) -> Response:
+        return self.instance.get(f"{self.path}/levels", key=key, data="{}")
 
     def available(self, key: object) -> Any:
         return self.levels(key).ok()["levels"][0]["available"]

@@ -3,9 +3,10 @@
 import pytest
 from harness import concurrently, eventually, in_background
 from harness.metrics import Metrics
-from harness.shop import Pool
+from harness.shop import BY_DATA, Pool
 
 COUPONS = '[stock.coupons]\ntable = "coupon"\nkey = "id"\nremaining = "stock"\n'
+RENTALS = '[stock.rentals]\ntable = "product"\nkey = "sku"\nremaining = "stock"\n' + BY_DATA.format("stock")
 
 pytestmark = pytest.mark.databases("mysql", "postgres")
 
@@ -15,7 +16,8 @@ def serve(hotrow, db, redis, features):
     db.execute("CREATE TABLE coupon (id BIGINT PRIMARY KEY, stock INT)")
     db.insert("coupon", [(1, 10)])
     server = '[server]\ndeadline = "{}"\n'
-    return lambda deadline: hotrow.serve(server.format(deadline) + db.config + redis.config + features + COUPONS)
+    config = db.config + redis.config + features + COUPONS
+    return lambda deadline, more="": hotrow.serve(server.format(deadline) + config + more)
 
 
 def overview(shop):
@@ -41,25 +43,26 @@ def lock_table(db, table, *, lets_readers_in=False):
 
 
 def test_a_locked_table_is_reported_without_any_order_and_the_rest_stays_fresh(serve, db):
-    shop = serve("1h")
+    shop = serve("1h", RENTALS)
     with lock_table(db, "product"):
-        first = eventually(lambda: troubles(shop))
-        assert first.keys() == {"stock/products"}
+        eventually(lambda: troubles(shop).keys() == {"stock/products", "stock/rentals"})
+        first = troubles(shop)
         assert "has locked the table product" in first["stock/products"]["reason"]
 
         # Callers whose reads are stuck take all the connections that their table may have.
-        readers = in_background(lambda: concurrently(lambda _: Pool(shop).levels("boots"), range(24)))
+        readers = in_background(lambda: concurrently(lambda _: Pool(shop, "rentals").level_by_data("boots"), range(24)))
         eventually(lambda: db.sessions_that_wait() >= 16)
         Pool(shop, "coupons").reserve({1: 1}).ok()
         shop.post("/v1/jobs/tidy/pause").ok()
-        eventually(lambda: levels(shop) == {"coupons": "9", "products": None} and overview(shop)["jobs"][0]["paused"])
+        eventually(lambda: levels(shop) == {"coupons": "9", "products": None, "rentals": None})
+        eventually(lambda: overview(shop)["jobs"][0]["paused"])
         assert troubles(shop) == first
         metrics = Metrics(shop)
         assert metrics.value("hotrow_trouble_seconds", source="stock/products") > 0
         assert metrics.value("hotrow_trouble_seconds", source="stock/coupons") == 0
         assert metrics.value("hotrow_stock_holds", name="products") == 0
     readers.result()
-    eventually(lambda: levels(shop) == {"coupons": "9", "products": "100"} and not troubles(shop))
+    eventually(lambda: levels(shop).items() >= {"coupons": "9", "products": "100"}.items() and not troubles(shop))
 
     for table, source in [("coupon", "stock/coupons"), ("orders", "workflows/orders")]:
         with lock_table(db, table, lets_readers_in=True):
