@@ -1,4 +1,5 @@
-// Hand-written SQL in its best form: prepared, with the hot row locked last, and at its best pool size.
+// Hand-written SQL in its best form: prepared, with the hot row locked for as short a time as it can be, and
+// at its best pool size.
 #pragma once
 
 #include <functional>

@@ -10,7 +10,7 @@ namespace hotrow::bench {
 using Seconds = std::chrono::duration<double>;
 
 struct Options {
-  Seconds time{1};                    // of each measurement
+  Seconds time{2};                    // of each measurement
   int rounds = 5;                     // of each comparison
   std::int64_t requests = 1'000'000;  // over which memory is watched, and the rows of the larger flush
 };

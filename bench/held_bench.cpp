@@ -44,9 +44,11 @@ void run_held(const Options& options) {
       return Contender{fmt::format("{} orders wait for {} rows", blocked.orders, blocked.rows),
                        std::bind_front(order_past, blocked, engine, options.time)};
     };
-    const auto [usual, blocked] = alternate(options, past({}), past({500, 40'000}));
-    print_ratio(blocked, usual, "times the usual p50", at_most(1.5), &Measurement::p50_ms);
-    print_ratio(blocked, usual, "times the usual rate");
+    const auto [usual, one, many] = alternate(options, past({}), past({1, 40'000}), past({500, 40'000}));
+    for (const Runs* blocked : {&one, &many}) {
+      print_ratio(*blocked, usual, "times the usual p50", at_most(1.5), &Measurement::p50_ms);
+      print_ratio(*blocked, usual, "times the usual rate");
+    }
   }
 }
 

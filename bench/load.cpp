@@ -1,5 +1,6 @@
 #include "bench/load.hpp"
 
+#include <algorithm>
 #include <exception>
 #include <random>
 #include <thread>
@@ -39,6 +40,14 @@ std::int64_t random_key(std::int64_t keys) {
 
 Keys uniform_keys(std::int64_t count) {
   return [count] { return random_key(count); };
+}
+
+Keys zipf_keys(std::int64_t count) {
+  constexpr std::int64_t scale = 1'000'000;
+  std::vector<std::int64_t> bounds;
+  for (std::int64_t key = 1, sum = 0; key <= count; ++key) bounds.push_back(sum += scale / key);
+  return
+      [bounds] { return 1 + (std::ranges::lower_bound(bounds, random_key(bounds.back())) - bounds.begin()); };
 }
 
 Measurement load_from_threads(int threads, Seconds time, const std::function<void(int)>& request) {

@@ -23,6 +23,8 @@ std::int64_t random_key(std::int64_t keys);
 using Keys = std::function<std::int64_t()>;
 inline std::int64_t hot_key() { return 1; }
 Keys uniform_keys(std::int64_t count);
+// The nth key is asked for an nth as often as the first.
+Keys zipf_keys(std::int64_t count);
 
 // Calls `request(thread)`, which blocks and throws on failure, again and again on each of `threads` threads.
 Measurement load_from_threads(int threads, Seconds time, const std::function<void(int)>& request);

@@ -24,11 +24,11 @@ Recorder::Recorder(Seconds time)
 bool Recorder::succeeded(Clock::time_point sent, Clock::time_point answered) {
   const std::lock_guard lock(mutex_);
   ++successes_;
-  if (answered >= until_ || failure_) return false;
   if (answered >= from_) {
     latencies_ms_.push_back(std::chrono::duration<float, std::milli>(answered - sent).count());
   }
-  return true;
+  if (answered >= from_ && answered < until_) ++timed_;
+  return answered < until_ && !failure_;
 }
 
 void Recorder::failed(std::string reason) {
@@ -39,9 +39,9 @@ void Recorder::failed(std::string reason) {
 Measurement Recorder::finish() {
   const std::lock_guard lock(mutex_);
   if (failure_) throw std::runtime_error("a request failed: " + *failure_);
-  if (latencies_ms_.empty()) throw std::runtime_error("no request ended in the time given: raise --seconds");
+  if (timed_ == 0) throw std::runtime_error("no request ended in the time given: raise --seconds");
   return {.successes = successes_,
-          .per_second = static_cast<double>(latencies_ms_.size()) / time_.count(),
+          .per_second = static_cast<double>(timed_) / time_.count(),
           .p50_ms = percentile(latencies_ms_, 50),
           .p99_ms = percentile(latencies_ms_, 99)};
 }

@@ -42,7 +42,8 @@ class Recorder {
 
   std::mutex mutex_;
   std::int64_t successes_ = 0;
-  std::vector<float> latencies_ms_;
+  std::int64_t timed_ = 0;
+  std::vector<float> latencies_ms_;  // with those of late answers, which may be the slowest
   std::optional<std::string> failure_;
 };
 

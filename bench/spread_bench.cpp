@@ -30,8 +30,11 @@ void run_keys(const Options& options) {
     for (const bool is_far : {false, true}) {
       std::optional<DelayedDatabase> delayed;
       if (is_far) delayed.emplace(engine, std::chrono::microseconds(500));
-      print_heading(fmt::format("1,000 rows on {}{}", server, is_far ? ", 0.5 ms away" : ""));
-      report_keys(options, engine, uniform_keys(Shop::products));
+      for (const auto& [name, keys] : {std::pair("Uniform", uniform_keys(Shop::products)),
+                                       std::pair("Zipf", zipf_keys(Shop::products))}) {
+        print_heading(fmt::format("{} keys on {}{}", name, server, is_far ? ", 0.5 ms away" : ""));
+        report_keys(options, engine, keys);
+      }
     }
   }
 }
@@ -49,16 +52,22 @@ void store_reservations(const Shop& shop, std::int64_t count) {
       mysql ? "HEX" : "TO_HEX", (std::int64_t{1} << 48) / count,
       fmt::format(fmt::runtime(numbers), count - 1)));
   if (!mysql) database.execute("VACUUM ANALYZE hotrow_reservation");
-  if (!mysql) database.execute("CHECKPOINT");
 }
 
-// Random ids come last, since they leave the cache full of pages to write.
+void write_dirty_pages(const support::ScratchDatabase& database) {
+  const bool mysql = database.dialect().engine() == sql::Engine::mysql;
+  database.execute(mysql ? "FLUSH TABLES hotrow_reservation FOR EXPORT; UNLOCK TABLES" : "CHECKPOINT");
+}
+
+// Random ids come last, since they leave the cache full of pages to write. A starts on a clean cache, and
+// hotrow runs for long enough to fill it.
 void report_stored(const Options& options, sql::Engine engine, std::int64_t count) {
   constexpr int in_flight = 4096;
   const Seconds time = options.time;
   const Shop shop(engine);
   shop.open();
   store_reservations(shop, count);
+  write_dirty_pages(shop.database());
   create_outbox(shop.database());
   std::int64_t orders = 0;
   const auto counted = [&](Measurement measurement) {
@@ -74,6 +83,7 @@ void report_stored(const Options& options, sql::Engine engine, std::int64_t coun
   print_ratio(ordered, empty, "times the rate on empty tables", at_least(0.8));
 
   const auto by_hand = [&](int connections, Seconds each) {
+    write_dirty_pages(shop.database());
     return counted(load_by_hand(shop.database(), connections, each, [](PreparedConnection& connection) {
       reserve_by_hand(connection, "INSERT INTO hotrow_reservation VALUES (?, 'products', 'confirmed', 0, ?)",
                       hot_key());
@@ -81,7 +91,7 @@ void report_stored(const Options& options, sql::Engine engine, std::int64_t coun
   };
   const auto [a, random] =
       alternate(options, at_best_pool("A, random ids", by_hand, time),
-                Contender{"random ids", [&] { return counted(shop.reserve(hot_key, in_flight, 2 * time)); }});
+                Contender{"random ids", [&] { return counted(shop.reserve(hot_key, in_flight, 3 * time)); }});
   print_ratio(random, a, "times A on the same tables", at_least(5));
 }
 

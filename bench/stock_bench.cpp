@@ -99,7 +99,8 @@ void run_instances(const Options& options) {
 }
 
 // Gets `path` on 256 connections, while so many buyers order the hot row. The sale outlasts the measurement.
-Measurement read_during_sale(sql::Engine engine, Seconds time, std::string_view path, int buyers) {
+Measurement read_during_sale(sql::Engine engine, Seconds time, std::string_view path, int buyers,
+                             std::vector<double>& order_rates) {
   const Shop shop(engine);
   const Service service(shop);
   HttpLoad readers(service.port(), http_callers);
@@ -110,7 +111,10 @@ Measurement read_during_sale(sql::Engine engine, Seconds time, std::string_view 
     });
   }
   const Measurement reads = readers.run(time, [&] { return http_get(path); });
-  if (buyers > 0) shop.confirm_reserved(sale.get().successes);
+  if (buyers == 0) return reads;
+  const Measurement orders = sale.get();
+  shop.confirm_reserved(orders.successes);
+  order_rates.push_back(orders.per_second);
   return reads;
 }
 
@@ -120,12 +124,19 @@ void run_levels(const Options& options) {
   for (const auto& [engine, server] : servers) {
     print_heading(fmt::format("Reads of a hot row on {}, 256 in flight", server));
     const auto read = std::bind_front(read_during_sale, engine, options.time);
-    const auto [idle, probes, levels] =
-        alternate(options, Contender{"/healthz with no sale", std::bind_front(read, "/healthz", 0)},
-                  Contender{"/healthz while 32 buyers order", std::bind_front(read, "/healthz", buyers)},
-                  Contender{"levels while 32 buyers order", std::bind_front(read, level, buyers)});
-    print_ratio(levels, probes, "times /healthz in the same sale", at_least(0.6));
-    print_ratio(levels, idle, "times /healthz with no sale");
+    std::vector<double> beside_probes;
+    std::vector<double> beside_levels;
+    const auto [idle, probes, levels] = alternate(
+        options,
+        Contender{"/healthz with no sale", std::bind_front(read, "/healthz", 0, std::ref(beside_probes))},
+        Contender{"/healthz while 32 buyers order",
+                  std::bind_front(read, "/healthz", buyers, std::ref(beside_probes))},
+        Contender{"levels while 32 buyers order",
+                  std::bind_front(read, level, buyers, std::ref(beside_levels))});
+    print_ratio(levels, probes, "times /healthz in the same sale");
+    print_ratio(levels, idle, "times /healthz with no sale", at_least(0.6));
+    print_figure(median(beside_probes), "orders a second beside /healthz");
+    print_figure(median(beside_levels), "orders a second beside levels");
   }
 }
 

@@ -16,6 +16,8 @@ namespace hotrow {
 
 inline constexpr Weight read_batch_limit{.rows = 2000, .bytes = 1U << 20};
 inline constexpr Weight read_queue_limit{.rows = 200'000, .bytes = 16U << 20};
+// A query that runs out of time costs its connection, so a read that is nearly late does not cut it sooner.
+inline constexpr Duration shortest_read_timeout{2000};
 
 // A Promise that adds the read's waits to its caller's trace. It must be made on the caller's thread.
 template <class T>
@@ -51,24 +53,26 @@ Result<std::vector<Answer>> answer_keys(std::span<const Key> keys, std::span<con
 }
 
 // Answers a batch of reads, each by its deadline, on the loop. `find(part, deadline)` gives a Call with what
-// some of them need, from which a Request's answer() takes its own. A key or a user that the database
-// rejects, such as a value that is not in an enum, fails only its own request.
+// some of them need, from which a Request's answer() takes its own, and whose asked() are equal if they need
+// the same. A key or a user that the database rejects, such as a value that is not in an enum, fails only its
+// own request.
 template <class Request, class Find>
 Call<void> answer_reads(Context context, std::vector<Request> requests, Find find) {
   context.loop.assert_current();
   refuse_late(requests);
   if (requests.empty()) co_return done;
-  const Deadline batch_deadline = batch_deadline_of(requests, context.timeout);
   const DeadlineGuard guard(context.loop, requests,
                             Error(Code::unavailable, "a store did not answer in time"));
   for (const Deadline now = Clock::now(); const Request& request : requests) request.promise.note_start(now);
   Bisection<Request> parts(requests);
   while (const auto part = parts.next()) {
     const Deadline latest = std::ranges::max_element(*part, {}, &Request::deadline)->deadline;
-    const bool is_retry = part->size() < requests.size();
-    const Deadline deadline = is_retry ? std::max(batch_deadline, latest) : batch_deadline;
-    const auto found = co_await find(*part, deadline);
-    if (!found && found.error().code == Code::rejected && parts.split()) continue;
+    const auto found = co_await find(*part, std::max(latest, Clock::now() + shortest_read_timeout));
+    if (!found && found.error().code == Code::rejected) {
+      // In order, so that a crowd which asks the same is not searched one by one.
+      if (part->size() == requests.size()) std::ranges::sort(requests, {}, &Request::asked);
+      if (part->front().asked() != part->back().asked() && parts.split()) continue;
+    }
     for (const Deadline now = Clock::now(); const Request& request : *part) {
       if (found) {
         request.promise.settle(request.answer(*found), now);

@@ -193,15 +193,15 @@ class Combiner {
 
   // A stuck batch must not keep the requests behind it past their deadlines.
   Call<void> refuse_queued_late() {
-    std::vector<Request> late;
+    const auto is_in_time = [now = Clock::now()](const Request& request) { return request.deadline > now; };
     std::unique_lock lock(mutex_);
-    for (const auto now = Clock::now(); !queue_.empty() && queue_.front().deadline <= now;
-         queue_.pop_front()) {
-      queued_ = queued_ - queue_.front().weight();
-      late.push_back(std::move(queue_.front()));
-      is_full_ = false;
-    }
-    if (!late.empty()) joinable_.clear();
+    if (std::ranges::all_of(queue_, is_in_time)) return done;
+    const auto first_late = std::stable_partition(queue_.begin(), queue_.end(), is_in_time);
+    std::vector<Request> late(std::move_iterator(first_late), std::move_iterator(queue_.end()));
+    queue_.erase(first_late, queue_.end());
+    queued_ = queued_ - weight_of(late);
+    joinable_.clear();
+    is_full_ = false;
     lock.unlock();
     refuse_late(late);
     return done;

@@ -30,16 +30,17 @@ void detail::require_blocking_allowed() {
   if (current_loop) throw std::logic_error("Call::get() would block hotrow's own thread; use then()");
 }
 
-// Waking a thread can take longer than a round trip to Redis. So a thread whose last call was quick polls for
-// its next answer, and gives way to any other thread meanwhile.
+// Waking a thread can take longer than a round trip to Redis. So a thread whose last calls were all quick
+// polls for its next answer, and gives way to any other thread meanwhile.
 void detail::wait_for(std::future<void> ready) {
   constexpr std::chrono::microseconds longest_poll(200);
-  thread_local bool was_quick = false;
+  constexpr std::uint64_t long_run = 32;
+  thread_local std::uint64_t quick_calls = 0;  // in a row
   const Deadline until = Clock::now() + longest_poll;
   const auto is_ready = [&] { return ready.wait_for(Clock::duration()) == std::future_status::ready; };
-  while (was_quick && !is_ready() && Clock::now() < until) std::this_thread::yield();
+  while (quick_calls >= long_run && !is_ready() && Clock::now() < until) std::this_thread::yield();
   ready.get();
-  was_quick = Clock::now() < until;
+  quick_calls = Clock::now() < until ? quick_calls + 1 : 0;
 }
 
 struct Loop::Impl {

@@ -11,7 +11,7 @@
 namespace hotrow::commit {
 
 // A feature's part in one transaction that has begun. Each step blocks, and may throw anything. A batch that
-// numbers events may also have `event_ids()`, for Decisions.
+// numbers events may also have `turn()`, for Decisions.
 template <class T, class Request, class Answer>
 concept BatchOf = requires(T batch, std::span<const Request* const> requests, sql::Pipeline& writes) {
   // Locks and reads what the requests need. It waits for no row but its source's own.
@@ -63,10 +63,9 @@ class GroupCommit : public Driver {
     std::vector<const Request*> requests;
     requests.reserve(pending.size());
     for (const auto& each : pending) requests.push_back(&static_cast<TypedRequest&>(*each).request);
-    const Deadline start = Clock::now();
     batch.load(requests);
 
-    Decisions decisions{.load_time = Clock::now() - start};
+    Decisions decisions;
     for (const auto& untyped : pending) {
       auto& typed = static_cast<TypedRequest&>(*untyped);
       if (!typed.claim()) continue;
@@ -81,7 +80,7 @@ class GroupCommit : public Driver {
       }
     }
     batch.save(decisions.writes);
-    if constexpr (requires { batch.event_ids(); }) decisions.event_ids = batch.event_ids();
+    if constexpr (requires { batch.turn(); }) decisions.turn = batch.turn();
     return decisions;
   }
 };

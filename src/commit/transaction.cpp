@@ -99,8 +99,9 @@ Event TransactionRunner::attempt(sql::Connection& connection, TransactionId id,
 
 // Events that we have not written show that others take turns with us on the source's row.
 Clock::duration TransactionRunner::wait_for_rivals(const Decisions& decisions) {
-  const std::optional<EventIds>& ids = decisions.event_ids;
-  return ids && last_event_id_.exchange(ids->after) != ids->before ? decisions.load_time : Clock::duration();
+  const std::optional<SourceTurn>& turn = decisions.turn;
+  const bool has_rivals = turn && last_event_id_.exchange(turn->last_event_after) != turn->last_event_before;
+  return has_rivals ? turn->lock_time : Clock::duration();
 }
 
 // A search for the request at fault meets the same error many times over.

@@ -17,8 +17,7 @@ struct Decisions {
   sql::Pipeline writes;
   std::vector<std::pair<RequestId, Postponed>> postponed;  // in the batch's order
   bool grants_all = true;
-  Clock::duration load_time{};        // which includes the wait for the source's row
-  std::optional<EventIds> event_ids;  // if the batch has just one source
+  std::optional<SourceTurn> turn;  // if the batch has just one source
 };
 
 // Decides the requests in order, in a transaction that has begun. It may throw anything.

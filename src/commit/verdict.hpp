@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <compare>
 #include <cstdint>
 #include <string>
@@ -37,10 +38,11 @@ struct Postponed {
 template <class Answer>
 using Verdict = std::variant<Postponed, Result<Answer>>;
 
-// The id of a source's last event, before a batch and after it.
-struct EventIds {
-  std::int64_t before = 0;
-  std::int64_t after = 0;
+// What a batch has seen of its source's row, on which all instances' batches take turns.
+struct SourceTurn {
+  std::chrono::steady_clock::duration lock_time{};  // of the round trip that locked it
+  std::int64_t last_event_before = 0;
+  std::int64_t last_event_after = 0;
 };
 
 // A batch whose requests must see each other's writes takes a round trip for each. After this long it

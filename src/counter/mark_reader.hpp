@@ -3,6 +3,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "base/batched_reads.hpp"
@@ -31,6 +32,7 @@ class MarkReader {
 
   struct Request {
     Weight weight() const { return {keys.size() + 1, bytes}; }
+    auto asked() const { return std::tie(user, row_keys); }
     std::vector<Marked> answer(const Marks& found) const;
 
     std::string user;

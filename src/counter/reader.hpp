@@ -34,6 +34,7 @@ class Reader {
 
   struct Request {
     Weight weight() const { return {keys.size() + 1, bytes}; }
+    const std::vector<RowKey>& asked() const { return row_keys; }
     Result<std::vector<Count>> answer(const Found& found) const;
 
     std::vector<Key> keys;

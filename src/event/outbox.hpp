@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 
+#include "commit/verdict.hpp"
 #include "event/event.hpp"
 #include "sql/definition.hpp"
 
@@ -20,6 +21,10 @@ class Outbox : public sql::SourceLock {
 
   // Once for a transaction, which has the lock.
   void append(sql::Pipeline& pipeline, std::span<const NewEvent> events);
+  // Of a transaction that appends these events.
+  commit::SourceTurn turn(std::span<const NewEvent> events) const {
+    return {lock_time(), last_event_id(), last_event_id() + std::ssize(events)};
+  }
 
  private:
   const sql::Dialect& dialect_;

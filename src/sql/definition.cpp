@@ -214,7 +214,8 @@ void retire_definition(Connection& connection, const std::string& source) {
 void SourceLock::lock(Pipeline& pipeline) {
   pipeline.add(fmt::format("SELECT last_id, {}, definition FROM {} WHERE name = {}{}", dialect_.now_ms(),
                            dialect_.own("source"), dialect_.text(source_.name), dialect_.lock(Lock::wait)),
-               [this](Row row) {
+               [this, asked = std::chrono::steady_clock::now()](Row row) {
+                 lock_time_ = std::chrono::steady_clock::now() - asked;
                  last_event_id_ = row.integer(0);
                  if (row[2] == source_.stored_form) now_ = from_ms(row.integer(1));
                });

@@ -79,12 +79,14 @@ class SourceLock {
   // defined otherwise since this instance started, so call it before deciding anything.
   Time now() const;
   std::int64_t last_event_id() const { return last_event_id_; }
+  std::chrono::steady_clock::duration lock_time() const { return lock_time_; }
 
  private:
   const Dialect& dialect_;
   const Source& source_;
   std::int64_t last_event_id_ = 0;
   std::optional<Time> now_;
+  std::chrono::steady_clock::duration lock_time_{};
 };
 
 }  // namespace hotrow::sql

@@ -41,7 +41,9 @@ class Batch {
   // It may run statements to verify the writes. It then throws a refusal, or a failure that splits the batch.
   void save(sql::Pipeline& pipeline);
   // None if it has several pools.
-  std::optional<commit::EventIds> event_ids() const;
+  std::optional<commit::SourceTurn> turn() const {
+    return batches_.size() == 1 ? std::optional(batches_.begin()->second.turn()) : std::nullopt;
+  }
 
   // In place of all that: reads what the reserves of one pool need, outside any transaction and locking
   // nothing.

@@ -71,12 +71,6 @@ void Batch::save(sql::Pipeline& pipeline) {
   for (auto& [name, pool] : batches_) pool.save(pipeline);
 }
 
-std::optional<commit::EventIds> Batch::event_ids() const {
-  if (state_.pools.size() != 1) return std::nullopt;
-  const PoolState& pool = state_.pools.begin()->second;
-  return {{pool.last_event_id, pool.last_event_id + std::ssize(pool.events)}};
-}
-
 // A status that two pools have both set looks as if one had, so no read after the writes would show the
 // clash.
 void Batch::verify_single_units() {

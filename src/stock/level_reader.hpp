@@ -38,6 +38,7 @@ class LevelReader {
 
   struct Request : Question {
     Weight weight() const { return {keys.size() + 1, bytes}; }
+    const std::vector<RowKey>& asked() const { return row_keys; }
 
     std::size_t bytes = 0;
     Deadline deadline;

@@ -75,6 +75,7 @@ class PoolBatch {
   const ProbeValues& user_values() const { return user_values_; }
   // Saves the users' counts and the events.
   void save(sql::Pipeline& pipeline);
+  commit::SourceTurn turn() const { return outbox_.turn(state_.events); }
 
  private:
   bool is_stale(const Item& item, std::int64_t move_count) const;

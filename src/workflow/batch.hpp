@@ -19,7 +19,7 @@ class Batch {
   void load(std::span<const Request* const> requests);
   commit::Verdict<Applied> decide(const Request& request);
   void save(sql::Pipeline& pipeline);
-  commit::EventIds event_ids() const { return transitions_.event_ids(); }
+  commit::SourceTurn turn() const { return transitions_.turn(); }
 
  private:
   const Binding& binding_;

@@ -27,9 +27,7 @@ class Transitions {
   // As workflow::decide().
   commit::Verdict<Applied> decide(const Request& request, const StockStep& take_stock_step);
   void save(sql::Pipeline& pipeline);
-  commit::EventIds event_ids() const {
-    return {outbox_.last_event_id(), outbox_.last_event_id() + std::ssize(state_.events)};
-  }
+  commit::SourceTurn turn() const { return outbox_.turn(state_.events); }
 
  private:
   void refresh(Subject& subject, const RowKey& row_key);

@@ -21,7 +21,10 @@ export async function fakeServer(t, options, info = INFO) {
     else requests.push({ path: request.url, body: body && JSON.parse(body), response, reply });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close().closeAllConnections());
+  t.after(() => {
+    server.close();
+    server.closeAllConnections();
+  });
   const url = `http://127.0.0.1:${server.address().port}`;
   const errors = [];
   const shop = new Hotrow({ urls: url, onError: (error) => errors.push(error), ...options });

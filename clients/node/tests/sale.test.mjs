@@ -70,7 +70,7 @@ test("on PostgreSQL", async (t) => {
 
   await t.test("a multi-lock keeps each name as it is, in the order of its bytes, and fences them all", async () => {
     const names = ["__proto__", "paid_at", "\uff21", "😀"];
-    await shop.withLock([...names.toReversed(), "😀"], {}, async (lease) => {
+    await shop.withLock([...[...names].reverse(), "😀"], {}, async (lease) => {
       assert.deepEqual([...lease.tokens.keys()], names);
       assert.ok([...lease.tokens.values()].every(Number.isSafeInteger));
       assert.throws(() => lease.token, /a token for each name/);

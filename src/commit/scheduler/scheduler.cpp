@@ -57,7 +57,7 @@ std::vector<Action> Scheduler::step(Event event, Deadline now) {
 Deadline Scheduler::next_timer() const {
   Deadline next = by_deadline_.empty() ? Deadline::max() : by_deadline_.begin()->first;
   if (has_batch_) return next;
-  for (const Lane lane : all_lanes) next = std::min(next, ready_at(lane));
+  for (const Lane lane : all_lanes) next = std::min(next, std::max(ready_at(lane), no_batch_before_));
   return next;
 }
 
@@ -102,8 +102,8 @@ void Scheduler::on(Committed& committed) {
     }
   }
   HOTROW_ASSERT(postponed == committed.postponed.end());
-  if (transaction.lane == Lane::normal)
-    of(Lane::normal).not_before = now_ + pause_after(committed.source_wait);
+  if (transaction.lane == Lane::normal && !of(Lane::normal).admitted.exceeds(batch_limit))
+    no_batch_before_ = now_ + pause_after(committed.source_wait);
   if (transaction.waits_for) end_wait(*transaction.waits_for);
   if (answered.requests.empty()) return;
   // Polls go on without a pause for as long as requests get through.
@@ -207,7 +207,7 @@ void Scheduler::start_waits() {
 
 // Of the lanes that are ready, the one that has used the least time goes next.
 void Scheduler::start_batch() {
-  while (!has_batch_) {
+  while (!has_batch_ && now_ >= no_batch_before_) {
     std::optional<Lane> next;
     for (const Lane lane : all_lanes) {
       if (ready_at(lane) > now_) continue;

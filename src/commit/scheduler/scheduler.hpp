@@ -121,6 +121,7 @@ class Scheduler {
   std::size_t waits_ = 0;
   std::size_t long_waits_ = 0;
   bool may_start_wait_ = false;  // false only if a search of the row queues would find nothing
+  Deadline no_batch_before_;     // of any lane, so that the pause gives no lane's turn away
   Deadline no_waits_before_;
   Deadline no_warning_before_;
 };

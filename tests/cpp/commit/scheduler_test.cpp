@@ -84,6 +84,19 @@ TEST_F(Scheduling, GathersRequestsForHalfAsLongAsItsLastBatchWaitedForOtherInsta
   EXPECT_EQ(step(TimePassed(), 10ms), "run 3: 4");
 }
 
+TEST_F(Scheduling, APauseGivesNoOtherLaneATurnAndAFullBatchNeedsNone) {
+  EXPECT_EQ(arrive(1, 500), "run 1: 1");
+  EXPECT_EQ(arrive(1), "");
+  EXPECT_EQ(arrive(1, 500), "");
+  EXPECT_EQ(step(Committed{1}, 50ms), "answer 1, run 2: 2");
+  EXPECT_EQ(arrive(1), "");
+  EXPECT_EQ(step(Committed{.transaction = 2, .source_wait = 2ms}, 3ms), "answer 2");
+  EXPECT_EQ(step(TimePassed(), 1ms), "run 3: 4");
+  EXPECT_EQ(arrive(10, 100), "");
+  EXPECT_THAT(step(Committed{.transaction = 3, .source_wait = 2ms}, 3ms),
+              testing::StartsWith("answer 4, run 4: 5 6"));
+}
+
 TEST_F(Scheduling, HalvesABatchUntilThePoisonRequestFailsAlone) {
   EXPECT_EQ(arrive(4), "run 1: 1 2 3 4");
   EXPECT_EQ(fail(1, Cause::bad_request, Code::rejected), "run 2: 1 2");

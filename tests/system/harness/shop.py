@@ -91,7 +91,7 @@ def outbox(db: Database, source: str = "stock/products") -> list[dict[str, Any]]
     rows = db.query("SELECT first_id, last_id, events FROM hotrow_event WHERE source = ? ORDER BY last_id", source)
     for first_id, last_id, lines in rows:
         assert first_id == len(events) + 1
-        events += expand_events(lines)
+        events += expand_events(lines if isinstance(lines, str) else lines.decode())
         assert last_id == len(events)
     return events
 

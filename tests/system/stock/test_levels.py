@@ -1,5 +1,7 @@
 """Calls that read levels share queries, and none gets an answer that is older than the call."""
 
+import time
+
 import pytest
 from harness import concurrently, in_background
 from harness.shop import PRODUCTS, Pool, create_products
@@ -27,6 +29,40 @@ def test_calls_that_arrive_during_a_read_share_the_next_and_see_what_was_sold_be
              for answer in answers]
     assert shown == [[9], [20, 9], "unknown_key", [9]] * 10
     assert 0 < network.sent.count(b"hotrow_given") < 10
+
+
+def test_each_call_keeps_its_own_deadline_whoever_shares_its_query_or_its_queue(hotrow, db, proxy):
+    create_products(db, {1: 10})
+    network = proxy(db)
+    pool = Pool(hotrow.serve('[server]\ndeadline = "60s"\n' + network.config + PRODUCTS))
+    first, second = network.delay_reply(READ, 2), network.delay_reply(READ, 8)
+
+    def read(wait):
+        answer = pool.instance.request("GET", f"{pool.path}/levels?key=1", None, {"Prefer": f"wait={wait}"})
+        return answer.code, second.sprung.is_set()
+
+    earlier = in_background(lambda: read(60))
+    first.wait()
+    patient = in_background(lambda: read(60))
+    time.sleep(0.2)
+    assert concurrently(read, [1, 4]) == [("unavailable", False), ("unavailable", True)]
+    assert (earlier.result()[0], patient.result()[0]) == ("ok", "ok")
+
+
+@pytest.mark.databases("postgres")
+def test_a_crowd_that_reads_a_damaged_row_costs_a_few_queries(hotrow, db, proxy):
+    create_products(db, {1: 10, 2: 5})
+    network = proxy(db)
+    pool = Pool(hotrow.serve(network.config + PRODUCTS + 'where = "100 / stock > 0"'))
+    db.execute("UPDATE product SET stock = 0 WHERE id = 2")
+    slow = network.delay_reply(READ, 2)
+    earlier = in_background(lambda: pool.available(1))
+    slow.wait()
+    network.sent.clear()
+    answers = concurrently(pool.levels, [1, 2] * 24, workers=48)
+    assert earlier.result() == 10
+    assert [answer.code for answer in answers] == ["ok", "rejected"] * 24
+    assert network.sent.count(b"100 / stock") < 24
 
 
 @pytest.mark.databases("mysql")
