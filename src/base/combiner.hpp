@@ -197,7 +197,7 @@ class Combiner {
     std::unique_lock lock(mutex_);
     if (std::ranges::all_of(queue_, is_in_time)) return done;
     const auto first_late = std::stable_partition(queue_.begin(), queue_.end(), is_in_time);
-    std::vector<Request> late(std::move_iterator(first_late), std::move_iterator(queue_.end()));
+    std::vector<Request> late(std::make_move_iterator(first_late), std::make_move_iterator(queue_.end()));
     queue_.erase(first_late, queue_.end());
     queued_ = queued_ - weight_of(late);
     joinable_.clear();

@@ -84,13 +84,13 @@ class TestGalera:
 @pytest.mark.databases("mysql")
 def test_a_transaction_that_group_replication_rolls_back_is_retried(hotrow, db):
     create_products(db, {1: 10})
-    db.execute("CREATE TABLE attempt (n INT) ENGINE = MyISAM")  # which no rollback empties
+    db.execute("CREATE TABLE attempt (n INT AUTO_INCREMENT PRIMARY KEY)")  # no rollback gives a number back
     db.execute(
-        "CREATE TRIGGER conflict BEFORE UPDATE ON product FOR EACH ROW BEGIN INSERT INTO attempt VALUES (1);"
-        " IF (SELECT COUNT(*) FROM attempt) <= 3 THEN SIGNAL SQLSTATE '40000' SET MYSQL_ERRNO = 3101; END IF; END"
+        "CREATE TRIGGER conflict BEFORE UPDATE ON product FOR EACH ROW BEGIN INSERT INTO attempt VALUES (NULL);"
+        " IF (SELECT MAX(n) FROM attempt) <= 3 THEN SIGNAL SQLSTATE '40000' SET MYSQL_ERRNO = 3101; END IF; END"
     )
     Pool(hotrow.serve(db.config + PRODUCTS)).reserve({1: 1}).ok()
-    assert (stock_levels(db), db.value("SELECT COUNT(*) FROM attempt")) == ({1: 9}, 4)
+    assert (stock_levels(db), db.column("SELECT n FROM attempt")) == ({1: 9}, [4])
 
 
 @pytest.mark.peers
