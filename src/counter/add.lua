@@ -62,7 +62,8 @@ local function add_once(id, ...)
   return verdict
 end
 
--- The places in ARGV of the adds that need only an open entry and have one, each entry once, and the entries' fields.
+-- The places in ARGV of the adds that have an open entry and need nothing else, each entry once, and the fields of
+-- those entries' amounts.
 local function find_plain_adds()
   local places, fields, count = {}, {}, 0
   for i = 7, #ARGV, 4 do

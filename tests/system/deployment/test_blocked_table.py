@@ -109,7 +109,8 @@ def test_many_pools_on_one_locked_table_leave_the_other_tables_their_reads(hotro
     )
     shop = hotrow.serve('[server]\ndeadline = "60s"\n' + db.config + pools + COUPONS)
     with lock_table(db, "product"):
-        readers = in_background(lambda: concurrently(lambda name: Pool(shop, name).level_by_data(1), names * 18, workers=108))
+        callers = [Pool(shop, name) for name in names * 18]
+        readers = in_background(lambda: concurrently(lambda pool: pool.level_by_data(1), callers, workers=108))
         eventually(lambda: db.sessions_that_wait() >= 16)
         for _ in range(50):
             assert Pool(shop, "coupons").available(1) == 10
