@@ -61,7 +61,7 @@ class PreparedPostgres final : public PreparedConnection {
 
 class PreparedMariadb final : public PreparedConnection {
  public:
-  explicit PreparedMariadb(boost::urls::url_view url) {
+  explicit PreparedMariadb(const boost::urls::url_view& url) {
     if (!mysql_real_connect(mysql_.get(), url.host().c_str(), url.user().c_str(), url.password().c_str(),
                             url.path().substr(1).c_str(), url.port_number(), nullptr, 0) ||
         mysql_query(mysql_.get(), "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED") != 0) {
