@@ -58,8 +58,8 @@ class ExactBuilder {
   bool on_comment(Text, Status&) { return true; }
 
  private:
-  alignas(Value) std::array<unsigned char,
-                            1024> room_;  // enough for a usual request, which then needs no stack on the heap
+  // Enough for a usual request, which then needs no stack on the heap.
+  alignas(Value) std::array<unsigned char, 1024> room_;
   boost::json::value_stack stack_{{}, room_.data(), room_.size()};
   std::string digits_;
 };
@@ -208,14 +208,14 @@ Result<Key> to_key(const Value& value, std::string_view field) {
   return Key(std::move(parts));
 }
 
-Writer& Writer::close(char bracket) {
-  json::close(text_, bracket);
-  return raw({});
-}
-
 Writer& Writer::open(char bracket) {
   text_ += bracket;
   return *this;
+}
+
+Writer& Writer::close(char bracket) {
+  json::close(text_, bracket);
+  return raw({});
 }
 
 Writer& Writer::name(std::string_view name) {
