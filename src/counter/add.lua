@@ -116,7 +116,8 @@ local function add_all()
     local id = letters ~= '' and next_key(letters, 'i')
     local marks = letters ~= '' and next_key(letters, 'm')
     local spelled_marks = marks and next_key(letters, 's')
-    verdicts[(i - 3) / 4] = is_counted[i] and 'c' or add_once(id, ARGV[i], ARGV[i + 1], ARGV[i + 3], marks, spelled_marks)
+    verdicts[(i - 3) / 4] = is_counted[i] and 'c' or
+      add_once(id, ARGV[i], ARGV[i + 1], ARGV[i + 3], marks, spelled_marks)
   end
   if has_marked then redis.call('HSET', hash, 'marks_until', now_ms + once_per_ms) end
   return table.concat(verdicts)
