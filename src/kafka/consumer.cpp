@@ -32,8 +32,10 @@ Consumer::~Consumer() {
   rd_kafka_queue_t* const queue = rd_kafka_queue_new(handle);
   rd_kafka_error_t* const refusal = rd_kafka_consumer_close_queue(handle, queue);
   const auto until = std::chrono::steady_clock::now() + longest_close;
-  while (!refusal && !rd_kafka_consumer_closed(handle) && std::chrono::steady_clock::now() < until)
-    rd_kafka_queue_poll_callback(queue, 10);
+  // The queue may have prefetched messages, on which rd_kafka_queue_poll_callback() would abort.
+  while (!refusal && !rd_kafka_consumer_closed(handle) && std::chrono::steady_clock::now() < until) {
+    const Record unread(rd_kafka_consume_queue(queue, 10));
+  }
   rd_kafka_error_destroy(refusal);
   rd_kafka_queue_destroy(queue);
   rd_kafka_destroy_flags(handle_.release(), RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
