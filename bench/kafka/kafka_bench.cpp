@@ -80,7 +80,10 @@ Measurement take_in(const KafkaConfig& cluster, sql::Engine engine, std::int64_t
   const Shop shop(engine, kafka_settings(cluster, "intake", intake));
   const Service service(shop);
   std::int64_t decided = 0;
-  const auto count = [&] { return decided = shop.database().integer("SELECT last_id FROM hotrow_source"); };
+  const auto count = [&] {
+    return decided =
+               shop.database().integer("SELECT last_id FROM hotrow_source WHERE name = 'stock/products'");
+  };
   wait_until("the first order", [&] { return count() > 0; });
   const auto timed = static_cast<double>(orders - decided);
   const double rate = timed / wait_until("the last order", [&] { return count() >= orders; }).count();
